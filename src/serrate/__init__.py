@@ -1,0 +1,1 @@
+"""Lazy, partitioned arrays for nested, ragged data."""

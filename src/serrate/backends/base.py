@@ -1,0 +1,84 @@
+"""What a backend is: an nplike, a way to run a program, and moves to and from the host."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.program.program import Program
+
+Bindings: TypeAlias = Mapping[Hashable, Any]
+"""Host arrays and NumPy scalars for a program's inputs and parameters, by each node's key."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How a program is to be run.
+
+    Attributes:
+        compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret what is too small to repay it.
+        memory_limit: The most bytes that one tile's intermediate buffers may take.
+    """
+
+    compile: str = "auto"
+    memory_limit: int = 2**62
+
+
+class Run(abc.ABC):
+    """One task's pass over its tiles. It belongs to one thread.
+
+    The program holds only local primitives, but for ``accumulate`` nodes among its outputs. Those
+    are summed over all tiles, in order; every other output is returned tile by tile.
+
+    Attributes:
+        compile_seconds: The time that this run has spent on compiling.
+    """
+
+    compile_seconds = 0.0
+
+    @abc.abstractmethod
+    def tile_rows(self, available: int) -> int:
+        """Return how many of the rows at hand the next tile should hold.
+
+        The answer depends on the program and the tiles so far, and never on the machine.
+        """
+
+    @abc.abstractmethod
+    def feed(self, bindings: Bindings, rows: int) -> list[Any]:
+        """Run one tile, and return its outputs other than ``accumulate``, as host values to keep.
+
+        Raises:
+            CheckFailedError: If a check fails.
+            TooLargeError: If the tile does not fit. The totals are then as they were.
+        """
+
+    @abc.abstractmethod
+    def totals(self) -> list[NDArray[Any]]:
+        """End the run, after at least one tile, and return the ``accumulate`` outputs."""
+
+
+class Backend(abc.ABC):
+    """A place where arrays live and programs run."""
+
+    name: str
+    nplike: NumpyLike
+
+    @abc.abstractmethod
+    def start(self, program: Program, options: RunOptions) -> Run:
+        """Begin a run. What can be prepared once for a program is cached between runs."""
+
+    @abc.abstractmethod
+    def to_host(self, buffer: Buffer) -> NDArray[Any]:
+        """Return a buffer as a NumPy array."""
+
+    def from_host(self, array: NDArray[Any]) -> Buffer:
+        """Return a one-dimensional NumPy array as a buffer."""
+        return self.nplike.constant(array)
+
+    def __repr__(self) -> str:
+        return f"<{self.name} backend>"

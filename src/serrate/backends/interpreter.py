@@ -1,0 +1,99 @@
+"""The reference interpreter: one nplike call a node. Passes and kernels are tested against it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.backends.base import Bindings, Run, RunOptions
+from serrate.nplikes.base import NumpyLike, Value
+from serrate.nplikes.numpy import NUMPY, failed_details
+from serrate.program.failure import CheckFailedError, TooLargeError
+from serrate.program.node import Node
+from serrate.program.program import Program
+
+_TILE_ROWS = 16_384
+
+
+def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any) -> Value:
+    """Return the value of a local node, not an input or parameter, from those of its operands."""
+    match node.op:
+        case "constant":
+            value = node.params[0].value
+            return value if length is None else xp.constant(value)
+        case "map":
+            return xp.apply(node.params[0], args, node.dtype)
+        case "arange" | "slice" | "expand" | "nonzero" | "bincount":
+            return getattr(xp, node.op)(*args, length)
+        case "take" | "scatter" | "cumulative_sum" | "item" | "argsort" | "searchsorted":
+            return getattr(xp, node.op)(*args, *node.params)
+        case "full":
+            return xp.full(length, args[0])
+        case "concat":
+            return xp.concat(args)
+        case "reduce":
+            return xp.reduce(node.params[0], *args)
+        case "check":
+            return xp.check(args[0], args[1], node.params[0], *args[2:])
+        case "call":
+            return xp.call(node.params[0], *args)
+        case "pick":
+            return args[0][node.params[0]]
+        case "pick_length":
+            return np.int64(xp.length(args[0][node.params[0]]))
+    raise AssertionError(f"{node.op} cannot be evaluated within one partition")
+
+
+def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:
+    """Return a program's outputs in NumPy. An ``accumulate`` gives its index, weights and length."""
+    last_user = {operand: node for node in program.nodes for operand in node.operands}
+    for output in program.outputs:
+        last_user.pop(output, None)
+    values: dict[Node, Any] = {}
+    for node in program.nodes:
+        args = [values[arg] for arg in node.args]
+        length = None if node.length is None else values[node.length]
+        if node.op in ("input", "parameter"):
+            values[node] = bindings[node.params[-1]]
+        elif node.op == "accumulate":
+            values[node] = (*args, length)
+        elif node.op == "check" and not np.all(args[1]):
+            raise CheckFailedError(node.params[0], failed_details(args[1], args[2:]), node.source)
+        elif length is not None and int(length) * node.dtype.itemsize > memory_limit:
+            raise TooLargeError(int(length) * node.dtype.itemsize, memory_limit, node.source)
+        else:
+            values[node] = evaluate_node(NUMPY, node, args, length)
+        for operand in node.operands:
+            if last_user.get(operand) is node:
+                values.pop(operand, None)
+    return [values[output] for output in program.outputs]
+
+
+class InterpretedRun(Run):
+    """Runs tiles through `interpret`."""
+
+    def __init__(self, program: Program, options: RunOptions) -> None:
+        self._program, self._options = program, options
+        self._sums: dict[int, NDArray[Any]] = {}
+
+    def tile_rows(self, available: int) -> int:
+        return min(available, _TILE_ROWS)
+
+    def feed(self, bindings: Bindings, rows: int) -> list[Any]:
+        values = interpret(self._program, bindings, self._options.memory_limit)
+        kept = []
+        for position, (output, value) in enumerate(zip(self._program.outputs, values, strict=True)):
+            if output.op == "accumulate":
+                index, weights, length = value
+                if position not in self._sums:
+                    self._sums[position] = np.zeros(length, output.dtype)
+                NUMPY.add_at(self._sums[position], index, weights)
+            else:
+                kept.append(value)
+        return kept
+
+    def totals(self) -> list[NDArray[Any]]:
+        return list(self._sums.values())

@@ -1,0 +1,1 @@
+"""Fused groups of nodes, as one loop IR and as native kernels."""

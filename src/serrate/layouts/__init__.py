@@ -1,0 +1,1 @@
+"""Types, the six kinds of layout, and the algorithms on them."""

@@ -1,0 +1,1 @@
+"""The primitive interface and its implementations."""

@@ -1,0 +1,170 @@
+"""The nplike that has no data: it answers each call with a node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.nplikes.base import (
+    Buffer,
+    Combine,
+    NumpyLike,
+    Scalar,
+    Value,
+    reduced_dtype,
+    sum_dtype,
+)
+from serrate.program import build
+from serrate.program.failure import Failure
+from serrate.program.functions import INDEX, DType
+from serrate.program.node import Node
+from serrate.program.opaque import Opaque
+from serrate.program.program import Program
+
+_RESULTS: DType = np.dtype(object)
+"""The dtype of a call or a fold, whose several results only a pick can use."""
+
+
+class TypeTracer(NumpyLike):
+    """Buffers and scalars are nodes."""
+
+    name = "typetracer"
+
+    def length(self, buffer: Buffer) -> Scalar:
+        return buffer.length
+
+    def same(self, first: Value, second: Value) -> bool:
+        return _lift(first) is _lift(second)
+
+    def known(self, count: Scalar) -> int | None:
+        value = build.scalar_value(_lift(count))
+        return None if value is None else int(value)
+
+    def constant(self, table: NDArray[Any]) -> Buffer:
+        return build.constant(table)
+
+    def arange(self, length: Scalar) -> Buffer:
+        return build.node("arange", length=_lift(length))
+
+    def full(self, length: Scalar, value: Scalar) -> Buffer:
+        return build.spread(_lift(value), _lift(length))
+
+    def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
+        nodes = [_lift(operand) for operand in operands]
+        _require_one_length(function, nodes)
+        return build.apply(function, *nodes, dtype=dtype)
+
+    def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
+        dtype = values.dtype
+        filler = build.zero(dtype) if fill is None else _lift(self.astype(fill, dtype))
+        return build.node("take", (values, index, filler), (), dtype, index.length)
+
+    def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
+        return build.node("slice", (values, _lift(start)), (), values.dtype, _lift(length))
+
+    def concat(self, buffers: Sequence[Buffer]) -> Buffer:
+        length = buffers[0].length
+        for buffer in buffers[1:]:
+            length = self.add(length, buffer.length)
+        return build.node("concat", tuple(buffers), (), buffers[0].dtype, length)
+
+    def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
+        _require_one_length("scatter", [index, values])
+        return build.node("scatter", (base, index, values), (), base.dtype, base.length)
+
+    def item(self, values: Buffer, position: Scalar) -> Scalar:
+        return build.node("item", (values, _lift(position)), (), values.dtype)
+
+    def cumulative_sum(self, values: Buffer) -> Buffer:
+        length = self.add(values.length, 1)
+        return build.node("cumulative_sum", (values,), (), sum_dtype(values.dtype), length)
+
+    def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
+        return build.node("expand", (offsets,), (), INDEX, _lift(length))
+
+    def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
+        return build.node("nonzero", (mask,), (), INDEX, _lift(length))
+
+    def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
+        dtype, length = reduced_dtype(reducer, values.dtype), self.subtract(offsets.length, 1)
+        return build.node("reduce", (values, offsets), (reducer,), dtype, length)
+
+    def argsort(self, values: Buffer, offsets: Buffer, descending: bool = False) -> Buffer:
+        return build.node("argsort", (values, offsets), (descending,), INDEX, values.length)
+
+    def searchsorted(self, table: Buffer, values: Buffer, side: str = "left") -> Buffer:
+        return build.node("searchsorted", (table, values), (side,), INDEX, values.length)
+
+    def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
+        _require_one_length("bincount", [index, weights])
+        return build.node("bincount", (index, weights), (), sum_dtype(weights.dtype), _lift(length))
+
+    def check(self, value: Value, condition: Value, failure: Failure, *details: Value) -> Value:
+        args = tuple(_lift(x) for x in (value, condition, *details))
+        if build.scalar_value(args[1]) is np.False_:
+            known = [build.scalar_value(detail) for detail in args[2:]]
+            if all(detail is not None for detail in known):
+                raise failure.error(known)
+        return build.node("check", args, (failure,), args[0].dtype, args[0].length)
+
+    def call(self, opaque: Opaque, *buffers: Buffer) -> Sequence[Buffer]:
+        results = build.node("call", buffers, (opaque,), _RESULTS)
+        return _picks(
+            results, opaque.dtypes, buffers[0].length if opaque.extent == "items" else None
+        )
+
+    def accumulate(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
+        if index.domain is None and weights.domain is None:
+            return self.bincount(index, weights, length)
+        _require_one_length("accumulate", [index, weights])
+        dtype = sum_dtype(weights.dtype)
+        return build.node("accumulate", (index, weights), (), dtype, _lift(length))
+
+    def fold(self, buffers: Sequence[Buffer], combine: Combine | None = None) -> Sequence[Buffer]:
+        if all(buffer.domain is None for buffer in buffers):
+            return buffers
+        program = None
+        if combine is not None:
+            program = Program(combine(self, [_joined(k, x.dtype) for k, x in enumerate(buffers)]))
+        results = build.node("fold", tuple(buffers), (program,), _RESULTS)
+        return _picks(results, [buffer.dtype for buffer in buffers], None)
+
+    def before(self, count: Scalar) -> Scalar:
+        return build.node("before", (count,)) if self.partitioned(count) else 0
+
+    def together(self, first: Scalar, second: Scalar) -> bool:
+        return bool(_lift(first).domain == _lift(second).domain)
+
+    def partitioned(self, length: Scalar) -> bool:
+        return _lift(length).domain is not None
+
+
+def _lift(value: Value) -> Node:
+    if type(value) is Node:
+        return value
+    return build.integer(value) if type(value) is int else build.constant(value)
+
+
+def _require_one_length(what: str, nodes: Sequence[Node]) -> None:
+    if len({node.length for node in nodes if node.length is not None}) > 1:
+        raise AssertionError(f"{what} was given buffers whose lengths were never matched")
+
+
+def _picks(results: Node, dtypes: Sequence[DType], length: Node | None) -> list[Node]:
+    def pick(position: int, dtype: DType) -> Node:
+        own = build.node("pick_length", (results,), (position,)) if length is None else length
+        return build.node("pick", (results,), (position,), dtype, own)
+
+    return [pick(position, dtype) for position, dtype in enumerate(dtypes)]
+
+
+def _joined(position: int, dtype: DType) -> Node:
+    """Return an argument of a combine program: parameter ``k``, of length ``("length", k)``."""
+    length = build.node("parameter", (), (("length", position),))
+    return build.node("parameter", (), (position,), dtype, length)
+
+
+TYPETRACER = TypeTracer()

@@ -1,0 +1,1 @@
+"""Sources, stages, the dask layer, and the task that runs a partition."""

@@ -1,0 +1,1 @@
+"""Programs over flat buffers: nodes, primitives and passes. Knows nothing of nesting."""

@@ -1,0 +1,89 @@
+"""The elementwise functions of a map. NumPy defines their types and their values."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+
+BOOL: DType = np.dtype(np.bool_)
+INDEX: DType = np.dtype(np.int64)
+FLOAT: DType = np.dtype(np.float64)
+
+UFUNCS: dict[str, np.ufunc] = {
+    ufunc.__name__: ufunc
+    for ufunc in vars(np).values()
+    if isinstance(ufunc, np.ufunc) and ufunc.nout == 1 and ufunc.signature is None
+}
+
+FUNCTIONS = frozenset({*UFUNCS, "where", "cast", "bitcast", "real", "imag", "complex"})
+
+COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+
+_WEAK_SAMPLES: dict[object, object] = {int: 0, float: 0.0, complex: 0j}
+
+
+@functools.cache
+def signature(function: str, operands: tuple[DType | type, ...]) -> tuple[DType, ...]:
+    """Return the dtype that each operand is cast to, then the dtype of the result.
+
+    The types ``int``, ``float`` and ``complex`` stand for Python scalars, which promote weakly.
+    """
+    if function in UFUNCS:
+        return UFUNCS[function].resolve_dtypes((*operands, None))
+    samples: list[Any] = [_WEAK_SAMPLES[x] if isinstance(x, type) else x for x in operands]
+    if function == "where":
+        common = np.result_type(*samples[1:])
+        return (BOOL, common, common, common)
+    common = np.result_type(*samples)
+    if function == "complex":
+        both = np.result_type(common, np.complex64)
+        return (np.finfo(both).dtype, np.finfo(both).dtype, both)
+    return (common, np.zeros((), common).real.dtype)
+
+
+def evaluate(function: str, operands: Sequence[Any], dtype: DType) -> Any:
+    """Apply a function to NumPy arrays and scalars that already have its operand dtypes."""
+    with np.errstate(all="ignore"):
+        match function:
+            case "where":
+                return np.where(*operands)[()]
+            case "cast":
+                return _cast(operands[0], dtype)
+            case "bitcast":
+                return operands[0].view(dtype)
+            case "real" | "imag":
+                return getattr(operands[0], function).copy()
+            case "complex":
+                result = np.empty(np.broadcast(*operands).shape, dtype)
+                result.real, result.imag = operands
+                return result[()]
+            case "power" if dtype.kind == "i":
+                # NumPy raises on a negative exponent. Maps are total, so a check does that here.
+                return np.power(operands[0], np.maximum(operands[1], dtype.type(0)))
+            case _:
+                return UFUNCS[function](*operands)
+
+
+def _cast(value: Any, dtype: DType) -> Any:
+    if value.dtype.kind == "c" and dtype.kind not in "bc":
+        value = value.real
+    if value.dtype.kind == "f" and dtype.kind in "iu":
+        return _truncate(value, dtype)
+    return value.astype(dtype)
+
+
+def _truncate(value: Any, dtype: DType) -> Any:
+    """Cast floats to integers, with one answer on every machine where C has none.
+
+    The value goes through int64 and wraps. NaN and what int64 cannot hold give its minimum.
+    """
+    wide = value.astype(FLOAT)
+    result = np.where(np.abs(wide) < 2.0**63, wide, -(2.0**63)).astype(INDEX).astype(dtype)
+    if dtype == np.uint64:
+        result = np.where((wide >= 2.0**63) & (wide < 2.0**64), wide.astype(dtype), result)
+    return result[()]
