@@ -21,7 +21,7 @@ class RunOptions:
     """How a program is to be run.
 
     Attributes:
-        compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret what is too small to repay it.
+        compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret small inputs.
         memory_limit: The most bytes that one tile's intermediate buffers may take.
     """
 

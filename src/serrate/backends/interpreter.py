@@ -48,7 +48,7 @@ def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any)
 
 
 def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:
-    """Return a program's outputs in NumPy. An ``accumulate`` gives its index, weights and length."""
+    """Return a program's outputs in NumPy; for an ``accumulate``, its index, weights and length."""
     last_user = {operand: node for node in program.nodes for operand in node.operands}
     for output in program.outputs:
         last_user.pop(output, None)

@@ -30,6 +30,13 @@ MISSING = -1
 """The index of a missing item."""
 
 _WEAK = (int, float, complex)
+_WIDEST: dict[str, DType] = {
+    "b": INDEX,
+    "i": INDEX,
+    "u": np.dtype(np.uint64),
+    "f": FLOAT,
+    "c": np.dtype(np.complex128),
+}
 
 
 def _named_map(function: str) -> Callable[..., Value]:
@@ -277,8 +284,7 @@ class NumpyLike(abc.ABC):
 
 def sum_dtype(dtype: DType) -> DType:
     """Return the dtype in which sums and products of a dtype accumulate."""
-    widest = {"b": INDEX, "i": INDEX, "u": np.uint64, "f": FLOAT, "c": np.complex128}
-    return np.dtype(widest.get(dtype.kind, dtype))  # type: ignore[arg-type]
+    return _WIDEST.get(dtype.kind, dtype)
 
 
 def reduced_dtype(reducer: str, dtype: DType) -> DType:
