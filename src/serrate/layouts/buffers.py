@@ -1,0 +1,135 @@
+"""A layout as a type and named flat buffers, and back.
+
+The buffers are packed and hold counts, not offsets, so those of consecutive runs of rows join by
+plain concatenation. Sources, stages and results all travel in this form.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Regular, Union
+from serrate.layouts.segments import Segments
+from serrate.layouts.types import (
+    LeafType,
+    ListType,
+    OptionType,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+)
+from serrate.nplikes.base import Buffer, NumpyLike, Scalar
+from serrate.program.functions import BOOL, INDEX, DType
+
+TAG: DType = np.dtype(np.int8)
+
+
+@dataclass(frozen=True)
+class Items:
+    """A step into lists: of a fixed size, or else as long as the ``counts`` one step up."""
+
+    size: int | None = None
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A step into one content of a union."""
+
+    tag: int
+
+
+Path: TypeAlias = tuple[str | Items | Variant, ...]
+"""The way from a row to some part of it. A string is a field; an option takes no step."""
+
+
+class BufferKey(NamedTuple):
+    """A buffer's place, and its role there: ``data``, ``counts``, ``valid`` or ``tags``."""
+
+    path: Path
+    role: str
+
+    @property
+    def column(self) -> str:
+        """The dotted name of the fields along the path."""
+        return ".".join(step for step in self.path if isinstance(step, str))
+
+
+Fetch: TypeAlias = Callable[[BufferKey, DType, Scalar], Buffer]
+"""Returns the buffer with a key, given the dtype and the length that it must have."""
+
+
+def to_buffers(layout: Layout) -> dict[BufferKey, Buffer]:
+    """Return a layout's packed buffers, outermost first."""
+    return dict(_buffers(layout, ()))
+
+
+def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
+    match layout:
+        case Leaf(unknown=False):
+            yield BufferKey(path, "data"), layout.data
+        case Lists():
+            if layout.size is None:
+                yield BufferKey(path, "counts"), layout.counts
+            yield from _buffers(layout.packed().content, (*path, Items(layout.size)))
+        case Record():
+            for name in layout.fields:
+                yield from _buffers(layout.field(name), (*path, name))
+        case Option():
+            yield BufferKey(path, "valid"), layout.valid
+            yield from _buffers(layout.content, path)
+        case Union():
+            yield BufferKey(path, "tags"), layout.tags
+            for tag, content in enumerate(layout.contents):
+                yield from _buffers(content, (*path, Variant(tag)))
+
+
+def from_buffers(
+    xp: NumpyLike, type: Type, length: Scalar, fetch: Fetch, path: Path = ()
+) -> Layout:
+    """Return the layout that has a type, a length, and the buffers that ``fetch`` gives."""
+
+    def own(role: str, dtype: DType) -> Buffer:
+        return fetch(BufferKey(path, role), dtype, length)
+
+    def inner(content: Type, count: Scalar, *steps: str | Items | Variant) -> Layout:
+        return from_buffers(xp, content, count, fetch, (*path, *steps))
+
+    match type:
+        case LeafType():
+            return Leaf(xp, own("data", type.dtype), type.parameters)
+        case ListType():
+            segments = Segments(xp, own("counts", INDEX))
+            return List(segments, inner(type.content, segments.total, Items()), type.parameters)
+        case RegularType():
+            content = inner(type.content, xp.multiply(length, type.size), Items(type.size))
+            return Regular(content, type.size, length, type.parameters)
+        case RecordType():
+            fields = {name: inner(field, length, name) for name, field in type.contents.items()}
+            return Record(xp, fields, length, type.parameters, type.is_tuple)
+        case OptionType():
+            return Option(own("valid", BOOL), inner(type.content, length), type.parameters)
+        case UnionType():
+            tags = own("tags", TAG)
+            variants = [inner(each, length, Variant(k)) for k, each in enumerate(type.contents)]
+            return Union(tags, variants, type.parameters)
+    return Leaf.of_unknown(xp, length)
+
+
+def blank(xp: NumpyLike, type: Type, length: Scalar) -> Layout:
+    """Return items of a type that are all zero, empty or missing."""
+    return from_buffers(xp, type, length, lambda key, dtype, count: xp.zeros(count, dtype))
+
+
+def map_buffers(
+    layout: Layout, xp: NumpyLike, length: Scalar, change: Callable[[Buffer], Buffer]
+) -> Layout:
+    """Return a layout of the same type on ``xp``, with each packed buffer changed."""
+    buffers = to_buffers(layout)
+    return from_buffers(
+        xp, layout.type, length, lambda key, dtype, count: xp.slice(change(buffers[key]), 0, count)
+    )

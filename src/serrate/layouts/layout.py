@@ -1,0 +1,346 @@
+"""The six kinds of layout. Each holds ``length`` items, and is never changed once made.
+
+Options and unions keep their contents at full length, beside a mask or tags. What lies under a
+missing item, or in a variant that is not chosen, is arbitrary; algorithms must not look at it.
+"""
+
+from __future__ import annotations
+
+import abc
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+from serrate.layouts.segments import Segments
+from serrate.layouts.types import (
+    NO_PARAMETERS,
+    LeafType,
+    ListType,
+    OptionType,
+    Parameters,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+    UnknownType,
+    is_string,
+)
+from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
+from serrate.program.functions import FLOAT, DType
+
+
+class Layout(abc.ABC):
+    """Some items of one type, held in flat buffers."""
+
+    xp: NumpyLike
+    length: Scalar
+    parameters: Parameters
+
+    @cached_property
+    def type(self) -> Type:
+        """The type of one item."""
+        return self._type()
+
+    @abc.abstractmethod
+    def _type(self) -> Type: ...
+
+    @abc.abstractmethod
+    def take(self, index: Buffer) -> Layout:
+        """Return the items at some positions; an arbitrary item for a position out of range."""
+
+    def slice(self, start: Scalar, length: Scalar) -> Layout:
+        """Return ``length`` items from ``start`` on."""
+        return self.take(self.xp.add(self.xp.arange(length), start))
+
+    def fitted(self, length: Scalar) -> Layout:
+        """Return the same items under another expression for their number."""
+        return self if self.xp.same(self.length, length) else self.slice(0, length)
+
+    def with_parameters(self, parameters: Parameters) -> Self:
+        """Return the same items with other parameters."""
+        other = copy.copy(self)
+        other.parameters = parameters
+        other.__dict__.pop("type", None)
+        return other
+
+    @property
+    def is_string(self) -> bool:
+        """Whether the items are strings or bytes: lists that count as single values."""
+        return is_string(self.parameters)
+
+
+class Leaf(Layout):
+    """Numbers, in one buffer. An ``unknown`` leaf has no item that is not hidden."""
+
+    def __init__(
+        self,
+        xp: NumpyLike,
+        data: Buffer,
+        parameters: Parameters = NO_PARAMETERS,
+        unknown: bool = False,
+    ) -> None:
+        self.xp, self.data, self.parameters, self.unknown = xp, data, parameters, unknown
+        self.length = xp.length(data)
+
+    @classmethod
+    def of_unknown(cls, xp: NumpyLike, length: Scalar) -> Leaf:
+        """Return a leaf of no known type, which computes as float64 if it has to."""
+        return cls(xp, xp.zeros(length, FLOAT), unknown=True)
+
+    @property
+    def dtype(self) -> DType:
+        """The NumPy dtype of the items."""
+        return self.xp.dtype(self.data)
+
+    def _type(self) -> Type:
+        return UnknownType() if self.unknown else LeafType(self.dtype, self.parameters)
+
+    def take(self, index: Buffer) -> Leaf:
+        return Leaf(self.xp, self.xp.take(self.data, index), self.parameters, self.unknown)
+
+    def slice(self, start: Scalar, length: Scalar) -> Leaf:
+        return Leaf(self.xp, self.xp.slice(self.data, start, length), self.parameters, self.unknown)
+
+
+class Lists(Layout):
+    """What `List` and `Regular` have in common: each item is a run of the content."""
+
+    segments: Segments
+    content: Layout
+    size: int | None
+
+    @property
+    def counts(self) -> Buffer:
+        """The length of each list."""
+        return self.segments.counts
+
+    def packed(self) -> Self:
+        """Return the same lists, end to end in a content that holds nothing else."""
+        return self
+
+    def with_content(self, content: Layout) -> Self:
+        """Return the same lists over another content of the same length."""
+        other = object.__new__(self.__class__)
+        other.__dict__.update(self.__dict__, content=content)
+        other.__dict__.pop("type", None)
+        return other
+
+
+class List(Lists):
+    """Lists of any length."""
+
+    size = None
+
+    def __init__(
+        self, segments: Segments, content: Layout, parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.xp, self.segments, self.parameters = content.xp, segments, parameters
+        self.content = content.fitted(segments.total) if segments.is_packed else content
+        self.length = self.xp.length(segments.counts)
+
+    @classmethod
+    def from_counts(
+        cls, counts: Buffer, content: Layout, parameters: Parameters = NO_PARAMETERS
+    ) -> List:
+        """Return lists that lie end to end."""
+        return cls(Segments(content.xp, counts), content, parameters)
+
+    def _type(self) -> Type:
+        return ListType(self.content.type, self.parameters)
+
+    def take(self, index: Buffer) -> List:
+        return List(self.segments.take(index), self.content, self.parameters)
+
+    def packed(self) -> Self:
+        if self.segments.is_packed:
+            return self
+        content = self.content.take(self.segments.positions)
+        return self.__class__(self.segments.packed, content, self.parameters)
+
+
+class Regular(Lists):
+    """Lists of one fixed size, end to end."""
+
+    size: int
+
+    def __init__(
+        self, content: Layout, size: int, length: Scalar, parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.xp, self.size, self.length, self.parameters = content.xp, size, length, parameters
+        self.content = content.fitted(self.xp.multiply(length, size))
+
+    @cached_property
+    def segments(self) -> Segments:  # type: ignore[override]
+        return Segments(self.xp, self.xp.full(self.length, self.size))
+
+    def _type(self) -> Type:
+        return RegularType(self.content.type, self.size, self.parameters)
+
+    def take(self, index: Buffer) -> Regular:
+        xp, length = self.xp, self.xp.length(index)
+        if self.size != 1:
+            item = xp.arange(xp.multiply(length, self.size))
+            start = xp.multiply(xp.take(index, xp.floor_divide(item, self.size)), self.size)
+            index = xp.add(start, xp.remainder(item, self.size))
+        return Regular(self.content.take(index), self.size, length, self.parameters)
+
+
+class Record(Layout):
+    """Named fields of one length. The fields of a tuple are named ``"0"``, ``"1"``, and so on.
+
+    A take is left pending until a field is asked for, so it costs one step however many there are.
+    """
+
+    def __init__(
+        self,
+        xp: NumpyLike,
+        contents: Mapping[str, Layout],
+        length: Scalar,
+        parameters: Parameters = NO_PARAMETERS,
+        is_tuple: bool = False,
+    ) -> None:
+        self.xp, self.length, self.parameters, self.is_tuple = xp, length, parameters, is_tuple
+        self._ready = {name: content.fitted(length) for name, content in contents.items()}
+        self._types = {name: content.type for name, content in contents.items()}
+        self._pending: tuple[Record, Buffer] | None = None
+
+    @property
+    def fields(self) -> Sequence[str]:
+        """The names of the fields, in order."""
+        return tuple(self._types)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._types
+
+    def field(self, name: str) -> Layout:
+        """Return one field."""
+        record, indexes = self, []
+        while name not in record._ready and record._pending is not None:
+            record, index = record._pending
+            indexes.append(index)
+        content = record._ready[name]
+        for index in reversed(indexes):
+            content = content.take(index)
+        self._ready[name] = content
+        return content
+
+    def _type(self) -> Type:
+        return RecordType(self._types, self.is_tuple, self.parameters)
+
+    def take(self, index: Buffer) -> Record:
+        other = copy.copy(self)
+        other.length, other._ready, other._pending = self.xp.length(index), {}, (self, index)
+        return other
+
+    def select(self, names: Sequence[str]) -> Record:
+        """Return a record of some of the fields."""
+        ready = {name: self._ready[name] for name in names if name in self._ready}
+        return self._changed({name: self._types[name] for name in names}, ready)
+
+    def with_field(self, name: str, content: Layout) -> Record:
+        """Return a record with one field added, or replaced where it stands."""
+        ready = {**self._ready, name: content.fitted(self.length)}
+        other = self._changed({**self._types, name: content.type}, ready)
+        other.is_tuple = self.is_tuple and (name in self or name == str(len(self._types)))
+        return other
+
+    def map(self, change: Callable[[Layout], Layout]) -> Record:
+        """Return a record with each field changed, but not in length."""
+        contents = {name: change(self.field(name)) for name in self._types}
+        return Record(self.xp, contents, self.length, self.parameters, self.is_tuple)
+
+    def _changed(self, types: dict[str, Type], ready: dict[str, Layout]) -> Record:
+        other = self.with_parameters(self.parameters)
+        other._types, other._ready = types, ready
+        if len(ready) == len(types):
+            other._pending = None
+        return other
+
+
+class Option(Layout):
+    """Items that may be missing: a mask, true where the content's item is present."""
+
+    def __init__(
+        self, valid: Buffer, content: Layout, parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.xp, self.parameters = content.xp, parameters
+        self.length = self.xp.length(valid)
+        content = content.fitted(self.length)
+        if isinstance(content, Option):
+            valid, content = self.xp.logical_and(valid, content.valid), content.content
+        self.valid: Buffer = valid
+        self.content: Layout = content
+
+    @classmethod
+    def from_index(cls, index: Buffer, content: Layout) -> Option:
+        """Return the content's items at some positions, missing where those are negative."""
+        return cls(content.xp.greater(index, MISSING), content.take(index))
+
+    @classmethod
+    def unmasked(cls, content: Layout) -> Option:
+        """Return the same items, with a type that allows missing ones."""
+        return cls(content.xp.full(content.length, True), content)
+
+    def _type(self) -> Type:
+        return OptionType(self.content.type, self.parameters)
+
+    def take(self, index: Buffer) -> Option:
+        # Filling with True lets a mask that is all true stay a constant.
+        valid = self.xp.take(self.valid, index, True)
+        return Option(valid, self.content.take(index), self.parameters)
+
+    def with_content(self, content: Layout) -> Option:
+        """Return the same mask over another content of the same length."""
+        return Option(self.valid, content, self.parameters)
+
+
+class Union(Layout):
+    """Items of several types: for each, an int8 tag that says which content holds it.
+
+    No content is an option or a union; `serrate.layouts.merge.union_of` sees to that.
+    """
+
+    def __init__(
+        self, tags: Buffer, contents: Sequence[Layout], parameters: Parameters = NO_PARAMETERS
+    ) -> None:
+        self.xp, self.tags, self.parameters = contents[0].xp, tags, parameters
+        self.length = self.xp.length(tags)
+        self.contents = tuple(content.fitted(self.length) for content in contents)
+
+    def _type(self) -> Type:
+        return UnionType(tuple(content.type for content in self.contents), self.parameters)
+
+    def take(self, index: Buffer) -> Union:
+        contents = [content.take(index) for content in self.contents]
+        return Union(self.xp.take(self.tags, index), contents, self.parameters)
+
+    def holds(self, tag: int) -> Buffer:
+        """Return a mask of the items that one content holds."""
+        return self.xp.equal(self.tags, tag)
+
+
+def lists_of(
+    segments: Segments, content: Layout, size: int | None, parameters: Parameters = NO_PARAMETERS
+) -> Lists:
+    """Return lists that lie end to end: regular ones if they are known to have one size."""
+    if size is None:
+        return List(segments, content, parameters)
+    return Regular(content, size, content.xp.length(segments.counts), parameters)
+
+
+def masked(valid: Buffer | None, content: Layout) -> Layout:
+    """Return the content, as an option if there is a mask."""
+    return content if valid is None else Option(valid, content)
+
+
+def unmask(layout: Layout) -> tuple[Buffer | None, Layout]:
+    """Return a layout's mask, if it is an option, and its content."""
+    return (layout.valid, layout.content) if isinstance(layout, Option) else (None, layout)
+
+
+def both(xp: NumpyLike, first: Buffer | None, second: Buffer | None) -> Buffer | None:
+    """Return where two masks both hold. None stands for a mask that always does."""
+    if first is None or second is None:
+        return second if first is None else first
+    return xp.logical_and(first, second)
