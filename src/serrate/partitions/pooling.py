@@ -1,0 +1,69 @@
+"""Making collections that dask computes together share one plan, and come back in order.
+
+``dask.compute`` groups its collections by ``__dask_optimize__``, and returns the results group by
+group. With one optimiser for all of ours, ``dask.compute(a, delayed, b)`` would give ``a, b,
+delayed``; with one each, ``a`` and ``b`` would never meet, and each would read the data.
+
+So each collection gets an optimiser of its own, all with one hash. When dask groups them, its
+dictionary has to compare them. The comparison pools their layers and answers False: every group
+has one member, which keeps the order, and every optimiser then hands out the same pooled layer.
+"""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from typing import Any
+
+from dask.highlevelgraph import HighLevelGraph
+
+from serrate.partitions.layer import PlanLayer
+
+
+class _Latest(threading.local):
+    """dask asks a collection for its graph and then for its optimiser; this links the two."""
+
+    layer: weakref.ref[PlanLayer] | None = None
+
+
+_latest = _Latest()
+
+
+def offer(layer: PlanLayer) -> None:
+    """Note the layer that a collection is about to hand to dask."""
+    _latest.layer = weakref.ref(layer)
+
+
+class Optimiser:
+    """The ``__dask_optimize__`` of the collection with a given key."""
+
+    def __init__(self, name: str | None) -> None:
+        layer = None if _latest.layer is None else _latest.layer()
+        self._layer = layer if layer is not None and layer.name == name else None
+
+    def __hash__(self) -> int:
+        return 0
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is Optimiser and self._layer is not other._layer:
+            if self._layer is not None and other._layer is not None:
+                self._layer.pool_with(other._layer)
+                # Every pair is compared, so make the comparisons that remain trivial.
+                self._layer, other._layer = self._layer.pooled, other._layer.pooled
+        return self is other
+
+    def __call__(self, graph: Any, keys: Any, **options: Any) -> Any:
+        """Return a graph with each of our layers replaced by the one that it was pooled into."""
+        if not isinstance(graph, HighLevelGraph):
+            return graph
+        layers, renamed = {}, {}
+        for name, layer in graph.layers.items():
+            if isinstance(layer, PlanLayer):
+                layer = layer.pooled
+            renamed[name] = layer.name if isinstance(layer, PlanLayer) else name
+            layers[renamed[name]] = layer
+        dependencies = {
+            renamed[name]: {renamed[other] for other in others}
+            for name, others in graph.dependencies.items()
+        }
+        return HighLevelGraph(layers, dependencies)

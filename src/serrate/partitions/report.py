@@ -1,0 +1,42 @@
+"""What ran where, and how long it took."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class PartitionReport:
+    """One stage's pass over one partition.
+
+    Attributes:
+        stage: The stage's number, as `serrate.explain` shows it.
+        partition: The partition's position in its source.
+        file: The file that its first rows came from, if any.
+        worker: The worker's address; without a cluster, the process.
+        seconds: The task's wall time: the sum of its read, compile and compute times.
+    """
+
+    stage: int
+    partition: int
+    file: str | None
+    worker: str
+    backend: str
+    device: str
+    rows: int
+    seconds: float
+    read_seconds: float
+    compile_seconds: float
+    compute_seconds: float
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """An account of one computation: its partitions, in order, stage after stage."""
+
+    partitions: tuple[PartitionReport, ...] = ()
+
+    def __repr__(self) -> str:
+        rows = sum(partition.rows for partition in self.partitions)
+        seconds = sum(partition.seconds for partition in self.partitions)
+        return f"<Report: {len(self.partitions):,} partitions, {rows:,} rows, {seconds:.3g} s>"

@@ -1,0 +1,52 @@
+"""The client's choices, which travel with a graph: a scheduler or a worker has another config."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import dask
+from dask.utils import parse_bytes
+
+_COMPILE_MODES = ("auto", "always", "never")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How to run a plan. Where a field is None, each worker decides."""
+
+    backend: str | None = None
+    compile: str = "auto"
+    memory_limit: int | None = None
+    report: bool = False
+
+    @classmethod
+    def capture(cls, backend: str | None = None, report: bool = False) -> Settings:
+        """Return the settings in force here and now."""
+        if backend is not None and not isinstance(backend, str):
+            raise TypeError(
+                f"backend must be a name, not {type(backend).__name__}\n"
+                'Pass one such as "numpy", or leave it out.'
+            )
+        mode = dask.config.get("serrate.compile", "auto")
+        if mode not in _COMPILE_MODES:
+            raise ValueError(
+                f'serrate.compile cannot be {mode!r}\nSet it to "auto", "always" or "never".'
+            )
+        return cls(backend, mode, configured_memory_limit(), report)
+
+
+def configured_memory_limit() -> int | None:
+    """Return this process's ``serrate.memory-limit`` in bytes, if it has one."""
+    setting = dask.config.get("serrate.memory-limit", None)
+    if setting is None:
+        return None
+    try:
+        limit = parse_bytes(setting)
+    except (AttributeError, OverflowError, ValueError):
+        limit = 0
+    if limit <= 0:
+        raise ValueError(
+            f"serrate.memory-limit cannot be {setting!r}\n"
+            'Set it to a positive number of bytes, or to a size such as "2 GiB".'
+        )
+    return min(limit, 2**62)

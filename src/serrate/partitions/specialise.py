@@ -1,0 +1,41 @@
+"""A stage's program for data in which some masks have nothing missing."""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+
+from serrate.layouts.buffers import BufferKey
+from serrate.program import build
+from serrate.program.node import Node
+from serrate.program.program import Program, rewrite
+
+
+class Specialised(NamedTuple):
+    """A program with distinct outputs, and where the original's are among them.
+
+    ``sums`` counts among the ``accumulate`` outputs, which come first, and ``kept`` among the rest.
+    """
+
+    program: Program
+    sums: tuple[int, ...]
+    kept: tuple[int, ...]
+
+
+@functools.lru_cache(maxsize=64)
+def specialise(program: Program, all_valid: frozenset[BufferKey]) -> Specialised:
+    """Return a program in which some masks are constants, and so have been simplified away."""
+
+    def assume_valid(node: Node) -> Node | None:
+        if node.op == "input" and node.params[-1] in all_valid:
+            return build.spread(build.constant(np.True_), node.length)
+        return None
+
+    outputs = rewrite(program, assume_valid).outputs if all_valid else program.outputs
+    sums: dict[Node, int] = {}
+    kept: dict[Node, int] = {}
+    sum_positions = tuple(sums.setdefault(x, len(sums)) for x in outputs if x.op == "accumulate")
+    kept_positions = tuple(kept.setdefault(x, len(kept)) for x in outputs if x.op != "accumulate")
+    return Specialised(Program([*sums, *kept]), sum_positions, kept_positions)

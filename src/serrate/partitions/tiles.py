@@ -1,0 +1,103 @@
+"""Cutting flat buffers at rows, and joining them again."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.layouts.buffers import BufferKey, Items, Path
+from serrate.partitions.source import ROWS, Chunk
+from serrate.program.functions import BOOL, INDEX
+
+
+class _Lists(NamedTuple):
+    """A depth of lists: the depth above it, and a fixed size or else the key of its counts."""
+
+    parent: int
+    size: int | None
+    counts: BufferKey
+
+
+class Nesting:
+    """Which lists each of some buffers lies in. Depth 0 is the rows."""
+
+    def __init__(self, keys: Iterable[BufferKey]) -> None:
+        self.lists: list[_Lists] = []
+        self.depths: dict[BufferKey, int] = {}
+        known: dict[Path, int] = {}
+        for key in keys:
+            depth = 0
+            for position, step in enumerate(key.path):
+                if isinstance(step, Items):
+                    inside = key.path[: position + 1]
+                    if inside not in known:
+                        self.lists.append(
+                            _Lists(depth, step.size, BufferKey(inside[:-1], "counts"))
+                        )
+                        known[inside] = len(self.lists)
+                    depth = known[inside]
+            self.depths[key] = depth
+
+
+class Cutter:
+    """Gives any run of a chunk's rows, as views of its buffers."""
+
+    def __init__(self, nesting: Nesting, chunk: Chunk) -> None:
+        self._lists, self.chunk = nesting.lists, chunk
+        self._buffers = [
+            (key, chunk.buffers[key], depth)
+            for key, depth in nesting.depths.items()
+            if key.role != "valid" or key in chunk.buffers
+        ]
+
+    @cached_property
+    def _offsets(self) -> list[Any]:
+        return [
+            np.cumulative_sum(self.chunk.buffers[counts], include_initial=True)
+            if size is None
+            else None
+            for _, size, counts in self._lists
+        ]
+
+    def buffers(self, start: int, stop: int) -> dict[BufferKey, NDArray[Any]]:
+        """Return the buffers of some rows."""
+        if stop - start == self.chunk.rows:
+            return {key: buffer for key, buffer, _ in self._buffers}
+        spans = [slice(start, stop)]
+        for (parent, size, _), offsets in zip(self._lists, self._offsets, strict=True):
+            above = spans[parent]
+            if size is None:
+                spans.append(slice(offsets.item(above.start), offsets.item(above.stop)))
+            else:
+                spans.append(slice(above.start * size, above.stop * size))
+        return {key: buffer[spans[depth]] for key, buffer, depth in self._buffers}
+
+    def bindings(self, start: int, stop: int, others: Mapping[Any, Any]) -> dict[Hashable, Any]:
+        """Return the inputs of a tile, together with some other values."""
+        return {**others, **self.buffers(start, stop), ROWS: INDEX.type(stop - start)}
+
+
+def with_masks(nesting: Nesting, chunk: Chunk, masks: Iterable[BufferKey]) -> Chunk:
+    """Return a chunk that spells out some ``valid`` masks, even if nothing in them is missing."""
+    absent = [key for key in masks if key not in chunk.buffers]
+    if not absent:
+        return chunk
+    lengths = [chunk.rows]
+    for parent, size, counts in nesting.lists:
+        lengths.append(int(chunk.buffers[counts].sum()) if size is None else lengths[parent] * size)
+    filled = {key: np.ones(lengths[nesting.depths[key]], BOOL) for key in absent}
+    return Chunk(chunk.rows, {**chunk.buffers, **filled}, chunk.file, chunk.first_row)
+
+
+def join(nesting: Nesting, chunks: Sequence[Chunk]) -> Chunk:
+    """Return consecutive chunks as one, which has the place of the first."""
+    if len(chunks) == 1:
+        return chunks[0]
+    keys = [key for key in nesting.depths if any(key in chunk.buffers for chunk in chunks)]
+    whole = [with_masks(nesting, chunk, keys) for chunk in chunks]
+    buffers = {key: np.concatenate([chunk.buffers[key] for chunk in whole]) for key in keys}
+    return Chunk(sum(chunk.rows for chunk in chunks), buffers, chunks[0].file, chunks[0].first_row)
