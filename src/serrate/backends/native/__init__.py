@@ -1,0 +1,1 @@
+"""Running a program on the host CPU as fused, tiled kernels."""

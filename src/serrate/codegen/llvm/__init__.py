@@ -1,0 +1,1 @@
+"""Kernels for the host CPU, written as LLVM IR. Only `jit` needs LLVM itself."""

@@ -1,0 +1,265 @@
+"""Writing LLVM IR as text, with typed values, variables and structured control flow."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from serrate.program.functions import BOOL, INDEX, DType
+
+BYTE: DType = np.dtype(np.uint8)
+POINTER: DType = np.dtype(object)
+
+Operand: TypeAlias = "Value | int | float"
+
+VECTOR_LOOP, PLAIN_LOOP = "!1", "!2"
+_METADATA = """
+!0 = !{}
+!3 = !{!"llvm.loop.unroll.disable"}
+!4 = !{!"llvm.loop.interleave.count", i32 1}
+!5 = !{!"llvm.loop.vectorize.width", i32 1}
+!1 = distinct !{!1, !3, !4}
+!2 = distinct !{!2, !3, !4, !5}
+"""
+
+
+def type_of(dtype: DType) -> str:
+    """Return the LLVM type of a value in a register."""
+    if dtype.kind == "f":
+        return "float" if dtype.itemsize == 4 else "double"
+    return {"b": "i1", "O": "ptr"}.get(dtype.kind) or f"i{8 * dtype.itemsize}"
+
+
+def _operator(signed: str, unsigned: str, floating: str = "") -> Callable[[Value, Operand], Value]:
+    def method(self: Value, other: Operand) -> Value:
+        opcode = {"i": signed, "f": floating}.get(self.dtype.kind, unsigned)
+        right = self.code.lift(other, self.dtype)
+        return self.code.emit(
+            BOOL if "cmp" in opcode else self.dtype, f"{opcode} {self}, {right.name}"
+        )
+
+    return method
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """A register or a constant. Its operators are the machine's, chosen by its dtype."""
+
+    code: Function
+    dtype: DType
+    name: str
+
+    def __str__(self) -> str:
+        return f"{type_of(self.dtype)} {self.name}"
+
+    __add__ = _operator("add", "add", "fadd")
+    __sub__ = _operator("sub", "sub", "fsub")
+    __mul__ = _operator("mul", "mul", "fmul")
+    __truediv__ = _operator("sdiv", "udiv", "fdiv")
+    __mod__ = _operator("srem", "urem", "frem")
+    __and__ = _operator("and", "and")
+    __or__ = _operator("or", "or")
+    __xor__ = _operator("xor", "xor")
+    __lshift__ = _operator("shl", "shl")
+    __rshift__ = _operator("ashr", "lshr")
+    __lt__ = _operator("icmp slt", "icmp ult", "fcmp olt")
+    __le__ = _operator("icmp sle", "icmp ule", "fcmp ole")
+    __gt__ = _operator("icmp sgt", "icmp ugt", "fcmp ogt")
+    __ge__ = _operator("icmp sge", "icmp uge", "fcmp oge")
+    equals = _operator("icmp eq", "icmp eq", "fcmp oeq")
+    differs = _operator("icmp ne", "icmp ne", "fcmp une")
+    below = _operator("icmp ult", "icmp ult")
+    """Whether an index lies in ``0..length``: unsigned, a negative one is huge."""
+
+    def __invert__(self) -> Value:
+        return self ^ -1
+
+    def convert(self, opcode: str, dtype: DType) -> Value:
+        """Apply one of LLVM's conversions."""
+        return self.code.emit(dtype, f"{opcode} {self} to {type_of(dtype)}")
+
+    def select(self, chosen: Operand, other: Operand) -> Value:
+        """Return one of two values by this condition, without a branch where the CPU can."""
+        dtype = next((x.dtype for x in (chosen, other) if isinstance(x, Value)), INDEX)
+        chosen, other = self.code.lift(chosen, dtype), self.code.lift(other, dtype)
+        return self.code.emit(dtype, f"select {self}, {chosen}, {other}, !unpredictable !0")
+
+    def at_most(self, limit: Operand) -> Value:
+        """Return the smaller of two integers."""
+        return (self < limit).select(self, limit)
+
+    def at_least(self, limit: Operand) -> Value:
+        """Return the larger of two integers."""
+        return (self > limit).select(self, limit)
+
+    def intrinsic(self, name: str, *others: Value) -> Value:
+        """Call an LLVM intrinsic whose result is of this value's type."""
+        suffix = f"{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
+        return self.code.intrinsic(f"{name}.{suffix}", self.dtype, self, *others)
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Items of one dtype behind a pointer. Booleans are bytes here, and bits in registers."""
+
+    pointer: Value
+    dtype: DType
+
+    @property
+    def _stored(self) -> DType:
+        return BYTE if self.dtype == BOOL else self.dtype
+
+    def __add__(self, offset: Operand) -> Memory:
+        code = self.pointer.code
+        text = f"getelementptr {type_of(self._stored)}, {self.pointer}, {code.lift(offset)}"
+        return Memory(code.emit(POINTER, text), self.dtype)
+
+    def __getitem__(self, index: Operand) -> Value:
+        text = f"load {type_of(self._stored)}, {(self + index).pointer}, align 1"
+        value = self.pointer.code.emit(self._stored, text)
+        return value.differs(0) if self.dtype == BOOL else value
+
+    def __setitem__(self, index: Operand, value: Operand) -> None:
+        value = self.pointer.code.lift(value, self.dtype)
+        if self.dtype == BOOL:
+            value = value.convert("zext", BYTE)
+        self.pointer.code.line(f"store {value}, {(self + index).pointer}, align 1")
+
+    def where(self, condition: Value, other: Memory) -> Memory:
+        """Return this memory if a condition holds, else the other: a guard with no branch."""
+        return Memory(condition.select(self.pointer, other.pointer), self.dtype)
+
+    def copy_from(self, source: Memory, count: Value) -> None:
+        """Copy items from memory that does not overlap this."""
+        code, size = self.pointer.code, count * self.dtype.itemsize
+        arguments = (self.pointer, source.pointer, size, code.lift(0, BOOL))
+        code.intrinsic("memcpy.p0.p0.i64", None, *arguments)
+
+
+class Variable:
+    """A value that can be reassigned. LLVM turns it into registers."""
+
+    def __init__(self, initial: Value) -> None:
+        self.memory = initial.code.local(initial.dtype)
+        self.value = initial
+
+    @property
+    def value(self) -> Value:
+        return self.memory[0]
+
+    @value.setter
+    def value(self, value: Value) -> None:
+        self.memory[0] = value
+
+
+class Function:
+    """A function under construction. It returns an int64."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.parameters: list[Value] = []
+        self._locals: list[str] = []
+        self._lines: list[str] = []
+        self._declarations: dict[str, None] = {}
+        self._count = 0
+
+    def _fresh(self) -> str:
+        self._count += 1
+        return f"v{self._count}"
+
+    def parameter(self, dtype: DType) -> Value:
+        """Add a parameter. No memory may be written through one pointer and used by another."""
+        self.parameters.append(Value(self, dtype, f"%{self._fresh()}"))
+        return self.parameters[-1]
+
+    def lift(self, value: Any, dtype: DType = INDEX) -> Value:
+        """Return a Python number as a constant. A value is returned as it is."""
+        if isinstance(value, Value):
+            return value
+        if dtype.kind == "f":
+            return Value(self, dtype, "0x" + struct.pack(">d", dtype.type(value)).hex())
+        return Value(self, dtype, str(bool(value)).lower() if dtype == BOOL else str(int(value)))
+
+    def line(self, text: str) -> None:
+        """Add an instruction that has no result."""
+        self._lines.append(text)
+
+    def emit(self, dtype: DType, text: str) -> Value:
+        """Add an instruction, and return its result."""
+        value = Value(self, dtype, f"%{self._fresh()}")
+        self.line(f"{value.name} = {text}")
+        return value
+
+    def local(self, dtype: DType, count: int = 1) -> Memory:
+        """Return room on the stack."""
+        pointer = Value(self, POINTER, f"%{self._fresh()}")
+        stored = type_of(BYTE if dtype == BOOL else dtype)
+        self._locals.append(f"{pointer.name} = alloca {stored}, i32 {count}")
+        return Memory(pointer, dtype)
+
+    def call(self, target: str, dtype: DType | None, arguments: Sequence[Value]) -> Value:
+        """Call a function. One that returns nothing gives zero."""
+        text = f"{target}({', '.join(map(str, arguments))})"
+        if dtype is not None:
+            return self.emit(dtype, f"call {type_of(dtype)} {text}")
+        self.line(f"call void {text}")
+        return self.lift(0)
+
+    def intrinsic(self, name: str, dtype: DType | None, *arguments: Value) -> Value:
+        """Declare and call an LLVM intrinsic."""
+        result = "void" if dtype is None else type_of(dtype)
+        types = ", ".join(type_of(argument.dtype) for argument in arguments)
+        self._declarations[f"declare {result} @llvm.{name}({types})"] = None
+        return self.call(f"@llvm.{name}", dtype, arguments)
+
+    def leave(self, status: Operand) -> None:
+        """Return from the function."""
+        self.line(f"ret {self.lift(status)}\n{self._fresh()}:")
+
+    @contextmanager
+    def when(self, condition: Value) -> Iterator[None]:
+        """Run a block if a condition holds."""
+        then, after = self._fresh(), self._fresh()
+        self.line(f"br {condition}, label %{then}, label %{after}\n{then}:")
+        yield
+        self.line(f"br label %{after}\n{after}:")
+
+    @contextmanager
+    def repeat(self, condition: Callable[[], Value], hint: str = PLAIN_LOOP) -> Iterator[None]:
+        """Run a block while a condition holds."""
+        test, body, after = self._fresh(), self._fresh(), self._fresh()
+        self.line(f"br label %{test}\n{test}:")
+        self.line(f"br {condition()}, label %{body}, label %{after}\n{body}:")
+        yield
+        self.line(f"br label %{test}, !llvm.loop {hint}\n{after}:")
+
+    @contextmanager
+    def count(
+        self, start: Operand, stop: Operand, step: Operand = 1, hint: str = PLAIN_LOOP
+    ) -> Iterator[Value]:
+        """Run a block for each integer of a range."""
+        counter = Variable(self.lift(start))
+        with self.repeat(lambda: counter.value < stop, hint):
+            position = counter.value
+            yield position
+            counter.value = position + step
+
+    def text(self, private: bool = False) -> str:
+        """Return the function, which gives zero if it runs to its end, and its declarations."""
+        parameters = ", ".join(
+            f"ptr noalias {x.name}" if private and x.dtype == POINTER else str(x)
+            for x in self.parameters
+        )
+        linkage, inlining = ("internal ", "noinline ") if private else ("", "")
+        head = f"define {linkage}i64 @{self.name}({parameters}) {inlining}nounwind {{"
+        return "\n".join([*self._declarations, head, *self._locals, *self._lines, "ret i64 0\n}\n"])
+
+
+def module(entry: Function, *private: Function) -> str:
+    """Return the text of a module."""
+    return "".join([entry.text(), *(function.text(True) for function in private), _METADATA])

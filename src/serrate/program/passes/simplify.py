@@ -1,0 +1,19 @@
+"""The passes, in order: what every compiling backend does to a program first."""
+
+from __future__ import annotations
+
+import functools
+
+from serrate.program.passes.compose import compose_takes
+from serrate.program.passes.hoist import hoist_repeated, hoist_shared
+from serrate.program.program import Program
+
+PASSES = (hoist_repeated, hoist_shared, compose_takes)
+
+
+@functools.lru_cache(maxsize=16)
+def simplify(program: Program) -> Program:
+    """Return a cheaper program with the same outputs, bit for bit, and the same checks."""
+    for run_pass in PASSES:
+        program = run_pass(program)
+    return program
