@@ -69,7 +69,7 @@ def schedule(
     """
     nodes = _needed(program)
     fuser = _Fuser(program, nodes)
-    deferred = []
+    deferred: list[Step] = []
     for node in nodes:
         if node.op == "check":
             fuser.require(node)

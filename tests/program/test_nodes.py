@@ -1,0 +1,77 @@
+import gc
+import pickle
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from serrate.program import build
+from serrate.program.functions import BOOL, FLOAT, INDEX
+from serrate.program.node import intern
+from serrate.program.printing import listing
+from serrate.program.program import Program
+from serrate.program.validate import InvalidProgramError, validate
+from tests.program.programs import Inputs, xp
+
+
+def chain(steps, increment):
+    x = Inputs().buffer(np.ones(1))
+    for _ in range(steps):
+        x = xp.add(x, increment)
+    return x
+
+
+def test_equal_nodes_are_one_object_across_threads():
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(chain, [2000] * 4, [0.25] * 4))) == 1
+
+
+def test_constants_differ_by_dtype_and_bits():
+    values = [np.float64(0.0), np.float64(-0.0), np.False_, np.int64(0), np.float32(0)]
+    assert len({build.constant(value) for value in values}) == len(values)
+    assert build.constant(np.float64("nan")) is build.constant(np.float64("nan"))
+
+
+def test_a_captured_array_is_copied():
+    table = np.arange(3)
+    node = build.constant(table)
+    table[0] = 9
+    assert node.params[0].value.tolist() == [0, 1, 2]
+
+
+def test_a_deep_chain_pickles_to_itself_and_is_freed():
+    program = Program([chain(20_000, 0.125)])
+    assert pickle.loads(pickle.dumps(program)) == program
+    middle = weakref.ref(program.nodes[100])
+    del program
+    gc.collect()
+    assert middle() is None
+
+
+def test_a_listing_shows_each_node_and_its_source_line():
+    x = Inputs().buffer(np.ones(1, np.float32))
+    lines = listing(Program([xp.map("arctan", x)]))
+    assert lines[2].startswith("%2: float32[%0] = arctan(%1)")
+    assert "test_nodes.py" in lines[2]
+    assert lines[3] == "return %2"
+
+
+@pytest.mark.parametrize(
+    ("make", "fault"),
+    [
+        (lambda x, y: ("frobnicate", (), (), INDEX, None), "not a primitive"),
+        (lambda x, y: ("take", (x,), (), FLOAT, x.length), "wrong number"),
+        (lambda x, y: ("arange", (), (), INDEX, x), "int64 scalar"),
+        (lambda x, y: ("map", (x, y), ("add",), FLOAT, x.length), "one length"),
+        (lambda x, y: ("map", (x, x), ("add",), BOOL, x.length), "dtypes of a loop"),
+        (lambda x, y: ("take", (x, y, build.zero(FLOAT)), (), FLOAT, y.length), "must be int64"),
+        (lambda x, y: ("nonzero", (x,), (), INDEX, y.length), "must be boolean"),
+        (lambda x, y: ("cumulative_sum", (x,), (), FLOAT, x.length), "one item longer"),
+    ],
+)
+def test_the_checker_names_what_is_wrong(make, fault):
+    inputs = Inputs()
+    node = intern(*make(inputs.buffer(np.ones(1)), inputs.buffer(np.ones(2))))
+    with pytest.raises(InvalidProgramError, match=fault):
+        validate(Program([node]))
