@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from serrate.program.passes.compose import compose_takes
 from serrate.program.passes.hoist import hoist_repeated, hoist_shared
 from serrate.program.passes.simplify import PASSES, simplify
+from serrate.program.passes.sink import sink_sparse
 from serrate.program.program import Program
 from serrate.program.validate import validate
 from tests.program.programs import FAILURE, Inputs, RandomProgram, assert_same_results, run, xp
@@ -66,6 +67,22 @@ def test_many_filters_share_one_expensive_map(phi):
     kept = [xp.take(phi, xp.positions(xp.greater(phi, cut))) for cut in range(5)]
     (cosine,) = cosines(hoist_shared(Program(xp.map("cos", x) for x in kept)))
     assert cosine.args == (phi,)
+
+
+def test_a_map_is_computed_only_for_the_few_items_taken(inputs):
+    index = inputs.buffer([-1, 2, 3])
+    x = xp.constant(np.arange(10.0**5)[::-1])
+    program = sink_sparse(Program([xp.take(xp.add(xp.map("cos", x), 1), index, 9)]))
+    (cosine,) = cosines(program)
+    assert cosine.length is index.length
+    expected = [9, np.cos(99_997.0) + 1, np.cos(99_996.0) + 1]
+    assert run(program.outputs, inputs, "never")[0].tolist() == expected
+
+
+def test_a_map_that_is_needed_whole_is_not_computed_twice(inputs):
+    whole = xp.map("cos", xp.constant(np.arange(10.0**5)))
+    program = Program([xp.take(whole, inputs.buffer([1])), whole])
+    assert sink_sparse(program) == program
 
 
 def test_no_map_crosses_a_check(inputs, phi):

@@ -12,7 +12,9 @@ literal                    The integer ``detail``
 scalar                     ``a``, a scalar
 load                       ``a[i]``
 load_next                  ``a[i + 1]``, where ``a`` is one item longer than the loop
-gather      index, fill    ``a[index]``, or ``fill`` where the index is out of range
+length                     The number of items in ``a``, which some gather reads
+gather      index, fill,   ``a[index]``, or ``fill`` unless ``0 <= index < length``. Buffers of one
+            length         length share that operand, and so one test of a shared index.
 map         its operands   The function of `serrate.program.functions` that ``detail`` names
 store       value          Nothing; sets ``a[i]``
 require     condition      Nothing; the loop fails if the condition is false at any position

@@ -58,6 +58,7 @@ class _Body:
         self.reads: dict[Node, int] = {}
         self.places: dict[Node, int] = {}
         self._length, self._unchecked = length, unchecked
+        self._lengths: dict[Node | None, int] = {}
 
     def add(self, op: str, dtype: DType, operands: tuple[int, ...] = (), detail: Any = None) -> int:
         self.instructions.append(Instruction(op, dtype, operands, detail))
@@ -95,7 +96,10 @@ class _Body:
         return self.add("literal", dtype, (), value)
 
     def _gather(self, values: Node, index: int, fill: int) -> int:
-        return self.add("gather", values.dtype, (index, fill), self._argument(values))
+        number = self._argument(values)
+        if values.length not in self._lengths:
+            self._lengths[values.length] = self.add("length", INDEX, (), number)
+        return self.add("gather", values.dtype, (index, fill, self._lengths[values.length]), number)
 
     def _argument(self, node: Node) -> int:
         return self.reads.setdefault(self._unchecked[node], len(self.reads))

@@ -22,7 +22,7 @@ from serrate.program.node import Node
 
 _FIRST_ROWS, _MAX_ROWS = 2048, 1 << 17
 _MAX_GROWTH = 8
-_TILE_BYTES = 4 << 20
+_TILE_BYTES = 2 << 20
 _TILE_BYTES_A_STEP = 1024
 
 

@@ -45,7 +45,7 @@ class _Renderer:
         self._loop = loop
         self._scalars: dict[int, Value] = {}
         self._buffers: dict[int, Memory] = {}
-        self._tables: dict[int, tuple[Memory, Value]] = {}
+        self._tables: dict[int, Memory] = {}
         for op, dtype, _, number in loop.body:
             if op == "scalar":
                 self._scalars[number] = self.passed(self.step.scalar(number, dtype))
@@ -54,10 +54,9 @@ class _Renderer:
                 length = self.step.length(number)
                 spare = Memory(self.step.arguments.pointer, dtype)
                 table = self.step.data(number, dtype).where(length > 0, spare)
-                self._tables[number] = (
-                    Memory(self.passed(table.pointer), dtype),
-                    self.passed(length),
-                )
+                self._tables[number] = Memory(self.passed(table.pointer), dtype)
+            elif op == "length":
+                self._scalars[number] = self.passed(self.step.length(number))
             elif op in _CONTIGUOUS and number not in self._buffers:
                 pointer = self.passed(self.step.data(number).pointer)
                 self._buffers[number] = Memory(pointer, dtype)
@@ -80,14 +79,14 @@ class _Renderer:
                 return position
             case "literal":
                 return self.inner.lift(detail, dtype)
-            case "scalar":
+            case "scalar" | "length":
                 return self._scalars[detail]
             case "load":
                 return self._buffers[detail][position]
             case "load_next":
                 return self._buffers[detail][position + 1]
             case "gather":
-                (table, length), (index, fill) = self._tables[detail], operands
+                table, (index, fill, length) = self._tables[detail], operands
                 inside = index.below(length)
                 return inside.select(table[inside.select(index, 0)], fill)
             case "map":

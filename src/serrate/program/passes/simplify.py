@@ -6,9 +6,10 @@ import functools
 
 from serrate.program.passes.compose import compose_takes
 from serrate.program.passes.hoist import hoist_repeated, hoist_shared
+from serrate.program.passes.sink import sink_sparse
 from serrate.program.program import Program
 
-PASSES = (hoist_repeated, hoist_shared, compose_takes)
+PASSES = (sink_sparse, hoist_repeated, hoist_shared, compose_takes)
 
 
 @functools.lru_cache(maxsize=16)
