@@ -1,0 +1,142 @@
+"""Where a file's buffers enter: they are fitted to the type that was traced, and checked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.io.errors import UnreadableFileError
+from serrate.io.stored import Buffers, StoredFile, required, steps
+from serrate.layouts.buffers import TAG, BufferKey, Items, Path
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType
+from serrate.program.functions import BOOL, INDEX, DType
+
+_ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
+
+
+def widens(found: DType, expected: DType) -> bool:
+    """Return whether every value of one dtype is exactly a value of another."""
+    if found == expected:
+        return True
+    if found.kind in "iu" and expected.kind in "fc":
+        # NumPy calls int64 to float64 safe.
+        return 8 * found.itemsize <= np.finfo(expected).nmant
+    return found.kind in "iufc" and expected.kind in "iufc" and np.can_cast(found, expected)
+
+
+class Border:
+    """How one file gives some buffers of the expected type.
+
+    Only the columns on the way to those buffers are compared. They may differ in nullability, as
+    long as nothing is missing where nothing may be, and numbers may be narrower.
+
+    Attributes:
+        found: The file's own type, of those columns.
+        keys: The buffers to ask the file for.
+    """
+
+    def __init__(
+        self, stored: StoredFile, found: Type, expected: Type, keys: Iterable[BufferKey]
+    ) -> None:
+        self._stored, self.found = stored, found
+        self.keys: dict[BufferKey, None] = {}
+        self._dtypes: dict[BufferKey, DType] = {}
+        self._never_missing: set[BufferKey] = set()
+        for key in keys:
+            self._match(key, expected, found)
+
+    def _match(self, key: BufferKey, expected: Type, found: Type) -> None:
+        """Compare the types on the way to a buffer, and note what must be read for it."""
+        for depth in range(len(key.path) + 1):
+            path = key.path[:depth]
+            if isinstance(found, OptionType) and not isinstance(expected, OptionType):
+                self._never_missing.add(BufferKey(path, "valid"))
+                self.keys[BufferKey(path, "valid")] = None
+            if not _fits(required(found), required(expected)):
+                self._refuse(path, f"is {found}, but {expected} in the first file")
+            if depth < len(key.path):
+                step = key.path[depth]
+                if isinstance(required(found), UnknownType):
+                    found = UnknownType()
+                elif step in steps(found):
+                    found = steps(found)[step]
+                else:
+                    reason = self._stored.refused.get(str(step)) if depth == 0 else None
+                    self._refuse(
+                        (*path, step), f"cannot be held: {reason}" if reason else "is absent"
+                    )
+                expected = steps(expected)[step]
+        leaf = required(expected)
+        if key.role == "data" and isinstance(leaf, LeafType):
+            self._dtypes[key] = leaf.dtype
+        else:
+            self._dtypes[key] = _ROLE_DTYPES[key.role]
+        # A column of nothing but nulls has no type, and so no buffers but its mask.
+        is_blank = isinstance(required(found), UnknownType)
+        if isinstance(found, OptionType) if key.role == "valid" else not is_blank:
+            self.keys[key] = None
+
+    def _refuse(self, path: Path, fault: str) -> NoReturn:
+        column = BufferKey(path, "data").column
+        what = f"column {column!r}" if column else "the data"
+        raise ValueError(
+            f"{what} of {self._stored.file.name} {fault}\n"
+            "Read that file on its own, or put the file with the widest types first."
+        )
+
+    def admit(self, rows: int, buffers: Buffers) -> Buffers:
+        """Return a chunk's buffers in the expected dtypes, with their lengths checked."""
+        for key in self._never_missing.intersection(buffers):
+            self._refuse(key.path, "has missing values, which the array's type does not allow")
+        lengths: dict[Path, int] = {(): rows}
+        admitted: Buffers = {}
+
+        def length(path: Path) -> int:
+            if path not in lengths:
+                above, step = path[:-1], path[-1]
+                if step == Items():
+                    lengths[path] = int(admitted[BufferKey(above, "counts")].sum())
+                else:
+                    size = step.size if isinstance(step, Items) else None
+                    lengths[path] = length(above) * (1 if size is None else size)
+            return lengths[path]
+
+        for key in sorted(self._dtypes, key=lambda key: len(key.path)):
+            if key in buffers:
+                admitted[key] = buffer = np.ascontiguousarray(buffers[key], self._dtypes[key])
+                if len(buffer) != length(key.path):
+                    self._corrupt(key, f"has {len(buffer)} values, not {length(key.path)}")
+                if key.role == "counts":
+                    require_counts(buffer, self._stored.file.name, key.column)
+            elif key.role != "valid":
+                if key in self.keys:
+                    self._corrupt(key, "gave no values")
+                admitted[key] = np.zeros(length(key.path), self._dtypes[key])
+        return admitted
+
+    def _corrupt(self, key: BufferKey, fault: str) -> NoReturn:
+        raise UnreadableFileError(self._stored.file.name, f"column {key.column!r} {fault}")
+
+
+def require_counts(counts: NDArray[np.int64], file: str, column: str) -> None:
+    """Refuse list lengths that are negative, or so large that their sum might overflow."""
+    # Unsigned, a negative count is a huge one: one pass covers both ends.
+    if counts.view(np.uint64).max(initial=0) > np.iinfo(INDEX).max // max(len(counts), 1):
+        raise UnreadableFileError(file, f"column {column!r} gives a list an impossible length")
+
+
+def _fits(found: Type, expected: Type) -> bool:
+    """Return whether one level of a file's type can stand for the expected one."""
+    if isinstance(found, UnknownType):
+        return True
+    if isinstance(found, LeafType) and isinstance(expected, LeafType):
+        return widens(found.dtype, expected.dtype)
+    if type(found) is not type(expected):
+        return False
+    return isinstance(found, RecordType) or (
+        steps(found).keys() == steps(expected).keys()
+        and found.parameters.get("__array__") == expected.parameters.get("__array__")
+    )

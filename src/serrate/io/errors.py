@@ -1,0 +1,52 @@
+"""The errors that mean "this file cannot be read", as against a mistake in what was asked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+
+class UnreadableFileError(OSError):
+    """A file is missing, out of reach, truncated or corrupt.
+
+    Attributes:
+        file: Its path or URL.
+        reason: What went wrong. The error from the library that read it is the ``__cause__``.
+    """
+
+    remedy = "Check that it is whole, readable and of this format, or leave it out."
+
+    def __init__(self, file: str, reason: str) -> None:
+        super().__init__(f"cannot read {file}: {reason}\n{self.remedy}")
+        self.file, self.reason = file, reason
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.file, self.reason), self.__dict__
+
+
+class MissingFileError(UnreadableFileError, FileNotFoundError):
+    """There is no file at a path, or none that matches a pattern."""
+
+    remedy = "Check the path, and that the workers can see it too."
+
+
+@contextmanager
+def reading(file: str) -> Iterator[None]:
+    """Blame a file for whatever a library raises while reading it; bad bytes can cause anything."""
+    try:
+        yield
+    except (UnreadableFileError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        # fsspec reports any failed HTTP request as a missing file, with the truth as its cause.
+        cause = error.__cause__ if isinstance(error, FileNotFoundError) else None
+        if isinstance(error, FileNotFoundError) and (
+            cause is None
+            or isinstance(cause, KeyError | FileNotFoundError)
+            or getattr(cause, "status", None) in (404, 410)
+        ):
+            raise MissingFileError(file, "there is no such file") from error
+        fault = cause or error
+        reason = " ".join(f"{type(fault).__name__}: {fault}".split())[:300]
+        raise UnreadableFileError(file, reason) from error

@@ -1,0 +1,156 @@
+"""From the paths that a user gives to files, and from a file to its bytes."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from fsspec import AbstractFileSystem
+from fsspec.core import url_to_fs
+from fsspec.implementations.local import LocalFileSystem
+
+from serrate.io.errors import MissingFileError, reading
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Paths: TypeAlias = PathLike | Iterable[PathLike]
+
+
+@dataclass(frozen=True)
+class File:
+    """A path in a file system and, in a ROOT file, a tree. Errors call it by its ``name``."""
+
+    name: str
+    system: AbstractFileSystem
+    path: str
+    tree: str | None = None
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is on a disk of this machine."""
+        return isinstance(self.system, LocalFileSystem)
+
+    def stamp(self) -> tuple[int, ...] | None:
+        """Return what changes when a local file is rewritten; None if it is remote or missing."""
+        if not self.is_local:
+            return None
+        try:
+            status = os.stat(self.path)
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def listed(paths: Paths) -> list[str]:
+    """Return one path, or several, as a list of strings."""
+    several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
+    given: list[Any] = list(paths) if several else [paths]  # type: ignore[arg-type]
+    for path in given:
+        if not isinstance(path, str | os.PathLike):
+            raise TypeError(
+                f"a path must be a string or a pathlib.Path, not {type(path).__name__}\n"
+                "Give a path, glob, folder or URL, or a list of them."
+            )
+    if isinstance(paths, set | frozenset):
+        given.sort(key=os.fspath)
+    return [os.fspath(path) for path in given]
+
+
+def find_files(
+    paths: Sequence[tuple[str, str | None]],
+    suffixes: tuple[str, ...],
+    storage_options: Mapping[str, Any] | None,
+) -> list[File]:
+    """Return the files that paths name, each with its path's tree: in order, globs sorted."""
+    if not paths or not all(url for url, _ in paths):
+        raise ValueError("no file was given\nGive a path, glob, folder or URL, or a list of them.")
+    files = []
+    for url, tree in paths:
+        system, path = url_to_fs(url, **(storage_options or {}))
+        is_local = isinstance(system, LocalFileSystem)
+        with reading(url):
+            found = _expand(url, system, path, suffixes, is_alone=len(paths) == 1)
+        if found is None:
+            files.append(File(path if is_local else url, system, path, tree))
+        elif not found:
+            raise MissingFileError(path if is_local else url, "no file matches it")
+        for each in found or ():
+            name = each if is_local else system.unstrip_protocol(each)
+            files.append(File(name, system, each, tree))
+    return files
+
+
+def _expand(
+    url: str, system: AbstractFileSystem, path: str, suffixes: tuple[str, ...], is_alone: bool
+) -> list[str] | None:
+    """Return the files of a glob or a folder; None for a path that names one file."""
+    is_local = isinstance(system, LocalFileSystem)
+    is_web = path.startswith(("http://", "https://"))
+    has_wildcard = re.search(r"[*?[]", path.partition("?")[0] if is_web else path)
+    if has_wildcard and not (is_local and os.path.exists(path)):
+        system.invalidate_cache()
+        matches = system.glob(path, detail=True)
+        return sorted(each for each, info in matches.items() if info["type"] != "directory")
+    # Each question to a server is a round trip, and a web server answers with the whole file.
+    worth_asking = is_local or (is_alone and not is_web and not path.endswith(suffixes))
+    if not (system.isdir(path) if worth_asking else url.endswith("/")):
+        return None
+    system.invalidate_cache()
+    visible = [
+        each
+        for each in sorted(system.find(path))
+        if not any(part.startswith(("_", ".")) for part in posixpath.relpath(each, path).split("/"))
+    ]
+    named = [each for each in visible if each.endswith(suffixes)]
+    return named or [each for each in visible if not posixpath.splitext(each)[1]]
+
+
+class ByteRanges:
+    """A read-only file object that fetches exactly the bytes asked for.
+
+    It holds nothing open, and each thread has a position of its own, so tasks can share it.
+    """
+
+    closed = False
+
+    def __init__(self, file: File) -> None:
+        file.system.invalidate_cache(file.path)
+        self.file, self.size = file, file.system.size(file.path)
+        self._thread = threading.local()
+        self._whole: bytes | None = None
+        if self.size is None:
+            self._whole = file.system.cat_file(file.path)
+            self.size = len(self._whole)
+
+    def __repr__(self) -> str:
+        return self.file.name
+
+    def tell(self) -> int:
+        return getattr(self._thread, "position", 0)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._thread.position = int(offset) + (0, self.tell(), self.size)[whence]
+        return self.tell()
+
+    def read(self, length: int = -1) -> bytes:
+        start = self.tell()
+        stop = self.size if length < 0 else min(start + int(length), self.size)
+        if stop <= start:
+            return b""
+        self.seek(stop)
+        if self._whole is None:
+            data: bytes = self.file.system.cat_file(self.file.path, start=start, end=stop)
+            if len(data) == stop - start:
+                return data
+            if len(data) != self.size:
+                raise OSError(f"asked for {stop - start} bytes at {start}, and got {len(data)}")
+            # HTTP lets a server ignore a range, and send everything.
+            self._whole = data
+        return self._whole[start:stop]
+
+    def close(self) -> None:
+        pass

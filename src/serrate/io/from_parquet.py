@@ -1,0 +1,54 @@
+"""Read Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from serrate.array.array import Array
+from serrate.io.files import Paths, find_files, listed
+from serrate.io.schemas import find_schema
+from serrate.io.source import FileSource
+
+
+def from_parquet(
+    paths: Paths,
+    *,
+    columns: str | Sequence[str] | None = None,
+    schema: str | None = None,
+    rows_per_partition: int | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Array:
+    """Return the rows of Parquet files, as a lazy array.
+
+    Only the first file is opened now, for its type. A computation reads just the leaves it needs.
+
+    Args:
+        paths: A path, glob, folder or URL, or a list of them. Rows keep the order of the list;
+            the files of a glob or a folder are sorted by name.
+        columns: Dotted names or globs of the fields to keep in the array's type.
+        schema: The name of a way to group flat columns, such as ``"nanoaod"``.
+        rows_per_partition: Cut the first file, between row groups, into parts of about this many
+            rows, and each other file into as many parts. By default 250,000, or one partition a
+            file if there are 100 files or more.
+        storage_options: Passed to the fsspec file system.
+
+    Raises:
+        UnreadableFileError: If a file is missing or damaged. For all but the first, this comes
+            when the array is computed.
+
+    >>> import tempfile, pyarrow as pa, pyarrow.parquet as pq
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pq.write_table(pa.table({"x": [[1, 2], [], [3]]}), f"{folder}/a.parquet")
+    ...     sr.from_parquet(folder).x.compute().to_list()
+    [[1, 2], [], [3]]
+    """
+    # pyarrow.parquet takes a while to import, and many programs never need it.
+    from serrate.io.parquet_file import ParquetFile
+
+    arrange, finish = (None, None) if schema is None else find_schema(schema)
+    urls = [(url, None) for url in listed(paths)]
+    files = find_files(urls, (".parquet", ".parq", ".pq"), storage_options)
+    source = FileSource("Parquet", ParquetFile, files, columns, arrange, rows_per_partition)
+    array = Array(source.trace())
+    return array if finish is None else finish(array)

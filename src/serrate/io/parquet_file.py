@@ -1,0 +1,192 @@
+"""One Parquet file, read through pyarrow."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from serrate.io.errors import reading
+from serrate.io.files import ByteRanges, File
+from serrate.io.stored import (
+    Buffers,
+    StoredFile,
+    StoredLeaf,
+    chunk_rows,
+    leaf_paths,
+    leaves_to_read,
+    required,
+    steps,
+)
+from serrate.layouts.arrow import buffers_from_arrow, plain_type, type_from_arrow
+from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.types import OptionType, RecordType, Type
+
+_AWKWARD_OPTIONS = ("UnmaskedArray", "BitMaskedArray", "ByteMaskedArray", "IndexedOptionArray")
+_LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 20, 8 << 20
+_SAMPLED_GROUPS = 8
+
+
+class ParquetFile(StoredFile):
+    """Its rows are records of its columns, unless Awkward wrote one column with no name."""
+
+    def __init__(self, file: File) -> None:
+        self.file, self.refused = file, {}
+        with reading(file.name):
+            # With a buffer, pages are streamed; without, a whole column of a row group is held.
+            self._parquet = pq.ParquetFile(
+                file.path if file.is_local else pa.PythonFile(ByteRanges(file), mode="r"),
+                buffer_size=_LOCAL_BUFFER if file.is_local else _REMOTE_BUFFER,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            )
+            self._metadata = self._parquet.metadata
+            self._groups = [
+                self._metadata.row_group(k) for k in range(self._metadata.num_row_groups)
+            ]
+            self._starts = [0, *accumulate(group.num_rows for group in self._groups)]
+            self.rows = self._starts[-1]
+            schema = self._parquet.schema_arrow
+            self._fields = {field.name: field for field in schema}
+            self._repeated = {name for name, times in Counter(schema.names).items() if times > 1}
+            firsts = accumulate((len(_leaf_types(field.type)) for field in schema), initial=0)
+            self._first_column = dict(zip(schema.names, firsts, strict=False))
+            metadata = schema.metadata or {}
+            self._column_notes = json.loads(metadata.get(b"awkward_array_metadata", "{}"))
+            self._row_notes: dict[str, Any] = {}
+            for note in json.loads(metadata.get(b"ak:parameters", "[]")):
+                self._row_notes.update(note)
+        self._is_bare = schema.names == [""]
+        self._rows_may_be_missing = any(kind in self._row_notes for kind in _AWKWARD_OPTIONS)
+
+    def close(self) -> None:
+        self._parquet.close()
+
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        if self._is_bare:
+            return self._column_type("")
+        names = self._fields if columns is None else [*columns, *self._witnesses()]
+        contents = {}
+        for name in filter(self._fields.__contains__, names):
+            try:
+                contents[name] = self._column_type(name)
+            except (TypeError, ValueError) as error:
+                self.refused[name] = str(error).partition("\n")[0]
+        record = RecordType(contents, parameters=self._row_notes.get("RecordArray") or {})
+        return OptionType(record) if self._rows_may_be_missing else record
+
+    def _column_type(self, name: str) -> Type:
+        if name in self._repeated:
+            raise TypeError("several columns have that name")
+        type = type_from_arrow(self._fields[name], self._column_notes.get(name))
+        return required(type) if self._has_only_row_nulls(name) else type
+
+    def _has_only_row_nulls(self, name: str) -> bool:
+        return self._rows_may_be_missing and name not in self._row_notes["optiontype_fields"]
+
+    def _witnesses(self) -> list[str]:
+        """Return columns that are all null just where a row is: Parquet has no missing rows."""
+        if not self._rows_may_be_missing:
+            return []
+        return [name for name in self._fields if self._has_only_row_nulls(name)][:1] or [
+            *self._fields
+        ]
+
+    def _column_numbers(self, type: Type) -> dict[Path, int]:
+        """Return each leaf's number among the file's columns, which are in the same order."""
+        if self._is_bare:
+            return {path: k for k, path in enumerate(leaf_paths(type))}
+        return {
+            path: k
+            for name, content in steps(type).items()
+            for k, path in enumerate(leaf_paths(content, (name,)), self._first_column[name])
+        }
+
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        sample = self._groups[:_SAMPLED_GROUPS]
+        return {
+            path: StoredLeaf(
+                BufferKey(path, "data").column,
+                sum(group.column(k).total_compressed_size for group in sample),
+            )
+            for path, k in self._column_numbers(type).items()
+        }
+
+    def boundaries(self) -> Sequence[int]:
+        return sorted(set(self._starts))
+
+    def read(
+        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+    ) -> Iterator[tuple[int, Buffers]]:
+        witnesses = self._witnesses()
+        if witnesses:
+            masks = [BufferKey((name,), "valid") for name in witnesses]
+            leaves = leaves_to_read([*keys, *masks], self.leaves(type), leaves)
+        numbers = self._column_numbers(type)
+        columns = sorted(numbers[path] for path in leaves)
+        names = [self._metadata.schema.column(k).path for k in columns]
+        for groups, rows in self._runs(leaves, columns, start, stop):
+            for batch in self._parquet.iter_batches(rows, groups, names, use_threads=False):
+                if batch.num_rows:
+                    array = self._as_rows(batch, witnesses)
+                    yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+
+    def _runs(
+        self, leaves: Sequence[Path], columns: Sequence[int], start: int, stop: int
+    ) -> Iterator[tuple[list[int], int]]:
+        """Yield row groups to read together, and how many of their rows to read at a time."""
+        tops = {""} if self._is_bare else {path[0] for path in leaves}
+        # pyarrow cannot make one nested batch from the dictionaries of two row groups.
+        can_join = not any(
+            pa.types.is_dictionary(leaf)
+            for top in tops
+            for leaf in _leaf_types(self._fields[top].type)
+        )
+        run: list[int] = []
+        rows = size = 0
+        for k, group in enumerate(self._groups):
+            if not (group.num_rows and start <= self._starts[k] < stop):
+                continue
+            chunks = [group.column(column) for column in columns]
+            own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+            joined = rows + group.num_rows
+            if run and not (can_join and joined <= chunk_rows(joined, size + own)):
+                yield run, _even(rows, chunk_rows(rows, size))
+                run, rows, size = [], 0, 0
+            run.append(k)
+            rows, size = rows + group.num_rows, size + own
+        if run:
+            yield run, _even(rows, chunk_rows(rows, size))
+
+    def _as_rows(self, batch: pa.RecordBatch, witnesses: Sequence[str]) -> pa.Array:
+        if self._is_bare:
+            return batch.column(0)
+        mask = None
+        if witnesses:
+            nulls = [batch[name].is_null().to_numpy(zero_copy_only=False) for name in witnesses]
+            mask = pa.array(np.all(nulls, axis=0))
+        return pa.StructArray.from_arrays(batch.columns, batch.schema.names, mask=mask)
+
+
+def _even(rows: int, most: int) -> int:
+    """Return the size of the fewest equal chunks that are no larger than ``most``."""
+    return -(-rows // -(-rows // most))
+
+
+def _leaf_types(arrow: pa.DataType) -> list[pa.DataType]:
+    """Return the type of each Parquet column that a field is stored in."""
+    found, pending = [], [arrow]
+    while pending:
+        arrow = pending.pop()
+        plain = plain_type(arrow)
+        if plain.num_fields:
+            pending.extend(plain.field(k).type for k in range(plain.num_fields))
+        else:
+            found.append(getattr(arrow, "storage_type", arrow))
+    return found

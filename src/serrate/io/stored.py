@@ -1,0 +1,116 @@
+"""What a format must provide: one open file, seen as rows of a type."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from serrate.io.files import File
+from serrate.layouts.buffers import BufferKey, Items, Path, Variant
+from serrate.layouts.types import ListType, OptionType, RecordType, RegularType, Type, UnionType
+
+Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
+
+CHUNK_BYTES = 16 << 20
+CHUNK_ROWS = 1 << 17
+
+
+class StoredLeaf(NamedTuple):
+    """The column to read for the lists and masks above a leaf, and its size in the file."""
+
+    name: str
+    size: int
+
+
+class StoredFile(abc.ABC):
+    """An open file. Its methods may raise anything if the file is damaged.
+
+    Attributes:
+        refused: Why each column that `row_type` has left out cannot be held.
+    """
+
+    file: File
+    rows: int
+    refused: dict[str, str]
+
+    @abc.abstractmethod
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        """Return the type of a row, with all its columns or those of some that it has."""
+
+    @abc.abstractmethod
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        """Return the leaves of a type from `row_type`."""
+
+    @abc.abstractmethod
+    def boundaries(self) -> Sequence[int]:
+        """Return the rows at which the file can be cut, from zero to `rows`."""
+
+    @abc.abstractmethod
+    def read(
+        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+    ) -> Iterator[tuple[int, Buffers]]:
+        """Yield the row count and the buffers of each chunk between two boundaries.
+
+        ``leaves`` are those to read: every key lies at or above one of them.
+        """
+
+    def close(self) -> None:  # noqa: B027
+        """Release the file."""
+
+
+def chunk_rows(rows: int, size: int) -> int:
+    """Return how many rows to read at a time, if so many rows take so many bytes in memory."""
+    return max(1, min(CHUNK_ROWS, CHUNK_BYTES * rows // max(size, 1)))
+
+
+def steps(type: Type) -> Mapping[str | Items | Variant, Type]:
+    """Return the types one step inside a type, by step."""
+    match type:
+        case OptionType():
+            return steps(type.content)
+        case ListType():
+            return {Items(): type.content}
+        case RegularType():
+            return {Items(type.size): type.content}
+        case RecordType():
+            return type.contents  # type: ignore[return-value]
+        case UnionType():
+            return {Variant(tag): content for tag, content in enumerate(type.contents)}
+    return {}
+
+
+def required(type: Type) -> Type:
+    """Return a type without its option."""
+    return type.content if isinstance(type, OptionType) else type
+
+
+def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
+    """Yield the path to each leaf of a type, in order."""
+    inner = steps(type)
+    if not inner and not isinstance(required(type), RecordType):
+        yield path
+    for step, content in inner.items():
+        yield from leaf_paths(content, (*path, step))
+
+
+def leaves_to_read(
+    keys: Iterable[BufferKey], leaves: Mapping[Path, StoredLeaf], preferred: Collection[Path] = ()
+) -> list[Path]:
+    """Return the leaves whose values are wanted, then those needed for counts and masks alone.
+
+    These come from a leaf that is read anyway, else a preferred one, else the smallest.
+    """
+    chosen: list[Path] = []
+    covered: set[Path] = set()
+    for path, role in sorted(keys, key=lambda key: (key.role != "data", -len(key.path))):
+        if path in covered:
+            continue
+        below = [path] if role == "data" else [p for p in leaves if p[: len(path)] == path]
+        if below:
+            leaf = min(below, key=lambda p: (p not in preferred, leaves[p].size))
+            chosen.append(leaf)
+            covered.update(leaf[:depth] for depth in range(len(leaf) + 1))
+    return chosen

@@ -1,0 +1,384 @@
+"""Arrow's types and arrays as Serrate's types and eager NumPy layouts, and back.
+
+Types come out as Awkward's would. Beyond those, a map is a list of ``{key, value}`` records, a
+dictionary is decoded, and a decimal is a float64.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Container, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, both
+from serrate.layouts.types import (
+    BYTE,
+    BYTES,
+    CHAR,
+    STRING,
+    LeafType,
+    ListType,
+    OptionType,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+    UnknownType,
+    is_string,
+    require_depth,
+)
+from serrate.nplikes.numpy import NUMPY
+from serrate.program.functions import BOOL, FLOAT, INDEX, DType
+
+Notes: TypeAlias = Mapping[str, Any]
+"""What Awkward records about a field that Arrow cannot say: parameters, tuples, true options."""
+Mask: TypeAlias = NDArray[np.bool_] | None
+
+_BYTE: DType = np.dtype(np.uint8)
+_DAYS: DType = np.dtype("M8[D]")
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_BINARY = (pa.binary(), pa.large_binary(), pa.binary_view())
+_NUMBERS: dict[pa.DataType, DType] = {
+    pa.from_numpy_dtype(np.dtype(code)): np.dtype(code)
+    for code in ("?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+}
+_LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, pa.MapType)
+
+
+def type_from_arrow(field: pa.Field, notes: Notes | None = None, depth: int = 0) -> Type:
+    """Return the type of a field's items: an option if it is nullable.
+
+    Raises:
+        TypeError: If no layout can hold them.
+    """
+    require_depth(depth)
+    notes = notes or _extension_notes(field)
+    arrow = plain_type(field.type)
+    content = _content_type(arrow, notes, depth)
+    only_for_parquet = notes.get("option_type") == "False" or notes.get("is_nonnullable_nulltype")
+    only_for_parquet = only_for_parquet or (field.metadata or {}).get(b"option_type") == b"False"
+    # The nulls of an Arrow union lie in its variants.
+    nullable = any(each.nullable for each in arrow) if pa.types.is_union(arrow) else field.nullable
+    if nullable and not only_for_parquet:
+        return OptionType(content, notes.get("mask_parameters") or {})
+    return content
+
+
+def plain_type(arrow: pa.DataType) -> pa.DataType:
+    """Return an Arrow type without its extension or its encoding."""
+    while True:
+        if isinstance(arrow, pa.BaseExtensionType):
+            arrow = arrow.storage_type
+        elif isinstance(arrow, pa.DictionaryType | pa.RunEndEncodedType):
+            arrow = arrow.value_type
+        else:
+            return arrow
+
+
+def _extension_notes(field: pa.Field) -> Notes:
+    if getattr(field.type, "extension_name", None) == "awkward":
+        return dict(json.loads(field.type.__arrow_ext_serialize__()))
+    metadata = field.metadata or {}
+    if metadata.get(b"ARROW:extension:name") == b"awkward":
+        return dict(json.loads(metadata[b"ARROW:extension:metadata"]))
+    return {}
+
+
+def _content_type(arrow: pa.DataType, notes: Notes, depth: int) -> Type:
+    parameters = dict(notes.get("node_parameters") or {})
+    if parameters.get("__array__") == "categorical":
+        del parameters["__array__"]
+    inner_notes = notes.get("subfield_metadata") or [None] * arrow.num_fields
+    inner = [type_from_arrow(arrow.field(k), each, depth + 1) for k, each in enumerate(inner_notes)]
+    if arrow in _TEXT:
+        return ListType(LeafType(_BYTE, CHAR), {**parameters, **STRING})
+    if arrow in _BINARY:
+        return ListType(LeafType(_BYTE, BYTE), {**parameters, **BYTES})
+    if pa.types.is_fixed_size_binary(arrow):
+        return RegularType(LeafType(_BYTE, BYTE), arrow.byte_width, {**parameters, **BYTES})
+    if isinstance(arrow, pa.FixedSizeListType):
+        return RegularType(inner[0], arrow.list_size, parameters)
+    if isinstance(arrow, _LISTS):
+        return ListType(inner[0], parameters)
+    if isinstance(arrow, pa.StructType):
+        if len(set(arrow.names)) < len(inner):
+            raise TypeError(f"two fields of {arrow} have the same name\nRename one of them.")
+        contents = dict(zip(arrow.names, inner, strict=True))
+        return RecordType(contents, bool(notes.get("record_is_tuple")), parameters)
+    if isinstance(arrow, pa.UnionType):
+        return _union_type(arrow, inner)
+    return UnknownType() if pa.types.is_null(arrow) else LeafType(_dtype(arrow), parameters)
+
+
+def _union_type(arrow: pa.UnionType, inner: list[Type]) -> Type:
+    variants = tuple(each.content if isinstance(each, OptionType) else each for each in inner)
+    if not variants or any(isinstance(each, UnionType) for each in variants):
+        raise TypeError(f"Arrow's {arrow} cannot be held\nFlatten it into one union.")
+    return UnionType(variants)
+
+
+def _dtype(arrow: pa.DataType) -> DType:
+    if arrow in _NUMBERS:
+        return _NUMBERS[arrow]
+    if pa.types.is_decimal(arrow):
+        return FLOAT
+    if pa.types.is_date(arrow):
+        return _DAYS if pa.types.is_date32(arrow) else np.dtype("M8[ms]")
+    if pa.types.is_timestamp(arrow) or pa.types.is_time(arrow):
+        return np.dtype(f"M8[{arrow.unit}]")
+    if pa.types.is_duration(arrow):
+        return np.dtype(f"m8[{arrow.unit}]")
+    raise TypeError(f"Arrow's {arrow} cannot be held\nCast it to numbers, strings or structs.")
+
+
+def layout_from_arrow(array: pa.Array | pa.ChunkedArray, type: Type | None = None) -> Layout:
+    """Return an Arrow array as a layout, sharing its memory where possible.
+
+    Without a ``type``, the items are options only if some are null.
+    """
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    array.validate()
+    if type is None:
+        has_nulls = _validity(_plain(array)) is not None
+        type = type_from_arrow(pa.field("", array.type, has_nulls or pa.types.is_null(array.type)))
+    buffers = dict(buffers_from_arrow(array, type))
+
+    def fetch(key: BufferKey, dtype: DType, length: int) -> NDArray[Any]:
+        buffer = np.ones(length, BOOL) if key not in buffers else buffers[key]
+        if len(buffer) != length or (key.role == "counts" and buffer.min(initial=0) < 0):
+            raise ValueError(
+                "the offsets of an Arrow array decrease, or run past its values\n"
+                "Find the fault with the array's validate(full=True)."
+            )
+        return buffer
+
+    return from_buffers(NUMPY, type, len(array), fetch)
+
+
+def buffers_from_arrow(
+    array: pa.Array,
+    type: Type,
+    keys: Container[BufferKey] | None = None,
+    path: Path = (),
+    above: Mask = None,
+) -> Iterator[tuple[BufferKey, NDArray[Any]]]:
+    """Yield an array's buffers, or those with some keys, but no mask that hides nothing.
+
+    Structs may lack fields that the type has. ``above`` is false where an outer item is missing.
+    """
+
+    def wanted(role: str) -> bool:
+        return keys is None or BufferKey(path, role) in keys
+
+    array = _plain(array)
+    if isinstance(type, OptionType):
+        valid, type = _validity(array), type.content
+        if valid is not None and wanted("valid"):
+            # Parquet repeats a struct's nulls in its fields.
+            own = valid if above is None else valid | ~above
+            if not own.all():
+                yield BufferKey(path, "valid"), own
+        above = both(NUMPY, above, valid)
+    match type:
+        case LeafType() if wanted("data"):
+            yield BufferKey(path, "data"), _data(array, type.dtype)
+        case ListType():
+            offsets, content = _lists(array)
+            if wanted("counts"):
+                yield BufferKey(path, "counts"), np.subtract(offsets[1:], offsets[:-1], dtype=INDEX)
+            yield from buffers_from_arrow(content, type.content, keys, (*path, Items()))
+        case RegularType():
+            content = _values(array).slice(array.offset * type.size, len(array) * type.size)
+            above = None if above is None else above.repeat(type.size)
+            inner = (*path, Items(type.size))
+            yield from buffers_from_arrow(content, type.content, keys, inner, above)
+        case RecordType():
+            for k, name in enumerate(array.type.names):
+                if name in type.contents:
+                    field = type.contents[name]
+                    yield from buffers_from_arrow(array.field(k), field, keys, (*path, name), above)
+        case UnionType():
+            tags, variants = _variants(array)
+            if wanted("tags"):
+                yield BufferKey(path, "tags"), tags
+            for tag, (variant, each) in enumerate(zip(variants, type.contents, strict=True)):
+                yield from buffers_from_arrow(variant, each, keys, (*path, Variant(tag)))
+
+
+def _plain(array: pa.Array) -> pa.Array:
+    """Return the same values with no extension, encoding or views."""
+    while True:
+        if isinstance(array, pa.ExtensionArray):
+            array = array.storage
+        elif isinstance(array, pa.DictionaryArray):
+            array = array.dictionary_decode()
+        elif isinstance(array, pa.RunEndEncodedArray):
+            ends = array.run_ends.to_numpy()
+            rows = np.arange(len(array)) + array.offset
+            array = array.values.take(ends.searchsorted(rows, side="right"))
+        elif isinstance(array, pa.StringViewArray | pa.BinaryViewArray):
+            array = array.cast(pa.large_binary())
+        else:
+            return array
+
+
+def _view(array: pa.Array, buffer: int, dtype: Any, length: int) -> NDArray[Any]:
+    start = array.offset * np.dtype(dtype).itemsize
+    view = np.frombuffer(array.buffers()[buffer], dtype, length, start)
+    return np.require(view, requirements="A")
+
+
+def _bits(array: pa.Array, buffer: int) -> NDArray[np.bool_]:
+    first, skip = divmod(array.offset, 8)
+    packed = np.frombuffer(array.buffers()[buffer], _BYTE)[first:]
+    return np.unpackbits(packed, count=skip + len(array), bitorder="little")[skip:].view(BOOL)
+
+
+def _validity(array: pa.Array) -> Mask:
+    if isinstance(array, pa.UnionArray):
+        valid: NDArray[np.bool_] = array.is_valid().to_numpy(zero_copy_only=False)
+        return None if valid.all() else valid
+    if array.null_count == 0:
+        return None
+    return np.zeros(len(array), BOOL) if array.null_count == len(array) else _bits(array, 0)
+
+
+def _data(array: pa.Array, dtype: DType) -> NDArray[Any]:
+    if len(array) == 0:
+        return np.empty(0, dtype)
+    if dtype == BOOL:
+        return _bits(array, 1)
+    if pa.types.is_decimal(array.type):
+        # Arrow's direct cast does not give the nearest float; parsing the digits does.
+        array = array.cast(pa.string()).cast(pa.float64())
+    if array.type.byte_width < dtype.itemsize:
+        return _view(array, 1, np.int32, len(array)).astype(INDEX).view(dtype)
+    return _view(array, 1, dtype, len(array))
+
+
+def _values(array: pa.Array) -> pa.Array:
+    """Return all that an array's lists or strings point into, whatever slice it is."""
+    if array.type.num_fields:
+        return array.values
+    data = array.buffers()[-1] or pa.py_buffer(b"")
+    return pa.Array.from_buffers(pa.uint8(), data.size, [None, data])
+
+
+def _lists(array: pa.Array) -> tuple[NDArray[Any], pa.Array]:
+    """Return the offsets of lists or strings, and the content from the first to the last."""
+    if len(array) == 0:
+        return np.zeros(1, INDEX), _values(array).slice(0, 0)
+    if isinstance(array, pa.ListViewArray | pa.LargeListViewArray):
+        counts = array.value_lengths().fill_null(0).to_numpy()
+        return NUMPY.cumulative_sum(counts), array.flatten()
+    is_large = isinstance(array, pa.LargeListArray | pa.LargeStringArray | pa.LargeBinaryArray)
+    offsets = _view(array, 1, np.int64 if is_large else np.int32, len(array) + 1)
+    return offsets, _values(array).slice(int(offsets[0]), int(offsets[-1] - offsets[0]))
+
+
+def _variants(array: pa.UnionArray) -> tuple[NDArray[Any], list[pa.Array]]:
+    """Return a union's tags, and each of its contents at full length."""
+    array.validate(full=True)
+    fields = [array.field(k) for k in range(array.type.num_fields)]
+    if len(array) == 0:
+        return np.empty(0, TAG), [field.slice(0, 0) for field in fields]
+    tag_of_code = np.zeros(128, TAG)
+    tag_of_code[array.type.type_codes] = range(len(fields))
+    tags = tag_of_code[_view(array, 1, TAG, len(array))]
+    if array.type.mode == "dense":
+        index = _view(array, 2, np.int32, len(array))
+        fields = [field.take(pa.array(index, mask=tags != k)) for k, field in enumerate(fields)]
+    return tags, fields
+
+
+def type_to_arrow(type: Type, name: str = "") -> pa.Field:
+    """Return the Arrow field that holds items of a type. Only strings' parameters are kept."""
+    match type:
+        case OptionType(content=UnionType() as union):
+            return type_to_arrow(UnionType(tuple(map(OptionType, union.contents))), name)
+        case OptionType():
+            return type_to_arrow(type.content, name).with_nullable(True)
+        case ListType() | RegularType() if type.parameters.get("__array__") == "string":
+            arrow = pa.large_string()
+        case ListType() | RegularType() if is_string(type.parameters):
+            arrow = pa.binary(type.size) if isinstance(type, RegularType) else pa.large_binary()
+        case ListType():
+            arrow = pa.large_list(type_to_arrow(type.content, "item"))
+        case RegularType():
+            arrow = pa.list_(type_to_arrow(type.content, "item"), type.size)
+        case RecordType():
+            arrow = pa.struct([type_to_arrow(each, key) for key, each in type.contents.items()])
+        case UnionType():
+            fields = [type_to_arrow(each, str(k)) for k, each in enumerate(type.contents)]
+            return pa.field(name, pa.sparse_union(fields), any(each.nullable for each in fields))
+        case LeafType():
+            try:
+                arrow = pa.from_numpy_dtype(_storable(type.dtype))
+            except pa.ArrowNotImplementedError:
+                raise TypeError(
+                    f"Arrow has no type for {type.dtype}\nConvert it to real numbers first."
+                ) from None
+        case _:
+            return pa.field(name, pa.null())
+    return pa.field(name, arrow, nullable=False)
+
+
+def _storable(dtype: DType) -> DType:
+    """Return a dtype, or for times the nearest finer one that Arrow has."""
+    if dtype.kind not in "Mm":
+        return dtype
+    unit = np.datetime_data(dtype)[0]
+    if dtype.kind == "M" and unit in ("Y", "M", "W", "D"):
+        return _DAYS
+    return np.dtype(f"{dtype.kind}8[{'s' if unit in ('W', 'D', 'h', 'm') else unit}]")
+
+
+def layout_to_arrow(layout: Layout) -> pa.Array:
+    """Return a NumPy layout as an Arrow array, sharing its memory where possible."""
+    return _to_arrow(layout, type_to_arrow(layout.type).type, None)
+
+
+def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask) -> pa.Array:
+    length = int(layout.length)
+    buffers = [None if valid is None or valid.all() else _packed(valid)]
+    children = None
+    match layout:
+        case Option():
+            return _to_arrow(layout.content, arrow, layout.valid)
+        case Leaf(unknown=True):
+            return pa.nulls(length)
+        case Leaf() if layout.dtype == BOOL:
+            buffers.append(_packed(layout.data))
+        case Leaf():
+            data = layout.data.astype(_storable(layout.dtype), copy=False)
+            buffers.append(_shared(data.astype(np.int32) if data.dtype == _DAYS else data))
+        case Lists():
+            lists = layout.packed()
+            if not hasattr(arrow, "list_size") and not pa.types.is_fixed_size_binary(arrow):
+                buffers.append(_shared(lists.segments.offsets))
+            if lists.is_string and isinstance(lists.content, Leaf):
+                buffers.append(_shared(lists.content.data))
+            else:
+                children = [_to_arrow(lists.content, arrow.value_type, None)]
+        case Record():
+            children = [_to_arrow(layout.field(each.name), each.type, None) for each in arrow]
+        case Union():
+            # Arrow's unions have no mask of their own.
+            buffers = [None, _shared(layout.tags)]
+            variants = zip(layout.contents, arrow, strict=True)
+            children = [_to_arrow(content, each.type, valid) for content, each in variants]
+    return pa.Array.from_buffers(arrow, length, buffers, children=children)
+
+
+def _shared(buffer: NDArray[Any]) -> pa.Buffer:
+    return pa.py_buffer(np.ascontiguousarray(buffer).view(_BYTE))
+
+
+def _packed(mask: NDArray[np.bool_]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(mask, bitorder="little"))

@@ -1,0 +1,1 @@
+"""Particle physics, on top of the public API."""

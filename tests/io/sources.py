@@ -1,0 +1,74 @@
+"""Reading a source chunk by chunk, with no planner in between."""
+
+import os
+import pickle
+from pathlib import Path
+
+import awkward as ak
+import numpy as np
+import pytest
+
+from serrate.io.files import find_files, listed
+from serrate.io.parquet_file import ParquetFile
+from serrate.io.root_file import open_root
+from serrate.io.schemas import find_schema
+from serrate.io.source import FileSource
+from serrate.layouts.awkward import layout_to_awkward
+from serrate.layouts.buffers import blank, from_buffers, to_buffers
+from serrate.nplikes.numpy import NUMPY
+
+DATA = Path(os.environ.get("SERRATE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
+
+
+def public(name):
+    if not (DATA / name).exists():
+        pytest.skip(f"{name} is not in SERRATE_TEST_DATA")
+    return str(DATA / name)
+
+
+def source_of(paths, tree=None, schema=None, storage_options=None, **options):
+    urls = listed(paths)
+    is_root = urls[0].endswith(".root")
+    files = find_files([(url, tree) for url in urls], (".root", ".parquet"), storage_options)
+    arrange = schema and find_schema(schema).arrange
+    return FileSource("", open_root if is_root else ParquetFile, files, arrange=arrange, **options)
+
+
+def keys_of(source):
+    return list(to_buffers(blank(NUMPY, source.type, 0)))
+
+
+def chunks_of(source, keys=None):
+    keys = keys_of(source) if keys is None else keys
+    reader, parts = pickle.loads(pickle.dumps((source.reader(keys), source.partitions(keys))))
+    assert len(parts) == source.npartitions
+    return [list(reader(part)) for part in parts]
+
+
+def _awkward(type, chunk):
+    def fetch(key, dtype, length):
+        if key.role == "valid" and key not in chunk.buffers:
+            return np.ones(length, bool)
+        buffer = chunk.buffers[key]
+        assert (buffer.dtype, buffer.shape) == (dtype, (length,))
+        assert buffer.flags.c_contiguous
+        return buffer
+
+    return ak.Array(layout_to_awkward(from_buffers(NUMPY, type, chunk.rows, fetch)))
+
+
+def rows_of(source):
+    chunks = [chunk for part in chunks_of(source) for chunk in part]
+    return [row for chunk in chunks for row in _awkward(source.type, chunk).to_list()]
+
+
+def same_rows(first, second):
+    """Compare through the text, in which NaN equals NaN."""
+    return repr(first) == repr(second)
+
+
+def overwrite(path, ranges):
+    with open(path, "r+b") as file:
+        for start, length in ranges:
+            file.seek(start)
+            file.write(b"\xa5" * length)
