@@ -39,6 +39,16 @@ def test_a_tile_that_is_too_large_leaves_the_totals_alone(bins):
     assert by_index[:3].tolist() == [0.1 + 0.1 + 0.1, 0.1 + 0.1, 0]
 
 
+def test_an_absurd_length_is_refused_even_if_nothing_is_stored():
+    inputs = Inputs()
+    length = inputs.scalar(2**50)
+    counted = xp.accumulate(xp.zeros(length), xp.full(length, 0.1), 1)
+    checked = xp.check(length, xp.less(xp.remainder(xp.arange(length), 7), 9), FAILURE)
+    for output in (counted, checked):
+        with pytest.raises(TooLargeError):
+            start([output], memory_limit=1 << 30).feed(inputs, 1)
+
+
 def test_tiles_shrink_when_rows_expand_and_grow_when_they_do_not():
     outputs, bind = histogram_of_local_indexes(3)
     sizes = {}

@@ -20,6 +20,8 @@ from serrate.program.passes.simplify import simplify
 from serrate.program.program import Program
 
 _SMALL_TOTAL = 4096
+_SCRATCH = (0, 1)
+"""The slots that hold no node, for a routine to work in."""
 _STEP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
@@ -56,7 +58,6 @@ class Executable:
         self._words: list[int] = []
         self._kernels: dict[Kernel, list[int]] = {}
         self._in_arena: set[Node] = set()
-        self._scratch = (0, 1)
         for step in plan.steps:
             self._assemble(step)
         self.end = len(self._words)
@@ -71,7 +72,7 @@ class Executable:
 
     def _lay_out_constants(self, constants: list[Node]) -> None:
         slots = [self._slot(node) for node in constants]
-        self.template = np.zeros((len(self._scratch) + len(self.slots), frame.SLOT_WORDS), np.int64)
+        self.template = np.zeros((len(_SCRATCH) + len(self.slots), frame.SLOT_WORDS), np.int64)
         self.template[:, frame.LENGTH] = 1
         self.constants: dict[Node, Any] = {}
         for node, slot in zip(constants, slots, strict=True):
@@ -82,7 +83,7 @@ class Executable:
                 self.constants[node] = value
 
     def _slot(self, node: Node) -> int:
-        return self.slots.setdefault(node, len(self._scratch) + len(self.slots))
+        return self.slots.setdefault(node, len(_SCRATCH) + len(self.slots))
 
     def _add(self, kernel: Kernel, *arguments: Node | int) -> None:
         self._kernels.setdefault(kernel, []).append(len(self._words))
@@ -92,6 +93,7 @@ class Executable:
     def _assemble(self, step: Step) -> None:
         start = len(self._words)
         node = step.nodes[-1]
+        self._limit_unstored(step)
         if step.loop is not None:
             self._allocate(step)
             lengths = () if step.length is None else (step.length,)
@@ -110,6 +112,19 @@ class Executable:
         while start < len(self._words):
             self.steps[start] = step
             start += self._words[start + 1]
+
+    def _limit_unstored(self, step: Step) -> None:
+        """Charge a byte an item to a loop that touches no buffer, so that an absurd one fails."""
+        node, length = step.nodes[-1], step.length
+        if node.op in ("bincount", "accumulate"):
+            touched, length = step.reads[:2], step.reads[2]
+        elif node.op == "check":
+            touched = tuple(read for read in step.reads if read.length is node.args[1].length)
+        else:
+            return
+        if length is not None and all(read.length is None for read in touched):
+            self._add(Routine(driver.allocate), _SCRATCH[0], length, 1)
+            self._add(Routine(driver.release), _SCRATCH[0])
 
     def _allocate(self, step: Step) -> None:
         for node in step.writes:
@@ -148,9 +163,9 @@ class Executable:
             case "searchsorted" if reads[1].dtype == dtype:
                 call(routines.searchsorted, dtype, *node.params)
             case "reduce" if node.params[0] == "sum" and dtype.kind != "f":
-                self._allocate_like(self._scratch[0], reads[0])
-                call(segments.sum_integers, dtype, extra=self._scratch[:1])
-                self._add(Routine(driver.release), self._scratch[0])
+                self._allocate_like(_SCRATCH[0], reads[0])
+                call(segments.sum_integers, dtype, extra=_SCRATCH[:1])
+                self._add(Routine(driver.release), _SCRATCH[0])
             case "reduce":
                 call(segments.reduce, node.params[0], dtype, node.dtype)
             case "argsort":
@@ -183,11 +198,11 @@ class Executable:
 
     def _add_argsort(self, step: Step) -> None:
         (node,), (values, offsets) = step.nodes, step.reads
-        keys, merged = self._scratch
+        keys, merged = _SCRATCH
         self._allocate(step)
-        for slot in self._scratch:
+        for slot in _SCRATCH:
             self._allocate_like(slot, node)
         self._add(Routine(segments.sort_keys, (values.dtype, bool(node.params[0]))), keys, values)
         self._add(Routine(segments.argsort), node, keys, offsets, merged)
-        for slot in self._scratch:
+        for slot in _SCRATCH:
             self._add(Routine(driver.release), slot)
