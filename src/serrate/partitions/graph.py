@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.typing import Key
 
 from serrate.partitions.errors import interpret_once
@@ -24,7 +24,7 @@ from serrate.partitions.worker import memory_limit
 FAN_IN = 8
 """How many partial results one task combines. It fixes the order of sums, and so their rounding."""
 
-GraphNode: TypeAlias = Task | DataNode
+GraphNode: TypeAlias = Task | DataNode | Alias
 _Wanted: TypeAlias = Mapping[int, Mapping[Hashable, int]]
 """For some steps, the number of each value to take from it, by the name to give that value."""
 
@@ -79,8 +79,18 @@ class Job:
         for name, own in self.outputs.items():
             makers = range(len(ends)) if self.settings.report else own
             wanted = [own.get(maker, {}) for maker in makers]
-            tasks.append(Task(name, _deliver, wanted, *[ends[maker] for maker in makers]))
+            key = self.own_key(name)
+            tasks.append(Task(key, _deliver, wanted, *[ends[maker] for maker in makers]))
+            tasks.append(Alias(name, key))
         return {task.key: task for task in tasks}
+
+    def own_key(self, name: str) -> str:
+        """Return a key for an output that no other job has.
+
+        An output's name does not tell what else is computed with it, and a cluster objects when a
+        key that it still knows comes back with other dependencies.
+        """
+        return f"{name}{self.token}"
 
 
 def bind(

@@ -110,15 +110,17 @@ def conclude(stage: Stage, whole: Partial) -> Results:
     return Results(values, whole.reports)
 
 
-@sizeof.register(Partial)
 def _size_of_partial(partial: Partial) -> int:
     folded = [buffer for pieces in partial.folds for piece in pieces for buffer in piece]
     buffers = sum(buffer.nbytes for buffer in (*partial.sums, *folded, partial.counts))
     return buffers + int(sizeof(partial.reports))
 
 
-@sizeof.register(Results)
 def _size_of_results(results: Results) -> int:
     return sum(int(value.nbytes) for value in results.values.values()) + int(
         sizeof(results.reports)
     )
+
+
+sizeof.register(Partial, _size_of_partial)
+sizeof.register(Results, _size_of_results)

@@ -13,9 +13,11 @@ from __future__ import annotations
 
 import threading
 import weakref
+from collections.abc import Mapping
 from typing import Any
 
-from dask.highlevelgraph import HighLevelGraph
+from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
+from dask.task_spec import Task
 
 from serrate.partitions.layer import PlanLayer
 
@@ -45,25 +47,37 @@ class Optimiser:
         return 0
 
     def __eq__(self, other: object) -> bool:
-        if type(other) is Optimiser and self._layer is not other._layer:
-            if self._layer is not None and other._layer is not None:
-                self._layer.pool_with(other._layer)
-                # Every pair is compared, so make the comparisons that remain trivial.
-                self._layer, other._layer = self._layer.pooled, other._layer.pooled
-        return self is other
+        if type(other) is not Optimiser or self._layer is other._layer:
+            return self is other
+        if self._layer is not None and other._layer is not None:
+            self._layer.pool_with(other._layer)
+            # Every pair is compared, so make the comparisons that remain trivial.
+            self._layer, other._layer = self._layer.pooled, other._layer.pooled
+        return False
 
     def __call__(self, graph: Any, keys: Any, **options: Any) -> Any:
         """Return a graph with each of our layers replaced by the one that it was pooled into."""
         if not isinstance(graph, HighLevelGraph):
             return graph
-        layers, renamed = {}, {}
-        for name, layer in graph.layers.items():
-            if isinstance(layer, PlanLayer):
-                layer = layer.pooled
-            renamed[name] = layer.name if isinstance(layer, PlanLayer) else name
-            layers[renamed[name]] = layer
-        dependencies = {
-            renamed[name]: {renamed[other] for other in others}
-            for name, others in graph.dependencies.items()
+        ours = {
+            name: layer.pooled
+            for name, layer in graph.layers.items()
+            if isinstance(layer, PlanLayer)
         }
+        own_keys = {name: layer.job.own_key(name) for name, layer in ours.items()}
+        layers: dict[str, Any] = {layer.name: layer for layer in ours.values()}
+        dependencies: dict[str, set[str]] = {name: set() for name in layers}
+        for name, layer in graph.layers.items():
+            if name not in ours:
+                below = graph.dependencies[name]
+                dependencies[name] = {ours[x].name if x in ours else x for x in below}
+                layers[name] = layer if below.isdisjoint(ours) else _redirected(layer, own_keys)
         return HighLevelGraph(layers, dependencies)
+
+
+def _redirected(layer: Layer, keys: Mapping[str, str]) -> Layer:
+    """Return a layer whose tasks, such as dask's finalisers, use other keys for their inputs."""
+    tasks = {
+        k: x.substitute(dict(keys.items())) if isinstance(x, Task) else x for k, x in layer.items()
+    }
+    return MaterializedLayer(tasks, layer.annotations)

@@ -46,6 +46,4 @@ def _decode(encoded: bytes) -> Any:
     return pickle.loads(encoded)
 
 
-@sizeof.register(Shipment)
-def _size_of_shipment(shipment: Shipment[Any]) -> int:
-    return shipment.nbytes
+sizeof.register(Shipment, lambda shipment: shipment.nbytes)

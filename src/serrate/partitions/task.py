@@ -39,7 +39,9 @@ def run_partition(
     """Return a stage's results for one partition, given the values of its parameters."""
     began = time.perf_counter()
     backend, device = resolve_backend(settings.backend)
-    own = {**arguments, **{key: arguments[key][partition] for key in stage.carries}}
+    own = dict(arguments)
+    for key in stage.carries:
+        own[key] = arguments[key][partition]
     sweep = _Sweep(stage, backend, RunOptions(settings.compile, memory_limit(settings)), own)
     reading = _Reading(read)
     if stage.is_tiled:
@@ -171,7 +173,9 @@ class _Sweep:
         self, cutter: Cutter, chunks: Sequence[Chunk], start: int, stop: int
     ) -> Exception:
         """Return the user's error for a tile in which some check failed."""
-        program, limit = self._special.program, self._options.memory_limit
+        # Not from the cache, whose checks may bear the source lines of an earlier computation.
+        program = specialise.__wrapped__(self._stage.program, self._all_valid).program
+        limit = self._options.memory_limit
         whole = cutter.bindings(start, stop, self._arguments)
         kept = [output for output in program.outputs if output.op != "accumulate"]
         counts = [kept[self._special.kept[position]] for position in self._stage.carries.values()]

@@ -1,0 +1,1 @@
+"""The public functions, one a module, in folders by family."""

@@ -1,0 +1,1 @@
+"""Computing lazy objects, and looking at how that would be done."""

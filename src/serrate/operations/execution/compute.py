@@ -1,0 +1,44 @@
+"""`compute`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import dask.base
+
+from serrate.partitions.collection import compute_together
+from serrate.partitions.settings import Settings
+
+
+def compute(
+    *outputs: Any,
+    backend: str | None = None,
+    report: bool = False,
+    traverse: bool = True,
+    **dask_options: Any,
+) -> tuple[Any, ...]:
+    """Compute lazy objects together, sharing one pass over the data, and return a tuple of results.
+
+    Args:
+        *outputs: Lazy arrays and histograms, other dask collections, or lists, tuples, dicts and
+            dataclasses of them. Anything else is returned as it is.
+        backend: The backend for every partition. By default, each worker chooses its own.
+        report: Whether to return ``(results, report)``. Each item of ``report.partitions`` says
+            where a partition ran, its rows, and the time it took to read, compile and compute.
+        traverse: Whether to look inside containers.
+        **dask_options: Passed to `dask.compute`, such as ``scheduler="sync"``.
+
+    >>> import awkward as ak
+    >>> x = sr.from_awkward(ak.Array([[1, 2], [], [3]]), npartitions=2)
+    >>> total, more = sr.compute(sr.sum(x), {"counts": sr.num(x)})
+    >>> int(total), more["counts"].to_list()
+    (6, [2, 0, 1])
+    >>> _, report = sr.compute(x, report=True)
+    >>> sum(partition.rows for partition in report.partitions)
+    3
+    """
+    settings = Settings.capture(backend, report)
+    collections, repack = dask.base.unpack_collections(*outputs, traverse=traverse)
+    computed, account = compute_together(collections, settings, dask_options)
+    results: tuple[Any, ...] = repack(computed)
+    return (results, account) if report else results

@@ -1,0 +1,54 @@
+"""Describing a plan to its user."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from serrate.codegen.describe import describe
+from serrate.partitions.graph import combining_tasks
+from serrate.partitions.plan import Plan, Stage
+from serrate.partitions.source import Source
+from serrate.program.program import Program
+
+
+def describe_plan(plan: Plan, sources: Sequence[Source]) -> Iterator[str]:
+    """Yield a heading for each step, and indented lines on what it does."""
+    names: list[str] = []
+    stages = 0
+    for step in plan.steps:
+        if isinstance(step, Stage):
+            stages += 1
+            names.append(f"stage {stages}")
+            yield f"{names[-1]}: {sources[step.slot].describe()}"
+        else:
+            names.append(f"finish {len(names) - stages + 1}")
+            yield f"{names[-1]}: one task, on the host"
+        if makers := sorted({plan.makers[number] for number in step.needs.values()}):
+            yield f"  after: {', '.join(names[maker] for maker in makers)}"
+        details = (
+            _stage(step, sources[step.slot]) if isinstance(step, Stage) else _calls(step.program)
+        )
+        yield from (f"  {line}" for line in details)
+
+
+def _stage(stage: Stage, source: Source) -> Iterator[str]:
+    keys = list(stage.inputs)
+    columns = sorted({key.column or "(the values)" for key in keys if key.role == "data"})
+    yield f"columns: {', '.join(columns) or 'none'}"
+    if structure := source.structure_columns(keys):
+        yield f"columns read only for their structure: {', '.join(structure)}"
+    count = source.npartitions
+    yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
+    yield from _calls(stage.program)
+    yield from describe(stage.program)
+
+
+def _calls(program: Program) -> Iterator[str]:
+    lines: dict[str, None] = {}
+    for node in program.select("call"):
+        opaque = node.params[0]
+        whole = " (on whole partitions, so without tiles)" if opaque.extent == "partition" else ""
+        lines[
+            f"opaque call: {opaque.name}{whole}" + (f" at {node.source}" if node.source else "")
+        ] = None
+    yield from lines
