@@ -91,6 +91,15 @@ def test_segments_of_every_size(dtype):
     assert_all_match({**outputs, "parents": xp.expand(offsets, total)}, inputs)
 
 
+@pytest.mark.parametrize("share", [0, 0.03, 0.5, 0.97, 1])
+def test_sparse_and_dense_masks(share):
+    inputs, counts = Inputs(), [*range(70), 500, 3, 0, 5]
+    _, offsets, total = inputs.lists(counts)
+    mask = inputs.buffer(np.random.default_rng(3).random(sum(counts)) < share, total)
+    outputs = {reducer: xp.reduce(reducer, mask, offsets) for reducer in ("sum", "min", "max")}
+    assert_all_match({**outputs, "positions": xp.positions(mask)}, inputs)
+
+
 @pytest.mark.parametrize("dtype", ["c8", "c16", "f2", "g", "m8[s]"])
 def test_dtypes_that_kernels_lack_run_in_numpy(dtype):
     inputs = Inputs()

@@ -162,6 +162,8 @@ class Executable:
                 call(routines.scatter, dtype)
             case "searchsorted" if reads[1].dtype == dtype:
                 call(routines.searchsorted, dtype, *node.params)
+            case "reduce" if node.params[0] in ("sum", "min", "max") and dtype == BOOL:
+                call(segments.reduce_booleans, node.params[0], node.dtype)
             case "reduce" if node.params[0] == "sum" and dtype.kind != "f":
                 self._allocate_like(_SCRATCH[0], reads[0])
                 call(segments.sum_integers, dtype, extra=_SCRATCH[:1])

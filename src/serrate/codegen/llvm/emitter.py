@@ -134,6 +134,14 @@ class Memory:
         """Return this memory if a condition holds, else the other: a guard with no branch."""
         return Memory(condition.select(self.pointer, other.pointer), self.dtype)
 
+    def bits(self, count: int) -> Value:
+        """Return the first ``count`` booleans as the low bits of an int64, the first one lowest."""
+        emit = self.pointer.code.emit
+        loaded = emit(INDEX, f"load <{count} x i8>, {self.pointer}, align 1")
+        flags = emit(INDEX, f"icmp ne <{count} x i8> {loaded.name}, zeroinitializer")
+        packed = emit(INDEX, f"bitcast <{count} x i1> {flags.name} to i{count}")
+        return emit(INDEX, f"zext i{count} {packed.name} to i64")
+
     def copy_from(self, source: Memory, count: Value) -> None:
         """Copy items from memory that does not overlap this."""
         code, size = self.pointer.code, count * self.dtype.itemsize
@@ -201,6 +209,12 @@ class Function:
         stored = type_of(BYTE if dtype == BOOL else dtype)
         self._locals.append(f"{pointer.name} = alloca {stored}, i32 {count}")
         return Memory(pointer, dtype)
+
+    def table(self, content: bytes) -> Memory:
+        """Return read-only bytes that are part of the module."""
+        name, escaped = f"@{self._fresh()}", "".join(f"\\{byte:02x}" for byte in content)
+        self._declarations[f'{name} = private constant [{len(content)} x i8] c"{escaped}"'] = None
+        return Memory(Value(self, POINTER, name), BYTE)
 
     def call(self, target: str, dtype: DType | None, arguments: Sequence[Value]) -> Value:
         """Call a function. One that returns nothing gives zero."""

@@ -26,14 +26,26 @@ def cumulative_sum(code: StepFunction, dtype: DType, wide: DType) -> None:
 
 
 def nonzero(code: StepFunction) -> None:
-    """Write every position, and move on only from a true one."""
+    """Write positions eight at a time from a table, and move on only past the true ones."""
     result, room, mask = code.data(0), code.length(0), code.data(1, BOOL)
     found = Variable(code.lift(0))
-    with code.count(0, code.length(1)) as i:
+    table = code.table(b"".join(_set_bits(byte).ljust(8, b"\0") for byte in range(256)))
+    length = code.length(1)
+    with code.count(0, length & -8, 8) as first:
+        bits = (mask + first).bits(8)
+        places, target = table + bits * 8, result + found.value.at_most(room)
+        for k, place in enumerate([places[k] for k in range(8)]):
+            target[k] = first + cast(place, INDEX)
+        found.value += bits.intrinsic("ctpop")
+    with code.count(length & -8, length) as i:
         result[found.value.at_most(room)] = i
         found.value += cast(mask[i], INDEX)
     with code.count(found.value, room) as i:
         result[i] = 0
+
+
+def _set_bits(byte: int) -> bytes:
+    return bytes(k for k in range(8) if byte >> k & 1)
 
 
 def concat(code: StepFunction, dtype: DType, count: int) -> None:

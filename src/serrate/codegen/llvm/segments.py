@@ -19,6 +19,7 @@ from serrate.program.functions import BOOL, FLOAT, INDEX, DType
 
 _SHORT = 4
 _RUN = 16
+_FLAGS = 32
 _INT64 = np.iinfo(np.int64)
 
 
@@ -89,6 +90,30 @@ def _identity(reducer: str, dtype: DType) -> float:
     if dtype.kind == "f":
         return math.inf if reducer.endswith("min") else -math.inf
     return np.iinfo(dtype).max if reducer.endswith("min") else np.iinfo(dtype).min
+
+
+def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
+    """Find the sum, min or max by counting the bits of many items at once."""
+    result, values, length = code.data(0, reduced), code.data(1, BOOL), code.length(1)
+    count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
+    with _segments(code, code.data(2), count, end, length) as (segment, start, stop):
+        found, position = Variable(code.lift(0)), Variable(start)
+
+        def include() -> None:
+            taken = (stop - position.value).at_most(_FLAGS)
+            bits = (values + position.value).bits(_FLAGS) & ((code.lift(1) << taken) - 1)
+            found.value += bits.intrinsic("ctpop")
+            position.value += taken
+
+        with code.when(stop + _FLAGS <= length):
+            include()
+        with code.when(position.value < stop):
+            with code.repeat(lambda: position.value + _FLAGS <= stop):
+                include()
+            with code.count(position.value, stop) as i:
+                found.value += cast(values[i], INDEX)
+        every = found.value.equals(stop - start)
+        result[segment] = every if reducer == "min" else cast(found.value, reduced)
 
 
 def sum_integers(code: StepFunction, dtype: DType) -> None:
