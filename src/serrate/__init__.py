@@ -1,5 +1,52 @@
 """Lazy, partitioned arrays for nested, ragged data."""
 
+from serrate import io as io
+from serrate.array.array import Array as Array
+from serrate.array.array import Record as Record
+from serrate.array.behaviors import register_behavior as register_behavior
+from serrate.io.from_parquet import from_parquet as from_parquet
+from serrate.io.from_root import from_root as from_root
+from serrate.io.schemas import register_schema as register_schema
+from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
+from serrate.operations.combinatorics.argcombinations import argcombinations as argcombinations
+from serrate.operations.combinatorics.cartesian import cartesian as cartesian
+from serrate.operations.combinatorics.combinations import combinations as combinations
+from serrate.operations.conversion.from_awkward import from_awkward as from_awkward
+from serrate.operations.conversion.to_awkward import to_awkward as to_awkward
+from serrate.operations.conversion.to_list import to_list as to_list
+from serrate.operations.elementwise import ufunc as _ufunc  # noqa: F401  (registers itself)
+from serrate.operations.elementwise.where import where as where
 from serrate.operations.execution.compute import compute as compute
 from serrate.operations.execution.explain import explain as explain
 from serrate.operations.execution.necessary_columns import necessary_columns as necessary_columns
+from serrate.operations.missing.drop_none import drop_none as drop_none
+from serrate.operations.missing.fill_none import fill_none as fill_none
+from serrate.operations.missing.is_none import is_none as is_none
+from serrate.operations.missing.mask import mask as mask
+from serrate.operations.missing.pad_none import pad_none as pad_none
+from serrate.operations.records.fields import fields as fields
+from serrate.operations.records.unzip import unzip as unzip
+from serrate.operations.records.with_field import with_field as with_field
+from serrate.operations.records.with_name import with_name as with_name
+from serrate.operations.records.zip import zip as zip
+from serrate.operations.reducers.all import all as all
+from serrate.operations.reducers.any import any as any
+from serrate.operations.reducers.argmax import argmax as argmax
+from serrate.operations.reducers.argmin import argmin as argmin
+from serrate.operations.reducers.count import count as count
+from serrate.operations.reducers.count_nonzero import count_nonzero as count_nonzero
+from serrate.operations.reducers.max import max as max
+from serrate.operations.reducers.min import min as min
+from serrate.operations.reducers.prod import prod as prod
+from serrate.operations.reducers.sum import sum as sum
+from serrate.operations.sorting.argsort import argsort as argsort
+from serrate.operations.sorting.sort import sort as sort
+from serrate.operations.structure.broadcast_arrays import broadcast_arrays as broadcast_arrays
+from serrate.operations.structure.concatenate import concatenate as concatenate
+from serrate.operations.structure.firsts import firsts as firsts
+from serrate.operations.structure.flatten import flatten as flatten
+from serrate.operations.structure.local_index import local_index as local_index
+from serrate.operations.structure.num import num as num
+from serrate.operations.structure.type import type as type
+from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
+from serrate.version import __version__ as __version__

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from serrate.io import stored
+from serrate.io import parquet_file, stored
 from serrate.layouts.buffers import BufferKey, Items
 from tests.io.sources import chunks_of, overwrite, public, rows_of, same_rows, source_of
 
@@ -145,6 +145,7 @@ def test_each_file_is_cut_at_its_own_row_groups(write):
 
 def test_a_large_row_group_is_streamed(write, monkeypatch):
     monkeypatch.setattr(stored, "CHUNK_BYTES", 2000)
+    monkeypatch.setattr(parquet_file, "_MOST_HELD", 100)
     [chunks] = chunks_of(source_of(write("a", {"x": range(1000)}, use_dictionary=False)))
     assert max(chunk.rows for chunk in chunks) <= 250
     assert all(c.buffers[BufferKey(("x",), "data")][0] == c.first_row for c in chunks)

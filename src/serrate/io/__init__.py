@@ -1,1 +1,6 @@
 """Readers of files."""
+
+from serrate.io.errors import UnreadableFileError
+from serrate.io.schemas import Group
+
+__all__ = ["Group", "UnreadableFileError"]

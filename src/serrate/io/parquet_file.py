@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
@@ -29,7 +30,8 @@ from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import OptionType, RecordType, Type
 
 _AWKWARD_OPTIONS = ("UnmaskedArray", "BitMaskedArray", "ByteMaskedArray", "IndexedOptionArray")
-_LOCAL_BUFFER, _REMOTE_BUFFER = 1 << 20, 8 << 20
+_MOST_HELD = 64 << 20
+_LEAST_BUFFER = 1 << 16
 _SAMPLED_GROUPS = 8
 
 
@@ -39,13 +41,8 @@ class ParquetFile(StoredFile):
     def __init__(self, file: File) -> None:
         self.file, self.refused = file, {}
         with reading(file.name):
-            # With a buffer, pages are streamed; without, a whole column of a row group is held.
-            self._parquet = pq.ParquetFile(
-                file.path if file.is_local else pa.PythonFile(ByteRanges(file), mode="r"),
-                buffer_size=_LOCAL_BUFFER if file.is_local else _REMOTE_BUFFER,
-                pre_buffer=False,
-                page_checksum_verification=True,
-            )
+            self._bytes = file.path if file.is_local else ByteRanges(file)
+            self._parquet = self._open()
             self._metadata = self._parquet.metadata
             self._groups = [
                 self._metadata.row_group(k) for k in range(self._metadata.num_row_groups)
@@ -64,6 +61,10 @@ class ParquetFile(StoredFile):
                 self._row_notes.update(note)
         self._is_bare = schema.names == [""]
         self._rows_may_be_missing = any(kind in self._row_notes for kind in _AWKWARD_OPTIONS)
+
+    def _open(self, **options: Any) -> pq.ParquetFile:
+        source = self._bytes if self.file.is_local else pa.PythonFile(self._bytes, mode="r")
+        return pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True, **options)
 
     def close(self) -> None:
         self._parquet.close()
@@ -131,11 +132,24 @@ class ParquetFile(StoredFile):
         numbers = self._column_numbers(type)
         columns = sorted(numbers[path] for path in leaves)
         names = [self._metadata.schema.column(k).path for k in columns]
+        sizes = (
+            sum(self._groups[k].column(column).total_compressed_size for column in columns)
+            for k in self._groups_between(start, stop)
+        )
+        if max(sizes, default=0) > _MOST_HELD:
+            # Arrow holds a row group's columns whole unless it is given a buffer, which is slower.
+            self._parquet.close()
+            buffer_size = max(_MOST_HELD // (4 * len(columns)), _LEAST_BUFFER)
+            self._parquet = self._open(metadata=self._metadata, buffer_size=buffer_size)
         for groups, rows in self._runs(leaves, columns, start, stop):
             for batch in self._parquet.iter_batches(rows, groups, names, use_threads=False):
                 if batch.num_rows:
                     array = self._as_rows(batch, witnesses)
                     yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+
+    def _groups_between(self, start: int, stop: int) -> list[int]:
+        groups = range(bisect_left(self._starts, start), bisect_left(self._starts, stop))
+        return [k for k in groups if self._groups[k].num_rows]
 
     def _runs(
         self, leaves: Sequence[Path], columns: Sequence[int], start: int, stop: int
@@ -150,9 +164,8 @@ class ParquetFile(StoredFile):
         )
         run: list[int] = []
         rows = size = 0
-        for k, group in enumerate(self._groups):
-            if not (group.num_rows and start <= self._starts[k] < stop):
-                continue
+        for k in self._groups_between(start, stop):
+            group = self._groups[k]
             chunks = [group.column(column) for column in columns]
             own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
             joined = rows + group.num_rows

@@ -110,8 +110,9 @@ class Tree(StoredFile):
         leaves = {}
         for path in leaf_paths(type):
             branch = self._branches[str(path[0])]
-            counter = _counter(branch) or branch
-            leaves[path] = StoredLeaf(counter.name, int(branch.compressed_bytes))
+            counter = _counter(branch)
+            name = str(path[0]) if counter is None else counter.name
+            leaves[path] = StoredLeaf(name, int(branch.compressed_bytes))
         return leaves
 
     def boundaries(self) -> Sequence[int]:
