@@ -74,6 +74,15 @@ class Type:
         return inner.pop() + isinstance(self, ListType | RegularType)
 
     @cached_property
+    def shape(self) -> tuple[int | None, ...]:
+        """The size of each list level, down to records or a union; None where it varies."""
+        if isinstance(self, OptionType):
+            return self.content.shape
+        if isinstance(self, ListType | RegularType) and not is_string(self.parameters):
+            return (self.size if isinstance(self, RegularType) else None, *self.content.shape)
+        return ()
+
+    @cached_property
     def fields(self) -> Sequence[str]:
         """The fields of the outermost records; in a union, those that every variant has."""
         if isinstance(self, RecordType):
@@ -93,7 +102,7 @@ class Type:
 
     def _shown(self, *spoken: str) -> str:
         """Return the parameters that the type's own spelling does not show."""
-        shown = {k: v for k, v in self.parameters.items() if k not in ("__doc__", *spoken)}
+        shown = {k: v for k, v in self.parameters.items() if k not in spoken}
         return f"parameters={json.dumps(shown)}" if shown else ""
 
     def _list_text(self, plain: str, named: str = "") -> str:

@@ -37,33 +37,33 @@ class TypeTracer(NumpyLike):
         return buffer.length
 
     def same(self, first: Value, second: Value) -> bool:
-        return _lift(first) is _lift(second)
+        return as_node(first) is as_node(second)
 
     def known(self, count: Scalar) -> int | None:
-        value = build.scalar_value(_lift(count))
+        value = build.scalar_value(as_node(count))
         return None if value is None else int(value)
 
     def constant(self, table: NDArray[Any]) -> Buffer:
         return build.constant(table)
 
     def arange(self, length: Scalar) -> Buffer:
-        return build.node("arange", length=_lift(length))
+        return build.node("arange", length=as_node(length))
 
     def full(self, length: Scalar, value: Scalar) -> Buffer:
-        return build.spread(_lift(value), _lift(length))
+        return build.spread(as_node(value), as_node(length))
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
-        nodes = [_lift(operand) for operand in operands]
+        nodes = [as_node(operand) for operand in operands]
         _require_one_length(function, nodes)
         return build.apply(function, *nodes, dtype=dtype)
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         dtype = values.dtype
-        filler = build.zero(dtype) if fill is None else _lift(self.astype(fill, dtype))
+        filler = build.zero(dtype) if fill is None else as_node(self.astype(fill, dtype))
         return build.node("take", (values, index, filler), (), dtype, index.length)
 
     def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
-        return build.node("slice", (values, _lift(start)), (), values.dtype, _lift(length))
+        return build.node("slice", (values, as_node(start)), (), values.dtype, as_node(length))
 
     def concat(self, buffers: Sequence[Buffer]) -> Buffer:
         length = buffers[0].length
@@ -76,17 +76,17 @@ class TypeTracer(NumpyLike):
         return build.node("scatter", (base, index, values), (), base.dtype, base.length)
 
     def item(self, values: Buffer, position: Scalar) -> Scalar:
-        return build.node("item", (values, _lift(position)), (), values.dtype)
+        return build.node("item", (values, as_node(position)), (), values.dtype)
 
     def cumulative_sum(self, values: Buffer) -> Buffer:
         length = self.add(values.length, 1)
         return build.node("cumulative_sum", (values,), (), sum_dtype(values.dtype), length)
 
     def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
-        return build.node("expand", (offsets,), (), INDEX, _lift(length))
+        return build.node("expand", (offsets,), (), INDEX, as_node(length))
 
     def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
-        return build.node("nonzero", (mask,), (), INDEX, _lift(length))
+        return build.node("nonzero", (mask,), (), INDEX, as_node(length))
 
     def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
         dtype, length = reduced_dtype(reducer, values.dtype), self.subtract(offsets.length, 1)
@@ -100,10 +100,12 @@ class TypeTracer(NumpyLike):
 
     def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
         _require_one_length("bincount", [index, weights])
-        return build.node("bincount", (index, weights), (), sum_dtype(weights.dtype), _lift(length))
+        return build.node(
+            "bincount", (index, weights), (), sum_dtype(weights.dtype), as_node(length)
+        )
 
     def check(self, value: Value, condition: Value, failure: Failure, *details: Value) -> Value:
-        args = tuple(_lift(x) for x in (value, condition, *details))
+        args = tuple(as_node(x) for x in (value, condition, *details))
         if build.scalar_value(args[1]) is np.False_:
             known = [build.scalar_value(detail) for detail in args[2:]]
             if all(detail is not None for detail in known):
@@ -121,7 +123,7 @@ class TypeTracer(NumpyLike):
             return self.bincount(index, weights, length)
         _require_one_length("accumulate", [index, weights])
         dtype = sum_dtype(weights.dtype)
-        return build.node("accumulate", (index, weights), (), dtype, _lift(length))
+        return build.node("accumulate", (index, weights), (), dtype, as_node(length))
 
     def fold(self, buffers: Sequence[Buffer], combine: Combine | None = None) -> Sequence[Buffer]:
         if all(buffer.domain is None for buffer in buffers):
@@ -136,13 +138,14 @@ class TypeTracer(NumpyLike):
         return build.node("before", (count,)) if self.partitioned(count) else 0
 
     def together(self, first: Scalar, second: Scalar) -> bool:
-        return bool(_lift(first).domain == _lift(second).domain)
+        return bool(as_node(first).domain == as_node(second).domain)
 
     def partitioned(self, length: Scalar) -> bool:
-        return _lift(length).domain is not None
+        return as_node(length).domain is not None
 
 
-def _lift(value: Value) -> Node:
+def as_node(value: Value) -> Node:
+    """Return a node as it is, and a Python or NumPy scalar as a constant."""
     if type(value) is Node:
         return value
     return build.integer(value) if type(value) is int else build.constant(value)

@@ -1,1 +1,1 @@
-"""The public functions, one a module, in folders by family."""
+"""One public function a module, in folders by family."""

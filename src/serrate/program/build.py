@@ -150,6 +150,8 @@ def _take(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any)
     values, index, fill = args
     if values.op == "full" and values.args[0] is fill:
         return spread(fill, length)
+    if index.op == "full" and index.args[0] is integer(0) and values.length is integer(1):
+        return spread(node("item", (values, integer(0)), (), dtype), length)
     if not in_range(index, values.length):
         return None
     if index.op == "arange":
@@ -184,6 +186,24 @@ def _item(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any)
         if counts.op == "full" and counts.length is position:
             each = apply("cast", counts.args[0])
             return apply("multiply", position, each)
+        if (
+            counts.params == ("sum",)
+            and counts.length is position
+            and counts.args[0].dtype == INDEX
+        ):
+            # Regrouping counts does not change their total, so nested lists agree on one length.
+            inner = counts.args[0]
+            assert inner.length is not None
+            longer = apply("add", inner.length, integer(1))
+            return node("item", (node("cumulative_sum", (inner,), (), INDEX, longer), inner.length))
+    return None
+
+
+def _reduce(args: tuple[Node, ...], params: tuple[Any, ...], dtype: DType, _: Any) -> Node | None:
+    values, offsets = args
+    counts_items = params == ("sum",) and values.op == "full" and scalar_value(values.args[0]) == 1
+    if counts_items and offsets.op == "cumulative_sum" and offsets.args[0].dtype == dtype:
+        return offsets.args[0]
     return None
 
 
@@ -201,5 +221,6 @@ _RULES: dict[str, Rule] = {
     "concat": _concat,
     "nonzero": _nonzero,
     "item": _item,
+    "reduce": _reduce,
     "check": _check,
 }

@@ -1,0 +1,1 @@
+"""`Array`, behaviours, and the Awkward, NumPy and dask protocols."""

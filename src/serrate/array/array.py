@@ -1,0 +1,294 @@
+"""The one array class."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from serrate.array import behaviors, dispatch
+from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
+from serrate.array.operators import Operators
+from serrate.array.packing import Form, pickled, unpack, unpickled
+from serrate.array.preview import preview, shorten
+from serrate.array.subscript import parse_subscript
+from serrate.backends.registry import backend_named
+from serrate.layouts import layout as kinds
+from serrate.layouts.broadcast import is_list
+from serrate.layouts.fields import get_field, no_such_field, set_field
+from serrate.layouts.indexing.getitem import getitem
+from serrate.layouts.indexing.positions import Span
+from serrate.layouts.layout import Layout
+from serrate.layouts.move import move, to_host
+from serrate.layouts.ndarray import to_ndarray
+from serrate.layouts.python import to_python
+from serrate.layouts.types import ArrayType, Type
+from serrate.nplikes.numpy import NUMPY
+from serrate.nplikes.typetracer import TYPETRACER, as_node
+from serrate.partitions.collection import Collection, Request
+
+_PROBED_BY_DASK = frozenset({"dask", "expr"})
+
+
+class _Value(HoldsLayout, Operators):
+    """What an array and a single record share: fields, behaviours, indexing and dispatch."""
+
+    __slots__ = ()
+
+    @classmethod
+    def _of(cls, layout: Layout, is_item: bool = False) -> Self:
+        value = object.__new__(cls)
+        object.__setattr__(value, "_layout", layout)
+        object.__setattr__(value, "_is_item", is_item)
+        return value
+
+    @property
+    def type(self) -> ArrayType | Type:
+        """The type, which prints as Awkward's does. A lazy array's length shows as ``##``."""
+        layout = self._layout
+        return (
+            layout.type if self._is_item else ArrayType(layout.type, layout.xp.known(layout.length))
+        )
+
+    @property
+    def fields(self) -> list[str]:
+        """The names of the fields of the outermost records."""
+        return list(self._layout.type.fields)
+
+    def to_list(self) -> Any:
+        """Return the values as Python objects."""
+        items = to_python(
+            self._on_host("convert a lazy array to a list", "array.compute().to_list()")
+        )
+        return items[0] if self._is_item else items
+
+    def tolist(self) -> Any:
+        """Return the values as Python objects, like `to_list`."""
+        return self.to_list()
+
+    def _eager(self, action: str, instead: str) -> Layout:
+        if self._layout.xp is TYPETRACER:
+            raise TypeError(f"cannot {action}: it has no values yet\nWrite {instead}.")
+        return self._layout
+
+    def _on_host(self, action: str, instead: str) -> Layout:
+        return to_host(self._eager(action, instead))
+
+    def __getitem__(self, where: Any) -> Any:
+        if isinstance(where, str):
+            return wrap(get_field(self._layout, where), self._is_item)
+        layout, items = parse_subscript(self._layout, where)
+        if self._is_item:
+            items.insert(0, Span(None, None, 1))
+        result, is_item = getitem(layout, items)
+        return wrap(result, is_item or self._is_item)
+
+    def __setitem__(self, where: str | tuple[str, ...], value: ArrayLike) -> None:
+        path = (where,) if isinstance(where, str) else where
+        if not (isinstance(path, tuple) and path and all(isinstance(x, str) for x in path)):
+            raise TypeError(
+                "only a field can be assigned to, by name\n"
+                "To change some of the values, build a new array with sr.where."
+            )
+        (layout, field), _ = to_operands([self._layout, value])
+        object.__setattr__(self, "_layout", set_field(layout, path, field))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name in _PROBED_BY_DASK or name in HoldsLayout.__slots__:
+            raise AttributeError(name)
+        type = self._layout.type
+        if name in type.fields:
+            return self[name]
+        attribute = behaviors.find_attribute(type.record_name, name)
+        if attribute is None:
+            others = behaviors.attribute_names(type.record_name)
+            raise AttributeError(no_such_field(type, name, others), name=None)
+        bind = getattr(attribute, "__get__", None)
+        return attribute if bind is None else bind(self, self.__class__)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(
+            f"cannot set the attribute {name!r}\nTo set a field, write array[{name!r}] = value."
+        )
+
+    def __dir__(self) -> list[str]:
+        type = self._layout.type
+        fields = [name for name in type.fields if name.isidentifier()]
+        return sorted({*super().__dir__(), *fields, *behaviors.attribute_names(type.record_name)})
+
+    def __copy__(self) -> Self:
+        return self._of(self._layout, self._is_item)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.__class__, self._is_item, *pickled(self._layout))
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.__class__.__name__} {self._summary(48)} type={shorten(str(self.type), 72)!r}>"
+        )
+
+    def __str__(self) -> str:
+        return repr(self) if self._layout.xp is TYPETRACER else self._summary(80)
+
+    def _summary(self, width: int) -> str:
+        layout = self._layout
+        if layout.xp is not TYPETRACER:
+            return preview(layout, width, self._is_item)
+        count = getattr(as_node(layout.length).domain, "npartitions", 1)
+        return f"(lazy, {count} partition{'s' * (count != 1)})"
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: object, args: Any, kwargs: Mapping[str, Any]
+    ) -> Any:
+        return dispatch.call_numpy(function, args, kwargs)
+
+    def __awkward_function__(
+        self, function: Callable[..., Any], array_likes: Any, args: Any, kwargs: Mapping[str, Any]
+    ) -> Any:
+        return dispatch.call_awkward(function, array_likes, args, kwargs)
+
+
+class Array(_Value, Collection):
+    """An array of nested, ragged data: eager, or lazy and cut into partitions.
+
+    Args:
+        data: Nested Python lists, a dict of columns, or a NumPy, Awkward or Serrate array.
+        backend: Where an eager array lives. By default, where ``data`` does.
+
+    ``x["name"]`` is always a field. ``x.name`` is an attribute of this class, else a field, else
+    an attribute of the records' behaviour. ``x["name"] = ...`` changes this one Python object.
+
+    >>> jets = sr.Array([[{"pt": 50.0}, {"pt": 20.0}], [], [{"pt": 35.0}]])
+    >>> jets[jets.pt > 30].pt
+    <Array [[50], [], [35]] type='3 * var * float64'>
+    """
+
+    __slots__ = ("__weakref__",)
+
+    def __init__(self, data: ArrayLike, backend: str | None = None) -> None:
+        object.__setattr__(self, "_layout", to_layout(data))
+        object.__setattr__(self, "_is_item", False)
+        if backend is not None:
+            layout = self._eager("put a lazy array on a backend", "array.compute(backend=...)")
+            object.__setattr__(self, "_layout", move(layout, backend_named(backend).nplike))
+
+    @property
+    def ndim(self) -> int:
+        """The number of dimensions, down to the outermost records."""
+        return self._layout.type.ndim - self._is_item
+
+    def __len__(self) -> int:
+        layout = self._eager("take len() of a lazy array", "sr.num(array, axis=0).compute()")
+        if self._is_item:
+            raise TypeError("a single value has no length\nUse it as a scalar.")
+        return int(layout.length)
+
+    def __iter__(self) -> Iterator[Any]:
+        self._eager("iterate over a lazy array", "for row in array.compute()")
+        return (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
+
+    def __bool__(self) -> bool:
+        layout = self._eager(
+            "use a lazy array as a condition", "&, | and ~ or sr.where, or compute the array first"
+        )
+        if layout.length != 1:
+            raise ValueError(
+                f"the truth of an array of {layout.length} rows is ambiguous\n"
+                "Use sr.any or sr.all; combine masks with &, | and ~."
+            )
+        return bool(wrap(layout, is_item=True))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        layout = self._on_host("convert a lazy array to NumPy", "np.asarray(array.compute())")
+        array = to_ndarray(layout)
+        if np.ma.is_masked(array):
+            raise ValueError(
+                "a NumPy array cannot hold missing values\nUse sr.fill_none or sr.drop_none first."
+            )
+        return np.array(array[0] if self._is_item else array, dtype, copy=copy)
+
+    def _number(self) -> Any:
+        layout = self._eager("convert a lazy array to a number", "array.compute()")
+        if not self._is_item:
+            raise TypeError("only a single value converts to a number\nIndex or reduce the array.")
+        return wrap(layout, is_item=True)
+
+    def __int__(self) -> int:
+        return int(self._number())
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def __complex__(self) -> complex:
+        return complex(self._number())
+
+    def __index__(self) -> int:
+        return operator.index(self._number())
+
+    def _request(self) -> Request | None:
+        layout = self._layout
+        if layout.xp is not TYPETRACER:
+            return None
+        form, buffers = unpack(layout)
+        length = as_node(TYPETRACER.total(layout.length))
+        return Request((length, *buffers), functools.partial(_assemble, form, self._is_item))
+
+
+class Record(_Value):
+    """One eager record, as indexing an array of them gives.
+
+    >>> sr.Array([{"x": 1, "y": [2, 3]}])[0].y
+    <Array [2, 3] type='2 * int64'>
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        (layout,), is_item = to_operands([data])
+        if not (is_item and isinstance(layout, kinds.Record)):
+            raise TypeError(f"cannot make a record of {type(data).__name__}\nPass a dict.")
+        object.__setattr__(self, "_layout", layout)
+        object.__setattr__(self, "_is_item", True)
+
+    def __iter__(self) -> Iterator[Any]:
+        raise TypeError("a record is not iterable\nIterate over its .fields, or use sr.unzip.")
+
+
+def wrap(layout: Layout, is_item: bool = False) -> Any:
+    """Return a layout as an array; or with ``is_item``, its only row as a user should see it.
+
+    A row that is a list is an array. Any other is a scalar, a string, None or a `Record`, or, if
+    it is lazy, an array of no dimensions that computes to one.
+    """
+    if not is_item:
+        return Array._of(layout)
+    if isinstance(layout, kinds.Lists) and is_list(layout):
+        return Array._of(layout.packed().content)
+    xp = layout.xp
+    if xp is TYPETRACER:
+        return Array._of(layout, is_item=True)
+    match layout:
+        case kinds.Option():
+            return wrap(layout.content, is_item=True) if xp.item(layout.valid, 0) else None
+        case kinds.Union():
+            return wrap(layout.contents[xp.item(layout.tags, 0)], is_item=True)
+        case kinds.Record():
+            return Record._of(layout, is_item=True)
+        case kinds.Leaf():
+            return xp.item(layout.data, 0)
+    return to_python(to_host(layout))[0]
+
+
+def _assemble(form: Form, is_item: bool, values: Sequence[Any]) -> Any:
+    return wrap(form.layout(NUMPY, [int(values[0]), *values[1:]]), is_item)
+
+
+def _restore(cls: type[_Value], is_item: bool, *parts: Any) -> _Value:
+    return cls._of(unpickled(*parts), is_item)

@@ -1,0 +1,66 @@
+"""The tables through which ``ak.*`` and ``np.*`` calls reach Serrate's operations."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+AWKWARD: dict[str, Callable[..., Any]] = {}
+"""Operations by Awkward's name for them, such as ``"num"`` or ``"str.upper"``."""
+
+NUMPY: dict[object, Callable[..., Any]] = {}
+"""Operations by the NumPy function that they stand in for; under ``np.ufunc``, every ufunc."""
+
+
+def implements(*numpy_functions: object) -> Callable[[Function], Function]:
+    """Register a function to be called in place of some of NumPy's."""
+
+    def register(function: Function) -> Function:
+        NUMPY.update(dict.fromkeys(numpy_functions, function))
+        return function
+
+    return register
+
+
+def call_awkward(
+    function: Callable[..., Any],
+    array_likes: Sequence[Any],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> Any:
+    """Run the operation for an Awkward function."""
+    name = function.__name__
+    name = f"str.{name}" if ".str." in function.__module__ else name
+    if name not in AWKWARD:
+        raise _not_built(f"ak.{name}")
+
+    def restored(argument: Any) -> Any:
+        # Awkward has already run through a generator, to find the arrays in it.
+        return list(array_likes) if isinstance(argument, Iterator) else argument
+
+    return AWKWARD[name](*map(restored, args), **{k: restored(v) for k, v in kwargs.items()})
+
+
+def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """Run the operation for a NumPy function."""
+    if function not in NUMPY:
+        raise _not_built(f"np.{function.__name__}")
+    return NUMPY[function](*args, **kwargs)
+
+
+def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
+    """Run a ufunc."""
+    if method != "__call__" or ufunc.signature is not None:
+        raise _not_built(f"np.{ufunc.__name__}.{method}".removesuffix(".__call__"))
+    return NUMPY[np.ufunc](ufunc, *inputs, **options)
+
+
+def _not_built(name: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"Serrate does not implement {name}\n"
+        "Compute the array first, and call it on sr.to_awkward(array.compute())."
+    )

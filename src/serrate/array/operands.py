@@ -1,0 +1,104 @@
+"""Whatever a user passes as an array, as a layout."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from serrate.layouts.awkward import layout_from_awkward
+from serrate.layouts.broadcast import is_list
+from serrate.layouts.layout import Layout, List, Lists, Option, Record
+from serrate.layouts.move import on_one_nplike
+from serrate.layouts.ndarray import from_ndarray
+from serrate.layouts.python import from_python
+from serrate.layouts.rows import align_rows
+from serrate.layouts.segments import Segments
+from serrate.program.failure import Failure
+
+ArrayLike: TypeAlias = Any
+"""A Serrate, Awkward or NumPy array, or nested Python lists."""
+
+_IS_NONE = Failure(
+    TypeError,
+    "this row is None, and so is not an array",
+    "Replace missing lists first, with sr.fill_none(array, [], axis=0).",
+)
+_COLUMNS_DIFFER = Failure(
+    ValueError,
+    "cannot make records of a column of {} rows and one of {}",
+    "Give every column the same length.",
+)
+
+
+class HoldsLayout:
+    """An array; or with ``_is_item`` a single value, held as a layout of length one."""
+
+    __slots__ = ("_is_item", "_layout")
+
+    _layout: Layout
+    _is_item: bool
+
+
+def as_operand(value: Any) -> tuple[Layout, bool]:
+    """Return a value's layout, and whether it is a single item, which a layout of one row holds."""
+    if isinstance(value, HoldsLayout):
+        layout = value._layout
+        if value._is_item and isinstance(layout, Option) and isinstance(layout.content, Lists):
+            return _items_if_present(layout, layout.content)
+        return layout, value._is_item
+    if isinstance(value, Layout):
+        return value, False
+    if isinstance(value, np.ndarray | np.generic):
+        return from_ndarray(np.asanyarray(value)), value.ndim == 0
+    awkward = sys.modules.get("awkward")
+    if awkward is not None and isinstance(value, awkward.Array | awkward.contents.Content):
+        return layout_from_awkward(value), False
+    if awkward is not None and isinstance(value, awkward.Record):
+        return layout_from_awkward(value.layout.array).slice(value.layout.at, 1), True
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
+        return from_python(list(value)), False
+    return from_python([value]), True
+
+
+def _items_if_present(row: Option, lists: Lists) -> tuple[Layout, bool]:
+    """A lazy row that may be None is an array wherever one is needed, subject to a check."""
+    if not is_list(lists):
+        return row, True
+    xp = row.xp
+    segments = Segments(xp, xp.check(lists.counts, row.valid, _IS_NONE), lists.segments.starts)
+    return List(segments, lists.content).packed().content, False
+
+
+def to_layout(array: ArrayLike) -> Layout:
+    """Return the layout of an array. A dict of columns is an array of records."""
+    if isinstance(array, Mapping):
+        return _from_columns(array)
+    layout, is_item = as_operand(array)
+    if is_item:
+        raise TypeError(
+            f"expected an array, but got a single value of type {layout.type}\n"
+            "Pass an array or a list."
+        )
+    return layout
+
+
+def to_layouts(arrays: Iterable[ArrayLike]) -> list[Layout]:
+    """Return the layouts of arrays that are used together, on one nplike."""
+    return on_one_nplike([to_layout(array) for array in arrays])
+
+
+def to_operands(values: Sequence[Any]) -> tuple[list[Layout], bool]:
+    """Return layouts to broadcast, on one nplike, and whether all are single items."""
+    operands = [as_operand(value) for value in values]
+    layouts = on_one_nplike([layout for layout, _ in operands])
+    return layouts, all(is_item for _, is_item in operands)
+
+
+def _from_columns(columns: Mapping[str, ArrayLike]) -> Layout:
+    if not columns:
+        return from_python([{}]).slice(0, 0)
+    fields = align_rows(to_layouts(columns.values()), _COLUMNS_DIFFER, stretch=False)
+    return Record(fields[0].xp, dict(zip(columns, fields, strict=True)), fields[0].length)

@@ -1,0 +1,63 @@
+"""What a user writes in square brackets, as the items of an index."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from serrate.array.operands import HoldsLayout, as_operand
+from serrate.layouts.indexing.getitem import Item
+from serrate.layouts.indexing.list_index import At
+from serrate.layouts.indexing.positions import Span, flat_index
+from serrate.layouts.layout import Layout
+from serrate.layouts.move import move, on_one_nplike, to_host
+from serrate.layouts.python import to_python
+from serrate.nplikes.base import NumpyLike, Scalar
+from serrate.program.failure import Failure
+
+_IS_NONE = Failure(TypeError, "the index is None", "Give it a value with sr.fill_none.")
+_FARTHEST = 2**62
+"""No array is this long, so a larger Python int means the same, and sums of these fit in int64."""
+
+
+def parse_subscript(layout: Layout, where: Any) -> tuple[Layout, list[Item]]:
+    """Return a layout and the items of an index into it, all on one nplike."""
+    parts = where if isinstance(where, tuple) else (where,)
+    bounds = [x for part in parts if isinstance(part, slice) for x in (part.start, part.stop)]
+    others = [x._layout for x in (*parts, *bounds) if isinstance(x, HoldsLayout)]
+    layout = on_one_nplike([layout, *others])[0]
+    return layout, [_item(layout.xp, part) for part in parts]
+
+
+def _item(xp: NumpyLike, part: Any) -> Item:
+    if part is None or part is Ellipsis or isinstance(part, str):
+        return part  # type: ignore[no-any-return]
+    if isinstance(part, slice):
+        step = 1 if part.step is None else _position(xp, part.step)
+        if not isinstance(step, int) or step == 0:
+            raise ValueError(
+                "a slice's step must be a Python int other than zero\nChange the step."
+            )
+        start, stop = (None if x is None else _position(xp, x) for x in (part.start, part.stop))
+        return Span(start, stop, step)
+    if isinstance(part, int):
+        return At(_position(xp, part))
+    index, is_item = as_operand(part)
+    if is_item:
+        return At(_position(xp, part))
+    if index.is_string:
+        return to_python(to_host(index))
+    return move(index, xp)
+
+
+def _position(xp: NumpyLike, value: Any) -> Scalar:
+    if isinstance(value, HoldsLayout) and value._is_item:
+        valid, positions, is_mask = flat_index(move(value._layout, xp))
+        if not is_mask:
+            return xp.item(positions if valid is None else xp.check(positions, valid, _IS_NONE), 0)
+    elif hasattr(value, "__index__"):
+        return max(-_FARTHEST, min(operator.index(value), _FARTHEST))
+    raise TypeError(
+        f"cannot index with {value!r}\n"
+        "Use integers, slices, ..., None, field names, or arrays of integers or booleans."
+    )

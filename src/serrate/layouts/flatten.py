@@ -1,0 +1,99 @@
+"""Removing list levels and missing values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from serrate.layouts.axis import Present, descend, map_children, resolve_axis
+from serrate.layouts.broadcast import is_list
+from serrate.layouts.layout import Layout, List, Lists, Option, Record, Union, unmask
+from serrate.layouts.merge import choose
+from serrate.layouts.segments import Segments
+from serrate.nplikes.base import Buffer
+
+
+def filter_items(layout: Layout, keep: Buffer) -> Layout:
+    """Return the items that a mask keeps."""
+    return layout.take(layout.xp.positions(keep))
+
+
+def drop_missing(layout: Layout) -> Layout:
+    """Return the items that are not themselves missing."""
+    return filter_items(layout.content, layout.valid) if isinstance(layout, Option) else layout
+
+
+def drop_missing_inside(lists: Lists, present: Present = None) -> Layout:
+    """Return lists without their missing items."""
+    packed = lists.packed()
+    if not isinstance(packed.content, Option):
+        return lists
+    segments, kept = packed.segments.filter(packed.content.valid)
+    return List(segments, packed.content.content.take(kept), lists.parameters)
+
+
+def drop_missing_in_all_lists(layout: Layout) -> Layout:
+    """Return a layout in which no list, at any depth, has a missing item."""
+    if isinstance(layout, Lists):
+        layout = drop_missing_inside(layout)
+    return map_children(layout, drop_missing_in_all_lists)
+
+
+def plain_lists(layout: Layout) -> Lists:
+    """Return packed lists: empty for a missing one, and with a union of lists turned inside out."""
+    valid, content = unmask(layout)
+    if isinstance(content, Union):
+        content = _lists_of_union(content)
+    if not isinstance(content, Lists):
+        raise ValueError(
+            f"cannot take the lists out of records of type {content.type}\nSelect a field first."
+        )
+    if valid is None:
+        return content.packed()
+    return List(content.segments.only(valid), content.content, content.parameters).packed()
+
+
+def _lists_of_union(union: Union) -> Lists:
+    xp, variants = union.xp, [plain_lists(content) for content in union.contents]
+    counts = variants[0].counts
+    for tag, lists in enumerate(variants[1:], start=1):
+        counts = xp.where(union.holds(tag), lists.counts, counts)
+    segments = Segments(xp, counts)
+    first, *others = (
+        lists.content.take(Segments(xp, counts, lists.segments.starts).positions)
+        for lists in variants
+    )
+    for tag, items in enumerate(others, start=1):
+        first = choose(segments.repeat(union.holds(tag)), items, first, mergebool=False)
+    return List(segments, first)
+
+
+def flatten_axis(layout: Layout, axis: int) -> Layout:
+    """Return a layout with the lists along an axis joined; for the rows, without missing ones."""
+    posaxis = resolve_axis(layout.type, axis)
+    if posaxis == 0:
+        return drop_missing(layout)
+    if posaxis == 1:
+        return plain_lists(layout).content
+
+    def join_inner(lists: Lists, _: Present) -> Layout:
+        outer = lists.packed()
+        inner = plain_lists(outer.content)
+        return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)
+
+    return descend(layout, posaxis - 1, join_inner)
+
+
+def flat_values(layout: Layout) -> Iterator[Layout]:
+    """Yield the numbers and strings that are present, as one flat layout for each field."""
+    if is_list(unmask(layout)[1]):
+        yield from flat_values(plain_lists(layout).content)
+    elif isinstance(layout, Option):
+        yield from flat_values(drop_missing(layout))
+    elif isinstance(layout, Record):
+        for name in layout.fields:
+            yield from flat_values(layout.field(name))
+    elif isinstance(layout, Union):
+        for tag, content in enumerate(layout.contents):
+            yield from flat_values(filter_items(content, layout.holds(tag)))
+    else:
+        yield layout

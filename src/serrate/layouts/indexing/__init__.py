@@ -1,0 +1,1 @@
+"""Indexing: by position along the rows and inside lists, and by ragged arrays."""

@@ -1,0 +1,225 @@
+"""Bringing layouts of different types together: into one type where possible, else a union."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from serrate.layouts.buffers import TAG, blank, from_buffers, to_buffers
+from serrate.layouts.layout import (
+    Layout,
+    Leaf,
+    List,
+    Lists,
+    Option,
+    Record,
+    Union,
+    both,
+    lists_of,
+    unmask,
+)
+from serrate.layouts.segments import Segments
+from serrate.layouts.types import (
+    LeafType,
+    ListType,
+    OptionType,
+    Parameters,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+    UnknownType,
+)
+from serrate.nplikes.base import Buffer
+from serrate.program.functions import BOOL
+
+_IDENTIFYING = ("__array__", "__list__", "__record__")
+
+
+def common_parameters(every: Sequence[Parameters]) -> Parameters:
+    """Return the parameters on which all agree."""
+    first, *others = every
+    if not first:
+        return first
+    return {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
+
+
+def common_type(types: Sequence[Type], mergebool: bool = True) -> Type:
+    """Return the type that can hold items of all these types."""
+    variants: list[Type] = []
+    for each in types:
+        for new in _variants(each):
+            for position, old in enumerate(variants):
+                merged = _merged(old, new, mergebool)
+                if merged is not None:
+                    variants[position] = merged
+                    break
+            else:
+                variants.append(new)
+    result = variants[0] if len(variants) == 1 else UnionType(tuple(variants))
+    return OptionType(result) if any(isinstance(each, OptionType) for each in types) else result
+
+
+def _variants(type: Type) -> Sequence[Type]:
+    type = type.content if isinstance(type, OptionType) else type
+    return type.contents if isinstance(type, UnionType) else [type]
+
+
+def _merged(first: Type, second: Type, mergebool: bool) -> Type | None:
+    """Return the one type for both, or None if that would take a new union."""
+    if first == second or isinstance(second, UnknownType):
+        return first
+    if isinstance(first, UnknownType):
+        return second
+    if isinstance(first, OptionType | UnionType) or isinstance(second, OptionType | UnionType):
+        common = common_type([first, second], mergebool)
+        had_union = len(_variants(first)) + len(_variants(second)) > 2
+        return common if had_union or len(_variants(common)) == 1 else None
+    if any(first.parameters.get(key) != second.parameters.get(key) for key in _IDENTIFYING):
+        return None
+    parameters = common_parameters([first.parameters, second.parameters])
+    match first, second:
+        case LeafType(dtype=one), LeafType(dtype=other):
+            apart = {"m", "M"} if mergebool else {"m", "M", "b"}
+            if one.kind == other.kind or not apart & {one.kind, other.kind}:
+                return LeafType(np.result_type(one, other), parameters)
+        case (ListType() | RegularType(), ListType() | RegularType()):
+            content = _merged(first.children[0], second.children[0], mergebool)
+            sizes = {getattr(first, "size", None), getattr(second, "size", None)}
+            size = sizes.pop() if len(sizes) == 1 else None
+            if content is not None and size is not None:
+                return RegularType(content, size, parameters)
+            return None if content is None else ListType(content, parameters)
+        case RecordType(contents=ours), RecordType(contents=theirs):
+            if ours.keys() == theirs.keys() and first.is_tuple == second.is_tuple:
+                fields = {k: _merged(ours[k], theirs[k], mergebool) for k in ours}
+                kept = {name: field for name, field in fields.items() if field is not None}
+                if len(kept) == len(fields):
+                    return RecordType(kept, first.is_tuple, parameters)
+    return None
+
+
+def conform(layout: Layout, target: Type) -> Layout:
+    """Return a layout's items under a `common_type` that includes theirs."""
+    xp = layout.xp
+    if layout.type == target:
+        return layout
+    if isinstance(target, OptionType):
+        option = layout if isinstance(layout, Option) else Option.unmasked(layout)
+        return Option(option.valid, conform(option.content, target.content), target.parameters)
+    if isinstance(layout, Leaf) and layout.unknown:
+        return blank(xp, target, layout.length)
+    match layout, target:
+        case Union(), _:
+            return _choose_by_tag(layout.tags, [conform(x, target) for x in layout.contents])
+        case _, UnionType():
+            return _as_variant(layout, target)
+        case Leaf(), LeafType():
+            return Leaf(xp, xp.astype(layout.data, target.dtype), target.parameters)
+        case Lists(), ListType() | RegularType():
+            content, size = conform(layout.content, target.content), getattr(target, "size", None)
+            return lists_of(layout.segments, content, size, target.parameters)
+        case Record(), RecordType():
+            fields = {name: conform(layout.field(name), x) for name, x in target.contents.items()}
+            return Record(xp, fields, layout.length, target.parameters, target.is_tuple)
+    raise AssertionError(f"{layout.type} is no part of {target}")
+
+
+def _as_variant(layout: Layout, target: UnionType) -> Union:
+    xp = layout.xp
+    # A bool stays one if the union has a place for it.
+    tag = next(
+        tag
+        for mergebool in (False, True)
+        for tag, variant in enumerate(target.contents)
+        if _merged(variant, layout.type, mergebool) == variant
+    )
+    contents = [
+        conform(layout, variant) if k == tag else blank(xp, variant, layout.length)
+        for k, variant in enumerate(target.contents)
+    ]
+    return Union(xp.full(layout.length, TAG.type(tag)), contents, target.parameters)
+
+
+def conform_all(layouts: Sequence[Layout], mergebool: bool = True) -> list[Layout]:
+    """Return layouts under their `common_type`."""
+    target = common_type([layout.type for layout in layouts], mergebool)
+    return [conform(layout, target) for layout in layouts]
+
+
+def join(layouts: Sequence[Layout], mergebool: bool = True) -> Layout:
+    """Return the items of some layouts end to end, within each partition."""
+    layouts = conform_all(layouts, mergebool)
+    xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
+    return from_buffers(
+        xp,
+        layouts[0].type,
+        functools.reduce(xp.add, [layout.length for layout in layouts]),
+        lambda key, _, length: xp.slice(xp.concat([part[key] for part in parts]), 0, length),
+    )
+
+
+def choose(mask: Buffer, chosen: Layout, other: Layout, mergebool: bool = True) -> Layout:
+    """Return ``chosen`` where a mask is true and ``other`` elsewhere. All have one length."""
+    return _choose(mask, *conform_all([chosen, other], mergebool))
+
+
+def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
+    xp, parameters = chosen.xp, chosen.parameters
+    match chosen, other:
+        case Leaf(), Leaf():
+            return Leaf(xp, xp.where(mask, chosen.data, other.data), parameters, chosen.unknown)
+        case List(), List():
+            first, second = chosen.packed(), other.packed()
+            later = xp.add(second.segments.starts, first.content.length)
+            counts = xp.where(mask, first.counts, second.counts)
+            segments = Segments(xp, counts, xp.where(mask, first.segments.starts, later))
+            return List(segments, join([first.content, second.content]), parameters)
+        case Lists(), Lists():
+            each = chosen.segments.repeat(mask)
+            return chosen.with_content(_choose(each, chosen.content, other.content))
+        case Record(), Record():
+            fields = {k: _choose(mask, chosen.field(k), other.field(k)) for k in chosen.fields}
+            return Record(xp, fields, chosen.length, parameters, chosen.is_tuple)
+        case Option(), Option():
+            valid = xp.where(mask, chosen.valid, other.valid)
+            return Option(valid, _choose(mask, chosen.content, other.content), parameters)
+    assert isinstance(chosen, Union)
+    assert isinstance(other, Union)
+    contents = [_choose(mask, *pair) for pair in zip(chosen.contents, other.contents, strict=True)]
+    return Union(xp.where(mask, chosen.tags, other.tags), contents, parameters)
+
+
+def _choose_by_tag(tags: Buffer, layouts: Sequence[Layout]) -> Layout:
+    result = layouts[0]
+    for tag, layout in enumerate(layouts[1:], start=1):
+        result = _choose(layout.xp.equal(tags, tag), layout, result)
+    return result
+
+
+def union_of(tags: Buffer, contents: Sequence[Layout], mergebool: bool = False) -> Layout:
+    """Return each item from the content that its tag names, merging contents that can be."""
+    types = tuple(content.type for content in contents)
+    target = common_type(types, mergebool)
+    if target == UnionType(types):
+        return Union(tags, contents)
+    return _choose_by_tag(tags, [conform(content, target) for content in contents])
+
+
+def map_variants(
+    union: Union, present: Buffer | None, change: Callable[[Layout, Buffer | None], Layout]
+) -> Layout:
+    """Return a union with each content changed. ``change`` is told which items are in use."""
+    changed = [
+        change(content, both(union.xp, present, union.holds(tag)))
+        for tag, content in enumerate(union.contents)
+    ]
+    return union_of(union.tags, changed)
+
+
+def as_mask(layout: Layout) -> tuple[Buffer | None, Buffer] | None:
+    """Return the validity and the truth of flat numbers, or None for any other layout."""
+    valid, content = unmask(layout)
+    return (valid, layout.xp.astype(content.data, BOOL)) if isinstance(content, Leaf) else None

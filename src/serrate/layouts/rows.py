@@ -1,0 +1,91 @@
+"""The row axis, along which a lazy array is cut into partitions.
+
+These are written for one partition among many. To an eager array, which is its own only
+partition, the nplike's collectives are identities.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from serrate.layouts.buffers import from_buffers, map_buffers, to_buffers
+from serrate.layouts.layout import Layout, Lists, lists_of
+from serrate.layouts.segments import Segments
+from serrate.nplikes.base import Buffer, NumpyLike, Scalar
+from serrate.program.failure import Failure
+
+ROWS_DIFFER = Failure(
+    ValueError,
+    "cannot broadcast an array of {} rows with one of {}",
+    "Apply the same selection to both arrays.",
+)
+
+
+def row_numbers(xp: NumpyLike, length: Scalar) -> Buffer:
+    """Return the position of each row in the whole array."""
+    return xp.add(xp.arange(length), xp.before(length))
+
+
+def gather_rows(layout: Layout) -> Layout:
+    """Return the rows of all partitions, in one task."""
+    xp = layout.xp
+    if not xp.partitioned(layout.length):
+        return layout
+    return map_buffers(layout, xp, xp.total(layout.length), xp.gather)
+
+
+def fold_rows(partial: Layout, combine: Callable[[Layout], Layout]) -> Layout:
+    """Return one row from one row a partition. ``combine`` makes one row of several."""
+    xp, own = partial.xp, to_buffers(partial)
+
+    def rebuilt(buffers: Sequence[Buffer], length: Scalar) -> Layout:
+        named = dict(zip(own, buffers, strict=True))
+        return from_buffers(xp, partial.type, length, lambda key, _, n: xp.slice(named[key], 0, n))
+
+    def combine_buffers(_: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
+        *buffers, markers = joined
+        combined = combine(rebuilt(buffers, xp.length(markers)))
+        return [*to_buffers(combined).values(), xp.zeros(1)]
+
+    # One marker a row tells how many were joined, even for a type with no buffer of that length.
+    return rebuilt(xp.fold([*own.values(), xp.zeros(1)], combine_buffers)[:-1], 1)
+
+
+def as_one_list(layout: Layout) -> Lists:
+    """Return all the rows as the items of a single list, in one task."""
+    xp, rows = layout.xp, gather_rows(layout)
+    return lists_of(Segments.whole(xp, rows.length), rows, xp.known(rows.length))
+
+
+def only_list(layout: Layout) -> Layout:
+    """Undo `as_one_list`."""
+    assert isinstance(layout, Lists)
+    return layout.packed().content
+
+
+def align_rows(
+    layouts: Sequence[Layout], failure: Failure = ROWS_DIFFER, stretch: bool = True
+) -> list[Layout]:
+    """Return layouts with their rows in the same partitions, checking that they have as many.
+
+    With ``stretch``, a layout of a single row is repeated. The first partitioned layout stays
+    where it is; any other whose rows may lie elsewhere passes through one task.
+    """
+    xp = layouts[0].xp
+    if all(xp.same(layout.length, layouts[0].length) for layout in layouts[1:]):
+        return list(layouts)
+    lengths = [layout.length for layout in layouts]
+    length = min(lengths, key=lambda n: (not xp.partitioned(n), xp.known(n) == 1))
+
+    def aligned(layout: Layout) -> Layout:
+        if xp.same(layout.length, length):
+            return layout
+        if stretch and xp.known(layout.length) == 1:
+            return layout.take(xp.zeros(length))
+        rows, wanted = gather_rows(layout), xp.total(length)
+        single = xp.logical_and(stretch, xp.equal(rows.length, 1))
+        fits = xp.logical_or(xp.equal(rows.length, wanted), single)
+        step = xp.check(xp.where(single, 0, 1), fits, failure, wanted, rows.length)
+        return rows.take(xp.multiply(row_numbers(xp, length), step))
+
+    return [aligned(layout) for layout in layouts]

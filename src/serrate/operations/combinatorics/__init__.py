@@ -1,0 +1,1 @@
+"""Combinations and Cartesian products."""

@@ -1,0 +1,33 @@
+"""`sr.argcartesian`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+
+from serrate.array.array import Array
+from serrate.array.operands import ArrayLike
+from serrate.layouts.types import Parameters
+from serrate.operations._records import record_parameters
+from serrate.operations.combinatorics._shared import product_of
+from serrate.operations.registration import operation
+
+
+@operation
+def argcartesian(
+    arrays: Mapping[str, ArrayLike] | Sequence[ArrayLike],
+    axis: int = 1,
+    *,
+    nested: bool | Collection[int | str] | None = None,
+    parameters: Parameters | None = None,
+    with_name: str | None = None,
+) -> Array:
+    """Return the positions of the items that `cartesian` would choose.
+
+    ``nested`` groups the results by the items of some arrays, or if True of all but the last.
+
+    >>> sr.argcartesian([sr.Array([[7, 8], [9]]), sr.Array([["a"], []])]).to_list()
+    [[(0, 0), (1, 0)], []]
+    """
+    return product_of(
+        arrays, axis, nested, record_parameters(parameters, with_name), positions=True
+    )

@@ -1,0 +1,58 @@
+"""`sr.where`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from serrate.array.array import Array, wrap
+from serrate.array.dispatch import implements
+from serrate.array.operands import ArrayLike, to_layout, to_operands
+from serrate.layouts.axis import Present
+from serrate.layouts.broadcast import broadcast
+from serrate.layouts.layout import Layout, Leaf, Record, masked
+from serrate.layouts.merge import as_mask, choose
+from serrate.operations.registration import operation
+
+
+@implements(np.where)
+@operation
+def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> Any:
+    """Return the first choice where the condition is true, and the second elsewhere.
+
+    A Python number counts as int64 or float64. With no choices, return a tuple that holds the
+    positions at which a flat condition is true.
+
+    >>> values = sr.Array([[1, 5], [7]])
+    >>> sr.where(values > 4, values, 0).to_list()
+    [[0, 5], [7]]
+    """
+    if not choices:
+        return (_true_positions(to_layout(condition)),)
+    if len(choices) != 2:
+        raise TypeError(f"where got {len(choices)} choices\nPass two, or none.")
+
+    def at_condition(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
+        flags = as_mask(inner[0])
+        if flags is None:
+            if inner[0].is_string or isinstance(inner[0], Record):
+                raise TypeError(f"the condition holds {inner[0].type}\nUse a comparison.")
+            return None
+        valid, truth = flags
+        return [masked(valid, choose(truth, inner[1], inner[2], mergebool))]
+
+    layouts, is_item = to_operands([condition, *choices])
+    return wrap(broadcast(layouts, at_condition)[0], is_item)
+
+
+def _true_positions(condition: Layout) -> Array:
+    if not isinstance(condition, Leaf):
+        raise ValueError(
+            f"cannot find positions among items of type {condition.type}\n"
+            "Write sr.local_index(condition)[condition]."
+        )
+    xp = condition.xp
+    found = xp.positions(xp.astype(condition.data, bool))
+    return Array(Leaf(xp, xp.add(found, xp.before(condition.length))))

@@ -1,0 +1,52 @@
+"""`sr.fill_none`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.array import wrap
+from serrate.array.operands import ArrayLike, as_operand
+from serrate.layouts.axis import apply_to_items, map_children
+from serrate.layouts.layout import Layout, List, Option, Record
+from serrate.layouts.merge import choose
+from serrate.layouts.move import on_one_nplike
+from serrate.layouts.segments import Segments
+from serrate.operations.registration import operation
+
+
+@operation
+def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Any:
+    """Replace the missing items along an axis, or with ``axis=None`` everywhere.
+
+    A Python number counts as int64 or float64; to keep float32 as it is, pass a ``np.float32``.
+
+    >>> sr.fill_none(sr.Array([[1, None], None]), 0).to_list()
+    [[1, 0], None]
+    """
+    if value is None:
+        raise TypeError("cannot fill missing values with None\nPass a value.")
+    (layout, is_item), (filler, is_single) = as_operand(array), as_operand(value)
+    if not is_single:
+        filler = List(Segments.whole(filler.xp, filler.length), filler)
+    layout, filler = on_one_nplike([layout, filler])
+
+    def fill(items: Layout) -> Layout:
+        if isinstance(items, Option):
+            return choose(items.valid, items.content, filler.take(items.xp.zeros(items.length)))
+        return items.map(fill) if isinstance(items, Record) else items
+
+    def fill_everywhere(items: Layout) -> Layout:
+        return fill(map_children(items, fill_everywhere))
+
+    def fill_from_the_end(items: Layout) -> Layout:
+        # Fields may differ in depth, and each has its own axis of that number.
+        shallowest, deepest = items.type.depths
+        if shallowest == deepest:
+            return apply_to_items(items, axis or 0, fill)
+        return map_children(items, fill_from_the_end)
+
+    if axis is None:
+        return wrap(fill_everywhere(layout), is_item)
+    return wrap(
+        fill_from_the_end(layout) if axis < 0 else apply_to_items(layout, axis, fill), is_item
+    )

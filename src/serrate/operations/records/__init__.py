@@ -1,0 +1,1 @@
+"""Operations on records and their fields."""

@@ -1,0 +1,32 @@
+"""`sr.any`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from serrate.array.dispatch import implements
+from serrate.array.operands import ArrayLike
+from serrate.layouts.reducers import Reducer
+from serrate.operations.reducers._reduction import reduction
+from serrate.operations.registration import operation
+
+
+@implements(np.any)
+@operation
+def any(
+    array: ArrayLike,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = False,
+) -> Any:
+    """Return whether any item is true, along an axis or over the whole array.
+
+    Missing items are skipped. With ``mask_identity``, a list with no items gives None.
+
+    >>> sr.any(sr.Array([[1, 2], [], [0, None]]), axis=1).to_list()
+    [True, False, False]
+    """
+    return reduction(array, Reducer("any", mask_identity), axis, keepdims)

@@ -1,0 +1,28 @@
+"""`sr.count`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.reducers import Reducer
+from serrate.operations.reducers._reduction import reduction
+from serrate.operations.registration import operation
+
+
+@operation
+def count(
+    array: ArrayLike,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = False,
+) -> Any:
+    """Return the number of items, along an axis or over the whole array.
+
+    Missing items are skipped. With ``mask_identity``, a list with no items gives None.
+
+    >>> sr.count(sr.Array([[1, 2], [], [0, None]]), axis=1).to_list()
+    [2, 0, 1]
+    """
+    return reduction(array, Reducer("count", mask_identity), axis, keepdims)

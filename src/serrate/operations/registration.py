@@ -1,0 +1,28 @@
+"""What every operation has in common."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+from serrate.array import dispatch
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Register a function under Awkward's name for it, and accept Awkward's common keywords.
+
+    ``behavior`` is ignored, since a behaviour follows its record name everywhere.
+    """
+
+    @functools.wraps(function)
+    def wrapper(*args: Any, highlevel: bool = True, behavior: Any = None, **kwargs: Any) -> Result:
+        if not highlevel:
+            raise ValueError("Serrate's layouts are not public\nLeave out highlevel=False.")
+        return function(*args, **kwargs)
+
+    dispatch.AWKWARD[function.__name__] = wrapper
+    return wrapper

@@ -1,0 +1,34 @@
+"""`sr.firsts`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.array import wrap
+from serrate.array.operands import ArrayLike, to_layout
+from serrate.layouts.axis import Present, descend, resolve_axis
+from serrate.layouts.indexing.positions import Span
+from serrate.layouts.indexing.row_index import slice_rows
+from serrate.layouts.layout import Layout, List, Lists, Option
+from serrate.layouts.rows import gather_rows
+from serrate.layouts.segments import Segments
+from serrate.operations.registration import operation
+
+
+@operation
+def firsts(array: ArrayLike, axis: int = 1) -> Any:
+    """Return the first item of each list, or None where the list is empty.
+
+    >>> sr.firsts(sr.Array([[1, 2], [], [3]])).to_list()
+    [1, None, 3]
+    """
+    layout = to_layout(array)
+    xp = layout.xp
+
+    def first(lists: Lists, _: Present) -> Layout:
+        return Option(xp.greater(lists.counts, 0), lists.content.take(lists.segments.starts))
+
+    if resolve_axis(layout.type, axis) == 0:
+        head = gather_rows(slice_rows(layout, Span(None, 1, 1)))
+        return wrap(first(List(Segments.whole(xp, head.length), head), None), is_item=True)
+    return wrap(descend(layout, axis, first))
