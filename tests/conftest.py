@@ -20,3 +20,13 @@ def data_folder():
     if not folder.is_dir():
         pytest.skip(f"the public test files are not in {folder}; set SERRATE_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="module")
+def cluster_client():
+    """A client of two worker processes. It is not the default scheduler: pass it explicitly."""
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client

@@ -198,3 +198,11 @@ def test_dask_knows_the_size_of_results():
     buffer = np.zeros(10_000)
     assert 160_000 <= dask.sizeof.sizeof(Partial([buffer], [[[buffer]]], np.zeros(0), [])) < 161_000
     assert 80_000 <= dask.sizeof.sizeof(Results({0: buffer})) < 81_000
+
+
+def test_annotations_reach_the_cluster(cluster_client):
+    lazy = Lazy(column(np.arange(10), range(11)))
+    for worker in cluster_client.nthreads():
+        with dask.annotate(workers=[worker]):
+            _, report = sr.compute(lazy, report=True, scheduler=cluster_client)
+        assert {partition.worker for partition in report.partitions} == {worker}

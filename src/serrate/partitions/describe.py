@@ -13,16 +13,17 @@ from serrate.program.program import Program
 
 def describe_plan(plan: Plan, sources: Sequence[Source]) -> Iterator[str]:
     """Yield a heading for each step, and indented lines on what it does."""
-    names: list[str] = []
+    names: dict[int, str] = {}
     stages = 0
-    for step in plan.steps:
+    for position, step in enumerate(plan.steps):
         if isinstance(step, Stage):
             stages += 1
-            names.append(f"stage {stages}")
-            yield f"{names[-1]}: {sources[step.slot].describe()}"
-        else:
-            names.append(f"finish {len(names) - stages + 1}")
-            yield f"{names[-1]}: one task, on the host"
+            names[position] = f"stage {stages}"
+            yield f"{names[position]}: {sources[step.slot].describe()}"
+        elif step.needs or step.program.select("call") or len(plan.steps) == 1:
+            # Any other finish only hands over constants, such as the length of a result.
+            names[position] = f"finish {len(names) - stages + 1}"
+            yield f"{names[position]}: one task, on the host"
         if makers := sorted({plan.makers[number] for number in step.needs.values()}):
             yield f"  after: {', '.join(names[maker] for maker in makers)}"
         details = (
