@@ -49,4 +49,5 @@ from serrate.operations.structure.local_index import local_index as local_index
 from serrate.operations.structure.num import num as num
 from serrate.operations.structure.type import type as type
 from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
+from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.
 from serrate.version import __version__ as __version__

@@ -1,0 +1,1 @@
+"""The analyses and the data that the benchmarks and the tests run."""

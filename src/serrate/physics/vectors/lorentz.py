@@ -1,0 +1,55 @@
+"""Lorentz vectors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from serrate.array.behaviors import register_behavior
+from serrate.physics.vectors import algebra, coordinates
+from serrate.physics.vectors.coordinates import square
+from serrate.physics.vectors.spatial import Momentum3D, Vector3D
+from serrate.physics.vectors.stored import Vectors
+
+
+@register_behavior("Vector4D")
+class Vector4D(Vector3D):
+    """Records with spatial coordinates and either ``t`` or ``tau``."""
+
+    _dimension = 4
+
+    t = property(coordinates.t)
+    t2 = property(coordinates.t2)
+    tau = property(coordinates.tau)
+    tau2 = property(coordinates.tau2)
+    beta = property(coordinates.beta)
+    gamma = property(coordinates.gamma)
+    rapidity = property(coordinates.rapidity)
+
+    def deltaRapidityPhi(self, other: Vectors) -> Any:  # noqa: N802
+        """Return the distance in rapidity and azimuthal angle."""
+        return np.sqrt(Vector4D.deltaRapidityPhi2(self, other))
+
+    def deltaRapidityPhi2(self, other: Vectors) -> Any:  # noqa: N802
+        """Return the square of `deltaRapidityPhi`."""
+        algebra.require(other, 4, "deltaRapidityPhi")
+        along = coordinates.rapidity(self) - coordinates.rapidity(other)
+        return square(Vector4D.deltaphi(self, other)) + square(along)
+
+    def __abs__(self) -> Any:
+        return coordinates.tau(self)
+
+
+@register_behavior("Momentum4D")
+class Momentum4D(Vector4D, Momentum3D):
+    """Records with a momentum and either ``mass`` or ``energy``, such as ``pt, eta, phi, mass``."""
+
+    energy = E = e = Vector4D.t
+    energy2 = E2 = e2 = Vector4D.t2
+    mass = M = m = Vector4D.tau
+    mass2 = M2 = m2 = Vector4D.tau2
+    transverse_energy = Et = et = property(coordinates.transverse_energy)
+    transverse_energy2 = Et2 = et2 = property(coordinates.transverse_energy2)
+    transverse_mass = Mt = mt = property(coordinates.transverse_mass)
+    transverse_mass2 = Mt2 = mt2 = property(coordinates.transverse_mass2)
