@@ -63,10 +63,33 @@ class Run(abc.ABC):
 
 
 class Backend(abc.ABC):
-    """A place where arrays live and programs run."""
+    """A place where arrays live and programs run.
+
+    Making one takes no arguments, and must work where its library is missing: `problem` says so.
+    A process has one of each, which its threads share.
+    """
 
     name: str
     nplike: NumpyLike
+
+    def problem(self) -> str | None:
+        """Return why this backend cannot run here, or None if it can.
+
+        The cause is on the first line and the remedy on the last. Every task asks, so remember
+        an answer that is slow to find.
+        """
+        return None
+
+    def hardware_present(self) -> bool:
+        """Return whether this machine has the backend's device, usable or not.
+
+        ``auto`` warns about a `problem` only if so.
+        """
+        return True
+
+    def device(self) -> str:
+        """Return the name of the device that this thread would use, given no `problem`."""
+        return "cpu"
 
     @abc.abstractmethod
     def start(self, program: Program, options: RunOptions) -> Run:
@@ -79,6 +102,14 @@ class Backend(abc.ABC):
     def from_host(self, array: NDArray[Any]) -> Buffer:
         """Return a one-dimensional NumPy array as a buffer."""
         return self.nplike.constant(array)
+
+    def from_array(self, array: Any) -> Buffer:
+        """Return an array of the backend's own library as a buffer, in C order, copied at need."""
+        return array.reshape(-1)
+
+    def to_array(self, buffer: Buffer, shape: tuple[int, ...]) -> Any:
+        """Return a buffer as an array of the backend's own library, without a copy."""
+        return buffer.reshape(shape)
 
     def __repr__(self) -> str:
         return f"<{self.name} backend>"
