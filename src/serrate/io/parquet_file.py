@@ -169,13 +169,13 @@ class ParquetFile(StoredFile):
             chunks = [group.column(column) for column in columns]
             own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
             joined = rows + group.num_rows
-            if run and not (can_join and joined <= chunk_rows(joined, size + own)):
-                yield run, _even(rows, chunk_rows(rows, size))
+            if run and not (can_join and joined <= chunk_rows(joined, size + own, len(columns))):
+                yield run, _even(rows, chunk_rows(rows, size, len(columns)))
                 run, rows, size = [], 0, 0
             run.append(k)
             rows, size = rows + group.num_rows, size + own
         if run:
-            yield run, _even(rows, chunk_rows(rows, size))
+            yield run, _even(rows, chunk_rows(rows, size, len(columns)))
 
     def _as_rows(self, batch: pa.RecordBatch, witnesses: Sequence[str]) -> pa.Array:
         if self._is_bare:

@@ -134,7 +134,8 @@ class Tree(StoredFile):
             _Column(self._branches[str(top)], top, type, keys) for top in {p[0]: 0 for p in leaves}
         ]
         largest = max((column.branch for column in columns), key=lambda b: b.uncompressed_bytes)
-        most = chunk_rows(self.rows, sum(int(c.branch.uncompressed_bytes) for c in columns))
+        size = sum(int(column.branch.uncompressed_bytes) for column in columns)
+        most = chunk_rows(self.rows, size, len(columns))
         cuts = largest.entry_offsets
         while start < stop:
             cut = cuts[bisect_right(cuts, start + most) - 1]

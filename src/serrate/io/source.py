@@ -70,7 +70,7 @@ class FileSource(Source):
             self._parts = 1
             if step is not None and first.rows > step:
                 self._parts = max(1, min(-(-first.rows // step), len(first.boundaries()) - 1))
-            version = None if first.file.is_local else first.file.system.ukey(first.file.path)
+            version = None if first.file.is_local else first.file.system.info(first.file.path)
         if files[0].tree != first.file.tree:
             files = [dataclasses.replace(f, tree=f.tree or first.file.tree) for f in files]
         self._format, self._open, self._files = format, open, files

@@ -14,7 +14,7 @@ from serrate.layouts.types import ListType, OptionType, RecordType, RegularType,
 
 Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
 
-CHUNK_BYTES = 16 << 20
+CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
 
 
@@ -61,9 +61,11 @@ class StoredFile(abc.ABC):
         """Release the file."""
 
 
-def chunk_rows(rows: int, size: int) -> int:
+def chunk_rows(rows: int, size: int, columns: int) -> int:
     """Return how many rows to read at a time, if so many rows take so many bytes in memory."""
-    return max(1, min(CHUNK_ROWS, CHUNK_BYTES * rows // max(size, 1)))
+    # Small chunks reuse warm memory, but each column of each costs some Python.
+    budget = CHUNK_BYTES * min(1 + columns // 16, 16)
+    return max(1, min(CHUNK_ROWS, budget * rows // max(size, 1)))
 
 
 def steps(type: Type) -> Mapping[str | Items | Variant, Type]:
