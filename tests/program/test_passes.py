@@ -51,6 +51,21 @@ def test_a_map_moves_ahead_of_every_take_that_repeats(inputs, phi):
     assert cosine.args == (phi,)
 
 
+def test_pairs_count_as_repeats_after_any_number_of_cuts(inputs):
+    counts, offsets, total = inputs.lists([3])
+    phi = inputs.buffer(np.arange(3.0), total)
+    for cut in range(8):
+        keep = xp.greater(phi, -cut)
+        counts = xp.reduce("sum", keep, offsets)
+        offsets = xp.cumulative_sum(counts)
+        phi = xp.take(phi, xp.nonzero(keep, xp.item(offsets, counts.length)))
+    stops = xp.take(offsets, xp.add(xp.expand(offsets, phi.length), 1))
+    later = xp.subtract(xp.subtract(stops, xp.arange(phi.length)), 1)
+    first = xp.expand(xp.cumulative_sum(later), xp.sum(later))
+    (cosine,) = cosines(hoist_repeated(Program([xp.map("cos", xp.take(phi, first))])))
+    assert cosine.args == (phi,)
+
+
 def test_a_hoisted_map_is_applied_to_the_fill(inputs, phi):
     index = xp.subtract(repeating(inputs, phi.length), 1)
     program = hoist_repeated(Program([xp.map("cos", xp.take(phi, index))]))

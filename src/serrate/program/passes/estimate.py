@@ -10,20 +10,20 @@ from serrate.program.node import Node
 
 _ROWS = 10_000.0
 _COUNT = 6.0
-_PASSING = 0.6
+_PASSING = 0.7
+_REMAINING = 3.0
 _SMALLEST, _LARGEST = 1e-6, 1e30
 
 _ARITHMETIC: dict[str, Callable[..., float]] = {
     "add": operator.add,
-    "subtract": lambda a, b: max(a - b, min(a / 2, 1.0)),
+    # Combinations count the items after this one, and most items are in the longer lists.
+    "subtract": lambda a, b: max(a - b, _REMAINING),
     "multiply": operator.mul,
     "floor_divide": operator.truediv,
     "minimum": min,
     "maximum": max,
     "cast": float,
     "where": lambda share, a, b: share * a + (1 - share) * b,
-    "logical_and": operator.mul,
-    "bitwise_and": operator.mul,
 }
 
 
