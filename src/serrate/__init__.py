@@ -1,5 +1,8 @@
 """Lazy, partitioned arrays for nested, ragged data."""
 
+import importlib as _importlib
+import typing as _typing
+
 from serrate import io as io
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
@@ -51,3 +54,13 @@ from serrate.operations.structure.type import type as type
 from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
 from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.
 from serrate.version import __version__ as __version__
+
+if _typing.TYPE_CHECKING:
+    from serrate import hist as hist
+else:
+
+    def __getattr__(name: str) -> object:
+        # hist is slow to import, and many programs never need it.
+        if name == "hist":
+            return _importlib.import_module("serrate.hist")
+        raise AttributeError(f"module 'serrate' has no attribute {name!r}")

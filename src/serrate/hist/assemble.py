@@ -1,0 +1,72 @@
+"""Computed blocks as a `hist.Hist`."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import hist
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.hist.axes import Axis, Label
+from serrate.hist.blocks import Heading
+from serrate.hist.cells import Cells
+from serrate.layouts.python import to_python
+from serrate.nplikes.numpy import NUMPY
+
+
+def assemble(
+    axes: Sequence[Axis],
+    cells: Cells,
+    attributes: Mapping[str, Any],
+    weighted: bool,
+    headings: Sequence[tuple[Heading, int]],
+    values: Sequence[NDArray[Any]],
+) -> hist.Hist[Any]:
+    """Return a histogram, given each block's heading and number of buffers, and all the buffers."""
+    growing = [k for k, axis in enumerate(axes) if axis.grows]
+    fixed = [k for k, axis in enumerate(axes) if not axis.grows]
+    bins = {k: {label: n for n, label in enumerate(axes[k].original)} for k in growing}
+
+    def bin_of(k: int, label: Label) -> int:
+        return bins[k].setdefault(label, len(bins[k]))
+
+    placed = []
+    remaining = iter(values)
+    for heading, count in headings:
+        buffers = list(itertools.islice(remaining, count))
+        for k, label in heading.booked:
+            bin_of(k, label)
+        if buffers:
+            rows = _labels(heading, buffers[cells.count :])
+            places = [[bin_of(k, labels[k]) for k in growing] for labels in rows]
+            placed.append((places, buffers[: cells.count]))
+
+    final = [x.with_labels(list(bins[k])) if x.grows else x.original for k, x in enumerate(axes)]
+    result: hist.Hist[Any] = hist.Hist(*final, storage=cells.original, **attributes)
+    shape = [*(axes[k].extent for k in fixed), cells.width]
+    for which, array in enumerate(cells.arrays(result.view(flow=True))):
+        by_label = array.transpose(*growing, *fixed, len(axes))
+        with np.errstate(all="ignore"):
+            for places, sums in placed:
+                if places:
+                    for place, row in zip(
+                        places, sums[which].reshape(len(places), *shape), strict=True
+                    ):
+                        by_label[tuple(place)] += row
+    if weighted and cells.count == 1 and not cells.is_vector:
+        # After weights, hist no longer takes counts for variances. Scaling tells it so.
+        result *= 1
+    return result
+
+
+def _labels(heading: Heading, buffers: Sequence[NDArray[Any]]) -> Iterator[dict[int, Label]]:
+    """Yield the label of every growing axis, for each row of a block that has entries."""
+    constants = dict(heading.constants)
+    if heading.found is not None:
+        for record in to_python(heading.found.layout(NUMPY, [len(buffers[0]), *buffers])):
+            yield constants | {int(k): label for k, label in record.items()}
+    elif not constants or buffers[0][0]:
+        yield constants

@@ -1,0 +1,69 @@
+"""What one fill adds to a histogram, in flat buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from serrate.array.packing import Form
+from serrate.backends.registry import backend_named
+from serrate.hist.axes import Label
+from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.nplikes.numpy import NUMPY
+from serrate.nplikes.typetracer import TYPETRACER
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Where a block lies along the growing axes, which are known by their positions.
+
+    Attributes:
+        constants: The label of each axis that was given just one.
+        found: The form of the labels that the data gave: records with a field for each such axis.
+        booked: Labels that an added histogram had from the start. Such a block has no buffers.
+    """
+
+    constants: tuple[tuple[int, Label], ...] = ()
+    found: Form | None = None
+    booked: tuple[tuple[int, Label], ...] = ()
+
+
+@dataclass(frozen=True)
+class Block:
+    """Sums that are dense over the fixed axes, once for each combination of labels that occurs.
+
+    Attributes:
+        buffers: The sums, then the buffers of any labels that were found. If all labels are
+            constants, the number of entries comes last, since a fill with none adds no labels.
+    """
+
+    xp: NumpyLike
+    heading: Heading
+    buffers: tuple[Buffer, ...]
+
+    def on(self, xp: NumpyLike) -> Block:
+        """Return the block on another nplike. On the TypeTracer, an eager one becomes constants."""
+        if self.xp is xp:
+            return self
+        to_host = backend_named(self.xp.name).to_host
+        return Block(xp, self.heading, tuple(xp.constant(to_host(x)) for x in self.buffers))
+
+    @property
+    def can_absorb(self) -> bool:
+        """Whether later blocks with this heading may be added to this one, and not kept.
+
+        Its labels must be known to be in use already, or their order could change.
+        """
+        if self.xp is TYPETRACER or self.heading.found is not None:
+            return False
+        return not self.heading.constants or bool(self.xp.item(self.buffers[-1], 0))
+
+
+def add_blocks(blocks: Sequence[Block]) -> Block:
+    """Return the sum of dense blocks that have one heading."""
+    nplikes = [block.xp for block in blocks if block.xp is not NUMPY] or [NUMPY]
+    xp = TYPETRACER if TYPETRACER in nplikes else nplikes[0]
+    sums = blocks[0].on(xp).buffers
+    for block in blocks[1:]:
+        sums = tuple(map(xp.add, sums, block.on(xp).buffers))
+    return Block(xp, blocks[0].heading, sums)
