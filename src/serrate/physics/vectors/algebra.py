@@ -41,9 +41,8 @@ def components(vectors: Vectors) -> list[Any]:
 def from_components(values: Sequence[Any], *operands: Vectors) -> Vectors:
     """Return Cartesian vectors, which are momenta if any operand is."""
     is_momentum = any(operand._is_momentum for operand in operands)
-    names = ("px", "py", "pz", "energy") if is_momentum else ("x", "y", "z", "t")
     return zip_fields(
-        dict(zip(names, values, strict=False)),
+        dict(zip("xyzt", values, strict=False)),
         with_name=f"{'Momentum' if is_momentum else 'Vector'}{len(values)}D",
         optiontype_outside_record=True,
     )

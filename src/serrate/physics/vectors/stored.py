@@ -22,7 +22,7 @@ _AZIMUTHAL: tuple[Mapping[str, str], ...] = (
     {"rho": "rho", "phi": "phi"},
 )
 _MASS = dict.fromkeys(["mass", "M", "m"], "tau")
-_ENERGY = dict.fromkeys(["energy", "E", "e"], "t")
+_ENERGY = dict.fromkeys(["energy", "E", "e", "t"], "t")
 
 
 def azimuthal(vectors: Vectors) -> Mapping[str, str]:
@@ -44,7 +44,7 @@ def longitudinal(vectors: Vectors) -> Mapping[str, str]:
 def temporal(vectors: Vectors) -> Mapping[str, str]:
     """Return the field that holds ``t``, the energy, or else ``tau``, the mass."""
     candidates = _MASS | _ENERGY if _is_polar(vectors) else _ENERGY | _MASS
-    return _first(vectors, candidates | {"t": "t", "tau": "tau"}, "mass or energy")
+    return _first(vectors, candidates | {"tau": "tau"}, "mass or energy")
 
 
 def _is_polar(vectors: Vectors) -> bool:
