@@ -9,7 +9,7 @@ from serrate.program.passes.hoist import hoist_repeated, hoist_shared
 from serrate.program.passes.sink import sink_sparse
 from serrate.program.program import Program
 
-PASSES = (sink_sparse, hoist_repeated, hoist_shared, compose_takes)
+PASSES = (hoist_repeated, sink_sparse, hoist_shared, compose_takes)
 
 
 @functools.lru_cache(maxsize=16)
