@@ -1,0 +1,33 @@
+# Each target sets up the environment that it needs. Pass options as ARGS="...".
+PYTHON ?= python3
+JOBS ?= 2
+
+.PHONY: demo test lint benchmark
+.DELETE_ON_ERROR:
+
+demo: .venv-demo/installed
+	@.venv-demo/bin/serrate demo $(ARGS)
+
+test: .venv/installed
+	.venv/bin/pytest -n $(JOBS) --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+benchmark: .venv/installed
+	@.venv/bin/python -m benchmarks adl $(ARGS)
+
+# Dependency groups need pip 25.1.
+.venv/installed: pyproject.toml
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet "pip>=25.1"
+	.venv/bin/python -m pip install --quiet --editable . --group test --group lint --group benchmark
+	touch $@
+
+.venv-demo/installed: pyproject.toml
+	test -x .venv-demo/bin/python || $(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install --quiet --editable .
+	touch $@

@@ -1,0 +1,13 @@
+"""Serrate, with its default settings. A run traces, reads and fills."""
+
+import serrate as sr
+from benchmarks.workloads import adl
+
+
+def prepare(query, paths):
+    def run():
+        values = adl.QUERIES[query](sr.from_parquet(paths))
+        histogram = sr.hist.Hist.new.Reg(*adl.BINS).Double().fill(values)
+        return histogram.compute(scheduler="sync").values()
+
+    return run

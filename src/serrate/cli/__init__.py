@@ -1,0 +1,12 @@
+"""The ``serrate`` command."""
+
+import click
+
+from serrate.cli.demo import demo
+from serrate.version import __version__
+
+
+@click.group(commands=[demo])
+@click.version_option(__version__, prog_name="serrate")
+def main() -> None:
+    """Lazy, partitioned arrays for nested, ragged data."""

@@ -1,0 +1,29 @@
+"""The demo, run as a user runs it."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from serrate.cli import main
+
+
+def test_the_demo_finds_the_z_peak_and_says_how(tmp_path):
+    command = [Path(sys.executable).with_name("serrate"), "demo", "--events", "40001"]
+    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+    output = finished.stdout
+
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert re.search(r"#\] (\d+)/\1 tasks", output)
+    assert "The peak is between 90 and 92 GeV." in output
+    assert "Columns read: Muon.charge, Muon.eta, Muon.mass, Muon.phi, Muon.pt\n" in output
+    shares = re.findall(r"Worker tcp://\S+ backend \w+, ([\d,]+) events", output)
+    assert sum(int(share.replace(",", "")) for share in shares) == 40_001
+
+
+def test_an_absurd_number_of_events_is_refused():
+    result = CliRunner().invoke(main, ["demo", "--events", str(10**12)])
+    assert result.exit_code == 2
+    assert "--events" in result.output
