@@ -3,6 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
+from serrate import backends as backends
 from serrate import io as io
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
@@ -14,9 +15,20 @@ from serrate.operations.combinatorics.argcartesian import argcartesian as argcar
 from serrate.operations.combinatorics.argcombinations import argcombinations as argcombinations
 from serrate.operations.combinatorics.cartesian import cartesian as cartesian
 from serrate.operations.combinatorics.combinations import combinations as combinations
+from serrate.operations.conversion.backend import backend as backend
 from serrate.operations.conversion.from_awkward import from_awkward as from_awkward
+from serrate.operations.conversion.from_buffers import from_buffers as from_buffers
+from serrate.operations.conversion.from_cupy import from_cupy as from_cupy
+from serrate.operations.conversion.from_jax import from_jax as from_jax
+from serrate.operations.conversion.from_numpy import from_numpy as from_numpy
 from serrate.operations.conversion.to_awkward import to_awkward as to_awkward
+from serrate.operations.conversion.to_backend import to_backend as to_backend
+from serrate.operations.conversion.to_buffers import to_buffers as to_buffers
+from serrate.operations.conversion.to_cupy import to_cupy as to_cupy
+from serrate.operations.conversion.to_jax import to_jax as to_jax
 from serrate.operations.conversion.to_list import to_list as to_list
+from serrate.operations.conversion.to_numpy import to_numpy as to_numpy
+from serrate.operations.conversion.typetracer import typetracer as typetracer
 from serrate.operations.elementwise import ufunc as _ufunc  # noqa: F401  (registers itself)
 from serrate.operations.elementwise.where import where as where
 from serrate.operations.execution.compute import compute as compute

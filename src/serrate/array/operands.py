@@ -6,20 +6,20 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
-import numpy as np
-
+from serrate.backends.lookup import Finder, backend_of, register_lookup
+from serrate.backends.registry import backend_named
+from serrate.layouts.arraylib import from_arraylib
 from serrate.layouts.awkward import layout_from_awkward
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.layout import Layout, List, Lists, Option, Record
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.ndarray import from_ndarray
 from serrate.layouts.python import from_python
 from serrate.layouts.rows import align_rows
 from serrate.layouts.segments import Segments
 from serrate.program.failure import Failure
 
 ArrayLike: TypeAlias = Any
-"""A Serrate, Awkward or NumPy array, or nested Python lists."""
+"""A Serrate, Awkward, NumPy, CuPy or JAX array, or nested Python lists."""
 
 _IS_NONE = Failure(
     TypeError,
@@ -42,6 +42,13 @@ class HoldsLayout:
     _is_item: bool
 
 
+@register_lookup
+def _arrays(cls: type) -> Finder | None:
+    if not issubclass(cls, HoldsLayout):
+        return None
+    return lambda array: backend_named(array._layout.xp.name)
+
+
 def as_operand(value: Any) -> tuple[Layout, bool]:
     """Return a value's layout, and whether it is a single item, which a layout of one row holds."""
     if isinstance(value, HoldsLayout):
@@ -51,8 +58,8 @@ def as_operand(value: Any) -> tuple[Layout, bool]:
         return layout, value._is_item
     if isinstance(value, Layout):
         return value, False
-    if isinstance(value, np.ndarray | np.generic):
-        return from_ndarray(np.asanyarray(value)), value.ndim == 0
+    if (backend := backend_of(value)) is not None:
+        return from_arraylib(value, backend), not value.shape
     awkward = sys.modules.get("awkward")
     if awkward is not None and isinstance(value, awkward.Array | awkward.contents.Content):
         return layout_from_awkward(value), False

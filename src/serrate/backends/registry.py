@@ -19,7 +19,17 @@ class BackendUnavailableError(RuntimeError):
 
 
 def _imported_on_use(path: str) -> BackendFactory:
-    return lambda: pkgutil.resolve_name(path)()
+    def make() -> Backend:
+        try:
+            factory: BackendFactory = pkgutil.resolve_name(path)
+        except (ImportError, AttributeError) as error:
+            raise BackendUnavailableError(
+                f"the backend {path} cannot be loaded: {error}\n"
+                "Install its package again, with what that package requires."
+            ) from error
+        return factory()
+
+    return make
 
 
 _factories: dict[str, BackendFactory] = {
@@ -41,7 +51,8 @@ def register_backend(name: str, factory: BackendFactory) -> None:
             f"cannot register {factory!r} as the backend {name!r}\n"
             "Pass a name and a subclass of Backend."
         )
-    if name == "auto" or _factories.setdefault(name, factory) is not factory:
+    is_taken = name == "auto" or (name in _backends and name not in _factories)
+    if is_taken or _factories.setdefault(name, factory) is not factory:
         raise ValueError(f"the backend name {name!r} is taken\nChoose another name.")
 
 
@@ -63,11 +74,11 @@ def backend_named(name: str) -> Backend:
     return _backends[name]
 
 
-def usable_backend(name: str, place: str = "here") -> Backend:
+def usable_backend(name: str) -> Backend:
     """Return a backend that can run, or raise `BackendUnavailableError` with the remedy."""
     backend = backend_named(name)
     if (problem := backend.problem()) is not None:
-        raise BackendUnavailableError(f"the {name} backend cannot run {place}: {problem}")
+        raise BackendUnavailableError(f"the {name} backend cannot run: {problem}")
     return backend
 
 
@@ -83,13 +94,6 @@ def _make(name: str) -> Backend:
 
 def _declared(name: str) -> BackendFactory:
     for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP, name=name):
-        try:
-            factory: BackendFactory = entry.load()
-        except (ImportError, AttributeError) as error:
-            raise BackendUnavailableError(
-                f"the {name} backend cannot be loaded from {entry.value}: {error}\n"
-                "Install its package again, with what that package requires."
-            ) from error
-        return factory
+        return _imported_on_use(f"{entry.module}:{entry.attr}")
     known = ", ".join(map(repr, backend_names()))
     raise ValueError(f"there is no backend {name!r}\nUse one of: {known}.")

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from serrate.backends.registry import backend_named
+from serrate.backends.lookup import Finder, register_lookup
+from serrate.backends.registry import backend_named, usable_backend
 from serrate.layouts.buffers import map_buffers
 from serrate.layouts.layout import Layout
 from serrate.nplikes.base import NumpyLike
 from serrate.nplikes.numpy import NUMPY
+from serrate.nplikes.typetracer import TYPETRACER
 
 
 def to_host(layout: Layout) -> Layout:
@@ -22,10 +24,32 @@ def move(layout: Layout, xp: NumpyLike) -> Layout:
     """Return an eager layout on any nplike. On the TypeTracer, it becomes constants."""
     if layout.xp is xp:
         return layout
-    return map_buffers(to_host(layout), xp, int(layout.length), xp.constant)
+    if xp is NUMPY:
+        return to_host(layout)
+    send = xp.constant if xp is TYPETRACER else usable_backend(xp.name).from_host
+    return map_buffers(to_host(layout), xp, int(layout.length), send)
+
+
+def common_nplike(nplikes: Iterable[NumpyLike]) -> NumpyLike:
+    """Return where values meet: the host joins a device, and anything joins a lazy array."""
+    others = set(nplikes) - {NUMPY}
+    if TYPETRACER in others:
+        return TYPETRACER
+    if len(others) > 1:
+        names = sorted(xp.name for xp in others)
+        raise ValueError(
+            f"cannot mix arrays of the {' and '.join(names)} backends\n"
+            f"Move them to one first, with sr.to_backend(array, {names[0]!r})."
+        )
+    return others.pop() if others else NUMPY
 
 
 def on_one_nplike(layouts: Sequence[Layout]) -> list[Layout]:
-    """Return layouts on their common nplike. Those on the host join any other."""
-    xp = next((layout.xp for layout in layouts if layout.xp is not NUMPY), NUMPY)
+    """Return layouts on their `common_nplike`."""
+    xp = common_nplike([layout.xp for layout in layouts])
     return [move(layout, xp) for layout in layouts]
+
+
+@register_lookup
+def _layouts(cls: type) -> Finder | None:
+    return (lambda layout: backend_named(layout.xp.name)) if issubclass(cls, Layout) else None

@@ -14,6 +14,7 @@ class PartitionReport:
         partition: The partition's position in its source.
         file: The file that its first rows came from, if any.
         worker: The worker's address; without a cluster, the process.
+        reason: Why that worker chose its backend.
         seconds: The task's wall time: the sum of its read, compile and compute times.
     """
 
@@ -23,6 +24,7 @@ class PartitionReport:
     worker: str
     backend: str
     device: str
+    reason: str
     rows: int
     seconds: float
     read_seconds: float

@@ -38,7 +38,7 @@ def run_partition(
 ) -> Partial:
     """Return a stage's results for one partition, given the values of its parameters."""
     began = time.perf_counter()
-    backend, device = resolve_backend(settings.backend)
+    backend, device, reason = resolve_backend(settings.backend)
     own = dict(arguments)
     for key in stage.carries:
         own[key] = arguments[key][partition]
@@ -61,6 +61,7 @@ def run_partition(
         worker=worker_name(),
         backend=backend.name,
         device=device,
+        reason=reason,
         rows=reading.rows,
         seconds=seconds,
         read_seconds=reading.seconds,

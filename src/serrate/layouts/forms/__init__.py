@@ -1,0 +1,1 @@
+"""Awkward's storage format: a JSON form that describes the nesting, and named flat buffers."""

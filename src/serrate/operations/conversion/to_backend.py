@@ -1,0 +1,41 @@
+"""`sr.to_backend`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.array import Array, wrap
+from serrate.array.operands import ArrayLike, as_operand
+from serrate.layouts.move import move
+from serrate.nplikes.typetracer import TYPETRACER
+from serrate.operations.conversion._shared import backend_for_data
+from serrate.operations.registration import operation
+from serrate.partitions.dataless import DatalessSource
+
+
+@operation
+def to_backend(array: ArrayLike, backend: str) -> Any:
+    """Return an eager array, or a record, on a backend. If it is there already, nothing is copied.
+
+    A lazy array has no data to move: choose where it runs with ``compute(backend=...)``.
+
+    Args:
+        array: Any kind of array.
+        backend: ``"numpy"``, ``"cupy"``, ``"jax"``, or Awkward's ``"cpu"`` or ``"cuda"``. With
+            ``"typetracer"``, an eager array keeps only its type, as in `typetracer`, and a lazy one
+            stays as it is.
+
+    >>> sr.to_backend(sr.Array([[1, 2], [3]]), "typetracer").type.content
+    <type var * int64>
+    """
+    layout, is_item = as_operand(array)
+    if backend != TYPETRACER.name:
+        Array(layout)._eager(
+            "move a lazy array to a backend",
+            "array.compute(backend=...) to choose where it runs, or move the result",
+        )
+        return wrap(move(layout, backend_for_data(backend).nplike), is_item)
+    if layout.xp is TYPETRACER:
+        return wrap(layout, is_item)
+    rows = Array(DatalessSource(layout.type).trace())
+    return rows[0] if is_item else rows
