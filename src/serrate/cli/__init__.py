@@ -2,11 +2,12 @@
 
 import click
 
+from serrate.cli.backends import backends
 from serrate.cli.demo import demo
 from serrate.version import __version__
 
 
-@click.group(commands=[demo])
+@click.group(commands=[backends, demo])
 @click.version_option(__version__, prog_name="serrate")
 def main() -> None:
     """Lazy, partitioned arrays for nested, ragged data."""
