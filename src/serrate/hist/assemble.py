@@ -56,7 +56,7 @@ def assemble(
                         places, sums[which].reshape(len(places), *shape), strict=True
                     ):
                         by_label[tuple(place)] += row
-    if weighted and cells.count == 1 and not cells.is_vector:
+    if weighted and cells.count == 1:
         # After weights, hist no longer takes counts for variances. Scaling tells it so.
         result *= 1
     return result

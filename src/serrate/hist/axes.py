@@ -118,7 +118,7 @@ class Axis:
             rule = _wrapped_integer if axis.traits.circular else _integer
             return functools.partial(rule, int(axis.value(0)), axis.size)
         if isinstance(axis, IntCategory):
-            return functools.partial(_category, list(axis))
+            return functools.partial(_category, list(self.original))
         return _boolean
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from serrate.array.packing import Form
 from serrate.backends.registry import backend_named
@@ -24,7 +24,7 @@ class Heading:
     """
 
     constants: tuple[tuple[int, Label], ...] = ()
-    found: Form | None = None
+    found: Form | None = field(default=None, hash=False)
     booked: tuple[tuple[int, Label], ...] = ()
 
 

@@ -40,7 +40,7 @@ def regular_rule(axis: Regular) -> Rule:
     if abs(math.frexp(wider)[0]) == 0.5:
         probes = np.concatenate([np.nextafter(axis.edges, to) for to in (-np.inf, np.inf)])
         probes = np.concatenate([axis.edges, probes])
-        if np.array_equal(rule(wider)(NUMPY, probes), axis.index(probes)):
+        if np.array_equal(rule(wider)(NUMPY, probes), _bins(axis, probes)):
             return rule(wider)
     return rule(width)
 
@@ -92,7 +92,7 @@ def _steps(axis: Regular) -> tuple[NDArray[Any], NDArray[Any]]:
     """
 
     def bin_of(ranks: NDArray[Any]) -> NDArray[Any]:
-        return np.asarray(axis.index(_unrank(ranks)), INDEX)
+        return _bins(axis, _unrank(ranks))
 
     limits = np.array([np.finfo(FLOAT).smallest_subnormal, np.finfo(FLOAT).max, np.inf])
     inner = np.concatenate([axis.edges, axis.centers, limits, [0.0]])
@@ -109,9 +109,14 @@ def _steps(axis: Regular) -> tuple[NDArray[Any], NDArray[Any]]:
     return _unrank(starts), bin_of(starts)
 
 
+def _bins(axis: Any, x: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(axis.index(x), INDEX)
+
+
 def _rank(x: NDArray[Any]) -> NDArray[Any]:
     """Number floats in order, so that neighbours differ by one."""
-    return np.where(x < 0, -1, 1) * np.abs(x).view(INDEX)
+    magnitude = np.abs(x).view(INDEX)
+    return np.where(x < 0, -magnitude, magnitude)
 
 
 def _unrank(ranks: NDArray[Any]) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from serrate.hist.cells import Cells, runs
 from serrate.hist.entries import flat_entries
 from serrate.hist.labels import distinct
 from serrate.layouts.axis import Present
-from serrate.layouts.layout import Layout, Leaf, Record, both
+from serrate.layouts.layout import Layout, Leaf, Option, Record, both
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.python import to_python
 from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
@@ -34,13 +34,16 @@ _LABEL_TOO_LARGE = Failure(
 def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight: Any) -> Block:
     """Return what one value or array for each axis, and a weight or None, add to a histogram."""
     constants: dict[int, Label] = {}
+    singles: dict[int, Layout] = {}
     operands: dict[int, Layout] = {}
     for position, (axis, value) in enumerate(zip(axes, values, strict=True)):
         layout, is_item = as_operand(value)
-        if axis.grows and is_item and layout.xp is NUMPY and value is not None:
+        if not is_item or layout.xp is not NUMPY or isinstance(layout, Option):
+            operands[position] = layout
+        elif axis.grows:
             (constants[position],) = to_python(_as_labels(axis.accept(layout), None))
         else:
-            operands[position] = layout
+            singles[position] = axis.accept(layout)
     layouts = list(operands.values())
     if weight is not None:
         layouts.append(cells.one_per_entry(as_operand(weight)[0]))
@@ -54,7 +57,7 @@ def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight
         weights, present = cells.accept(flat.pop(), present)
     columns = {k: axes[k].accept(column) for k, column in zip(operands, flat, strict=False)}
 
-    fixed = [(axes[k], column) for k, column in columns.items() if not axes[k].grows]
+    fixed = [(x, (columns | singles)[k]) for k, x in enumerate(axes) if not x.grows]
     bins = math.prod(axis.extent for axis, _ in fixed)
     index = _flat_index(xp, length, fixed, present)
     found = {str(k): _as_labels(x, present) for k, x in columns.items() if axes[k].grows}
@@ -92,6 +95,10 @@ def _flat_index(
     index = None
     for axis, values in fixed:
         own, has_bin = axis.bins(values)
+        if values.xp is not xp or not xp.same(values.length, length):
+            # A single value was binned on the host, once.
+            has_bin = None if has_bin is None or has_bin[0] else xp.full(length, False)
+            own = xp.full(length, own[0])
         index = own if index is None else xp.add(xp.multiply(index, axis.extent), own)
         present = both(xp, present, has_bin)
     if index is None:

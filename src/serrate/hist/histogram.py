@@ -149,7 +149,7 @@ class Hist(Collection):
 
         As in hist, this is None after a weighted fill, unless the storage is `Weight`.
         """
-        if self._cells.count == 1 and (self._weighted or self._cells.is_vector):
+        if self._cells.count == 1 and self._weighted:
             return None
         return self._dense(self._cells.count - 1, flow)
 
