@@ -30,7 +30,7 @@ def _allowance(query, paths):
     if query in _DOUBTFUL:
         for path in paths:
             for group in range(pq.read_metadata(path).num_row_groups):
-                events = ak.from_parquet(path, columns=adl.COLUMNS[query], row_groups=[group])
+                events = ak.from_parquet(path, row_groups=[group])
                 for values in _DOUBTFUL[query](ak.values_astype(events, np.float64)):
                     allowed += np.histogram(ak.to_numpy(ak.flatten(values, axis=None)), EDGES)[0]
     return allowed

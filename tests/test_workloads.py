@@ -32,6 +32,11 @@ def events():
     return make(2_000, seed=1)
 
 
+def in_float64(events):
+    """In float32, the vector package rounds enough to choose the wrong triplet in one event."""
+    return ak.values_astype(events, np.float64)
+
+
 def write(events, path):
     ak.to_parquet(events, path, row_group_size=700, extensionarray=False)
     return path
@@ -92,7 +97,7 @@ def spoil_columns(path, keep):
 @pytest.mark.parametrize("query", adl.QUERIES)
 def test_a_query_gives_awkwards_values_and_type(query, events):
     run = adl.QUERIES[query]
-    expected = run(events)
+    expected = ak.enforce_type(run(in_float64(events)), run(events).type.content)
     assert len(expected) > 0
     assert_same(run(sr.from_awkward(events)), expected, rel=1e-4)
     assert_same(computed(run(partitioned(events, 0, 900)), "always"), expected, rel=1e-4)
@@ -107,7 +112,7 @@ def test_a_query_reads_its_own_columns_and_no_others(query, events, tmp_path):
 
     lazy = adl_histogram(sr.hist.Hist, query, sr.from_parquet(path, rows_per_partition=700))
     assert sr.necessary_columns(lazy) == set(adl.COLUMNS[query])
-    expected = adl_histogram(hist.Hist, query, events)
+    expected = adl_histogram(hist.Hist, query, in_float64(events))
     assert_same_histograms({query: computed(lazy)}, {query: expected})
 
 

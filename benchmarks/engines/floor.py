@@ -3,6 +3,8 @@
 Turning what pyarrow read into those buffers is not timed.
 """
 
+import functools
+
 import awkward as ak
 import pyarrow.parquet as pq
 
@@ -11,7 +13,7 @@ from benchmarks.workloads import adl, adl_loops
 
 def prepare(query, paths):
     columns = adl.COLUMNS[query]
-    loop = adl_loops.prepare(query, ak.from_parquet(paths, columns=columns))
+    loop = adl_loops.prepare(query, _events(tuple(paths)))
     # Parquet spells Jet.pt as Jet.list.item.pt.
     stored = [leaf.path.split(".") for leaf in pq.ParquetFile(paths[0]).schema]
     leaves = [".".join(parts) for parts in stored if f"{parts[0]}.{parts[-1]}" in columns]
@@ -24,3 +26,9 @@ def prepare(query, paths):
         return loop()
 
     return run
+
+
+@functools.cache
+def _events(paths):
+    # All the columns: given only some, Awkward makes the records optional.
+    return ak.from_parquet(list(paths))
