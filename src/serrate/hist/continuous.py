@@ -116,7 +116,7 @@ def _bins(axis: Any, x: NDArray[Any]) -> NDArray[Any]:
 def _rank(x: NDArray[Any]) -> NDArray[Any]:
     """Number floats in order, so that neighbours differ by one."""
     magnitude = np.abs(x).view(INDEX)
-    return np.where(x < 0, -magnitude, magnitude)
+    return np.asarray(np.where(x < 0, -magnitude, magnitude))
 
 
 def _unrank(ranks: NDArray[Any]) -> NDArray[Any]:
