@@ -30,3 +30,16 @@ def cluster_client():
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture(params=["numpy", "jax", "cupy"])
+def backend(request):
+    """The name of each backend. CuPy's runs on the host stand-in."""
+    if request.param == "jax":
+        pytest.importorskip("jax")
+    if request.param == "cupy":
+        try:
+            request.getfixturevalue("cupy_stand_in")
+        except pytest.FixtureLookupError:
+            pytest.skip("there is no cupy_stand_in fixture for the CuPy backend to run on")
+    return request.param
