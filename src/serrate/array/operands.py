@@ -36,10 +36,11 @@ _COLUMNS_DIFFER = Failure(
 class HoldsLayout:
     """An array; or with ``_is_item`` a single value, held as a layout of length one."""
 
-    __slots__ = ("_is_item", "_layout")
+    __slots__ = ("_attrs", "_is_item", "_layout")
 
     _layout: Layout
     _is_item: bool
+    _attrs: dict[str, Any] | None
 
 
 @register_lookup

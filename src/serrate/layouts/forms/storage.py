@@ -66,7 +66,8 @@ class Storage:
         raw = raw[: count * dtype.itemsize]
         if dtype == BOOL and raw.max(initial=0) > 1:
             return raw.astype(BOOL)
-        return np.require(raw.view(dtype.newbyteorder(self._byteorder)), dtype, ["A"])
+        stored_dtype = dtype if self._byteorder == NATIVE_ORDER else dtype.newbyteorder()
+        return np.require(raw.view(stored_dtype), dtype, ["A"])
 
     def _bytes(self, name: str, stored: Any) -> NDArray[np.uint8]:
         if (owner := backend_of(stored)) is not None and self._is_foreign(stored):

@@ -1,0 +1,22 @@
+"""`sr.from_iter`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from serrate.array.array import Array, wrap
+from serrate.layouts.python import from_python
+from serrate.operations.registration import operation
+
+
+@operation
+def from_iter(iterable: Iterable[Any]) -> Any:
+    """Return an eager array of Python objects, or a record of a dict, inferring the type.
+
+    >>> print(sr.from_iter([[1, 2.5], None]).type)
+    2 * option[var * float64]
+    """
+    if isinstance(iterable, Mapping):
+        return wrap(from_python([iterable]), is_item=True)
+    return Array(from_python(list(iterable)))
