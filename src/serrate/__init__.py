@@ -19,6 +19,7 @@ from serrate.operations.conversion.backend import backend as backend
 from serrate.operations.conversion.from_awkward import from_awkward as from_awkward
 from serrate.operations.conversion.from_buffers import from_buffers as from_buffers
 from serrate.operations.conversion.from_cupy import from_cupy as from_cupy
+from serrate.operations.conversion.from_iter import from_iter as from_iter
 from serrate.operations.conversion.from_jax import from_jax as from_jax
 from serrate.operations.conversion.from_numpy import from_numpy as from_numpy
 from serrate.operations.conversion.to_awkward import to_awkward as to_awkward
@@ -38,12 +39,19 @@ from serrate.operations.missing.drop_none import drop_none as drop_none
 from serrate.operations.missing.fill_none import fill_none as fill_none
 from serrate.operations.missing.is_none import is_none as is_none
 from serrate.operations.missing.mask import mask as mask
+from serrate.operations.missing.nan_to_none import nan_to_none as nan_to_none
 from serrate.operations.missing.pad_none import pad_none as pad_none
 from serrate.operations.records.fields import fields as fields
+from serrate.operations.records.is_tuple import is_tuple as is_tuple
+from serrate.operations.records.parameters import parameters as parameters
 from serrate.operations.records.unzip import unzip as unzip
 from serrate.operations.records.with_field import with_field as with_field
 from serrate.operations.records.with_name import with_name as with_name
+from serrate.operations.records.with_parameter import with_parameter as with_parameter
+from serrate.operations.records.without_field import without_field as without_field
+from serrate.operations.records.without_parameters import without_parameters as without_parameters
 from serrate.operations.records.zip import zip as zip
+from serrate.operations.records.zip_no_broadcast import zip_no_broadcast as zip_no_broadcast
 from serrate.operations.reducers.all import all as all
 from serrate.operations.reducers.any import any as any
 from serrate.operations.reducers.argmax import argmax as argmax
@@ -58,11 +66,26 @@ from serrate.operations.sorting.argsort import argsort as argsort
 from serrate.operations.sorting.sort import sort as sort
 from serrate.operations.structure.broadcast_arrays import broadcast_arrays as broadcast_arrays
 from serrate.operations.structure.concatenate import concatenate as concatenate
+from serrate.operations.structure.copy import copy as copy
 from serrate.operations.structure.firsts import firsts as firsts
 from serrate.operations.structure.flatten import flatten as flatten
+from serrate.operations.structure.from_regular import from_regular as from_regular
+from serrate.operations.structure.full_like import full_like as full_like
+from serrate.operations.structure.is_valid import is_valid as is_valid
 from serrate.operations.structure.local_index import local_index as local_index
 from serrate.operations.structure.num import num as num
+from serrate.operations.structure.ones_like import ones_like as ones_like
+from serrate.operations.structure.place import place as place
+from serrate.operations.structure.ravel import ravel as ravel
+from serrate.operations.structure.run_lengths import run_lengths as run_lengths
+from serrate.operations.structure.singletons import singletons as singletons
+from serrate.operations.structure.to_packed import to_packed as to_packed
+from serrate.operations.structure.to_regular import to_regular as to_regular
 from serrate.operations.structure.type import type as type
+from serrate.operations.structure.unflatten import unflatten as unflatten
+from serrate.operations.structure.validity_error import validity_error as validity_error
+from serrate.operations.structure.values_astype import values_astype as values_astype
+from serrate.operations.structure.zeros_like import zeros_like as zeros_like
 from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
 from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.
 from serrate.version import __version__ as __version__

@@ -11,15 +11,17 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from serrate.array import behaviors, dispatch
+from serrate.array.attrs import inherit, lasting
+from serrate.array.display import rows_text, to_html
 from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
 from serrate.array.operators import Operators
 from serrate.array.packing import Form, pickled, unpack, unpickled
 from serrate.array.preview import preview, shorten
-from serrate.array.subscript import parse_subscript
+from serrate.array.subscript import field_path, parse_subscript
 from serrate.backends.registry import backend_named
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
-from serrate.layouts.fields import get_field, no_such_field, set_field
+from serrate.layouts.fields import get_field, name_records, no_such_field, remove_field, set_field
 from serrate.layouts.indexing.getitem import getitem
 from serrate.layouts.indexing.positions import Span
 from serrate.layouts.layout import Layout
@@ -27,6 +29,7 @@ from serrate.layouts.move import move, to_host
 from serrate.layouts.ndarray import to_ndarray
 from serrate.layouts.python import to_python
 from serrate.layouts.types import ArrayType, Type
+from serrate.layouts.uniform import settle, uniform_levels
 from serrate.nplikes.numpy import NUMPY
 from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Collection, Request
@@ -42,9 +45,20 @@ class _Value(HoldsLayout, Operators):
     @classmethod
     def _of(cls, layout: Layout, is_item: bool = False) -> Self:
         value = object.__new__(cls)
-        object.__setattr__(value, "_layout", layout)
-        object.__setattr__(value, "_is_item", is_item)
+        value._hold(layout, is_item, None)
         return value
+
+    def _hold(self, layout: Layout, is_item: bool, attrs: dict[str, Any] | None) -> None:
+        object.__setattr__(self, "_layout", layout)
+        object.__setattr__(self, "_is_item", is_item)
+        object.__setattr__(self, "_attrs", attrs)
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """Your own notes on the array. Results get a copy; ``@`` keys are left out of pickles."""
+        attrs = {} if self._attrs is None else self._attrs
+        self._hold(self._layout, self._is_item, attrs)
+        return attrs
 
     @property
     def type(self) -> ArrayType | Type:
@@ -58,6 +72,11 @@ class _Value(HoldsLayout, Operators):
     def fields(self) -> list[str]:
         """The names of the fields of the outermost records."""
         return list(self._layout.type.fields)
+
+    @property
+    def is_tuple(self) -> bool:
+        """Whether the outermost records are tuples."""
+        return self._layout.type.holds_tuples
 
     def to_list(self) -> Any:
         """Return the values as Python objects."""
@@ -80,22 +99,21 @@ class _Value(HoldsLayout, Operators):
 
     def __getitem__(self, where: Any) -> Any:
         if isinstance(where, str):
-            return wrap(get_field(self._layout, where), self._is_item)
-        layout, items = parse_subscript(self._layout, where)
-        if self._is_item:
-            items.insert(0, Span(None, None, 1))
-        result, is_item = getitem(layout, items)
-        return wrap(result, is_item or self._is_item)
+            result, is_item = get_field(self._layout, where), False
+        else:
+            layout, items = parse_subscript(self._layout, where)
+            if self._is_item:
+                items.insert(0, Span(None, None, 1))
+            result, is_item = getitem(layout, items)
+        return inherit(wrap(result, is_item or self._is_item), (self,))
 
     def __setitem__(self, where: str | tuple[str, ...], value: ArrayLike) -> None:
-        path = (where,) if isinstance(where, str) else where
-        if not (isinstance(path, tuple) and path and all(isinstance(x, str) for x in path)):
-            raise TypeError(
-                "only a field can be assigned to, by name\n"
-                "To change some of the values, build a new array with sr.where."
-            )
+        path = field_path(where)
         (layout, field), _ = to_operands([self._layout, value])
-        object.__setattr__(self, "_layout", set_field(layout, path, field))
+        self._hold(set_field(layout, path, field), self._is_item, self._attrs)
+
+    def __delitem__(self, where: str | tuple[str, ...]) -> None:
+        self._hold(remove_field(self._layout, field_path(where)), self._is_item, self._attrs)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") or name in _PROBED_BY_DASK or name in HoldsLayout.__slots__:
@@ -111,6 +129,9 @@ class _Value(HoldsLayout, Operators):
         return attribute if bind is None else bind(self, self.__class__)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "attrs":
+            self._hold(self._layout, self._is_item, dict(value))
+            return
         raise AttributeError(
             f"cannot set the attribute {name!r}\nTo set a field, write array[{name!r}] = value."
         )
@@ -120,14 +141,22 @@ class _Value(HoldsLayout, Operators):
         fields = [name for name in type.fields if name.isidentifier()]
         return sorted({*super().__dir__(), *fields, *behaviors.attribute_names(type.record_name)})
 
+    def _ipython_key_completions_(self) -> list[str]:
+        return self.fields
+
     def __copy__(self) -> Self:
-        return self._of(self._layout, self._is_item)
+        return inherit(self._of(self._layout, self._is_item), (self,))
 
     def __deepcopy__(self, memo: object) -> Self:
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore, (self.__class__, self._is_item, *pickled(self._layout))
+        return _restore, (
+            self.__class__,
+            self._is_item,
+            lasting(self._attrs),
+            *pickled(self._layout),
+        )
 
     def __repr__(self) -> str:
         return (
@@ -143,6 +172,29 @@ class _Value(HoldsLayout, Operators):
             return preview(layout, width, self._is_item)
         count = getattr(as_node(layout.length).domain, "npartitions", 1)
         return f"(lazy, {count} partition{'s' * (count != 1)})"
+
+    def show(
+        self, limit_rows: int = 20, limit_cols: int = 80, *, type: bool = False, stream: Any = ...
+    ) -> str | None:
+        """Print the values with a row on each line; with ``stream=None``, return that text.
+
+        A lazy array has no values to show, so it shows its type.
+        """
+        text = self._rows(limit_rows, limit_cols)
+        if type or self._layout.xp is TYPETRACER:
+            text = f"type: {self.type}\n{text}"
+        if stream is None:
+            return text
+        print(text, file=None if stream is ... else stream)
+        return None
+
+    def _rows(self, limit_rows: int, limit_cols: int) -> str:
+        if self._is_item or self._layout.xp is TYPETRACER:
+            return self._summary(limit_cols)
+        return rows_text(self._layout, limit_rows, limit_cols)
+
+    def _repr_html_(self) -> str:
+        return to_html(self._rows(20, 100), f"type: {self.type}", self._layout.type)
 
     def __array_function__(
         self, function: Callable[..., Any], types: object, args: Any, kwargs: Mapping[str, Any]
@@ -161,6 +213,8 @@ class Array(_Value, Collection):
     Args:
         data: Nested Python lists, a dict of columns, or a NumPy, Awkward or Serrate array.
         backend: Where an eager array lives. By default, where ``data`` does.
+        with_name: A name for the outermost records.
+        attrs: Your own notes on the array.
 
     ``x["name"]`` is always a field. ``x.name`` is an attribute of this class, else a field, else
     an attribute of the records' behaviour. ``x["name"] = ...`` changes this one Python object.
@@ -172,12 +226,25 @@ class Array(_Value, Collection):
 
     __slots__ = ("__weakref__",)
 
-    def __init__(self, data: ArrayLike, backend: str | None = None) -> None:
-        object.__setattr__(self, "_layout", to_layout(data))
-        object.__setattr__(self, "_is_item", False)
+    def __init__(
+        self,
+        data: ArrayLike,
+        backend: str | None = None,
+        *,
+        with_name: str | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> None:
+        layout = to_layout(data)
+        self._hold(layout if with_name is None else name_records(layout, with_name), False, None)
         if backend is not None:
             layout = self._eager("put a lazy array on a backend", "array.compute(backend=...)")
-            object.__setattr__(self, "_layout", move(layout, backend_named(backend).nplike))
+            self._hold(move(layout, backend_named(backend).nplike), False, None)
+        inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
+
+    @property
+    def mask(self) -> _Masker:
+        """``array.mask[condition]`` has None where ``array[condition]`` would drop an item."""
+        return _Masker(self)
 
     @property
     def ndim(self) -> int:
@@ -238,7 +305,16 @@ class Array(_Value, Collection):
             return None
         form, buffers = unpack(layout)
         length = as_node(TYPETRACER.total(layout.length))
-        return Request((length, *buffers), functools.partial(_assemble, form, self._is_item))
+        notes = (uniform_levels(layout), self._is_item, lasting(self._attrs))
+        return Request((length, *buffers), functools.partial(_assemble, form, *notes))
+
+
+class _Masker:
+    def __init__(self, array: Array) -> None:
+        self._array = array
+
+    def __getitem__(self, condition: ArrayLike) -> Any:
+        return dispatch.AWKWARD["mask"](self._array, condition)
 
 
 class Record(_Value):
@@ -254,8 +330,7 @@ class Record(_Value):
         (layout,), is_item = to_operands([data])
         if not (is_item and isinstance(layout, kinds.Record)):
             raise TypeError(f"cannot make a record of {type(data).__name__}\nPass a dict.")
-        object.__setattr__(self, "_layout", layout)
-        object.__setattr__(self, "_is_item", True)
+        self._hold(layout, True, None)
 
     def __iter__(self) -> Iterator[Any]:
         raise TypeError("a record is not iterable\nIterate over its .fields, or use sr.unzip.")
@@ -286,9 +361,12 @@ def wrap(layout: Layout, is_item: bool = False) -> Any:
     return to_python(to_host(layout))[0]
 
 
-def _assemble(form: Form, is_item: bool, values: Sequence[Any]) -> Any:
-    return wrap(form.layout(NUMPY, [int(values[0]), *values[1:]]), is_item)
+def _assemble(
+    form: Form, uniform: Sequence[bool], is_item: bool, attrs: dict[str, Any], values: Sequence[Any]
+) -> Any:
+    layout = settle(form.layout(NUMPY, [int(values[0]), *values[1:]]), uniform)
+    return inherit(wrap(layout, is_item), (), attrs)
 
 
-def _restore(cls: type[_Value], is_item: bool, *parts: Any) -> _Value:
-    return cls._of(unpickled(*parts), is_item)
+def _restore(cls: type[_Value], is_item: bool, attrs: dict[str, Any], *parts: Any) -> _Value:
+    return inherit(cls._of(unpickled(*parts), is_item), (), attrs)

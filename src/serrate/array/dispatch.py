@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from serrate.array.attrs import inherit
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 AWKWARD: dict[str, Callable[..., Any]] = {}
@@ -49,14 +51,14 @@ def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mappin
     """Run the operation for a NumPy function."""
     if function not in NUMPY:
         raise _not_built(f"np.{function.__name__}")
-    return NUMPY[function](*args, **kwargs)
+    return inherit(NUMPY[function](*args, **kwargs), args)
 
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
     """Run a ufunc."""
     if method != "__call__" or ufunc.signature is not None:
         raise _not_built(f"np.{ufunc.__name__}.{method}".removesuffix(".__call__"))
-    return NUMPY[np.ufunc](ufunc, *inputs, **options)
+    return inherit(NUMPY[np.ufunc](ufunc, *inputs, **options), inputs)
 
 
 def _not_built(name: str) -> NotImplementedError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 from serrate.array.operands import HoldsLayout, as_operand
@@ -29,9 +30,20 @@ def parse_subscript(layout: Layout, where: Any) -> tuple[Layout, list[Item]]:
     return layout, [_item(layout.xp, part) for part in parts]
 
 
+def field_path(where: Any) -> Sequence[str]:
+    """Return a field's name, or a sequence of names into nested records, as a path."""
+    path = (where,) if isinstance(where, str) else where
+    if not (isinstance(path, tuple | list) and path and all(isinstance(x, str) for x in path)):
+        raise TypeError(
+            "only a field can be set or removed, by its name\n"
+            "To change some of the values, build a new array with sr.where or sr.place."
+        )
+    return path
+
+
 def _item(xp: NumpyLike, part: Any) -> Item:
     if part is None or part is Ellipsis or isinstance(part, str):
-        return part  # type: ignore[no-any-return]
+        return part
     if isinstance(part, slice):
         step = 1 if part.step is None else _position(xp, part.step)
         if not isinstance(step, int) or step == 0:
@@ -40,7 +52,7 @@ def _item(xp: NumpyLike, part: Any) -> Item:
             )
         start, stop = (None if x is None else _position(xp, x) for x in (part.start, part.stop))
         return Span(start, stop, step)
-    if isinstance(part, int):
+    if type(part) is int:
         return At(_position(xp, part))
     index, is_item = as_operand(part)
     if is_item:
@@ -55,7 +67,7 @@ def _position(xp: NumpyLike, value: Any) -> Scalar:
         valid, positions, is_mask = flat_index(move(value._layout, xp))
         if not is_mask:
             return xp.item(positions if valid is None else xp.check(positions, valid, _IS_NONE), 0)
-    elif hasattr(value, "__index__"):
+    elif hasattr(value, "__index__") and not isinstance(value, bool):
         return max(-_FARTHEST, min(operator.index(value), _FARTHEST))
     raise TypeError(
         f"cannot index with {value!r}\n"

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 from numpy.exceptions import AxisError
 
-from serrate.layouts.layout import Layout, Lists, Option, Record, Union, both
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union, both
 from serrate.layouts.merge import map_variants
 from serrate.layouts.rows import as_one_list, only_list
 from serrate.layouts.segments import Segments
@@ -85,8 +85,12 @@ def apply_at_axis(layout: Layout, axis: int, action: Action) -> Layout:
 
 def apply_to_items(layout: Layout, axis: int, change: Callable[[Layout], Layout]) -> Layout:
     """Apply a function of single items to those that lie along an axis."""
-    if resolve_axis(layout.type, axis) == 0:
+    posaxis = resolve_axis(layout.type, axis)
+    if posaxis == 0:
         return change(layout)
+    if posaxis < 0:
+        # Fields differ in depth, and each has its own axis of that number.
+        return map_children(layout, lambda inner: apply_to_items(inner, axis, change))
 
     def change_content(lists: Lists, _: Present) -> Layout:
         packed = lists.packed()
@@ -103,3 +107,23 @@ def map_children(layout: Layout, change: Callable[[Layout], Layout]) -> Layout:
         lists = layout.packed()
         return lists.with_content(change(lists.content))
     return layout
+
+
+def map_values(layout: Layout, change: Callable[[Layout], Layout]) -> Layout:
+    """Return a layout with each of its leaves and strings changed."""
+    if isinstance(layout, Leaf) or layout.is_string:
+        return change(layout)
+    return map_children(layout, lambda inner: map_values(inner, change))
+
+
+def without_regular(layout: Layout) -> Layout:
+    """Return a layout whose regular lists have become lists of any length."""
+    layout = map_children(layout, without_regular)
+    return as_ragged(layout) if isinstance(layout, Lists) and not layout.is_string else layout
+
+
+def as_ragged(lists: Lists, present: Present = None) -> List:
+    """Return lists with a type that allows any length."""
+    packed = lists.packed()
+    segments = Segments(lists.xp, lists.counts) if lists.segments.uniform else packed.segments
+    return List(segments, packed.content, lists.parameters)

@@ -89,6 +89,11 @@ def _as_one_row(layout: Layout, expected: int | None) -> Layout:
     return Regular(rows, expected, 1)
 
 
+def _with_equal_regular_depth(layouts: Sequence[Layout]) -> Sequence[Layout]:
+    deepest = len(_deepest_if_regular(layouts))
+    return [Regular(x, 1, x.length) if len(x.type.shape) < deepest else x for x in layouts]
+
+
 def _deepest_if_regular(layouts: Sequence[Layout]) -> tuple[int | None, ...]:
     shapes = [layout.type.shape for layout in layouts]
     return () if any(None in shape for shape in shapes) else max(shapes, key=len)
@@ -101,6 +106,8 @@ class _Broadcaster:
     left: bool
 
     def step(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
+        if self.right and len(layouts) > 1 and any(isinstance(x, Regular) for x in layouts):
+            layouts = _with_equal_regular_depth(layouts)
         results = self.action(layouts, axis, present)
         if results is not None:
             return results
@@ -137,11 +144,7 @@ class _Broadcaster:
 
     def _lists(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
         parameters = common_parameters([x.parameters for x in layouts if is_list(x)])
-        if self.right and (deepest := len(_deepest_if_regular(layouts))):
-            layouts = [
-                x if len(x.type.shape) == deepest else Regular(x, 1, x.length) for x in layouts
-            ]
-        elif not self.left and not all(map(is_list, layouts)):
+        if not self.left and not all(map(is_list, layouts)):
             raise ValueError(
                 "cannot broadcast arrays of different depth with left_broadcast=False\n"
                 "Give them the same depth, or allow left-broadcasting."

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from serrate.layouts.axis import Present, resolve_axis
 from serrate.layouts.broadcast import broadcast
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Record, lists_of
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, lists_of
 from serrate.layouts.rows import as_one_list, only_list
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
@@ -72,17 +72,23 @@ def cartesian_product(
         )
     posaxis = axes.pop()
     if posaxis == 0:
-        return only_list(_product([as_one_list(x) for x in layouts], nested, slots))
+        return only_list(_product([as_one_list(x) for x in layouts], nested, slots, ()))
+    optional: set[int] = set()
 
     def at_axis(inner: Sequence[Layout], depth: int, _: Present) -> Sequence[Layout] | None:
+        if depth < posaxis - 1:
+            return None
+        optional.update(k for k, layout in enumerate(inner) if isinstance(layout, Option))
         every = [layout.packed() for layout in inner if isinstance(layout, Lists)]
-        arrived = depth == posaxis - 1 and len(every) == len(inner)
-        return [_product(every, nested, slots)] if arrived else None
+        return [_product(every, nested, slots, optional)] if len(every) == len(inner) else None
 
     return broadcast(layouts, at_axis, right=False)[0]
 
 
-def _product(every: Sequence[Lists], nested: Collection[int], slots: Slots) -> Layout:
+def _product(
+    every: Sequence[Lists], nested: Collection[int], slots: Slots, optional: Collection[int]
+) -> Layout:
+    """As in Awkward, a nested level made from an ``optional`` operand has an option type."""
     xp, first = every[0].xp, every[0]
     levels, chosen, row = [first.segments], [slots.items(first)], first.segments.parents
     for lists in every[1:]:
@@ -97,6 +103,8 @@ def _product(every: Sequence[Lists], nested: Collection[int], slots: Slots) -> L
     for start in sorted({0, *(slot + 1 for slot in nested)}, reverse=True):
         size = every[start].size if stop - start == 1 else None
         result, stop = lists_of(_merged(levels[start:stop]), result, size), start
+        if start and start in optional:
+            result = Option.unmasked(result)
     return result
 
 

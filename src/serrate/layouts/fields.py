@@ -41,9 +41,10 @@ def no_such_field(type: Type, name: str, others: Iterable[str] = ()) -> str:
     return f"no field {name!r}\nThe fields are {shown}."
 
 
-def _require_fields(type: Type, names: Iterable[str]) -> None:
+def _require_fields(type: Type, names: Sequence[str]) -> None:
+    known = set(type.fields) if len(names) > 1 else type.fields
     for name in names:
-        if name not in type.fields:
+        if name not in known:
             raise FieldNotFoundError(no_such_field(type, name))
 
 
@@ -83,3 +84,27 @@ def set_field(layout: Layout, path: Sequence[str], value: Layout) -> Layout:
         )
 
     return broadcast([layout, value], attach, right=False)[0]
+
+
+def remove_field(layout: Layout, path: Sequence[str]) -> Layout:
+    """Return a layout without the field at a path. A tuple's later slots move up."""
+    name, *deeper = path
+    _require_fields(layout.type, [name])
+
+    def remove(record: Record) -> Layout:
+        if deeper:
+            return record.with_field(name, remove_field(record.field(name), deeper))
+        others = [field for field in record.fields if field != name]
+        return select_fields(record, others).with_parameters(record.parameters)
+
+    return map_records(layout, remove)
+
+
+def name_records(layout: Layout, name: str | None) -> Layout:
+    """Return a layout whose outermost records have a name, or none."""
+
+    def named(record: Record) -> Layout:
+        others = {key: value for key, value in record.parameters.items() if key != "__record__"}
+        return record.with_parameters(others if name is None else {**others, "__record__": name})
+
+    return map_records(layout, named)

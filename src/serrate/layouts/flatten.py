@@ -83,17 +83,19 @@ def flatten_axis(layout: Layout, axis: int) -> Layout:
     return descend(layout, posaxis - 1, join_inner)
 
 
-def flat_values(layout: Layout) -> Iterator[Layout]:
-    """Yield the numbers and strings that are present, as one flat layout for each field."""
+def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:
+    """Yield the numbers and strings, as one flat layout for each field."""
     if is_list(unmask(layout)[1]):
-        yield from flat_values(plain_lists(layout).content)
-    elif isinstance(layout, Option):
-        yield from flat_values(drop_missing(layout))
+        yield from flat_values(plain_lists(layout).content, keep_missing)
+    elif isinstance(layout, Option) and not (
+        keep_missing and layout.type.ndim == 1 and not layout.type.fields
+    ):
+        yield from flat_values(drop_missing(layout), keep_missing)
     elif isinstance(layout, Record):
         for name in layout.fields:
-            yield from flat_values(layout.field(name))
+            yield from flat_values(layout.field(name), keep_missing)
     elif isinstance(layout, Union):
         for tag, content in enumerate(layout.contents):
-            yield from flat_values(filter_items(content, layout.holds(tag)))
+            yield from flat_values(filter_items(content, layout.holds(tag)), keep_missing)
     else:
         yield layout

@@ -15,16 +15,26 @@ class Segments:
     Segments, and so whatever has been worked out from it.
 
     `offsets`, `total`, `parents` and `local_index` describe the lists as they lie once packed.
+    ``uniform`` lists all have one length, which only computing reveals; they then become regular.
     """
 
-    def __init__(self, xp: NumpyLike, counts: Buffer, starts: Buffer | None = None) -> None:
-        self.xp, self.counts, self._starts = xp, counts, starts
+    def __init__(
+        self, xp: NumpyLike, counts: Buffer, starts: Buffer | None = None, uniform: bool = False
+    ) -> None:
+        self.xp, self.counts, self._starts, self.uniform = xp, counts, starts, uniform
         self.is_packed = starts is None
 
     @classmethod
     def whole(cls, xp: NumpyLike, length: Scalar) -> Segments:
         """Return one segment that holds everything."""
         return cls(xp, xp.full(1, length))
+
+    @classmethod
+    def repeated(
+        cls, xp: NumpyLike, length: Scalar, size: Scalar, starts: Buffer | None = None
+    ) -> Segments:
+        """Return ``length`` segments of one size, which may not be known yet."""
+        return cls(xp, xp.full(length, size), starts, uniform=xp.known(size) is None)
 
     @property
     def packed(self) -> Segments:
@@ -33,7 +43,7 @@ class Segments:
 
     @cached_property
     def _packed(self) -> Segments:
-        return Segments(self.xp, self.counts)
+        return Segments(self.xp, self.counts, uniform=self.uniform)
 
     @cached_property
     def starts(self) -> Buffer:
@@ -80,7 +90,7 @@ class Segments:
     def take(self, index: Buffer) -> Segments:
         """Return some of the lists; an empty one for a position out of range."""
         xp = self.xp
-        return Segments(xp, xp.take(self.counts, index), xp.take(self.starts, index))
+        return Segments(xp, xp.take(self.counts, index), xp.take(self.starts, index), self.uniform)
 
     def only(self, keep: Buffer | None) -> Segments:
         """Return the same lists, but empty where a mask is false."""

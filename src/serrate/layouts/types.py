@@ -92,6 +92,13 @@ class Type:
         first, *others = (child.fields for child in self.children)
         return tuple(name for name in first if all(name in other for other in others))
 
+    @property
+    def holds_tuples(self) -> bool:
+        """Whether the outermost records are tuples."""
+        if isinstance(self, RecordType):
+            return self.is_tuple
+        return bool(self.children) and all(child.holds_tuples for child in self.children)
+
     @cached_property
     def record_name(self) -> str | None:
         """The name of the outermost records, if they have one and the same."""

@@ -102,7 +102,7 @@ class NumpyLike(abc.ABC):
                 return exact
         if function in COMPARISONS:
             operands = self._comparable(*operands)
-        kinds = tuple([type(x) if type(x) in _WEAK else self.dtype(x) for x in operands])
+        kinds: Any = tuple([type(x) if type(x) in _WEAK else self.dtype(x) for x in operands])
         dtypes = signature(function, kinds)
         cast = [self.astype(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
         return self.apply(function, cast, dtypes[-1])
@@ -260,6 +260,22 @@ class NumpyLike(abc.ABC):
     def partitioned(self, length: Scalar) -> bool:
         """Return whether a length is that of one partition among several."""
         return False
+
+    def chain(self, values: Sequence[Value]) -> Value:
+        """Return buffers, or their lengths, as one: the partitions of each in turn."""
+        return self.concat(values) if np.ndim(values[0]) else sum(values)
+
+    def paired(self, first: Scalar, second: Scalar) -> bool:
+        """Return whether each partition of one length may `borrow` from its like in the other."""
+        return False
+
+    def partition(self, length: Scalar) -> Scalar:
+        """Return the position of the partition that a `paired` length belongs to."""
+        return 0
+
+    def borrow(self, buffer: Buffer, length: Scalar) -> Buffer:
+        """Return, in each partition of ``length``, all of a buffer's `paired` partition."""
+        return buffer
 
     # Compositions that many algorithms use
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 from serrate.array import dispatch
+from serrate.array.attrs import inherit
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -15,14 +16,17 @@ Result = TypeVar("Result")
 def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Register a function under Awkward's name for it, and accept Awkward's common keywords.
 
-    ``behavior`` is ignored, since a behaviour follows its record name everywhere.
+    Results take ``attrs``, or else inherit their arguments'. ``behavior`` is ignored, since a
+    behaviour follows its record name everywhere.
     """
 
     @functools.wraps(function)
-    def wrapper(*args: Any, highlevel: bool = True, behavior: Any = None, **kwargs: Any) -> Result:
+    def wrapper(
+        *args: Any, highlevel: bool = True, behavior: Any = None, attrs: Any = None, **kwargs: Any
+    ) -> Result:
         if not highlevel:
             raise ValueError("Serrate's layouts are not public\nLeave out highlevel=False.")
-        return function(*args, **kwargs)
+        return inherit(function(*args, **kwargs), (*args, *kwargs.values()), attrs)
 
     dispatch.AWKWARD[function.__name__] = wrapper
-    return wrapper
+    return cast("Callable[Arguments, Result]", wrapper)

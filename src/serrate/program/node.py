@@ -22,7 +22,7 @@ class Constant:
     def __init__(self, value: Any) -> None:
         copy = np.array(value, order="C")
         copy.flags.writeable = False
-        bits = copy.tobytes() if copy.ndim == 0 else hashlib.sha256(copy.view(np.uint8)).digest()
+        bits = copy.tobytes() if copy.ndim == 0 else hashlib.sha256(copy.view("u1").data).digest()
         self.key = (copy.dtype.str, copy.shape, bits)
         self.value: Any = copy[()]
 

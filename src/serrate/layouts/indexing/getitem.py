@@ -15,7 +15,7 @@ from serrate.layouts.indexing.list_index import At, Picks, Step, index_lists, to
 from serrate.layouts.indexing.positions import MASK_DIFFERS, Span, flat_index
 from serrate.layouts.indexing.ragged_index import index_ragged
 from serrate.layouts.indexing.row_index import index_rows, slice_rows
-from serrate.layouts.layout import Layout, Leaf, Regular, masked
+from serrate.layouts.layout import Layout, Leaf, List, Regular, masked
 from serrate.layouts.ndarray import with_shape
 from serrate.layouts.rows import align_rows, as_one_list, gather_rows, only_list
 
@@ -90,7 +90,13 @@ def _axes_used(item: object) -> int:
 
 def _is_ragged(index: Layout) -> bool:
     """As in Awkward, an index follows NumPy's rules only if a NumPy array could hold it."""
-    return index.type.ndim > 1 and not isinstance(_flattened(index), Leaf)
+    inner = _flattened(index)
+    if isinstance(inner, List) and inner.segments.uniform and isinstance(inner.content, Leaf):
+        raise TypeError(
+            "cannot index with a regular array whose size is not known until it is computed\n"
+            "Give the size, as in sr.to_regular(index, size=2), or use sr.from_regular."
+        )
+    return index.type.ndim > 1 and not isinstance(inner, Leaf)
 
 
 def _flattened(index: Layout) -> Layout:

@@ -117,5 +117,5 @@ def _start_picking(lists: Lists, picks: Picks, rest: Sequence[Step], present: Pr
     items = _pick_one(repeated, picks, rest, beneath(each, present), each.local_index)
     for size in picks.shape:
         count = xp.floor_divide(count, size)
-    outer = Segments(xp, xp.full(lists.length, count))
+    outer = Segments.repeated(xp, lists.length, count)
     return lists_of(outer, with_shape(items, (outer.total, *picks.shape)), xp.known(count))

@@ -41,6 +41,13 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
     return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))
 
 
+def pad_rows(layout: Layout, target: int, clip: bool) -> Layout:
+    """Return at least ``target`` rows, the new ones missing; with ``clip``, exactly that many."""
+    xp, rows = layout.xp, gather_rows(slice_rows(layout, Span(None, target if clip else None, 1)))
+    position = xp.arange(target if clip else xp.maximum(rows.length, target))
+    return masked(xp.less(position, rows.length), rows.take(position))
+
+
 def index_rows(layout: Layout, index: Layout) -> Layout:
     """Return the rows that a flat array of booleans or integers selects."""
     xp = layout.xp

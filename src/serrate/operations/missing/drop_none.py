@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import descend, resolve_axis
+from serrate.layouts.axis import descend, resolve_axis, without_regular
 from serrate.layouts.flatten import drop_missing, drop_missing_in_all_lists, drop_missing_inside
 from serrate.operations.registration import operation
 
@@ -18,7 +18,7 @@ def drop_none(array: ArrayLike, axis: int | None = None) -> Array:
     """
     layout = to_layout(array)
     if axis is None:
-        return Array(drop_missing_in_all_lists(drop_missing(layout)))
+        return Array(drop_missing_in_all_lists(without_regular(drop_missing(layout))))
     if resolve_axis(layout.type, axis) == 0:
         return Array(drop_missing(layout))
     return Array(descend(layout, axis, drop_missing_inside))

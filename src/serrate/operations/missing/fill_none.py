@@ -7,10 +7,10 @@ from typing import Any
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.axis import apply_to_items, map_children
-from serrate.layouts.layout import Layout, List, Option, Record
+from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.merge import choose
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.segments import Segments
+from serrate.layouts.rows import as_one_list
 from serrate.operations.registration import operation
 
 
@@ -27,7 +27,7 @@ def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Any:
         raise TypeError("cannot fill missing values with None\nPass a value.")
     (layout, is_item), (filler, is_single) = as_operand(array), as_operand(value)
     if not is_single:
-        filler = List(Segments.whole(filler.xp, filler.length), filler)
+        filler = as_one_list(filler)
     layout, filler = on_one_nplike([layout, filler])
 
     def fill(items: Layout) -> Layout:
@@ -38,15 +38,5 @@ def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Any:
     def fill_everywhere(items: Layout) -> Layout:
         return fill(map_children(items, fill_everywhere))
 
-    def fill_from_the_end(items: Layout) -> Layout:
-        # Fields may differ in depth, and each has its own axis of that number.
-        shallowest, deepest = items.type.depths
-        if shallowest == deepest:
-            return apply_to_items(items, axis or 0, fill)
-        return map_children(items, fill_from_the_end)
-
-    if axis is None:
-        return wrap(fill_everywhere(layout), is_item)
-    return wrap(
-        fill_from_the_end(layout) if axis < 0 else apply_to_items(layout, axis, fill), is_item
-    )
+    filled = fill_everywhere(layout) if axis is None else apply_to_items(layout, axis, fill)
+    return wrap(filled, is_item)

@@ -6,8 +6,9 @@ import operator
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import Present, apply_at_axis
-from serrate.layouts.layout import Layout, Lists, Option, lists_of
+from serrate.layouts.axis import Present, descend, resolve_axis
+from serrate.layouts.indexing.row_index import pad_rows
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation
 
@@ -34,4 +35,10 @@ def pad_none(array: ArrayLike, target: int, axis: int = 1, *, clip: bool = False
         size = target if clip or lists.size is not None else None
         return lists_of(padded.packed, content, size, lists.parameters)
 
-    return Array(apply_at_axis(to_layout(array), axis, pad))
+    layout = to_layout(array)
+    if resolve_axis(layout.type, axis) != 0:
+        return Array(descend(layout, axis, pad))
+    rows = layout.xp.known(layout.length)
+    if not clip and isinstance(layout, Leaf) and rows is not None and rows > target:
+        return Array(layout)
+    return Array(pad_rows(layout, target, clip))

@@ -7,6 +7,7 @@ from typing import Any
 
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand, to_operands
+from serrate.array.subscript import field_path
 from serrate.layouts.fields import set_field
 from serrate.operations.registration import operation
 
@@ -23,8 +24,5 @@ def with_field(array: ArrayLike, what: ArrayLike, where: str | Sequence[str] | N
     """
     layout, is_item = as_operand(array)
     where = str(len(layout.type.fields)) if where is None else where
-    path = [where] if isinstance(where, str) else where
-    if not (isinstance(path, Sequence) and path and all(isinstance(name, str) for name in path)):
-        raise TypeError(f"{where!r} is not a field name\nPass a string, or a sequence of them.")
     (layout, field), _ = to_operands([layout, what])
-    return wrap(set_field(layout, path, field), is_item)
+    return wrap(set_field(layout, field_path(where), field), is_item)

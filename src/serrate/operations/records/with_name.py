@@ -6,9 +6,7 @@ from typing import Any
 
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.fields import map_records
-from serrate.layouts.layout import Layout, Record
-from serrate.operations._records import record_parameters
+from serrate.layouts.fields import name_records
 from serrate.operations.registration import operation
 
 
@@ -19,10 +17,5 @@ def with_name(array: ArrayLike, name: str | None) -> Any:
     >>> print(sr.with_name(sr.Array([{"x": 1}]), "Point").type)
     1 * Point[x: int64]
     """
-
-    def named(record: Record) -> Layout:
-        others = {key: value for key, value in record.parameters.items() if key != "__record__"}
-        return record.with_parameters(record_parameters(others, name))
-
     layout, is_item = as_operand(array)
-    return wrap(map_records(layout, named), is_item)
+    return wrap(name_records(layout, name), is_item)

@@ -11,7 +11,7 @@ from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
-from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.operations.registration import operation
 
 
@@ -31,7 +31,7 @@ def broadcast_arrays(
     """
 
     def at_values(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
-        are_values = all(isinstance(x, Leaf) or x.is_string for x in inner)
+        are_values = all(isinstance(x, Leaf | Record) or x.is_string for x in inner)
         return inner if are_values or axis + 1 == depth_limit else None
 
     layouts, _ = to_operands(arrays)

@@ -1,0 +1,44 @@
+"""``attrs``: a user's own notes on an array, which results inherit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+from serrate.array.operands import HoldsLayout
+
+Result = TypeVar("Result")
+
+
+def inherit(
+    result: Result, arguments: Iterable[Any], given: Mapping[str, Any] | None = None
+) -> Result:
+    """Give each array in a result the ``given`` attrs, or else those of the arguments.
+
+    Where two arguments have the same key, the earlier wins.
+    """
+    if given is None:
+        found = [array._attrs for array in _arrays(arguments) if array._attrs]
+        if not found:
+            return result
+        given = {key: value for attrs in reversed(found) for key, value in attrs.items()}
+    for array in _arrays([result]):
+        object.__setattr__(array, "_attrs", dict(given))
+    return result
+
+
+def _arrays(values: Iterable[Any]) -> list[HoldsLayout]:
+    """Return the arrays among some values, and directly inside the containers among them."""
+    found = []
+    for value in values:
+        if isinstance(value, HoldsLayout):
+            found.append(value)
+        elif isinstance(value, list | tuple | dict):
+            inner = value.values() if isinstance(value, dict) else value
+            found += [each for each in inner if isinstance(each, HoldsLayout)]
+    return found
+
+
+def lasting(attrs: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Return the attrs that are pickled. As in Awkward, a key that starts with ``@`` is not."""
+    return {key: value for key, value in (attrs or {}).items() if not key.startswith("@")}

@@ -1,0 +1,34 @@
+"""`sr.values_astype`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from serrate.array.array import wrap
+from serrate.array.operands import ArrayLike, as_operand
+from serrate.layouts.axis import map_values
+from serrate.layouts.layout import Layout, Leaf
+from serrate.operations.registration import operation
+
+
+@operation
+def values_astype(array: ArrayLike, to: DTypeLike, *, including_unknown: bool = False) -> Any:
+    """Convert every number to a dtype. Strings stay as they are.
+
+    >>> sr.values_astype(sr.Array([[1.7, -1.7], []]), "int32").to_list()
+    [[1, -1], []]
+    """
+    dtype = np.dtype(to)
+    if dtype.kind not in "biufcmM":
+        raise TypeError(f"an array cannot hold numbers of dtype {dtype}\nPass a numeric dtype.")
+
+    def convert(values: Layout) -> Layout:
+        if not isinstance(values, Leaf) or (values.unknown and not including_unknown):
+            return values
+        return Leaf(values.xp, values.xp.astype(values.data, dtype), values.parameters)
+
+    layout, is_item = as_operand(array)
+    return wrap(map_values(layout, convert), is_item)

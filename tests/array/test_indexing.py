@@ -1,0 +1,70 @@
+import awkward as ak
+import numpy as np
+import pytest
+
+from tests.oracle import assert_agrees, assert_refuses, computed, variants
+from tests.samples import EVERY, NUMBERS, OTHERS
+
+NESTED = ["ragged", "missing", "deep_missing", "regular", "missing_records", "strings", "mixed"]
+SLICES = [np.s_[1:], np.s_[:-1], np.s_[::2], np.s_[::-1], np.s_[-2:0:-2], np.s_[9:], np.s_[-9:9:3]]
+
+
+@pytest.mark.parametrize("name", ["flat", *NESTED])
+def test_rows(name):
+    picks = [0, 1, -1, [2, 0, 2], [0, None], [], np.array([[0, 1], [2, 0]])]
+    assert_agrees(lambda x: [x[where] for where in [*SLICES, *picks]], EVERY[name])
+
+
+@pytest.mark.parametrize("name", NESTED)
+def test_inside_lists(name):
+    def indexed(x):
+        filled = x[ak.fill_none(ak.num(x), 1) > 0]
+        sliced = [x[:, where] for where in SLICES]
+        return sliced, x[..., :1], x[:, np.newaxis], filled[:, 0], filled[:, [-1, 0]]
+
+    assert_agrees(indexed, EVERY[name])
+
+
+@pytest.mark.parametrize("name", ["flat", "flat_missing", "ragged", "missing", "deep_missing"])
+def test_by_a_mask_of_the_same_shape(name):
+    assert_agrees(lambda x: x[x > 2], NUMBERS[name])
+
+
+@pytest.mark.parametrize("name", ["ragged", "missing", "deep", "regular"])
+def test_by_ragged_positions(name):
+    assert_agrees(lambda x: x[ak.argmax(x, axis=-1, keepdims=True)], NUMBERS[name])
+
+
+def test_as_numpy_does():
+    cube = np.arange(60).reshape(5, 4, 3)
+    wheres = [
+        np.s_[[0, 2], [1, 3]],
+        np.s_[:, [0, 3], [2, 1]],
+        np.s_[1, :, 2],
+        np.s_[..., [True, False, True]],
+        np.s_[[4], [0, 1], -1],
+        np.s_[:, np.array([[0], [1]]), np.array([[2, 0]])],
+        cube[:, :, 0] % 2 == 0,
+    ]
+    for ours, compile in variants(ak.Array(cube)):
+        for where in wheres:
+            assert computed(ours[where], compile).to_list() == cube[where].tolist()
+
+
+def test_fields_commute_with_positions():
+    assert_agrees(lambda x: (x["x", 0], x[0, 1, "y"], x[2, 0], x[:, :1, ["y"]]), OTHERS["records"])
+
+
+@pytest.mark.parametrize(
+    "where", [5, -6, [0, 5], np.s_[:, 0], np.s_[:, :, 0], "x", [[3], [], [], [], []], [[0]]]
+)
+def test_out_of_range(where):
+    assert_refuses(lambda x: x[where], NUMBERS["ragged"], IndexError)
+
+
+def test_a_mask_made_for_other_lists_is_refused():
+    assert_refuses(lambda x: x[:, 1:][x > -9], NUMBERS["ragged"], IndexError, "made for 3")
+
+
+def test_a_float_is_no_index():
+    assert_refuses(lambda x: x[1.5], NUMBERS["ragged"], TypeError)

@@ -1,0 +1,40 @@
+import awkward as ak
+import numpy as np
+import pytest
+
+from tests.oracle import assert_agrees
+from tests.samples import EVERY, NUMBERS, with_axes
+
+
+@pytest.mark.parametrize(("name", "axis"), with_axes(EVERY))
+def test_missing_values_along_each_axis(name, axis):
+    def missing(x):
+        padded = ak.pad_none(x, 6, axis), ak.pad_none(x, 2, axis, clip=True)
+        return ak.is_none(x, axis), ak.fill_none(x, 0.5, axis), ak.drop_none(x, axis), padded
+
+    assert_agrees(missing, EVERY[name])
+
+
+@pytest.mark.parametrize("name", EVERY)
+def test_missing_values_everywhere(name):
+    assert_agrees(lambda x: (ak.fill_none(x, 0, axis=None), ak.drop_none(x)), EVERY[name])
+
+
+@pytest.mark.parametrize("value", [0, 0.5, False, np.float32(1), "none", [], [7], {"x": 1}])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_fill_value_decides_the_type(value, axis):
+    data = ak.values_astype(NUMBERS["missing"], np.float32)
+    assert_agrees(lambda x: ak.fill_none(x, value, axis), data)
+
+
+@pytest.mark.parametrize("name", ["flat", "ragged", "missing", "deep_missing", "regular"])
+def test_mask(name):
+    assert_agrees(lambda x: (ak.mask(x, x > 2), ak.mask(x, x > 2, valid_when=False)), EVERY[name])
+
+
+def test_what_a_mask_hides_cannot_fail():
+    def second(x):
+        long = ak.mask(x, ak.num(x) > 1)
+        return long[:, 1], long + ak.mask(x[:, ::-1], ak.num(x) > 1), ak.sum(long, axis=0)
+
+    assert_agrees(second, NUMBERS["ragged"])

@@ -1,0 +1,39 @@
+import awkward as ak
+import pytest
+
+import serrate as sr
+from tests.oracle import assert_agrees
+from tests.samples import NUMBERS, OTHERS, with_axes
+
+nan, inf = float("nan"), float("inf")
+# Awkward moves missing lists when it sorts inside them; the last test covers that.
+SORTABLE = {name: array for name, array in NUMBERS.items() if name != "deep_missing"}
+
+
+@pytest.mark.parametrize(("name", "axis"), with_axes(SORTABLE))
+def test_sort_along_each_axis(name, axis):
+    assert_agrees(lambda x: (ak.sort(x, axis), ak.sort(x, axis, ascending=False)), SORTABLE[name])
+
+
+@pytest.mark.parametrize("name", SORTABLE)
+def test_argsort_is_stable_and_indexes_its_array(name):
+    assert_agrees(lambda x: (ak.argsort(x, ascending=False), x[ak.argsort(x)]), SORTABLE[name])
+
+
+def test_argsort_across_lists():
+    assert_agrees(lambda x: ak.argsort(x, axis=0), NUMBERS["ragged"])
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_nan_comes_first_and_none_last(ascending):
+    data = [[2.0, nan, None, -1.0], [], [inf, None, nan, -inf, nan]]
+    assert_agrees(lambda x: [f(x, ascending=ascending) for f in (ak.sort, ak.argsort)], data)
+
+
+def test_fields_of_missing_records():
+    assert_agrees(ak.sort, OTHERS["missing_records"])
+
+
+def test_missing_lists_stay_where_they_are():
+    result = sr.sort(sr.Array([[[2, 1], None, [3]], None, [[None, 5], [4]]]))
+    assert result.to_list() == [[[1, 2], None, [3]], None, [[5, None], [4]]]
