@@ -71,6 +71,8 @@ class Backend(abc.ABC):
 
     name: str
     nplike: NumpyLike
+    reads_ahead = False
+    """Whether a task reads its next chunk, in a second thread, while this one is computed."""
 
     def problem(self) -> str | None:
         """Return why this backend cannot run here, or None if it can.
