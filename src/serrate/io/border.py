@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from typing import NoReturn
 
@@ -93,17 +94,7 @@ class Border:
             self._refuse(key.path, "has missing values, which the array's type does not allow")
         lengths: dict[Path, int] = {(): rows}
         admitted: Buffers = {}
-
-        def length(path: Path) -> int:
-            if path not in lengths:
-                above, step = path[:-1], path[-1]
-                if step == Items():
-                    lengths[path] = int(admitted[BufferKey(above, "counts")].sum())
-                else:
-                    size = step.size if isinstance(step, Items) else None
-                    lengths[path] = length(above) * (1 if size is None else size)
-            return lengths[path]
-
+        length = functools.partial(_length, lengths, admitted)
         for key in sorted(self._dtypes, key=lambda key: len(key.path)):
             if key in buffers:
                 admitted[key] = buffer = np.ascontiguousarray(buffers[key], self._dtypes[key])
@@ -119,6 +110,19 @@ class Border:
 
     def _corrupt(self, key: BufferKey, fault: str) -> NoReturn:
         raise UnreadableFileError(self._stored.file.name, f"column {key.column!r} {fault}")
+
+
+def _length(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
+    """Return the number of items at a path, and remember it."""
+    # As a closure, this would refer to itself and keep the buffers until a garbage collection.
+    if path not in known:
+        above, step = path[:-1], path[-1]
+        if step == Items():
+            known[path] = int(buffers[BufferKey(above, "counts")].sum())
+        else:
+            size = step.size if isinstance(step, Items) else None
+            known[path] = _length(known, buffers, above) * (1 if size is None else size)
+    return known[path]
 
 
 def require_counts(counts: NDArray[np.int64], file: str, column: str) -> None:
