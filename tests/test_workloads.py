@@ -1,11 +1,13 @@
 """Whole analyses, from files to histograms, agree with eager Awkward."""
 
+import gc
 from pathlib import Path
 
 import awkward as ak
 import dask
 import hist
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import uproot
@@ -32,9 +34,12 @@ def events():
     return make(2_000, seed=1)
 
 
-def in_float64(events):
-    """In float32, the vector package rounds enough to choose the wrong triplet in one event."""
-    return ak.values_astype(events, np.float64)
+def expected_values(query, events):
+    run = adl.QUERIES[query]
+    if query != "q6":
+        return run(events)
+    # In float32, the vector package rounds enough to choose the wrong triplet in one event.
+    return ak.enforce_type(run(ak.values_astype(events, np.float64)), run(events).type.content)
 
 
 def write(events, path):
@@ -97,7 +102,7 @@ def spoil_columns(path, keep):
 @pytest.mark.parametrize("query", adl.QUERIES)
 def test_a_query_gives_awkwards_values_and_type(query, events):
     run = adl.QUERIES[query]
-    expected = ak.enforce_type(run(in_float64(events)), run(events).type.content)
+    expected = expected_values(query, events)
     assert len(expected) > 0
     assert_same(run(sr.from_awkward(events)), expected, rel=1e-4)
     assert_same(computed(run(partitioned(events, 0, 900)), "always"), expected, rel=1e-4)
@@ -112,8 +117,20 @@ def test_a_query_reads_its_own_columns_and_no_others(query, events, tmp_path):
 
     lazy = adl_histogram(sr.hist.Hist, query, sr.from_parquet(path, rows_per_partition=700))
     assert sr.necessary_columns(lazy) == set(adl.COLUMNS[query])
-    expected = adl_histogram(hist.Hist, query, in_float64(events))
+    expected = hist.Hist.new.Reg(*adl.BINS).Double().fill(expected_values(query, events))
     assert_same_histograms({query: computed(lazy)}, {query: expected})
+
+
+def test_what_was_read_is_freed_without_a_garbage_collection(events, tmp_path):
+    lazy = adl_histogram(sr.hist.Hist, "q6", sr.from_parquet(write(events, tmp_path / "a.parquet")))
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    gc.disable()
+    try:
+        computed(lazy, "always")
+        assert pa.total_allocated_bytes() <= before
+    finally:
+        gc.enable()
 
 
 def test_the_ttbar_analysis_gives_awkwards_histograms(events):

@@ -68,6 +68,7 @@ def _compute_on_cluster(lazy: Any, workers: int) -> tuple[Any, Report]:
         silence_logs=logging.ERROR,
     )
     with cluster, Client(cluster):
+        assert cluster.scheduler is not None
         cluster.scheduler.add_plugin(ProgressBar())
         (histogram,), report = sr.compute(lazy, report=True)
     return histogram, report
