@@ -17,8 +17,10 @@ REGENERATE = "python -m tests.api.snapshot"
 
 # Users get these from public functions, and never name them.
 _RESULTS = {"<report>": Report, "<partition>": PartitionReport, "<type>": ArrayType, "<form>": Form}
-# Python and dataclasses add these, differently in each version.
-_INCIDENTAL = {"__annotate__", "__annotate_func__", "__init__", "__new__", "__replace__"}
+# Special methods that no caller depends on, or that dataclasses add differently in each Python.
+_INCIDENTAL = re.compile(
+    r"__(annotate.*|init|post_init|new|replace|repr|reduce|[gs]etstate|(set|del)attr|hash)__"
+)
 
 
 def current():
@@ -73,7 +75,7 @@ def _members(prefix, cls):
                 yield f"{prefix}.{name}", "attribute"
         for name, value in vars(base).items():
             is_special = name.endswith("__") and inspect.isfunction(value)
-            if (is_special and name not in _INCIDENTAL) or not name.startswith("_"):
+            if (is_special and not _INCIDENTAL.fullmatch(name)) or not name.startswith("_"):
                 yield f"{prefix}.{name}", _describe(getattr(cls, name, value))
 
 

@@ -81,6 +81,16 @@ def test_a_backend_that_cannot_run_names_the_worker(client):
     assert any(worker in place for worker in client.nthreads())
 
 
+def test_a_workers_warning_about_its_gpu_reaches_the_client(client):
+    def break_the_gpu():
+        sr.backends.backend_named("cupy").problem = sr.backends.backend_named("unplugged").problem
+        sr.backends.backend_named("cupy").hardware_present = lambda: True
+
+    client.run(break_the_gpu)
+    with pytest.warns(RuntimeWarning, match="has a GPU, but will use NumPy: it has no power"):
+        assert total().compute(backend="auto", scheduler=client) == 120
+
+
 def backends_command(*arguments):
     result = CliRunner().invoke(main, ["backends", *arguments])
     return result.exit_code, result.output

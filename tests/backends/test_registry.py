@@ -1,4 +1,5 @@
 import sys
+import types
 
 import numpy as np
 import pytest
@@ -61,6 +62,11 @@ def test_a_lookup_is_asked_once_a_type_and_can_claim_one_already_seen():
 
     assert (sr.Array(Tensor()) + Tensor()).to_list() == [[0, 2], [4, 6]]
     assert asked.count(Tensor) == 1
+
+
+def test_a_library_that_is_still_loading_owns_nothing(monkeypatch):
+    monkeypatch.setitem(sys.modules, "jax", types.ModuleType("jax"))
+    assert sr.backends.backend_of([]) is None
 
 
 def test_two_devices_do_not_mix():

@@ -52,11 +52,11 @@ def _nplikes(cls: type) -> Finder | None:
 
 
 def _library_arrays(library: str, class_names: tuple[str, ...], cls: type) -> Finder | None:
-    # A library that is not loaded has made no arrays, so there is no need to import it.
-    module = sys.modules.get(library)
-    if module is None:
+    try:
+        classes = tuple(operator.attrgetter(name)(sys.modules[library]) for name in class_names)
+    except (KeyError, AttributeError):
+        # A library that is not loaded, or that another thread is still loading, has no arrays.
         return None
-    classes = tuple(operator.attrgetter(name)(module) for name in class_names)
     return _always(library) if issubclass(cls, classes) else None
 
 

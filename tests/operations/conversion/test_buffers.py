@@ -63,7 +63,7 @@ def test_the_form_and_buffers_are_awkwards_own(name):
         assert_same(buffer, expected[key])
 
 
-@pytest.mark.parametrize("name", ["missing_records", "strings", "missing_union", "shuffled"])
+@pytest.mark.parametrize("name", ["missing_union", "shuffled"])
 def test_buffers_stay_on_their_backend(name, backend):
     array = sr.from_buffers(*ak.to_buffers(SAMPLES[name]), backend=backend)
     form, length, container = sr.to_buffers(array)

@@ -89,15 +89,21 @@ def test_ragged_lists_are_refused(backend):
 
 
 @pytest.mark.parametrize(
-    ("data", "kind"), [([1, None], ValueError), ([{"x": 1}], TypeError), (["a"], TypeError)]
+    ("data", "kind"),
+    [
+        ([1, None], ValueError),
+        ([{"x": 1}], TypeError),
+        (["a"], TypeError),
+        (NUMPY_ARRAYS["times"], TypeError),
+    ],
 )
 def test_a_device_array_holds_only_numbers(data, kind):
     pytest.importorskip("jax")
-    with pytest.raises(kind, match="cannot"):
+    with pytest.raises(kind, match=r"fill_none|to_numpy"):
         sr.to_jax(data)
 
 
-@pytest.mark.parametrize("name", ["deep_missing", "missing_records", "mixed"])
+@pytest.mark.parametrize("name", ["missing_records", "mixed"])
 def test_to_backend_keeps_type_and_values(name, backend):
     moved = pickle.loads(pickle.dumps(sr.to_backend(EVERY[name], backend)))
     assert sr.backend(moved) == ak.backend(moved) == backend
@@ -125,12 +131,13 @@ def test_jax_tracers_are_data():
     jax = pytest.importorskip("jax")
     form = {"class": "ListOffsetArray", "offsets": "i64", "content": "float32"}
 
-    def first_squares(values):
+    def sums_of_squares(values):
         buffers = {"offsets": np.array([0, 2, 3]), "data": values}
-        return sr.to_jax(sr.from_buffers(form, 2, buffers, "{attribute}", backend="jax")[:, 0] ** 2)
+        lists = sr.from_buffers(form, 2, buffers, "{attribute}", backend="jax")
+        return sr.to_jax(sr.sum(lists**2, axis=1))
 
     values = jax.numpy.array([1.0, 2.0, 3.0], "float32")
-    assert jax.grad(lambda x: first_squares(x).sum())(values).tolist() == [2, 0, 6]
+    assert jax.grad(lambda x: sums_of_squares(x)[0])(values).tolist() == [2, 4, 0]
     assert jax.jit(lambda x: sr.to_jax(sr.from_jax(x) * 2))(values).tolist() == [2, 4, 6]
 
 

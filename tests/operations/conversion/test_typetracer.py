@@ -44,6 +44,11 @@ def test_a_record_becomes_a_lazy_record():
     assert str(sr.to_backend(sr.Record({"x": 1}), "typetracer").type) == "{x: int64}"
 
 
+def test_the_deepest_type_can_be_traced():
+    text = "union[?bool, option[var * " * 63 + "int8" + "]]" * 63
+    assert str(sr.typetracer(text).type) == f"## * {text}"
+
+
 def test_only_a_type_is_accepted():
     with pytest.raises(TypeError, match="needs a type, but got list"):
         sr.typetracer([1])
