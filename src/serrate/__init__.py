@@ -1,5 +1,6 @@
 """Lazy, partitioned arrays for nested, ragged data."""
 
+import builtins as _builtins
 import importlib as _importlib
 import typing as _typing
 
@@ -11,10 +12,13 @@ from serrate.array.behaviors import register_behavior as register_behavior
 from serrate.io.from_parquet import from_parquet as from_parquet
 from serrate.io.from_root import from_root as from_root
 from serrate.io.schemas import register_schema as register_schema
+from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
 from serrate.operations.combinatorics.argcombinations import argcombinations as argcombinations
 from serrate.operations.combinatorics.cartesian import cartesian as cartesian
 from serrate.operations.combinatorics.combinations import combinations as combinations
+from serrate.operations.comparison.almost_equal import almost_equal as almost_equal
+from serrate.operations.comparison.array_equal import array_equal as array_equal
 from serrate.operations.conversion.backend import backend as backend
 from serrate.operations.conversion.from_awkward import from_awkward as from_awkward
 from serrate.operations.conversion.from_buffers import from_buffers as from_buffers
@@ -86,15 +90,25 @@ from serrate.operations.structure.unflatten import unflatten as unflatten
 from serrate.operations.structure.validity_error import validity_error as validity_error
 from serrate.operations.structure.values_astype import values_astype as values_astype
 from serrate.operations.structure.zeros_like import zeros_like as zeros_like
+from serrate.operations.types.broadcast_fields import broadcast_fields as broadcast_fields
+from serrate.operations.types.categories import categories as categories
+from serrate.operations.types.enforce_type import enforce_type as enforce_type
+from serrate.operations.types.from_categorical import from_categorical as from_categorical
+from serrate.operations.types.is_categorical import is_categorical as is_categorical
+from serrate.operations.types.merge_option_of_records import merge_option_of_records as merge_option_of_records
+from serrate.operations.types.merge_union_of_records import merge_union_of_records as merge_union_of_records
+from serrate.operations.types.strings_astype import strings_astype as strings_astype
 from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
 from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.
 from serrate.version import __version__ as __version__
+
+str = _strings
 
 if _typing.TYPE_CHECKING:
     from serrate import hist as hist
 else:
 
-    def __getattr__(name: str) -> object:
+    def __getattr__(name: _builtins.str) -> object:
         # hist is slow to import, and many programs never need it.
         if name == "hist":
             return _importlib.import_module("serrate.hist")

@@ -35,6 +35,8 @@ from serrate.layouts.types import (
 from serrate.nplikes.base import Buffer
 from serrate.program.functions import BOOL
 
+MAX_VARIANTS = int(np.iinfo(TAG).max)
+
 _IDENTIFYING = ("__array__", "__list__", "__record__")
 
 
@@ -58,8 +60,17 @@ def common_type(types: Sequence[Type], mergebool: bool = True) -> Type:
                     break
             else:
                 variants.append(new)
+                _require_few(variants)
     result = variants[0] if len(variants) == 1 else UnionType(tuple(variants))
     return OptionType(result) if any(isinstance(each, OptionType) for each in types) else result
+
+
+def _require_few(variants: Sequence[Type]) -> None:
+    if len(variants) > MAX_VARIANTS:
+        raise ValueError(
+            f"the result would be a union of more than {MAX_VARIANTS} types\n"
+            "Give the items fewer types first, for instance with sr.broadcast_fields."
+        )
 
 
 def _variants(type: Type) -> Sequence[Type]:
@@ -113,9 +124,9 @@ def conform(layout: Layout, target: Type) -> Layout:
         return blank(xp, target, layout.length)
     match layout, target:
         case Union(), _:
-            return _choose_by_tag(layout.tags, [conform(x, target) for x in layout.contents])
+            return select_by_tag(layout.tags, layout.contents, target)
         case _, UnionType():
-            return _as_variant(layout, target)
+            return select_by_tag(xp.zeros(layout.length, TAG), [layout], target)
         case Leaf(), LeafType():
             return Leaf(xp, xp.astype(layout.data, target.dtype), target.parameters)
         case Lists(), ListType() | RegularType():
@@ -125,22 +136,6 @@ def conform(layout: Layout, target: Type) -> Layout:
             fields = {name: conform(layout.field(name), x) for name, x in target.contents.items()}
             return Record(xp, fields, layout.length, target.parameters, target.is_tuple)
     raise AssertionError(f"{layout.type} is no part of {target}")
-
-
-def _as_variant(layout: Layout, target: UnionType) -> Union:
-    xp = layout.xp
-    # A bool stays one if the union has a place for it.
-    tag = next(
-        tag
-        for mergebool in (False, True)
-        for tag, variant in enumerate(target.contents)
-        if _merged(variant, layout.type, mergebool) == variant
-    )
-    contents = [
-        conform(layout, variant) if k == tag else blank(xp, variant, layout.length)
-        for k, variant in enumerate(target.contents)
-    ]
-    return Union(xp.full(layout.length, TAG.type(tag)), contents, target.parameters)
 
 
 def conform_all(layouts: Sequence[Layout], mergebool: bool = True) -> list[Layout]:
@@ -192,11 +187,50 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
     return Union(xp.where(mask, chosen.tags, other.tags), contents, parameters)
 
 
-def _choose_by_tag(tags: Buffer, layouts: Sequence[Layout]) -> Layout:
-    result = layouts[0]
-    for tag, layout in enumerate(layouts[1:], start=1):
-        result = _choose(layout.xp.equal(tags, tag), layout, result)
+def select_by_tag(tags: Buffer, contents: Sequence[Layout], target: Type) -> Layout:
+    """Return each item from the content that its tag names, under a type that includes theirs.
+
+    A content meets only those that share its variant, so the work grows with their number.
+    """
+    xp, length, variants = contents[0].xp, contents[0].length, _variants(target)
+    valid, new_tags = None, xp.zeros(length, TAG)
+    filled: dict[int, Layout] = {}
+    for tag, content in enumerate(contents):
+        held = xp.equal(tags, tag)
+        own, content = unmask(content)
+        if own is not None:
+            valid = both(xp, valid, xp.logical_or(own, xp.logical_not(held)))
+        for mask, piece in _pieces(content, held):
+            place = _place_among(variants, piece.type)
+            piece = conform(piece, variants[place])
+            filled[place] = _choose(mask, piece, filled[place]) if place in filled else piece
+            new_tags = xp.where(mask, TAG.type(place), new_tags)
+    layouts = [filled.get(k) or blank(xp, each, length) for k, each in enumerate(variants)]
+    inner = target.content if isinstance(target, OptionType) else target
+    result = Union(new_tags, layouts, inner.parameters) if len(layouts) > 1 else layouts[0]
+    if isinstance(target, OptionType):
+        return Option(xp.full(length, True) if valid is None else valid, result, target.parameters)
     return result
+
+
+def _pieces(content: Layout, held: Buffer) -> list[tuple[Buffer, Layout]]:
+    """Return the parts of a content that have one type, each with a mask of its items."""
+    if isinstance(content, Union):
+        xp = content.xp
+        return [(xp.logical_and(held, content.holds(k)), x) for k, x in enumerate(content.contents)]
+    return [] if isinstance(content.type, UnknownType) else [(held, content)]
+
+
+def _place_among(variants: Sequence[Type], type: Type) -> int:
+    if type in variants:
+        return variants.index(type)
+    # A bool stays one if the union has a place for it.
+    return next(
+        place
+        for mergebool in (False, True)
+        for place, variant in enumerate(variants)
+        if _merged(variant, type, mergebool) == variant
+    )
 
 
 def union_of(tags: Buffer, contents: Sequence[Layout], mergebool: bool = False) -> Layout:
@@ -205,7 +239,7 @@ def union_of(tags: Buffer, contents: Sequence[Layout], mergebool: bool = False) 
     target = common_type(types, mergebool)
     if target == UnionType(types):
         return Union(tags, contents)
-    return _choose_by_tag(tags, [conform(content, target) for content in contents])
+    return select_by_tag(tags, contents, target)
 
 
 def map_variants(

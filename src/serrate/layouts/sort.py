@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from serrate.layouts.axis import Present, apply_at_axis
+from serrate.layouts.axis import Present, apply_at_axis, without_regular
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.layout import Layout, Leaf, Lists, Record, lists_of, masked, unmask
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, masked, unmask
 from serrate.layouts.regroup import columns_of
 from serrate.layouts.segments import Segments
+from serrate.layouts.string_kernels import string_ranks
 from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.program.functions import INDEX
 
 
 def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool) -> Layout:
@@ -22,7 +24,7 @@ def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool)
         groups = packed.segments
         return packed.with_content(sorter.sort(packed.content, groups, groups.local_index))
 
-    return apply_at_axis(layout, axis, at_axis)
+    return apply_at_axis(without_regular(layout), axis, at_axis)
 
 
 def inverse(xp: NumpyLike, order: Buffer) -> Buffer:
@@ -40,13 +42,10 @@ class _Sorter:
         xp = items.xp
         valid, content = unmask(items)
         if isinstance(content, Record) and not self.positions:
-            return masked(valid, content.map(lambda x: self.sort(x, groups, position)))
+            return self._sort_fields(content, valid, groups, position)
         order = xp.arange(items.length)
         if not is_list(content):
-            for key in self._keys(content, valid):
-                order = xp.take(
-                    order, xp.argsort(xp.take(key, order), groups.offsets, self.descending)
-                )
+            order = xp.argsort(self._key(content, valid), groups.offsets, self.descending)
         if valid is not None:
             order = xp.take(order, xp.argsort(xp.take(valid, order), groups.offsets, True))
         items, position = items.take(order), xp.take(position, order)
@@ -54,24 +53,44 @@ class _Sorter:
             return self._sort_columns(items, groups, position)
         return Leaf(xp, position) if self.positions else items
 
-    def _keys(self, values: Layout, valid: Buffer | None) -> list[Buffer]:
-        """Return the keys to sort by, least significant first."""
+    def _sort_fields(
+        self, record: Record, valid: Buffer | None, groups: Segments, position: Buffer
+    ) -> Layout:
+        """As in Awkward, each field is sorted by itself."""
+
+        def sort_field(field: Layout) -> Layout:
+            result = self.sort(masked(valid, field), groups, position)
+            return result if isinstance(field, Option) else unmask(result)[1]
+
+        xp, fields = record.xp, record.map(sort_field)
+        if valid is None:
+            return fields
+        return Option(xp.take(valid, xp.argsort(valid, groups.offsets, True)), fields)
+
+    def _key(self, values: Layout, valid: Buffer | None) -> Buffer:
+        """Return real numbers that have the order of some values."""
         xp = values.xp
-        if not isinstance(values, Leaf) or values.dtype.kind not in "biuf":
-            raise NotImplementedError(f"sorting items of type {values.type} is not built yet")
+        if isinstance(values, Union):
+            raise ValueError(f"cannot sort items of type {values.type}\nSelect one type first.")
+        if values.is_string:
+            return string_ranks(values, valid)
+        if not isinstance(values, Leaf):
+            raise NotImplementedError(
+                f"cannot find the order of items of type {values.type}\nSort by one of the fields."
+            )
+        if values.dtype.kind == "c":
+            raise TypeError(
+                "cannot sort complex numbers, which have no order\n"
+                "Sort their real parts or their absolute values."
+            )
+        # As an integer, NaT is the earliest time.
+        key = xp.bitcast(values.data, INDEX) if values.dtype.kind in "Mm" else values.data
         # Missing items tie, and so keep their order.
-        return [
-            values.data if valid is None else xp.where(valid, values.data, values.dtype.type(0))
-        ]
+        return key if valid is None else xp.where(valid, key, xp.dtype(key).type(0))
 
     def _sort_columns(self, items: Layout, groups: Segments, position: Buffer) -> Layout:
-        xp, (valid, content), lists = items.xp, unmask(items), plain_lists(items)
-        assert isinstance(content, Lists)
+        xp, lists = items.xp, plain_lists(items)
         _, columns, order = columns_of(lists, groups)
         position = xp.take(lists.segments.repeat(position), order)
         result = self.sort(lists.content.take(order), columns, position).take(inverse(xp, order))
-        if valid is None or content.size is None:
-            return masked(valid, lists_of(lists.segments, result, lists.size, content.parameters))
-        # Missing lists were emptied, but regular ones need their places back.
-        places = Segments(xp, content.counts, lists.segments.starts).positions
-        return masked(valid, content.with_content(result.take(places)))
+        return masked(unmask(items)[0], lists.with_content(result))

@@ -28,5 +28,6 @@ def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
             raise ValueError("Serrate's layouts are not public\nLeave out highlevel=False.")
         return inherit(function(*args, **kwargs), (*args, *kwargs.values()), attrs)
 
-    dispatch.AWKWARD[function.__name__] = wrapper
+    namespace = "str." if function.__module__.startswith(f"{__package__}.strings.") else ""
+    dispatch.AWKWARD[namespace + function.__name__] = wrapper
     return cast("Callable[Arguments, Result]", wrapper)

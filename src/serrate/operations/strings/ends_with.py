@@ -1,0 +1,19 @@
+"""`sr.str.ends_with`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def ends_with(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Any:
+    """Return whether each string ends with a pattern.
+
+    >>> sr.str.ends_with(sr.Array(["IsoMu24", "Photon"]), "24").to_list()
+    [True, False]
+    """
+    return map_strings(array, "ends_with", pattern=pattern, ignore_case=ignore_case)

@@ -1,0 +1,19 @@
+"""`sr.str.is_alnum`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def is_alnum(array: ArrayLike) -> Any:
+    """Return whether each string is not empty and has only letters and digits.
+
+    >>> sr.str.is_alnum(sr.Array(["b2", "b 2", ""])).to_list()
+    [True, False, False]
+    """
+    return map_strings(array, "utf8_is_alnum")

@@ -1,0 +1,22 @@
+"""`sr.str.is_in`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import look_up
+
+
+@operation
+def is_in(array: ArrayLike, value_set: ArrayLike, *, skip_nones: bool = False) -> Any:
+    """Return whether each string is in a set.
+
+    None matches a None in the set, unless ``skip_nones`` is true. A lazy set is brought into one
+    task.
+
+    >>> sr.str.is_in(sr.Array(["mu", "tau", None]), ["e", "mu"]).to_list()
+    [True, False, False]
+    """
+    return look_up(array, "is_in", value_set, skip_nones)

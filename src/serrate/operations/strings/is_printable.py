@@ -1,0 +1,19 @@
+"""`sr.str.is_printable`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def is_printable(array: ArrayLike) -> Any:
+    """Return whether each string has only printable characters.
+
+    >>> sr.str.is_printable(sr.Array(["a b", chr(7), ""])).to_list()
+    [True, False, True]
+    """
+    return map_strings(array, "utf8_is_printable")

@@ -1,0 +1,19 @@
+"""`sr.str.ltrim`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def ltrim(array: ArrayLike, characters: str | bytes) -> Any:
+    """Remove any of some characters from the start of each string.
+
+    >>> sr.str.ltrim(sr.Array(["_-mu_2-"]), "-_").to_list()
+    ['mu_2-']
+    """
+    return map_strings(array, "utf8_ltrim", characters=characters)

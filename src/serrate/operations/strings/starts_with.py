@@ -1,0 +1,19 @@
+"""`sr.str.starts_with`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def starts_with(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Any:
+    """Return whether each string starts with a pattern.
+
+    >>> sr.str.starts_with(sr.Array(["IsoMu24", "Photon"]), "Iso").to_list()
+    [True, False]
+    """
+    return map_strings(array, "starts_with", pattern=pattern, ignore_case=ignore_case)

@@ -1,0 +1,21 @@
+"""`sr.str.swapcase`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def swapcase(array: ArrayLike) -> Any:
+    """Return each string with upper and lower case exchanged.
+
+    In bytes, only ASCII letters change.
+
+    >>> sr.str.swapcase(sr.Array([["top Quark"], []])).to_list()
+    [['TOP qUARK'], []]
+    """
+    return map_strings(array, "utf8_swapcase")

@@ -1,0 +1,21 @@
+"""`sr.str.title`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def title(array: ArrayLike) -> Any:
+    """Return each string with every word capitalised.
+
+    In bytes, only ASCII letters change.
+
+    >>> sr.str.title(sr.Array([["top Quark"], []])).to_list()
+    [['Top Quark'], []]
+    """
+    return map_strings(array, "utf8_title")

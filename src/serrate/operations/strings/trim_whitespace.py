@@ -1,0 +1,19 @@
+"""`sr.str.trim_whitespace`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.operations.registration import operation
+from serrate.operations.strings._shared import map_strings
+
+
+@operation
+def trim_whitespace(array: ArrayLike) -> Any:
+    """Remove whitespace from both ends of each string.
+
+    >>> sr.str.trim_whitespace(sr.Array(["  top quark "])).to_list()
+    ['top quark']
+    """
+    return map_strings(array, "utf8_trim_whitespace")

@@ -1,0 +1,1 @@
+"""Changing the types of items."""
