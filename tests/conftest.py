@@ -1,6 +1,7 @@
 """Fixtures shared by all tests."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,12 @@ settings.register_profile(
     "serrate", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("serrate")
+
+ON_GPU = bool(os.environ.get("SERRATE_TEST_GPU"))
+if not ON_GPU:
+    # Worker processes inherit both. The device is hidden so that "auto" still means NumPy.
+    sys.path.insert(0, str(Path(__file__).parent / "gpu" / "standin"))
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +39,30 @@ def cluster_client():
         yield client
 
 
-@pytest.fixture(params=["numpy", "jax", "cupy"])
+@pytest.fixture(params=["numpy", "jax", pytest.param("cupy", marks=pytest.mark.gpu)])
 def backend(request):
-    """The name of each backend. CuPy's runs on the host stand-in."""
+    """The name of each backend. CuPy's runs on what the `cupy` fixture gives."""
     if request.param == "jax":
         pytest.importorskip("jax")
     if request.param == "cupy":
-        try:
-            request.getfixturevalue("cupy_stand_in")
-        except pytest.FixtureLookupError:
-            pytest.skip("there is no cupy_stand_in fixture for the CuPy backend to run on")
+        request.getfixturevalue("cupy")
     return request.param
+
+
+@pytest.fixture
+def cupy(request, monkeypatch):
+    """The ``cupy`` module with a device: the real one under ``ci/gpu``, else the host stand-in."""
+    import cupy
+
+    from serrate.backends.registry import usable_backend
+
+    if not ON_GPU:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+        if "cluster_client" in request.fixturenames:
+            client = request.getfixturevalue("cluster_client")
+            client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES="0"))
+            request.addfinalizer(
+                lambda: client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES=""))
+            )
+    assert ("stand-in" not in usable_backend("cupy").device()) == ON_GPU
+    return cupy

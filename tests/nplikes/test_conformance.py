@@ -36,11 +36,19 @@ ENGINES = {
     "numpy": functools.partial(eagerly, "numpy"),
     "numpy-interpreted": functools.partial(traced, "numpy", "never"),
     "numpy-fused": functools.partial(traced, "numpy", "always"),
+    "jax": functools.partial(eagerly, "jax"),
+    "jax-padded": functools.partial(traced, "jax", "always"),
+    "cupy": functools.partial(eagerly, "cupy"),
+    "cupy-fused": functools.partial(traced, "cupy", "always"),
 }
 
 
-@pytest.fixture(params=ENGINES)
+@pytest.fixture(
+    params=[pytest.param(x, marks=pytest.mark.gpu) if "cupy" in x else x for x in ENGINES]
+)
 def evaluate(request):
+    if "cupy" in request.param:
+        request.getfixturevalue("cupy")
     return lambda function, *arrays: ENGINES[request.param](function, list(map(np.asarray, arrays)))
 
 

@@ -80,7 +80,7 @@ def schedule(
             (deferred if node.op == "accumulate" and defers(node) else fuser.steps).append(step)
     outputs = [fuser.stored(output) for output in program.outputs]
     steps = fuser.steps + deferred
-    _mark_last_uses(steps, outputs)
+    mark_last_uses(steps, outputs)
     return Schedule(steps, [node for node in nodes if node.op == "constant"], outputs)
 
 
@@ -93,7 +93,8 @@ def _needed(program: Program) -> list[Node]:
     return [node for node in program.nodes if node in needed]
 
 
-def _mark_last_uses(steps: list[Step], outputs: list[Node]) -> None:
+def mark_last_uses(steps: list[Step], outputs: list[Node]) -> None:
+    """Fill in the ``frees`` of steps that are in their final order."""
     later: set[Node | None] = {None, *outputs}
     for step in reversed(steps):
         for node in (*step.reads, *step.writes, step.length):
