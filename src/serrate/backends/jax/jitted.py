@@ -1,0 +1,156 @@
+"""Running a program as one ``jit``, compiled again whenever a tile outgrows its capacities."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.backends.base import Bindings
+from serrate.backends.interpreter import interpret
+from serrate.backends.jax.capacities import Lengths, Table, full_tile, with_headroom
+from serrate.nplikes.jax_support import library
+from serrate.program.failure import CheckFailedError, TooLargeError
+from serrate.program.node import Node
+from serrate.program.program import Program
+
+# Each overflow shows that tiles vary more than was thought.
+_HEADROOM = (1.15, 1.5, 2.0)
+
+
+class _Compiled(NamedTuple):
+    capacities: Table
+    peak_bytes: int
+    function: Any
+
+
+class Jitted:
+    """One program's table of capacities and its compiled function, which threads share."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._lengths = program, Lengths(program)
+        self._inputs, self._parameters = program.select("input"), program.select("parameter")
+        self._bound = [*self._inputs, *self._parameters]
+        ends = [x.length for x in (*self._bound, *program.outputs) if x.length is not None]
+        self._reported = list(dict.fromkeys([*self._lengths.free, *ends]))
+        self._compiled: _Compiled | None = None
+        self._overflows = 0
+        self._lock = threading.Lock()
+
+    def run(self, bindings: Bindings, rows: int, memory_limit: int) -> tuple[list[Any], float]:
+        """Return a tile's outputs on the host, and the seconds spent on compiling for it."""
+        values = {node: _bound_value(node, bindings) for node in self._bound}
+        compiled, seconds = self._compiled, 0.0
+        while True:
+            overflow: Table = {}
+            if compiled is not None and _admits(compiled, values, memory_limit):
+                outputs, lengths, failed = self._call(compiled, values)
+                overflow = _first_overflow(lengths, compiled.capacities)
+                if not overflow:
+                    _require_lengths(values, lengths)
+                    if failed:
+                        raise CheckFailedError
+                    pairs = zip(self._program.outputs, outputs, strict=True)
+                    return [_trimmed(node, value, lengths) for node, value in pairs], seconds
+            began = time.perf_counter()
+            with self._lock:
+                if self._compiled is compiled:
+                    measured = self._measure(bindings, memory_limit)
+                    _require_lengths(values, measured)
+                    self._compiled = self._grown({**measured, **overflow}, rows, memory_limit)
+                compiled = self._compiled
+            seconds += time.perf_counter() - began
+
+    def _call(
+        self, compiled: _Compiled, values: dict[Node, Any]
+    ) -> tuple[Sequence[Any], Table, bool]:
+        inputs, parameters = (
+            [_padded(node, values[node], compiled.capacities) for node in nodes]
+            for nodes in (self._inputs, self._parameters)
+        )
+        with library().enable_x64(True):
+            outputs, lengths, failed = compiled.function(inputs, parameters)
+        true_lengths = dict(zip(self._reported, np.asarray(lengths).tolist(), strict=True))
+        return outputs, true_lengths, bool(np.asarray(failed))
+
+    def _measure(self, bindings: Bindings, memory_limit: int) -> Table:
+        """Find all lengths at once. A run in JAX tells only the first that overflows."""
+        lengths = interpret(Program(self._reported), bindings, memory_limit)
+        return dict(zip(self._reported, map(int, lengths), strict=True))
+
+    def _grown(self, measured: Table, rows: int, memory_limit: int) -> _Compiled:
+        free = {node: measured[node] for node in self._lengths.free}
+        old = {} if self._compiled is None else self._compiled.capacities
+        self._overflows += any(length > old.get(node, length) for node, length in free.items())
+        headroom = _HEADROOM[min(self._overflows, len(_HEADROOM) - 1)]
+        wanted = with_headroom(free, rows, full_tile(rows), headroom)
+        grown = {node: max(capacity, old.get(node, 0)) for node, capacity in wanted.items()}
+        # Only the memory limit makes a table start afresh.
+        for table in (grown, with_headroom(free, rows, rows, _HEADROOM[0])):
+            capacities = self._lengths.capacities(table)
+            peak_bytes, largest = self._lengths.peak(capacities)
+            if peak_bytes <= memory_limit:
+                return _Compiled(capacities, peak_bytes, self._compile(capacities))
+        raise TooLargeError(peak_bytes, memory_limit, largest and largest.source)
+
+    def _compile(self, capacities: Table) -> Any:
+        jax = library()
+        from serrate.backends.jax.padded import evaluate
+
+        def shaped(node: Node) -> Any:
+            shape = () if node.length is None else (capacities[node.length],)
+            return jax.ShapeDtypeStruct(shape, node.dtype)
+
+        function = jax.jit(functools.partial(evaluate, self._program, capacities, self._reported))
+        with jax.enable_x64(True):
+            inputs, parameters = ([*map(shaped, x)] for x in (self._inputs, self._parameters))
+            return function.lower(inputs, parameters).compile()
+
+
+def _bound_value(node: Node, bindings: Bindings) -> NDArray[Any]:
+    value = np.asarray(bindings[node.params[-1]])
+    if value.dtype != node.dtype or value.ndim != (node.length is not None):
+        raise TypeError(
+            f"{node} was given {value.dtype} of shape {value.shape}\n"
+            "Every partition must have the type that the program was traced with."
+        )
+    return value
+
+
+def _admits(compiled: _Compiled, values: dict[Node, Any], memory_limit: int) -> bool:
+    return compiled.peak_bytes <= memory_limit and all(
+        node.length is None or len(value) <= compiled.capacities[node.length]
+        for node, value in values.items()
+    )
+
+
+def _first_overflow(lengths: Table, capacities: Table) -> Table:
+    """Return the first length past its capacity. Later ones were computed from truncated data."""
+    return next(({node: n} for node, n in lengths.items() if n > capacities[node]), {})
+
+
+def _require_lengths(values: dict[Node, Any], lengths: Table) -> None:
+    for node, value in values.items():
+        if node.length is not None and len(value) != lengths[node.length]:
+            raise ValueError(
+                f"{node.op} {node.params[-1]!r} has {len(value)} items where its counts promise "
+                f"{lengths[node.length]}\n"
+                "The data is damaged, or its columns do not belong together."
+            )
+
+
+def _padded(node: Node, value: NDArray[Any], capacities: Table) -> NDArray[Any]:
+    if node.length is None or len(value) == capacities[node.length]:
+        return value
+    return np.concatenate([value, np.zeros(capacities[node.length] - len(value), value.dtype)])
+
+
+def _trimmed(node: Node, value: Any, lengths: Table) -> Any:
+    array = np.asarray(value)
+    # A copy, so that a short result does not keep its padding alive.
+    return array[()] if node.length is None else array[: lengths[node.length]].copy()
