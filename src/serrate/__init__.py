@@ -12,6 +12,7 @@ from serrate.array.behaviors import register_behavior as register_behavior
 from serrate.io.from_parquet import from_parquet as from_parquet
 from serrate.io.from_root import from_root as from_root
 from serrate.io.schemas import register_schema as register_schema
+from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
 from serrate.operations.combinatorics.argcombinations import argcombinations as argcombinations
@@ -35,6 +36,17 @@ from serrate.operations.conversion.to_list import to_list as to_list
 from serrate.operations.conversion.to_numpy import to_numpy as to_numpy
 from serrate.operations.conversion.typetracer import typetracer as typetracer
 from serrate.operations.elementwise import ufunc as _ufunc  # noqa: F401  (registers itself)
+from serrate.operations.elementwise.angle import angle as angle
+from serrate.operations.elementwise.clip import clip as clip
+from serrate.operations.elementwise.digitize import digitize as digitize
+from serrate.operations.elementwise.imag import imag as imag
+from serrate.operations.elementwise.interp import interp as interp
+from serrate.operations.elementwise.isclose import isclose as isclose
+from serrate.operations.elementwise.isin import isin as isin
+from serrate.operations.elementwise.nan_to_num import nan_to_num as nan_to_num
+from serrate.operations.elementwise.real import real as real
+from serrate.operations.elementwise.round import round as round
+from serrate.operations.elementwise.searchsorted import searchsorted as searchsorted
 from serrate.operations.elementwise.where import where as where
 from serrate.operations.execution.compute import compute as compute
 from serrate.operations.execution.explain import explain as explain
@@ -45,6 +57,14 @@ from serrate.operations.missing.is_none import is_none as is_none
 from serrate.operations.missing.mask import mask as mask
 from serrate.operations.missing.nan_to_none import nan_to_none as nan_to_none
 from serrate.operations.missing.pad_none import pad_none as pad_none
+from serrate.operations.numpy_functions.stack import stack as stack
+from serrate.operations.partitioning.from_dask_array import from_dask_array as from_dask_array
+from serrate.operations.partitioning.from_delayed import from_delayed as from_delayed
+from serrate.operations.partitioning.from_map import from_map as from_map
+from serrate.operations.partitioning.map_items import map_items as map_items
+from serrate.operations.partitioning.map_partitions import map_partitions as map_partitions
+from serrate.operations.partitioning.to_dask_array import to_dask_array as to_dask_array
+from serrate.operations.partitioning.to_dask_dataframe import to_dask_dataframe as to_dask_dataframe
 from serrate.operations.records.fields import fields as fields
 from serrate.operations.records.is_tuple import is_tuple as is_tuple
 from serrate.operations.records.parameters import parameters as parameters
@@ -62,12 +82,31 @@ from serrate.operations.reducers.argmax import argmax as argmax
 from serrate.operations.reducers.argmin import argmin as argmin
 from serrate.operations.reducers.count import count as count
 from serrate.operations.reducers.count_nonzero import count_nonzero as count_nonzero
+from serrate.operations.reducers.cumulative_sum import cumulative_sum as cumulative_sum
 from serrate.operations.reducers.max import max as max
 from serrate.operations.reducers.min import min as min
+from serrate.operations.reducers.nanargmax import nanargmax as nanargmax
+from serrate.operations.reducers.nanargmin import nanargmin as nanargmin
+from serrate.operations.reducers.nanmax import nanmax as nanmax
+from serrate.operations.reducers.nanmin import nanmin as nanmin
+from serrate.operations.reducers.nanprod import nanprod as nanprod
+from serrate.operations.reducers.nansum import nansum as nansum
 from serrate.operations.reducers.prod import prod as prod
+from serrate.operations.reducers.ptp import ptp as ptp
 from serrate.operations.reducers.sum import sum as sum
 from serrate.operations.sorting.argsort import argsort as argsort
 from serrate.operations.sorting.sort import sort as sort
+from serrate.operations.statistics.corr import corr as corr
+from serrate.operations.statistics.covar import covar as covar
+from serrate.operations.statistics.linear_fit import linear_fit as linear_fit
+from serrate.operations.statistics.mean import mean as mean
+from serrate.operations.statistics.moment import moment as moment
+from serrate.operations.statistics.nanmean import nanmean as nanmean
+from serrate.operations.statistics.nanstd import nanstd as nanstd
+from serrate.operations.statistics.nanvar import nanvar as nanvar
+from serrate.operations.statistics.softmax import softmax as softmax
+from serrate.operations.statistics.std import std as std
+from serrate.operations.statistics.var import var as var
 from serrate.operations.structure.broadcast_arrays import broadcast_arrays as broadcast_arrays
 from serrate.operations.structure.concatenate import concatenate as concatenate
 from serrate.operations.structure.copy import copy as copy
@@ -95,8 +134,12 @@ from serrate.operations.types.categories import categories as categories
 from serrate.operations.types.enforce_type import enforce_type as enforce_type
 from serrate.operations.types.from_categorical import from_categorical as from_categorical
 from serrate.operations.types.is_categorical import is_categorical as is_categorical
-from serrate.operations.types.merge_option_of_records import merge_option_of_records as merge_option_of_records
-from serrate.operations.types.merge_union_of_records import merge_union_of_records as merge_union_of_records
+from serrate.operations.types.merge_option_of_records import (
+    merge_option_of_records as merge_option_of_records,
+)
+from serrate.operations.types.merge_union_of_records import (
+    merge_union_of_records as merge_union_of_records,
+)
 from serrate.operations.types.strings_astype import strings_astype as strings_astype
 from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
 from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.

@@ -15,7 +15,7 @@ AWKWARD: dict[str, Callable[..., Any]] = {}
 """Operations by Awkward's name for them, such as ``"num"`` or ``"str.upper"``."""
 
 NUMPY: dict[object, Callable[..., Any]] = {}
-"""Operations by the NumPy function that they stand in for; under ``np.ufunc``, every ufunc."""
+"""Operations by NumPy function, or by ``(ufunc, method)``; under ``np.ufunc``, every ufunc."""
 
 
 def implements(*numpy_functions: object) -> Callable[[Function], Function]:
@@ -56,9 +56,14 @@ def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mappin
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
     """Run a ufunc."""
-    if method != "__call__" or ufunc.signature is not None:
-        raise _not_built(f"np.{ufunc.__name__}.{method}".removesuffix(".__call__"))
-    return inherit(NUMPY[np.ufunc](ufunc, *inputs, **options), inputs)
+    if method == "__call__":
+        return inherit(NUMPY[np.ufunc](ufunc, *inputs, **options), inputs)
+    if (ufunc, method) not in NUMPY:
+        raise TypeError(
+            f"Serrate does not implement {ufunc.__name__}.{method}\n"
+            "Use a reducer, such as sr.sum, or pair items with sr.cartesian."
+        )
+    return inherit(NUMPY[ufunc, method](*inputs, **options), inputs)
 
 
 def _not_built(name: str) -> NotImplementedError:

@@ -59,6 +59,7 @@ class Operators:
     __floordiv__, __rfloordiv__ = _pair(np.floor_divide)
     __mod__, __rmod__ = _pair(np.remainder)
     __divmod__, __rdivmod__ = _pair(np.divmod)
+    __matmul__, __rmatmul__ = _pair(np.matmul)
     __pow__, __rpow__ = _pair(np.power)
     __and__, __rand__ = _pair(np.bitwise_and)
     __or__, __ror__ = _pair(np.bitwise_or)

@@ -1,0 +1,53 @@
+"""Programs that between them use every kernel template, for running and for compiling."""
+
+import numpy as np
+
+from serrate.program.functions import UFUNCS, signature
+from serrate.program.primitives import REDUCERS
+from tests.gpu.helpers import edge_values
+from tests.program.programs import DTYPES, Inputs, xp
+
+
+def every_map(dtype):
+    """Return each ufunc and cast on every pair of edge values, by name, and the inputs."""
+    inputs, values = Inputs(), edge_values(dtype)
+    x = inputs.buffer(np.repeat(values, len(values)))
+    y = inputs.buffer(np.tile(values, len(values)), x.length)
+    outputs = {str(other): xp.astype(x, other) for other in DTYPES}
+    outputs["bits"] = xp.bitcast(x, f"u{dtype.itemsize}")
+    for name, ufunc in UFUNCS.items():
+        try:
+            wanted = signature(name, (dtype,) * ufunc.nin)
+        except TypeError:
+            continue
+        if wanted[0] == dtype:
+            outputs[name] = xp.map(name, *(x, y)[: ufunc.nin])
+    if dtype.kind in "iu":
+        for name in ("floor_divide", "remainder", "power"):
+            outputs |= {(name, k): xp.map(name, x, k) for k in np.array([0, -1, 3]).astype(dtype)}
+    return outputs, inputs
+
+
+def every_routine(dtype, counts):
+    """Return each primitive that is not elementwise, by name, and the inputs."""
+    inputs, random = Inputs(), np.random.default_rng(2)
+    _, offsets, total = inputs.lists(counts)
+    x = inputs.buffer(random.choice(edge_values(dtype), sum(counts)), total)
+    # Sums and products of these are exact, in any order.
+    units = inputs.buffer(random.choice([-1, 1], sum(counts)).astype(dtype), total)
+    spread = inputs.buffer(random.integers(0, 2**40, sum(counts)).astype(dtype), total)
+    table = inputs.buffer(np.sort(random.choice(edge_values(dtype), 23)))
+    parents = xp.expand(offsets, total)
+    outputs = {name: xp.reduce(name, units, offsets) for name in REDUCERS[:2]}
+    for label, values in {"edges": x, "spread": spread}.items():
+        outputs |= {(name, label): xp.reduce(name, values, offsets) for name in REDUCERS[2:]}
+    outputs |= {"up": xp.argsort(spread, offsets), "down": xp.argsort(x, offsets, True)}
+    outputs |= {side: xp.searchsorted(table, x, side) for side in ("left", "right")}
+    outputs |= {bins: xp.bincount(parents, units, bins) for bins in (0, 100, 4096, 4097)}
+    return outputs | {
+        "parents": parents,
+        "sums": xp.cumulative_sum(x),
+        "positions": xp.positions(xp.astype(x, bool)),
+        "concat": xp.concat([x, table, x]),
+        "scatter": xp.scatter(x, xp.subtract(xp.multiply(xp.arange(total), 2), 3), units),
+    }, inputs
