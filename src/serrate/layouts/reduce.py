@@ -2,135 +2,114 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from serrate.layouts.axis import Present, descend, resolve_axis
-from serrate.layouts.concatenate import concatenate_rows
+from serrate.layouts.axis import Present, descend, map_children, resolve_axis
 from serrate.layouts.fields import map_records
-from serrate.layouts.flatten import drop_missing, flat_values
-from serrate.layouts.layout import Layout, Leaf, Lists, Record, Regular
-from serrate.layouts.reducers import Reducer, place_in_content
-from serrate.layouts.regroup import Position, reduce_groups
+from serrate.layouts.flatten import drop_missing, plain_lists
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Regular, unmask
+from serrate.layouts.merge import common_type, conform
+from serrate.layouts.reduction import Additive, Reduction, State, numbers_of
+from serrate.layouts.regroup import Position, holds_lists, reduce_groups
 from serrate.layouts.rows import fold_rows, row_numbers
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import MISSING, Buffer, identity
-from serrate.program.functions import FLOAT, DType
+from serrate.layouts.types import ListType, OptionType, RegularType, Type, UnionType, is_string
+from serrate.nplikes.base import Buffer, NumpyLike
 
 
-def reduce_lists(layout: Layout, reducer: Reducer, axis: int, keepdims: bool = False) -> Layout:
+def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:
     """Reduce along an axis that is not the rows."""
 
     def at_axis(lists: Lists, _: Present) -> Layout:
-        packed = lists.packed()
-        result = reduce_groups(packed.content, packed.segments, reducer)
+        packed, type = lists.packed(), value_type(lists.type)
+        method = reduction.method(type, flat=False)
+
+        def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
+            result = method.reduce(conform(values, type), groups, position)
+            return _masked(reduction, result, groups.counts)
+
+        result = reduce_groups(packed.content, packed.segments, at_values)
         return Regular(result, 1, lists.length) if keepdims else result
 
     return descend(layout, resolve_axis(layout.type, axis), at_axis)
 
 
-def reduce_all(layout: Layout, reducer: Reducer) -> Layout:
-    """Reduce every number in a layout, to one row."""
-    if layout.type.fields:
-        reducer.numbers(layout)
-    return reduce_rows(concatenate_rows(list(flat_values(layout))), reducer)
+def reduce_all(layout: Layout, reduction: Reduction) -> Layout:
+    """Reduce every value in a layout, to one row."""
+    return reduce_rows(all_values(layout), reduction)
 
 
-def reduce_rows(layout: Layout, reducer: Reducer) -> Layout:
+def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
     """Reduce along the rows of all partitions, to one row."""
-    xp, is_flat = layout.xp, layout.type.depths[1] == 1
-    if is_flat and reducer.name == "sum":
-        return _sum_in_row_order(reducer, reducer.numbers(drop_missing(layout)))
-    states = _States(reducer, nan_wins=is_flat)
+    xp, type, flat = layout.xp, value_type(layout.type), not holds_lists(unmask(layout)[1])
+    method = reduction.method(type, flat)
+
+    def start(values: Layout, groups: Segments, position: Position | None) -> Layout:
+        state = method.start(conform(values, type), groups, position)
+        return _as_record(xp, {**state, "count": groups.counts})
+
+    def combine(records: Layout, groups: Segments, _: Position | None) -> Layout:
+        states = _as_state(records)
+        count = groups.reduce("sum", states["count"])
+        return _as_record(xp, {**method.combine(states, groups), "count": count})
+
+    def finish(state: State) -> Layout:
+        return _masked(reduction, method.finish(xp, state), state["count"])
+
+    if flat and isinstance(method, Additive):
+        return finish(_sums_in_row_order(method, conform(drop_missing(layout), type)))
     whole = Segments.whole(xp, layout.length)
-    partial = reduce_groups(layout, whole, states.start, lambda: row_numbers(xp, layout.length))
+    partial = reduce_groups(layout, whole, start, lambda: row_numbers(xp, layout.length))
     total = fold_rows(
-        partial, lambda rows: reduce_groups(rows, Segments.whole(xp, rows.length), states.combine)
+        partial, lambda rows: reduce_groups(rows, Segments.whole(xp, rows.length), combine)
     )
-    return map_records(total, states.finish)
+    return map_records(total, lambda record: finish(_as_state(record)))
 
 
-def _sum_in_row_order(reducer: Reducer, numbers: Leaf) -> Layout:
+def all_values(layout: Layout) -> Layout:
+    """Return what the lists hold, at any depth. Missing values, unlike lists, keep their places."""
+    while holds_lists(unmask(layout)[1]):
+        layout = plain_lists(layout).content
+    return layout
+
+
+def value_type(type: Type) -> Type:
+    """Return the type beneath all lists and options, with the unions that can be merged merged."""
+    while True:
+        if isinstance(type, UnionType):
+            type = common_type([type], mergebool=False)
+        if is_string(type.parameters) or not isinstance(type, OptionType | ListType | RegularType):
+            return type
+        type = type.content
+
+
+def without_nan(layout: Layout) -> Layout:
+    """Return a layout in which NaN, in a real or complex number, and NaT are missing values."""
+    if isinstance(layout, Leaf) and layout.dtype.kind in "fcmM":
+        return Option(layout.xp.equal(layout.data, layout.data), layout)
+    return map_children(layout, without_nan)
+
+
+def _sums_in_row_order(method: Additive, values: Layout) -> State:
     """An accumulator carries on from tile to tile, so the size of a tile cannot move a bit."""
-    xp = numbers.xp
-    total = xp.accumulate(xp.zeros(numbers.length), numbers.data, 1)
-    return reducer.finish(xp, total, xp.full(1, xp.total(numbers.length)), numbers.dtype)
+    xp = values.xp
+
+    def total(terms: Buffer) -> Buffer:
+        if xp.dtype(terms).kind == "c":
+            return xp.map("complex", total(xp.map("real", terms)), total(xp.map("imag", terms)))
+        return xp.accumulate(xp.zeros(values.length), terms, 1)
+
+    sums = {key: total(terms) for key, terms in method.terms(values).items()}
+    return {**sums, "count": xp.full(1, xp.total(values.length))}
 
 
-@dataclass
-class _States:
-    """A reducer's state for a run of rows, as a record.
-
-    It holds the ``count`` of items and their reduced ``value``. Positional reducers add the
-    ``position`` of that value, and ``stuck``: the position of the first item, if that is NaN.
-    As in Awkward, a NaN anywhere is the minimum and maximum of a flat array (``nan_wins``).
-    """
-
-    reducer: Reducer
-    nan_wins: bool
-    dtype: DType = FLOAT
-
-    def start(self, items: Layout, groups: Segments, position: Position | None) -> Layout:
-        xp, numbers = items.xp, self.reducer.numbers(items)
-        self.dtype = numbers.dtype
-        if not self.reducer.name.startswith("arg"):
-            return self._plain(
-                groups, groups.counts, numbers.data, self.reducer.partial(numbers, groups)
-            )
-        assert position is not None
-        is_nan = xp.not_equal(numbers.data, numbers.data)
-        values = xp.where(is_nan, identity(self.reducer.name, self.dtype), numbers.data)
-        stuck = xp.where(is_nan, position(), MISSING)
-        return self._positional(groups, groups.counts, values, position(), stuck)
-
-    def combine(self, states: Layout, groups: Segments, _: Position | None) -> Layout:
-        xp = states.xp
-        counts = groups.reduce("sum", _buffer(states, "count"))
-        if not self.reducer.name.startswith("arg"):
-            values = _buffer(states, "value")
-            return self._plain(
-                groups, counts, values, groups.reduce(self.reducer.primitive, values)
-            )
-        filled, index = groups.filter(xp.greater(_buffer(states, "count"), 0))
-        kept = [xp.take(_buffer(states, name), index) for name in ("value", "position", "stuck")]
-        return self._positional(filled, counts, *kept)
-
-    def finish(self, state: Record) -> Layout:
-        xp, values = state.xp, _buffer(state, "value")
-        if self.reducer.name.startswith("arg"):
-            stuck = _buffer(state, "stuck")
-            values = xp.where(xp.less(stuck, 0), _buffer(state, "position"), stuck)
-        return self.reducer.finish(xp, values, _buffer(state, "count"), self.dtype)
-
-    def _plain(self, groups: Segments, counts: Buffer, values: Buffer, reduced: Buffer) -> Layout:
-        xp = groups.xp
-        if self.nan_wins and self.reducer.name in ("min", "max") and self.dtype.kind == "f":
-            has_nan = groups.reduce("max", xp.not_equal(values, values))
-            reduced = xp.where(has_nan, float("nan"), reduced)
-        return _record(groups, count=counts, value=reduced)
-
-    def _positional(
-        self, groups: Segments, counts: Buffer, values: Buffer, position: Buffer, stuck: Buffer
-    ) -> Layout:
-        xp = groups.xp
-        best = place_in_content(groups, groups.reduce(self.reducer.name, values))
-        first = xp.where(xp.greater(groups.counts, 0), groups.starts, MISSING)
-        return _record(
-            groups,
-            count=counts,
-            value=xp.take(values, best),
-            position=xp.take(position, best, MISSING),
-            stuck=xp.take(stuck, first, MISSING),
-        )
+def _masked(reduction: Reduction, result: Layout, counts: Buffer) -> Layout:
+    return Option(result.xp.greater(counts, 0), result) if reduction.mask_identity else result
 
 
-def _record(groups: Segments, **buffers: Buffer) -> Record:
-    xp = groups.xp
-    fields = {name: Leaf(xp, buffer) for name, buffer in buffers.items()}
-    return Record(xp, fields, xp.length(groups.counts))
+def _as_record(xp: NumpyLike, state: State) -> Record:
+    fields = {key: Leaf(xp, buffer) for key, buffer in state.items()}
+    return Record(xp, fields, xp.length(state["count"]))
 
 
-def _buffer(state: Layout, name: str) -> Buffer:
-    assert isinstance(state, Record)
-    field = state.field(name)
-    assert isinstance(field, Leaf)
-    return field.data
+def _as_state(record: Layout) -> State:
+    assert isinstance(record, Record)
+    return {key: numbers_of(record.field(key)) for key in record.fields}

@@ -1,23 +1,31 @@
-"""What each reducer does to groups of numbers."""
+"""The reducers, and those of their methods that add or multiply."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from serrate.layouts.layout import Layout, Leaf, Option
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.layouts.extrema import NAT, Best, ComplexExtremum, Extremum, Range, Truth
+from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.reduction import Additive, Method, State, number_dtype, numbers_of
 from serrate.layouts.regroup import Position
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import MISSING, Buffer, NumpyLike
-from serrate.program.functions import BOOL, DType
+from serrate.layouts.types import Type
+from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.program.functions import BOOL, INDEX, DType
+from serrate.program.opaque import Opaque
 
-# For each reducer: the primitive's reducer, and whether it is given the truth of the values.
-_PRIMITIVE = {"any": ("max", True), "all": ("min", True), "count_nonzero": ("sum", True)}
+_REFUSED_KINDS = {"sum": "M", "prod": "mM"}
+_COMPLEX: DType = np.dtype(np.complex128)
 
 
 @dataclass(frozen=True)
 class Reducer:
-    """One of sum, prod, min, max, argmin, argmax, any, all, count and count_nonzero.
+    """One of sum, prod, min, max, ptp, argmin, argmax, any, all, count and count_nonzero.
 
     Attributes:
         mask_identity: Whether a group with no items gives None.
@@ -28,51 +36,102 @@ class Reducer:
     mask_identity: bool = False
     initial: Any = None
 
-    @property
-    def primitive(self) -> str:
-        """The reducer of the nplike that does the work."""
-        return "sum" if self.name == "count" else _PRIMITIVE.get(self.name, (self.name,))[0]
-
-    def numbers(self, items: Layout) -> Leaf:
-        """Return the numbers that the primitive is given, or refuse the items' type."""
-        xp = items.xp
-        if not isinstance(items, Leaf):
-            raise TypeError(
-                f"cannot apply {self.name} to items of type {items.type}\n"
-                "Select a field that holds numbers."
-            )
-        if self.name in _PRIMITIVE:
-            return Leaf(xp, xp.astype(items.data, BOOL))
-        if self.name != "count" and items.dtype.kind not in "biuf":
-            raise NotImplementedError(f"{self.name} of {items.dtype} is not built yet")
-        return items
-
-    def partial(self, numbers: Leaf, groups: Segments) -> Buffer:
-        """Return each group's result, at the precision in which it accumulates."""
-        return (
-            groups.counts if self.name == "count" else groups.reduce(self.primitive, numbers.data)
-        )
-
-    def finish(self, xp: NumpyLike, values: Buffer, counts: Buffer, dtype: DType) -> Layout:
-        """Return partial results, for groups of some sizes and dtype, as final ones."""
-        if self.name in ("sum", "prod") and dtype.kind == "f":
-            values = xp.astype(values, dtype)
-        if self.initial is not None:
-            better = "minimum" if self.name == "min" else "maximum"
-            values = xp.map(better, values, xp.astype(self.initial, dtype))
-        result = Leaf(xp, values)
-        return Option(xp.greater(counts, 0), result) if self.mask_identity else result
-
-    def __call__(self, items: Layout, groups: Segments, position: Position | None) -> Layout:
-        """Return one result for each group."""
-        xp, numbers = items.xp, self.numbers(items)
-        values = self.partial(numbers, groups)
-        if self.name.startswith("arg") and position is not None:
-            values = xp.take(position(), place_in_content(groups, values), MISSING)
-        return self.finish(xp, values, groups.counts, numbers.dtype)
+    def method(self, type: Type, flat: bool) -> Method:
+        """Return the method for a type of value, or refuse it."""
+        name = self.name
+        dtype = number_dtype(name, type, _REFUSED_KINDS.get(name, ""))
+        # As in Awkward, NaN is the minimum and maximum of a flat array, but is skipped in lists.
+        extremum = ComplexExtremum if dtype.kind == "c" else Extremum
+        match name:
+            case "count":
+                return _Count()
+            case "count_nonzero":
+                return _CountNonzero()
+            case "sum":
+                return _Duration(dtype) if dtype.kind == "m" else _Sum(dtype)
+            case "prod":
+                return _Product(dtype)
+            case "any" | "all":
+                return Truth("max" if name == "any" else "min")
+            case "min" | "max":
+                return extremum(name, dtype, flat, self.initial)
+            case "ptp":
+                low, high = extremum("min", dtype, flat), extremum("max", dtype, flat)
+                return Range(low, high, fill=not self.mask_identity)
+        return Best(name.removeprefix("arg"), dtype)
 
 
-def place_in_content(groups: Segments, local: Buffer) -> Buffer:
-    """Return positions within groups as positions among all their items, keeping missing ones."""
-    xp = groups.xp
-    return xp.where(xp.less(local, 0), MISSING, xp.add(groups.starts, local))
+def narrowed(xp: NumpyLike, totals: Buffer, dtype: DType) -> Leaf:
+    """Return sums or products of a dtype in their final one: only integers stay widened."""
+    return Leaf(xp, xp.astype(totals, dtype) if dtype.kind in "fc" else totals)
+
+
+class _Count(Additive):
+    def terms(self, values: Layout) -> State:
+        return {}
+
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        return Leaf(xp, state["count"])
+
+
+class _CountNonzero(Additive):
+    def terms(self, values: Layout) -> State:
+        return {"nonzero": values.xp.astype(numbers_of(values), BOOL)}
+
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        return Leaf(xp, state["nonzero"])
+
+
+@dataclass(frozen=True)
+class _Sum(Additive):
+    dtype: DType
+
+    def terms(self, values: Layout) -> State:
+        return {"sum": numbers_of(values)}
+
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        return narrowed(xp, state["sum"], self.dtype)
+
+
+@dataclass(frozen=True)
+class _Duration(Additive):
+    """The sum of timedeltas, which any NaT makes NaT."""
+
+    dtype: DType
+
+    def terms(self, values: Layout) -> State:
+        ticks = values.xp.bitcast(numbers_of(values), INDEX)
+        return {"ticks": ticks, "nat": values.xp.equal(ticks, NAT)}
+
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        ticks = xp.where(xp.greater(state["nat"], 0), NAT, state["ticks"])
+        return Leaf(xp, xp.bitcast(ticks, self.dtype))
+
+
+@dataclass(frozen=True)
+class _Product(Method):
+    dtype: DType
+
+    def start(self, values: Layout, groups: Segments, position: Position | None) -> State:
+        return self.combine({"product": numbers_of(values)}, groups)
+
+    def combine(self, states: State, groups: Segments) -> State:
+        xp, factors = groups.xp, states["product"]
+        if self.dtype.kind != "c":
+            return {"product": groups.reduce("prod", factors)}
+        # Moduli and angles would reduce by primitives, but then 1j * 1j would not be -1.
+        (products,) = xp.call(_COMPLEX_PRODUCTS, xp.astype(factors, _COMPLEX), groups.counts)
+        return {"product": xp.slice(products, 0, xp.length(groups.counts))}
+
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        return narrowed(xp, state["product"], self.dtype)
+
+
+def _complex_products(factors: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray[Any]]:
+    products, filled = np.ones(len(counts), _COMPLEX), counts > 0
+    with np.errstate(all="ignore"):
+        products[filled] = np.multiply.reduceat(factors, (np.cumsum(counts) - counts)[filled])
+    return [products]
+
+
+_COMPLEX_PRODUCTS = Opaque("prod", _complex_products, (_COMPLEX,), "rows", "serrate.prod")

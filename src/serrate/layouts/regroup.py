@@ -26,6 +26,11 @@ class Columns(NamedTuple):
     order: Buffer
 
 
+def holds_lists(layout: Layout) -> bool:
+    """Return whether a layout's items are lists, in every variant if it is a union."""
+    return all(map(is_list, layout.contents if isinstance(layout, Union) else [layout]))
+
+
 def columns_of(lists: Lists, groups: Segments) -> Columns:
     """Return the columns of some packed lists, which are the items of ``groups``."""
     xp, segments = lists.xp, lists.segments
@@ -59,7 +64,7 @@ def reduce_groups(
         kept, index = groups.filter(items.valid)
         content = items.content.take(index)
         return reduce_groups(content, kept, at_values, lambda: xp.take(known(), index))
-    if not (is_list(items) or (isinstance(items, Union) and items.type.depths[0] > 1)):
+    if not holds_lists(items):
         return at_values(items, groups, position)
     lists = plain_lists(items)
     widths, columns, order = columns_of(lists, groups)

@@ -1,4 +1,4 @@
-"""NumPy's ufuncs, and so Python's operators."""
+"""NumPy's ufuncs and anyone else's, and so Python's operators."""
 
 from __future__ import annotations
 
@@ -10,64 +10,43 @@ import numpy as np
 from serrate.array.array import Array, wrap
 from serrate.array.behaviors import find_attribute
 from serrate.array.dispatch import implements
-from serrate.array.operands import to_layout, to_operands
+from serrate.array.operands import to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list, or_absent
+from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.strings import strings_equal
-from serrate.nplikes.base import NumpyLike
-from serrate.program.failure import Failure
-from serrate.program.functions import UFUNCS
-
-_NEGATIVE_POWER = Failure(
-    ValueError,
-    "cannot raise an integer to the negative power {}",
-    "Convert the base to floating point first.",
-)
-_SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)
+from serrate.operations.elementwise._loops import run_ufunc
+from serrate.operations.elementwise._numbers import Inputs
 
 
 @implements(np.ufunc)
 def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     """Broadcast the inputs, and apply a ufunc to their numbers or through their behaviour."""
-    if options:
-        raise TypeError(
-            f"np.{ufunc.__name__} takes no {', '.join(options)}= on a Serrate array\n"
-            "Assign the result instead, as in x = x + y."
+    if ufunc.signature is not None:
+        raise NotImplementedError(
+            f"Serrate does not implement {ufunc.__name__}, which is not elementwise\n"
+            "Write it as a product and a sum, as in sr.sum(a * b, axis=-1)."
         )
-    # Scalars stay out of the broadcast, so that Python's keep NumPy's weak promotion.
-    arrays = [k for k, value in enumerate(inputs) if not isinstance(value, _SCALARS)]
-    layouts, is_item = to_operands([inputs[k] for k in arrays])
+    if refused := options.keys() - {"dtype", "casting"}:
+        raise TypeError(
+            f"{ufunc.__name__} takes no {'= or '.join(sorted(refused))}= on a Serrate array\n"
+            "Assign the result, as in x = x + y, and choose among values with sr.where."
+        )
+    given = Inputs(inputs)
 
     def at_values(inner: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout] | None:
         if any(isinstance(x, Option | Union) or is_list(x) for x in inner):
             return None
-        operands = list(inputs)
-        for position, layout in zip(arrays, inner, strict=True):
-            operands[position] = layout
+        operands = given.replaced(inner)
         if all(isinstance(layout, Leaf) for layout in inner):
-            return [_on_numbers(ufunc, inner[0].xp, operands, present)]
+            return [Leaf(inner[0].xp, x) for x in run_ufunc(ufunc, operands, present, options)]
         if any(isinstance(layout, Record) for layout in inner):
             return [_on_records(ufunc, operands)]
         return [_on_strings(ufunc, operands)]
 
-    return wrap(broadcast(layouts, at_values)[0], is_item)
-
-
-def _on_numbers(
-    ufunc: np.ufunc, xp: NumpyLike, operands: Sequence[Any], present: Present
-) -> Layout:
-    if UFUNCS.get(ufunc.__name__) is not ufunc:
-        raise NotImplementedError(f"Serrate does not implement the ufunc {ufunc.__name__}")
-    values = [x.data if isinstance(x, Leaf) else x for x in operands]
-    result = xp.map(ufunc.__name__, *values)
-    if ufunc is np.power and xp.dtype(result).kind == "i":
-        allowed = xp.greater_equal(values[1], 0)
-        if isinstance(operands[1], Leaf):
-            allowed = or_absent(xp, allowed, present)
-        result = xp.check(result, allowed, _NEGATIVE_POWER, values[1])
-    return Leaf(xp, result)
+    results = tuple(wrap(result, given.is_item) for result in broadcast(given.layouts, at_values))
+    return results[0] if len(results) == 1 else results
 
 
 def _on_records(ufunc: np.ufunc, operands: Sequence[Any]) -> Layout:

@@ -6,11 +6,10 @@ from typing import Any
 
 from serrate.array.operands import ArrayLike
 from serrate.layouts.reducers import Reducer
-from serrate.operations.reducers._reduction import reduction
-from serrate.operations.registration import operation
+from serrate.operations.reducers._reduction import reducer, reduction
 
 
-@operation
+@reducer
 def count(
     array: ArrayLike,
     axis: int | None = None,

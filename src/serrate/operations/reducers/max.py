@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.layouts.reducers import Reducer
-from serrate.operations.reducers._reduction import reduction
-from serrate.operations.registration import operation
+from serrate.operations.reducers._reduction import reducer, reduction
 
 
-@implements(np.max, np.amax)
-@operation
+@reducer
 def max(
     array: ArrayLike,
     axis: int | None = None,
@@ -26,7 +21,8 @@ def max(
     """Return the largest item, along an axis or over the whole array.
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.
-    ``initial`` takes part in every comparison.
+    ``initial`` takes part in every comparison. As in Awkward, NaN is skipped along an axis of
+    nested lists, but is the result for a flat array or ``axis=None``; `sr.nanmax` always skips it.
 
     >>> sr.max(sr.Array([[1, 2], [], [0, None]]), axis=1).to_list()
     [2, None, 0]

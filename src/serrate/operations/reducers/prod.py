@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.layouts.reducers import Reducer
-from serrate.operations.reducers._reduction import reduction
-from serrate.operations.registration import operation
+from serrate.operations.reducers._reduction import reducer, reduction
 
 
-@implements(np.prod)
-@operation
+@reducer
 def prod(
     array: ArrayLike,
     axis: int | None = None,

@@ -4,17 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.layouts.reducers import Reducer
-from serrate.operations.reducers._reduction import reduction
-from serrate.operations.registration import operation
+from serrate.operations.reducers._reduction import reducer, reduction
 
 
-@implements(np.sum)
-@operation
+@reducer
 def sum(
     array: ArrayLike,
     axis: int | None = None,
@@ -26,6 +21,9 @@ def sum(
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.
     Floating-point sums accumulate in float64.
+
+    Named records reduce through their behaviour, here as in every reducer and statistic: its
+    method of the same name is called with ``axis``, and any other argument given, by keyword.
 
     >>> sr.sum(sr.Array([[1, 2], [], [0, None]]), axis=1).to_list()
     [3, 0, 0]

@@ -1,0 +1,76 @@
+"""Applying a function of buffers to the numbers of arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from serrate.array.array import wrap
+from serrate.array.operands import ArrayLike, to_operands
+from serrate.layouts.axis import Present
+from serrate.layouts.broadcast import broadcast
+from serrate.layouts.layout import Layout, Leaf
+from serrate.nplikes.base import Buffer, NumpyLike, Value
+from serrate.program.functions import DType
+
+_SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)
+
+
+class Inputs:
+    """Arrays to broadcast, and scalars, which stay out of it so that Python's promote weakly."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        self._inputs = inputs
+        self._arrays = [k for k, x in enumerate(inputs) if not isinstance(x, _SCALARS)] or [0]
+        self.layouts, self.is_item = to_operands([inputs[k] for k in self._arrays])
+
+    def replaced(self, values: Sequence[Any]) -> list[Any]:
+        """Return the inputs, with a value in place of each array."""
+        by_position = dict(zip(self._arrays, values, strict=True))
+        return [by_position.get(k, x) for k, x in enumerate(self._inputs)]
+
+
+def map_numbers(
+    name: str, inputs: Sequence[Any], function: Callable[..., Buffer], *, only_numbers: bool = False
+) -> Any:
+    """Broadcast some inputs, through records too, and call ``function(xp, *values)`` on them.
+
+    Strings are refused. With ``only_numbers``, a first input of strings or of unknown type is
+    left as it is.
+    """
+    operands = Inputs(inputs)
+
+    def at_values(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
+        if not all(isinstance(x, Leaf) or x.is_string for x in inner):
+            return None
+        first = inner[0]
+        if only_numbers and (not isinstance(first, Leaf) or first.unknown):
+            return [first]
+        buffers = [x.data for x in inner if isinstance(x, Leaf)]
+        if len(buffers) < len(inner):
+            raise TypeError(f"cannot apply {name} to strings\nUse the functions of sr.str.")
+        return [Leaf(first.xp, function(first.xp, *operands.replaced(buffers)))]
+
+    return wrap(broadcast(operands.layouts, at_values)[0], operands.is_item)
+
+
+def converted(array: ArrayLike, dtype: DTypeLike | None) -> Any:
+    """Return an array's numbers in a dtype, if one is given."""
+    if dtype is None or array is None:
+        return array
+    return map_numbers("dtype=", [array], lambda xp, values: xp.astype(values, dtype))
+
+
+def common_dtype(xp: NumpyLike, *values: Value) -> DType:
+    """Return the dtype to which some values promote; Python's scalars do so weakly."""
+    return np.result_type(*[x if type(x) in (int, float, complex) else xp.dtype(x) for x in values])
+
+
+def by_parts(xp: NumpyLike, values: Buffer, function: Callable[[Buffer], Buffer]) -> Buffer:
+    """Apply a function to real numbers, or to each part of complex ones."""
+    if xp.dtype(values).kind != "c":
+        return function(values)
+    return xp.map("complex", function(xp.map("real", values)), function(xp.map("imag", values)))

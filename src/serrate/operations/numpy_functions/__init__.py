@@ -1,0 +1,8 @@
+"""NumPy's functions, where their signatures are not those of Serrate's operations.
+
+Importing this package registers them.
+"""
+
+from serrate.operations.numpy_functions import elementwise as elementwise
+from serrate.operations.numpy_functions import reductions as reductions
+from serrate.operations.numpy_functions import shapes as shapes

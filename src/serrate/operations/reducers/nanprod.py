@@ -1,0 +1,25 @@
+"""`sr.nanprod`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.reducers import Reducer
+from serrate.operations.reducers._reduction import reducer, reduction
+
+
+@reducer
+def nanprod(
+    array: ArrayLike,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = False,
+) -> Any:
+    """Return the product of the items, like `sr.prod`, skipping NaN and NaT.
+
+    >>> sr.nanprod(sr.Array([[np.nan, 1, 2], [], [np.nan]]), axis=1).to_list()
+    [2.0, 1.0, 1.0]
+    """
+    return reduction(array, Reducer("prod", mask_identity), axis, keepdims, skip_nan=True)

@@ -1,0 +1,28 @@
+"""What the statistics have in common."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike, to_operands
+from serrate.layouts.reduce import without_nan
+from serrate.layouts.statistics import Statistic, samples_of
+from serrate.operations.reducers._reduction import reduction
+
+
+def statistic(
+    how: Statistic,
+    axis: int | None,
+    keepdims: bool,
+    *,
+    weight: ArrayLike,
+    skip_nan: bool = False,
+    **columns: ArrayLike,
+) -> Any:
+    """Reduce the columns ``x``, and perhaps ``y``, along an axis. ``weight`` may be None."""
+    if weight is not None:
+        columns["weight"] = weight
+    layouts, _ = to_operands(list(columns.values()))
+    if skip_nan:
+        layouts = [without_nan(layout) for layout in layouts]
+    return reduction(samples_of(dict(zip(columns, layouts, strict=True))), how, axis, keepdims)

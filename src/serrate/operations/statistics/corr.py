@@ -1,0 +1,32 @@
+"""`sr.corr`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.statistics import Statistic
+from serrate.operations.reducers._reduction import reducer
+from serrate.operations.statistics._statistic import statistic
+
+
+@reducer
+def corr(
+    x: ArrayLike,
+    y: ArrayLike,
+    weight: ArrayLike = None,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = False,
+) -> Any:
+    """Return Pearson's correlation of two arrays, along an axis or over all their values.
+
+    A pair counts only if both its values are present. ``weight`` is as for `sr.mean`.
+
+    >>> x, y = sr.Array([[0, 1, 2], [1, 3]]), sr.Array([[1, 3, 5], [4, 0]])
+    >>> sr.corr(x, y, axis=1).to_list()
+    [1.0, -1.0]
+    """
+    how = Statistic("corr", mask_identity)
+    return statistic(how, axis, keepdims, x=x, y=y, weight=weight)

@@ -1,0 +1,34 @@
+"""`sr.linear_fit`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.statistics import Statistic
+from serrate.operations.reducers._reduction import reducer
+from serrate.operations.statistics._statistic import statistic
+
+
+@reducer
+def linear_fit(
+    x: ArrayLike,
+    y: ArrayLike,
+    weight: ArrayLike = None,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = False,
+) -> Any:
+    """Fit ``y = intercept + slope * x`` by least squares, along an axis or over all the values.
+
+    The result has the fields ``intercept``, ``slope``, ``intercept_error`` and ``slope_error``.
+    The errors take each weight to be the inverse of the variance of its ``y``.
+    A pair counts only if both its values are present. ``weight`` is as for `sr.mean`.
+
+    >>> x, y = sr.Array([[0, 1, 2], [1, 3]]), sr.Array([[1, 3, 5], [4, 0]])
+    >>> sr.linear_fit(x, y, axis=1).slope.to_list()
+    [2.0, -2.0]
+    """
+    how = Statistic("linear_fit", mask_identity)
+    return statistic(how, axis, keepdims, x=x, y=y, weight=weight)

@@ -1,0 +1,28 @@
+"""`sr.nanmean`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.statistics import Statistic
+from serrate.operations.reducers._reduction import reducer
+from serrate.operations.statistics._statistic import statistic
+
+
+@reducer
+def nanmean(
+    x: ArrayLike,
+    weight: ArrayLike = None,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = True,
+) -> Any:
+    """Return the mean, like `sr.mean`, skipping NaN values and NaN weights.
+
+    >>> sr.nanmean(sr.Array([[1, np.nan, 3], [np.nan]]), axis=1).to_list()
+    [2.0, None]
+    """
+    how = Statistic("mean", mask_identity)
+    return statistic(how, axis, keepdims, x=x, weight=weight, skip_nan=True)

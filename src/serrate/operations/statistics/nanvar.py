@@ -1,0 +1,29 @@
+"""`sr.nanvar`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from serrate.array.operands import ArrayLike
+from serrate.layouts.statistics import Statistic
+from serrate.operations.reducers._reduction import reducer
+from serrate.operations.statistics._statistic import statistic
+
+
+@reducer
+def nanvar(
+    x: ArrayLike,
+    weight: ArrayLike = None,
+    ddof: float = 0,
+    axis: int | None = None,
+    *,
+    keepdims: bool = False,
+    mask_identity: bool = True,
+) -> Any:
+    """Return the variance, like `sr.var`, skipping NaN values and NaN weights.
+
+    >>> sr.nanvar(sr.Array([[1, np.nan, 3], [np.nan]]), axis=1).to_list()
+    [1.0, None]
+    """
+    how = Statistic("var", mask_identity, ddof)
+    return statistic(how, axis, keepdims, x=x, weight=weight, skip_nan=True)
