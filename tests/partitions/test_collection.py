@@ -122,9 +122,8 @@ def test_keys_follow_what_an_object_now_stands_for():
     assert dask.compute(lazy, scheduler="sync") == (55,)
 
 
-def test_persist_is_refused(scheduler):
-    with pytest.raises(NotImplementedError, match="cannot be persisted"):
-        dask.persist(Lazy(column([1], [0, 1])))
+def test_persisting_what_has_no_partitions_computes_it(scheduler):
+    assert dask.persist(Lazy(total(column(np.arange(10), EDGES)))) == (45,)
 
 
 def test_sums_are_the_same_to_the_bit_on_every_scheduler(cluster_client):

@@ -16,6 +16,7 @@ from serrate.array.display import rows_text, to_html
 from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
 from serrate.array.operators import Operators
 from serrate.array.packing import Form, pickled, unpack, unpickled
+from serrate.array.partitioned import Partitioned
 from serrate.array.preview import preview, shorten
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.backends.registry import backend_named
@@ -32,7 +33,7 @@ from serrate.layouts.types import ArrayType, Type
 from serrate.layouts.uniform import settle, uniform_levels
 from serrate.nplikes.numpy import NUMPY
 from serrate.nplikes.typetracer import TYPETRACER, as_node
-from serrate.partitions.collection import Collection, Request
+from serrate.partitions.collection import Request
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})
 
@@ -207,7 +208,7 @@ class _Value(HoldsLayout, Operators):
         return dispatch.call_awkward(function, array_likes, args, kwargs)
 
 
-class Array(_Value, Collection):
+class Array(_Value, Partitioned):
     """An array of nested, ragged data: eager, or lazy and cut into partitions.
 
     Args:

@@ -62,7 +62,9 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
             values[node] = (*args, length)
         elif node.op == "check" and not np.all(args[1]):
             raise CheckFailedError(node.params[0], failed_details(args[1], args[2:]), node.source)
-        elif length is not None and int(length) * node.dtype.itemsize > memory_limit:
+        elif (
+            length is not None and _grows(node) and int(length) * node.dtype.itemsize > memory_limit
+        ):
             raise TooLargeError(int(length) * node.dtype.itemsize, memory_limit, node.source)
         else:
             values[node] = evaluate_node(NUMPY, node, args, length)
@@ -70,6 +72,11 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
             if last_user.get(operand) is node:
                 values.pop(operand, None)
     return [values[output] for output in program.outputs]
+
+
+def _grows(node: Node) -> bool:
+    """Joining earlier results, as a concatenation of rows ends by doing, is no expansion."""
+    return node.op != "concat" or any(arg.op != "parameter" for arg in node.args)
 
 
 class InterpretedRun(Run):

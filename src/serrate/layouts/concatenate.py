@@ -7,18 +7,25 @@ from collections.abc import Sequence
 
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
+from serrate.layouts.buffers import from_buffers, to_buffers
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.layout import Layout, Record, lists_of
-from serrate.layouts.merge import common_parameters, join
-from serrate.layouts.rows import gather_rows
+from serrate.layouts.merge import common_parameters, conform_all, join
 from serrate.layouts.segments import Segments
 
 
 def concatenate_rows(layouts: Sequence[Layout], mergebool: bool = True) -> Layout:
-    """Return the rows of each layout in turn."""
+    """Return the rows of each layout in turn. Every row stays in its partition."""
     if len(layouts) == 1:
         return layouts[0]
-    return join([gather_rows(layout) for layout in layouts], mergebool)
+    layouts = conform_all(layouts, mergebool)
+    xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
+    return from_buffers(
+        xp,
+        layouts[0].type,
+        xp.chain([layout.length for layout in layouts]),
+        lambda key, _, length: xp.slice(xp.chain([part[key] for part in parts]), 0, length),
+    )
 
 
 def concatenate_lists(layouts: Sequence[Layout], axis: int, mergebool: bool = True) -> Layout:

@@ -22,6 +22,8 @@ from serrate.program.failure import Failure
 from serrate.program.functions import INDEX, DType, evaluate
 from serrate.program.opaque import Opaque
 
+_ALWAYS_FITS = 1 << 24
+
 
 class Numpy(NumpyLike):
     """Buffers are contiguous NumPy arrays."""
@@ -41,9 +43,11 @@ class Numpy(NumpyLike):
         return np.ascontiguousarray(table)
 
     def arange(self, length: Scalar) -> Buffer:
+        _require_room(length)
         return np.arange(length, dtype=INDEX)
 
     def full(self, length: Scalar, value: Scalar) -> Buffer:
+        _require_room(length)
         return np.full(length, value)
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
@@ -82,6 +86,7 @@ class Numpy(NumpyLike):
             return np.cumulative_sum(values, dtype=sum_dtype(values.dtype), include_initial=True)
 
     def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
+        _require_room(length)
         return np.repeat(self.arange(len(offsets) - 1), np.diff(offsets))
 
     def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
@@ -154,6 +159,25 @@ def failed_details(condition: Value, details: Sequence[Value]) -> list[Any]:
     """Return the details of a check, on the host, at the first item that fails."""
     first = np.argmin(condition)
     return [detail[first] if np.ndim(detail) else detail for detail in details]
+
+
+def _require_room(length: Scalar) -> None:
+    """Refuse an expansion that would get the process killed. It takes several such buffers."""
+    if length < _ALWAYS_FITS:
+        return
+    import dask
+    from dask.utils import format_bytes, parse_bytes
+    from distributed.system import MEMORY_LIMIT
+
+    needed = int(length) * INDEX.itemsize
+    limit = max(MEMORY_LIMIT // 4, parse_bytes(dask.config.get("serrate.memory-limit", None) or 0))
+    if needed > limit:
+        raise MemoryError(
+            f"an array of {int(length):,} items needs {format_bytes(needed)} for each column, "
+            f"but the limit is {format_bytes(limit)}\n"
+            "Select fewer items before this step, make the array lazy with its repartition(), "
+            "or raise the dask setting serrate.memory-limit."
+        )
 
 
 def _outside(index: Buffer, length: int) -> Buffer:

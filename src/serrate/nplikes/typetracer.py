@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,8 @@ from serrate.nplikes.base import (
     sum_dtype,
 )
 from serrate.program import build
+from serrate.program.chain import Chain, npartitions_of
+from serrate.program.exchange import Exchange
 from serrate.program.failure import Failure
 from serrate.program.functions import INDEX, DType
 from serrate.program.node import Node
@@ -114,7 +117,7 @@ class TypeTracer(NumpyLike):
 
     def call(self, opaque: Opaque, *buffers: Buffer) -> Sequence[Buffer]:
         results = build.node("call", buffers, (opaque,), _RESULTS)
-        return _picks(
+        return picks(
             results, opaque.dtypes, buffers[0].length if opaque.extent == "items" else None
         )
 
@@ -132,7 +135,7 @@ class TypeTracer(NumpyLike):
         if combine is not None:
             program = Program(combine(self, [_joined(k, x.dtype) for k, x in enumerate(buffers)]))
         results = build.node("fold", tuple(buffers), (program,), _RESULTS)
-        return _picks(results, [buffer.dtype for buffer in buffers], None)
+        return picks(results, [buffer.dtype for buffer in buffers], None)
 
     def before(self, count: Scalar) -> Scalar:
         return build.node("before", (count,)) if self.partitioned(count) else 0
@@ -142,6 +145,28 @@ class TypeTracer(NumpyLike):
 
     def partitioned(self, length: Scalar) -> bool:
         return as_node(length).domain is not None
+
+    def chain(self, values: Sequence[Value]) -> Value:
+        nodes = tuple(as_node(value) for value in values)
+        is_scalar = nodes[0].length is None
+        if all(node.domain is None for node in nodes):
+            return functools.reduce(self.add, nodes) if is_scalar else self.concat(nodes)
+        length = None if is_scalar else self.chain([node.length for node in nodes])
+        params = (Chain([node.domain for node in nodes]), Exchange.CHAINED)
+        return build.node("input", nodes, params, nodes[0].dtype, length)
+
+    def paired(self, first: Scalar, second: Scalar) -> bool:
+        domains = [as_node(length).domain for length in (first, second)]
+        if any(isinstance(domain, Chain) for domain in domains):
+            return False
+        return npartitions_of(domains[0]) == npartitions_of(domains[1]) > 1
+
+    def partition(self, length: Scalar) -> Scalar:
+        return build.node("input", (), (length.domain, Exchange.PARTITION))
+
+    def borrow(self, buffer: Buffer, length: Scalar) -> Buffer:
+        own = build.node("input", (buffer,), (length.domain, Exchange.BORROWED_LENGTH))
+        return build.node("input", (buffer,), (length.domain, Exchange.BORROWED), buffer.dtype, own)
 
 
 def as_node(value: Value) -> Node:
@@ -156,7 +181,9 @@ def _require_one_length(what: str, nodes: Sequence[Node]) -> None:
         raise AssertionError(f"{what} was given buffers whose lengths were never matched")
 
 
-def _picks(results: Node, dtypes: Sequence[DType], length: Node | None) -> list[Node]:
+def picks(results: Node, dtypes: Sequence[DType], length: Node | None) -> list[Node]:
+    """Return the results of a call or a fold: of one length, or else each of its own."""
+
     def pick(position: int, dtype: DType) -> Node:
         own = build.node("pick_length", (results,), (position,)) if length is None else length
         return build.node("pick", (results,), (position,), dtype, own)

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import abc
+import copy
 import functools
 import hashlib
 import uuid
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import cloudpickle
 import dask.base
 import dask.threaded
 from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import Alias, Task
+from dask.typing import Key
 
-from serrate.partitions.fingerprint import fingerprint
-from serrate.partitions.layer import PlanLayer
+from serrate.layouts.layout import Layout
+from serrate.partitions.layer import PlanLayer, layer_name, output_keys
+from serrate.partitions.persisted import PersistedSource
 from serrate.partitions.pooling import Optimiser, offer
 from serrate.partitions.report import Report
 from serrate.partitions.settings import Settings
+from serrate.partitions.shards import Shards
+from serrate.partitions.source import Chunk
+from serrate.partitions.tiles import Nesting, join
 from serrate.program.node import Node
 
 
@@ -55,46 +62,79 @@ class Collection(abc.ABC):
         (result,), _ = compute_together([self], Settings.capture(backend), dask_options)
         return result
 
-    def __dask_graph__(self) -> HighLevelGraph | None:
+    def _partitioned_rows(self) -> Layout | None:
+        """Return the object's lazy rows, if dask should see a key for each of their partitions.
+
+        Its request must then be for their number and their buffers.
+        """
+        return None
+
+    def _with_rows(self, layout: Layout) -> Any:
+        """Return an object like this one, which has `_partitioned_rows`, over other rows."""
+        raise NotImplementedError
+
+    def _outputs(self) -> Sequence[Node] | Shards | None:
+        if (rows := self._partitioned_rows()) is not None:
+            return Shards.of(rows)
         request = self._request()
-        if request is None:
+        return None if request is None else request.outputs
+
+    def __dask_graph__(self) -> HighLevelGraph | None:
+        outputs, settings = self._outputs(), Settings.capture()
+        if outputs is None:
             return None
-        layer = PlanLayer(_key(request), request.outputs, Settings.capture())
+        layer = PlanLayer(layer_name(outputs, settings), outputs, settings)
         offer(layer)
         return layer.as_graph()
 
-    def __dask_keys__(self) -> list[str]:
-        request = self._request()
-        return [] if request is None else [_key(request)]
+    def __dask_keys__(self) -> list[Key]:
+        outputs = self._outputs()
+        if outputs is None:
+            return []
+        return output_keys(layer_name(outputs, Settings.capture()), outputs)
 
     def __dask_layers__(self) -> tuple[str, ...]:
-        return tuple(self.__dask_keys__())
+        outputs = self._outputs()
+        return () if outputs is None else (layer_name(outputs, Settings.capture()),)
 
     def __dask_tokenize__(self) -> tuple[str, ...]:
         request = self._request()
         rest = cloudpickle.dumps(self if request is None else request.assemble)
-        return "" if request is None else _key(request), hashlib.sha256(rest).hexdigest()
+        return *self.__dask_layers__(), hashlib.sha256(rest).hexdigest()
 
     @property
     def __dask_optimize__(self) -> Optimiser:
-        return Optimiser(next(iter(self.__dask_keys__()), None))
+        return Optimiser(next(iter(self.__dask_layers__()), None))
 
     __dask_scheduler__ = staticmethod(dask.threaded.get)
 
     def __dask_postcompute__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         request = self._request()
         assert request is not None
-        return functools.partial(_assembled, request.assemble), ()
+        finish = _assembled if self._partitioned_rows() is None else assemble_chunks
+        return functools.partial(finish, request.assemble), ()
 
-    def __dask_postpersist__(self) -> NoReturn:
-        raise NotImplementedError(
-            f"a lazy {type(self).__name__} cannot be persisted or optimised by dask\n"
-            "Call .compute() to bring it into memory."
-        )
+    def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+        # Taken now, since the object may change, and the keys depend on the settings.
+        return _persisted, (copy.copy(self), self.__dask_keys__())
 
 
-def _key(request: Request) -> str:
-    return f"serrate-{fingerprint(request.outputs, Settings.capture())}"
+def _persisted(graph: Mapping[Key, Any], original: Collection, keys: Sequence[Key]) -> Any:
+    """Return an object over the results in a graph: lazy rows, or else its computed value."""
+    values = [graph[key] for key in keys]
+    if isinstance(values[0], Alias | Task):
+        # dask.optimize computed nothing, and a plan is optimised whenever it is made.
+        return original
+    if (rows := original._partitioned_rows()) is not None:
+        return original._with_rows(PersistedSource(rows.type, values).trace())
+    finish, _ = original.__dask_postcompute__()
+    return finish([value.result() if hasattr(value, "result") else value for value in values])
+
+
+def assemble_chunks(assemble: Callable[[list[Any]], Any], chunks: Sequence[Chunk]) -> Any:
+    """Return the eager result for consecutive chunks that have all their buffers."""
+    whole = join(Nesting(chunks[0].buffers), chunks)
+    return assemble([whole.rows, *whole.buffers.values()])
 
 
 def _assembled(assemble: Callable[[list[Any]], Any], delivered: Sequence[Any]) -> Any:

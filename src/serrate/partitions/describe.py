@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from serrate.backends.jax.steps import describe_host_work
 from serrate.codegen.describe import describe
 from serrate.partitions.graph import combining_tasks
 from serrate.partitions.plan import Plan, Stage
@@ -24,23 +25,33 @@ def describe_plan(plan: Plan, sources: Sequence[Source]) -> Iterator[str]:
             # Any other finish only hands over constants, such as the length of a result.
             names[position] = f"finish {len(names) - stages + 1}"
             yield f"{names[position]}: one task, on the host"
-        if makers := sorted({plan.makers[number] for number in step.needs.values()}):
+        parts = [step, *step.lenders] if isinstance(step, Stage) else [step]
+        if makers := sorted({plan.makers[x] for part in parts for x in part.needs.values()}):
             yield f"  after: {', '.join(names[maker] for maker in makers)}"
         details = (
             _stage(step, sources[step.slot]) if isinstance(step, Stage) else _calls(step.program)
         )
         yield from (f"  {line}" for line in details)
+        for lender in step.lenders if isinstance(step, Stage) else ():
+            source = sources[lender.slot]
+            yield f"  each task first reads the matching partition of: {source.describe()}"
+            yield from (f"    {line}" for line in _columns(lender, source))
 
 
-def _stage(stage: Stage, source: Source) -> Iterator[str]:
+def _columns(stage: Stage, source: Source) -> Iterator[str]:
     keys = list(stage.inputs)
     columns = sorted({key.column or "(the values)" for key in keys if key.role == "data"})
     yield f"columns: {', '.join(columns) or 'none'}"
     if structure := source.structure_columns(keys):
         yield f"columns read only for their structure: {', '.join(structure)}"
+
+
+def _stage(stage: Stage, source: Source) -> Iterator[str]:
+    yield from _columns(stage, source)
     count = source.npartitions
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
     yield from _calls(stage.program)
+    yield from describe_host_work(stage.program)
     yield from describe(stage.program)
 
 

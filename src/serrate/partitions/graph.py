@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ from serrate.partitions.partial import Partial, Results, conclude, merge
 from serrate.partitions.plan import Finish, Plan, Stage
 from serrate.partitions.report import Report
 from serrate.partitions.settings import Settings
+from serrate.partitions.shards import Delivery, Shards
 from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Reader, Source
+from serrate.partitions.source import Feed, Reader, Source
 from serrate.partitions.task import run_partition
 from serrate.partitions.worker import memory_limit
 
@@ -42,7 +44,8 @@ class _BoundStep(NamedTuple):
     work: _Work | Shipment[Finish]
     wanted: _Wanted
     parameters: Mapping[Hashable, Any]
-    partitions: Sequence[Any]
+    feed: Feed = Feed((), {})
+    lenders: Sequence[_BoundStep] = ()
 
 
 @dataclass(frozen=True)
@@ -52,52 +55,78 @@ class Job:
     token: str
     settings: Settings
     steps: Sequence[_BoundStep]
-    outputs: Mapping[str, _Wanted]
+    outputs: Mapping[str, _Wanted | Delivery]
 
     def tasks(self) -> dict[Key, GraphNode]:
-        """Return the graph. Each output's key gives a list of its values, and the report."""
-        tasks: list[GraphNode] = []
+        """Return the graph.
+
+        An output's key gives a list of its values, and the report. One that stays partitioned has
+        a key for each partition, which gives a `Chunk`.
+        """
+        graph: dict[Key, GraphNode] = {}
         ends: list[TaskRef] = []
+
+        def add(task: GraphNode) -> TaskRef:
+            graph[task.key] = task
+            return TaskRef(task.key)
+
+        def inputs(step: _BoundStep, suffix: str) -> tuple[TaskRef, Any]:
+            graph.update(step.feed.graph)
+            shared = add(DataNode(f"serrate-program-{suffix}", step.work))
+            if not (step.wanted or step.parameters):
+                return shared, {}
+            # Only what a stage needs of earlier results is sent to every worker.
+            wanted, earlier = list(step.wanted.values()), [ends[maker] for maker in step.wanted]
+            key = f"serrate-arguments-{suffix}"
+            return shared, add(Task(key, _select, step.parameters, wanted, *earlier))
+
         for position, step in enumerate(self.steps):
-            suffix = f"{self.token}{position:x}"
-            shared = DataNode(f"serrate-program-{suffix}", step.work)
-            tasks.append(shared)
-            arguments: Any = {}
-            if step.wanted or step.parameters:
-                # Only what a stage needs of earlier results is sent to every worker.
-                wanted = list(step.wanted.values())
-                earlier = [ends[maker] for maker in step.wanted]
-                key = f"serrate-arguments-{suffix}"
-                tasks.append(Task(key, _select, step.parameters, wanted, *earlier))
-                arguments = TaskRef(key)
+            suffix = self._suffix(position)
             if isinstance(step.work, _Work):
-                tasks += _stage_tasks(suffix, TaskRef(shared.key), arguments, step.partitions)
+                passes = [
+                    (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
+                    for k, each in enumerate([*step.lenders, step])
+                ]
+                *_, end = map(add, _stage_tasks(suffix, passes))
             else:
                 key = f"serrate-finish-{suffix}"
-                tasks.append(Task(key, _finish, TaskRef(shared.key), arguments, self.settings))
-            ends.append(TaskRef(tasks[-1].key))
+                end = add(Task(key, _finish, *inputs(step, suffix), self.settings))
+            ends.append(end)
         for name, own in self.outputs.items():
-            makers = range(len(ends)) if self.settings.report else own
-            wanted = [own.get(maker, {}) for maker in makers]
-            key = self.own_key(name)
-            tasks.append(Task(key, _deliver, wanted, *[ends[maker] for maker in makers]))
-            tasks.append(Alias(name, key))
-        return {task.key: task for task in tasks}
+            aliases = self.own_keys(name)
+            if isinstance(own, Delivery):
+                for task in own.tasks(aliases.values(), self._partition_ref, ends):
+                    add(task)
+            else:
+                makers = range(len(ends)) if self.settings.report else own
+                wanted = [own.get(maker, {}) for maker in makers]
+                add(Task(aliases[name], _deliver, wanted, *[ends[maker] for maker in makers]))
+            graph.update({key: Alias(key, target) for key, target in aliases.items()})
+        return graph
 
-    def own_key(self, name: str) -> str:
-        """Return a key for an output that no other job has.
+    def own_keys(self, name: str) -> dict[Key, Key]:
+        """Return, for each key of an output, one that no other job has.
 
         An output's name does not tell what else is computed with it, and a cluster objects when a
         key that it still knows comes back with other dependencies.
         """
-        return f"{name}{self.token}"
+        output, own = self.outputs[name], f"{name}{self.token}"
+        if isinstance(output, Delivery):
+            return {(name, k): (own, k) for k in range(output.npartitions)}
+        return {name: own}
+
+    def _suffix(self, step: int) -> str:
+        return f"{self.token}{step:x}"
+
+    def _partition_ref(self, step: int, partition: int) -> TaskRef:
+        return TaskRef((f"serrate-partition-{self._suffix(step)}", partition))
 
 
 def bind(
     plan: Plan,
     sources: Sequence[Source],
     parameters: Mapping[Hashable, Any],
-    outputs: Mapping[str, int],
+    outputs: Mapping[str, int | Shards],
     settings: Settings,
     token: str,
 ) -> Job:
@@ -107,25 +136,30 @@ def bind(
         plan: What to compute.
         sources: The source for each slot.
         parameters: A NumPy scalar or buffer for each of the user's parameters.
-        outputs: The keys to define, each with how many of the plan's outputs it takes, in order.
+        outputs: The names to define, in order. Each takes a number of the plan's outputs, or else
+            those of some shards, and then stays partitioned.
         settings: How to run.
         token: Sets this job's other keys apart from those of every different job.
     """
-    steps, stages = [], 0
-    for step in plan.steps:
+
+    def bound(step: Stage | Finish, number: int) -> _BoundStep:
         wanted = _by_maker(plan, dict(step.needs.items()))
         own = {key: _parameter(parameters, key) for key in step.parameters}
         if isinstance(step, Finish):
-            steps.append(_BoundStep(Shipment(step), wanted, own, ()))
-            continue
-        stages += 1
+            return _BoundStep(Shipment(step), wanted, own)
         source, keys = sources[step.slot], list(step.inputs)
-        work = _Work(Shipment(step), Shipment(source.reader(keys)), settings, stages)
-        steps.append(_BoundStep(work, wanted, own, source.partitions(keys)))
+        work = _Work(Shipment(step), Shipment(source.reader(keys)), settings, number)
+        lenders = [bound(lender, number) for lender in step.lenders]
+        return _BoundStep(work, wanted, own, source.feed(keys, settings), lenders)
+
+    stage_numbers = itertools.accumulate(int(isinstance(step, Stage)) for step in plan.steps)
+    steps = list(map(bound, plan.steps, stage_numbers))
     numbers = iter(plan.outputs)
     delivered = {
-        name: _by_maker(plan, {k: next(numbers) for k in range(count)})
-        for name, count in outputs.items()
+        name: output.delivery(plan, numbers)
+        if isinstance(output, Shards)
+        else _by_maker(plan, {k: next(numbers) for k in range(output)})
+        for name, output in outputs.items()
     }
     return Job(token, settings, steps, delivered)
 
@@ -155,11 +189,17 @@ def combining_tasks(npartitions: int) -> int:
 
 
 def _stage_tasks(
-    suffix: str, work: TaskRef, arguments: Any, partitions: Sequence[Any]
+    suffix: str, passes: Sequence[tuple[TaskRef, Any, Sequence[Any]]]
 ) -> Iterator[Task]:
-    """Yield a task for each partition, then the tree that combines them, with its root last."""
-    name = f"serrate-partition-{suffix}"
-    row = [Task((name, k), _run, work, arguments, k, each) for k, each in enumerate(partitions)]
+    """Yield a task for each partition, then the tree that combines them, with its root last.
+
+    ``passes`` has the work, the arguments and the partitions of each lender, then of the stage.
+    """
+    name, (work, _, partitions) = f"serrate-partition-{suffix}", passes[-1]
+    row = [
+        Task((name, k), _run, k, *[x for *shared, own in passes for x in (*shared, own[k])])
+        for k in range(len(partitions))
+    ]
     name, height = f"serrate-combine-{suffix}", 0
     while True:
         yield from row
@@ -174,9 +214,20 @@ def _stage_tasks(
         height += 1
 
 
-def _run(work: _Work, arguments: Mapping[Hashable, Any], index: int, partition: Any) -> Partial:
-    read = functools.partial(work.reader.open(), partition)
-    return run_partition(work.stage.open(), read, arguments, work.settings, work.number, index)
+def _run(index: int, *passes: Any) -> Partial:
+    """Run a partition's lenders and then its stage. Each has work, arguments and a partition."""
+    lent: dict[int, Any] = {}
+
+    def run(work: _Work, arguments: Mapping[Hashable, Any], partition: Any) -> Partial:
+        stage, read = work.stage.open(), functools.partial(work.reader.open(), partition)
+        borrowed = {key: lent[number] for key, number in stage.borrows.items()}
+        own = {**arguments, **borrowed}
+        return run_partition(stage, read, own, work.settings, work.number, index)
+
+    *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)
+    for lender in lenders:
+        lent.update(conclude(lender[0].stage.open(), run(*lender)).values)
+    return run(*last)
 
 
 def _merge(work: _Work, *partials: Partial) -> Partial:

@@ -10,16 +10,18 @@ from typing import Any
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
+from serrate.partitions.fingerprint import fingerprint
 from serrate.partitions.graph import GraphNode, Job, bind
 from serrate.partitions.planner import make_plan
 from serrate.partitions.settings import Settings
+from serrate.partitions.shards import Shards
 from serrate.program.node import Node
 
 
 class PlanLayer(Layer):
     """A self-contained layer. It is planned on the client, and travels as a `Job`."""
 
-    def __init__(self, name: str, outputs: Sequence[Node], settings: Settings) -> None:
+    def __init__(self, name: str, outputs: Sequence[Node] | Shards, settings: Settings) -> None:
         super().__init__()
         self.name, self._settings = name, settings
         self._outputs = {name: outputs}
@@ -52,9 +54,10 @@ class PlanLayer(Layer):
     def job(self) -> Job:
         """The plan, bound to its sources."""
         groups = dict(sorted(self._outputs.items()))
-        plan, sources = make_plan([node for group in groups.values() for node in group])
+        nodes = [x.outputs if isinstance(x, Shards) else x for x in groups.values()]
+        plan, sources = make_plan([node for group in nodes for node in group])
         token = hashlib.blake2b(" ".join(groups).encode(), digest_size=16).hexdigest()
-        sizes = {name: len(group) for name, group in groups.items()}
+        sizes = {name: x if isinstance(x, Shards) else len(x) for name, x in groups.items()}
         return bind(plan, sources, {}, sizes, self._settings, token)
 
     @cached_property
@@ -65,7 +68,9 @@ class PlanLayer(Layer):
         return "_tasks" in vars(self)
 
     def get_output_keys(self) -> Set[Key]:
-        return set(self._outputs)
+        if "job" in vars(self):
+            return {key for name in self.job.outputs for key in self.job.own_keys(name)}
+        return {key for name, own in self._outputs.items() for key in output_keys(name, own)}
 
     def __getitem__(self, key: Key) -> GraphNode:
         return self._tasks[key]
@@ -80,6 +85,30 @@ class PlanLayer(Layer):
         if self._absorbed_by is not None:
             return getattr, (self.pooled, "pooled")
         return _planned, (self.name, self.job, self.annotations)
+
+
+def output_keys(name: str, outputs: Sequence[Node] | Shards) -> list[Key]:
+    """Return the keys under which a layer gives some outputs."""
+    if isinstance(outputs, Shards):
+        return [(name, k) for k in range(outputs.npartitions)]
+    return [name]
+
+
+def layer_name(outputs: Sequence[Node] | Shards, settings: Settings) -> str:
+    """Return the name of the layer that computes some outputs."""
+    if isinstance(outputs, Shards):
+        return f"serrate-{fingerprint(outputs.nodes, (settings, outputs.keys))}"
+    return f"serrate-{fingerprint(outputs, settings)}"
+
+
+def shard_graph(shards: Shards, settings: Settings) -> tuple[list[Key], Mapping[Key, GraphNode]]:
+    """Return a key for each partition of some rows, and tasks that make it a `Chunk`."""
+    name = layer_name(shards, settings)
+    job = PlanLayer(name, shards, settings).job
+    graph = job.tasks()
+    # Without the aliases, whose targets would clash with those of a pooled layer.
+    own = job.own_keys(name)
+    return list(own.values()), {key: task for key, task in graph.items() if key not in own}
 
 
 def _planned(name: str, job: Job, annotations: Mapping[str, Any] | None) -> PlanLayer:

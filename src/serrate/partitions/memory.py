@@ -36,7 +36,7 @@ class MemorySource(Source):
         self._whole = Chunk(rows, buffers)
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
-        return _read
+        return read_chunk
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Chunk]:
         cutter = Cutter(Nesting(keys), self._whole)
@@ -49,7 +49,8 @@ class MemorySource(Source):
         return f"{self._whole.rows:,} rows in memory"
 
 
-def _read(chunk: Chunk) -> Iterator[Chunk]:
+def read_chunk(chunk: Chunk) -> Iterator[Chunk]:
+    """Read a partition that is one chunk, leaving out masks with nothing missing."""
     if chunk.rows:
         needed = {
             key: buffer

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from serrate.layouts.buffers import BufferKey
 from serrate.partitions.source import ROWS
+from serrate.program.exchange import Exchange
 from serrate.program.functions import DType
 from serrate.program.program import Program
 
@@ -68,6 +69,9 @@ class Stage(Step):
         counts: For each count that a later stage's ``before`` needs, its position, by the number
             of its result: for each partition, the count's sum over the earlier ones.
         carries: For each parameter that stands for a ``before``, the position of its count.
+        borrows: The number of each parameter that a lender computes.
+        lenders: Stages that each task first runs on the partition at its own position, in order.
+            They are no steps of the plan, and their results stay within the task.
     """
 
     slot: int
@@ -75,12 +79,14 @@ class Stage(Step):
     folds: tuple[Fold, ...]
     counts: Mapping[int, int]
     carries: Mapping[Earlier, int]
+    borrows: Mapping[Earlier, int]
+    lenders: tuple[Stage, ...] = ()
 
     @cached_property
     def inputs(self) -> dict[BufferKey, DType]:
         """The buffers to read, each after the counts above it."""
-        nodes = self.program.select("input")
-        return {node.params[-1]: node.dtype for node in nodes if node.params[-1] != ROWS}
+        dtypes = {node.params[-1]: node.dtype for node in self.program.select("input")}
+        return {key: x for key, x in dtypes.items() if key not in (ROWS, Exchange.PARTITION)}
 
     @cached_property
     def is_tiled(self) -> bool:

@@ -6,13 +6,16 @@ source at one level is one stage, and global work at one level is one finish.
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from serrate.partitions.chains import joined, unchain
 from serrate.partitions.plan import Earlier, Finish, Fold, Plan, Stage
 from serrate.partitions.source import Source
 from serrate.program import build
+from serrate.program.exchange import Exchange
 from serrate.program.node import Node
 from serrate.program.primitives import COLLECTIVE
 from serrate.program.program import Program, substitute, walk
@@ -23,13 +26,16 @@ _Pass: TypeAlias = tuple[Any, int]
 _ONLY_SOURCE = 0
 """What a stage's inputs name. `Stage.slot` says which source of the plan that is."""
 
+_LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
+"""Which result of a lender's fold a borrowed input is."""
+
 
 def make_plan(outputs: Sequence[Node]) -> tuple[Plan, list[Source]]:
     """Return a plan for some nodes, and the source in each of its slots.
 
     An output is global, or else a buffer, which is then joined over the partitions.
     """
-    planner = _Planner(outputs)
+    planner = _Planner([joined(links) for links in unchain(outputs)])
     return planner.plan(), list(planner.slots)
 
 
@@ -88,7 +94,10 @@ class _Planner:
         outputs = tuple(self._need(node) for node in self.outputs)
         by_level: defaultdict[int, list[Stage | Finish]] = defaultdict(list)
         for (source, level), work in self.passes.items():
-            by_level[level].append(self._stage(source, work))
+            stage = self._stage(source, work)
+            if stage.borrows:
+                stage = dataclasses.replace(stage, lenders=self._lenders(work))
+            by_level[level].append(stage)
         # Downwards, since each finish says what it needs of those below.
         for level in range(max(self.unfinished, default=-1), -1, -1):
             if level in self.unfinished:
@@ -117,7 +126,7 @@ class _Planner:
         keys: dict[Node, Earlier] = {}
 
         def replace(node: Node, length: Node | None) -> Node:
-            if node.op == "input":
+            if node.op == "input" and not _is_borrowed(node):
                 return build.node("input", (), (_ONLY_SOURCE, node.params[-1]), node.dtype, length)
             keys[node] = Earlier(len(keys))
             return build.node("parameter", (), (keys[node],), node.dtype, length)
@@ -132,6 +141,20 @@ class _Planner:
         program, keys = self._cut(outputs, is_earlier)
         needs = {key: self._need(node) for node, key in keys.items()}
         return Finish(program, needs, tuple(self._number(node) for node in outputs))
+
+    def _lenders(self, work: Sequence[Node]) -> tuple[Stage, ...]:
+        """Return stages for all that some work borrows, each after those it borrows from."""
+        depths: dict[Node, int] = {}
+        lent: defaultdict[tuple[int, Any], dict[Node, None]] = defaultdict(dict)
+        roots = [x for node in work for x in (node.args if node.op in COLLECTIVE else [node])]
+        for node in walk(roots, lambda x: x.domain is None):
+            depths[node] = max([depths.get(operand, 0) for operand in node.operands], default=0)
+            if _is_borrowed(node):
+                (buffer,) = node.args
+                depths[node] = depths[buffer] + 1
+                lent[depths[node], buffer.domain][buffer] = None
+        ordered = sorted(lent, key=lambda group: group[0])
+        return tuple(self._stage(source, list(lent[depth, source])) for depth, source in ordered)
 
     def _stage(self, source: Source, work: Sequence[Node]) -> Stage:
         sums = dict.fromkeys(node for node in work if node.op == "accumulate")
@@ -152,17 +175,22 @@ class _Planner:
             elif node.op != "accumulate":
                 folds.append(self._fold(node, [keep(node)], None))
         # From tile to tile a before grows by its count, so that is computed here once more.
-        reached = walk([*sums, *kept], is_result)
+        reached = walk([*sums, *kept], lambda x: is_result(x) or _is_borrowed(x))
         carried = {node: keep(node.args[0]) for node in reached if node.op == "before"}
         program, keys = self._cut([*sums, *kept], lambda x: x.op == "before" or is_result(x))
         return Stage(
             program,
-            needs={key: self._need(node) for node, key in keys.items()},
+            needs={key: self._need(node) for node, key in keys.items() if not _is_borrowed(node)},
             slot=self.slots.setdefault(source, len(self.slots)),
             sums=tuple(self._number(node) for node in sums),
             folds=tuple(folds),
             counts=counts,
             carries={keys[node]: position for node, position in carried.items()},
+            borrows={
+                key: self._number((node.args[0], _LENT[node.params[-1]], 0))
+                for node, key in keys.items()
+                if _is_borrowed(node)
+            },
         )
 
     def _fold(self, node: Node, positions: Sequence[int], combine: Program | None) -> Fold:
@@ -171,6 +199,10 @@ class _Planner:
             for op in ("pick", "pick_length")
         )
         return Fold(tuple(positions), combine, buffers, lengths)
+
+
+def _is_borrowed(node: Node) -> bool:
+    return node.op == "input" and node.params[-1] in _LENT
 
 
 def _is_folded(node: Node) -> bool:

@@ -18,6 +18,7 @@ from typing import Any
 
 from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
 from dask.task_spec import Task
+from dask.typing import Key
 
 from serrate.partitions.layer import PlanLayer
 
@@ -37,7 +38,7 @@ def offer(layer: PlanLayer) -> None:
 
 
 class Optimiser:
-    """The ``__dask_optimize__`` of the collection with a given key."""
+    """The ``__dask_optimize__`` of the collection whose layer has a given name."""
 
     def __init__(self, name: str | None) -> None:
         layer = None if _latest.layer is None else _latest.layer()
@@ -64,7 +65,11 @@ class Optimiser:
             for name, layer in graph.layers.items()
             if isinstance(layer, PlanLayer)
         }
-        own_keys = {name: layer.job.own_key(name) for name, layer in ours.items()}
+        own_keys = {
+            key: own
+            for name, layer in ours.items()
+            for key, own in layer.job.own_keys(name).items()
+        }
         layers: dict[str, Any] = {layer.name: layer for layer in ours.values()}
         dependencies: dict[str, set[str]] = {name: set() for name in layers}
         for name, layer in graph.layers.items():
@@ -75,7 +80,7 @@ class Optimiser:
         return HighLevelGraph(layers, dependencies)
 
 
-def _redirected(layer: Layer, keys: Mapping[str, str]) -> Layer:
+def _redirected(layer: Layer, keys: Mapping[Key, Key]) -> Layer:
     """Return a layer whose tasks, such as dask's finalisers, use other keys for their inputs."""
     tasks = {
         k: x.substitute(dict(keys.items())) if isinstance(x, Task) else x for k, x in layer.items()

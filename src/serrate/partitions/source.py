@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import abc
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from dask.sizeof import sizeof
+from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
 from serrate.layouts.buffers import BufferKey, from_buffers
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.nplikes.typetracer import TYPETRACER
+from serrate.partitions.settings import Settings
 from serrate.program import build
 from serrate.program.functions import DType
 from serrate.program.node import Node
+from serrate.program.program import Program
 
 ROWS = BufferKey((), "rows")
 """The key of the scalar input that counts a tile's rows."""
@@ -39,8 +44,23 @@ class Chunk:
     first_row: int = 0
 
 
+sizeof.register(Chunk, lambda chunk: sum(buffer.nbytes for buffer in chunk.buffers.values()))
+
 Reader: TypeAlias = Callable[[Any], Iterator[Chunk]]
 """Streams through one partition, given its description. It yields nothing for an empty one."""
+
+
+class Feed(NamedTuple):
+    """A description of each partition, which may refer to the keys of a dask graph."""
+
+    partitions: Sequence[Any]
+    graph: Mapping[Any, Any]
+
+    @classmethod
+    def of_tasks(cls, tasks: Sequence[Task], graph: Mapping[Any, Any] | None = None) -> Feed:
+        """Return partitions that some tasks describe, given the graph that those depend on."""
+        own = {task.key: task for task in tasks}
+        return cls([TaskRef(key) for key in own], {**(graph or {}), **own})
 
 
 class Source(abc.ABC):
@@ -63,9 +83,12 @@ class Source(abc.ABC):
         With any key, ``keys`` holds the ``counts`` of every list above it. It may be empty.
         """
 
-    @abc.abstractmethod
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
-        """Return a picklable description of each partition. Each travels with its own task."""
+        """Return a picklable description of each partition. Each travels with its own task.
+
+        A source whose partitions come from other tasks defines `feed` instead.
+        """
+        raise NotImplementedError
 
     @abc.abstractmethod
     def describe(self) -> str:
@@ -73,6 +96,14 @@ class Source(abc.ABC):
 
     def structure_columns(self, keys: Sequence[BufferKey]) -> Sequence[str]:
         """Return the stored columns that are read only for their list lengths or missing values."""
+        return ()
+
+    def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
+        """Return the partitions, and any tasks that must run to make them."""
+        return Feed(self.partitions(keys), {})
+
+    def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
+        """Return the nodes that some buffers are computed from, if this source is derived."""
         return ()
 
     def trace(self) -> Layout:
@@ -88,3 +119,19 @@ class Source(abc.ABC):
 
     def __hash__(self) -> int:
         return hash(self.token)
+
+
+def stored_keys(outputs: Sequence[Node]) -> set[BufferKey]:
+    """Return the buffers that some nodes read, looking through derived sources."""
+    found: set[BufferKey] = set()
+    while outputs:
+        wanted: defaultdict[Source, list[BufferKey]] = defaultdict(list)
+        for source, key in (node.params for node in Program(outputs).select("input")):
+            if isinstance(key, BufferKey):
+                wanted[source] += [] if key == ROWS else [key]
+        outputs = []
+        for source, keys in wanted.items():
+            upstream = source.upstream(keys)
+            outputs += upstream
+            found.update(() if upstream else keys)
+    return found

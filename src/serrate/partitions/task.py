@@ -16,12 +16,14 @@ from serrate.partitions.errors import bisect, failed_check, halves, place_of, to
 from serrate.partitions.partial import Folder, Partial, add_sums
 from serrate.partitions.placement import resolve_backend
 from serrate.partitions.plan import Stage
+from serrate.partitions.read_ahead import read_ahead
 from serrate.partitions.report import PartitionReport
 from serrate.partitions.settings import Settings
 from serrate.partitions.source import Chunk
 from serrate.partitions.specialise import specialise
 from serrate.partitions.tiles import Cutter, Nesting, join, with_masks
 from serrate.partitions.worker import memory_limit, worker_name
+from serrate.program.exchange import Exchange
 from serrate.program.failure import CheckFailedError, TooLargeError
 from serrate.program.functions import INDEX
 from serrate.program.node import Node
@@ -39,11 +41,11 @@ def run_partition(
     """Return a stage's results for one partition, given the values of its parameters."""
     began = time.perf_counter()
     backend, device, reason = resolve_backend(settings.backend)
-    own = dict(arguments)
+    own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:
         own[key] = arguments[key][partition]
     sweep = _Sweep(stage, backend, RunOptions(settings.compile, memory_limit(settings)), own)
-    reading = _Reading(read)
+    reading = _Reading((lambda: read_ahead(read())) if backend.reads_ahead else read)
     if stage.is_tiled:
         for chunk in reading:
             sweep.feed([chunk])

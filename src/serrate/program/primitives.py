@@ -22,7 +22,7 @@ def _primitive(args: str, params: str, meaning: str) -> Primitive:
 
 
 LOCAL = {
-    "input": _primitive("*upstream", "domain key", "A buffer of a source, or its row count."),
+    "input": _primitive("*upstream", "domain key", "A buffer, a row count or an `Exchange`."),
     "parameter": _primitive("", "key", "A value bound at run time, the same for a whole tile."),
     "constant": _primitive("", "constant", "A scalar or a table."),
     "arange": _primitive("", "", "0, 1, ... up to the length."),

@@ -50,7 +50,7 @@ class Program:
 
 def _decode(rows: Sequence[tuple[Any, ...]], outputs: Sequence[int]) -> Program:
     nodes: list[Node] = []
-    with _pinned_origin():
+    with pinned_origin():
         for op, args, params, dtype, length, origin.source in rows:
             operands = tuple([nodes[arg] for arg in args])
             nodes.append(
@@ -89,10 +89,10 @@ def rewrite(program: Program, rule: Callable[[Node], Node | None]) -> Program:
     of the one that they replace.
     """
     new: dict[Node, Node] = {}
-    with _pinned_origin():
+    with pinned_origin():
         for node in program.nodes:
             origin.source = node.source
-            rebuilt = _with_operands(node, new)
+            rebuilt = with_operands(node, new)
             replacement = rule(rebuilt)
             new[node] = rebuilt if replacement is None else replacement
     return Program(new[output] for output in program.outputs)
@@ -109,17 +109,18 @@ def substitute(
     in its own right, so that lengths that were one node still are.
     """
     new: dict[Node, Node] = {}
-    with _pinned_origin():
+    with pinned_origin():
         for node in walk(outputs, cut):
             origin.source = node.source
             if cut(node):
                 new[node] = replace(node, None if node.length is None else new[node.length])
             else:
-                new[node] = _with_operands(node, new)
+                new[node] = with_operands(node, new)
     return Program(new[output] for output in outputs)
 
 
-def _with_operands(node: Node, new: dict[Node, Node]) -> Node:
+def with_operands(node: Node, new: dict[Node, Node]) -> Node:
+    """Return a node with each of its operands replaced."""
     operands = tuple([new[operand] for operand in node.operands])
     if operands == node.operands:
         return node
@@ -129,7 +130,8 @@ def _with_operands(node: Node, new: dict[Node, Node]) -> Node:
 
 
 @contextmanager
-def _pinned_origin() -> Iterator[None]:
+def pinned_origin() -> Iterator[None]:
+    """Within this block, new nodes take ``origin.source`` as their line."""
     saved = origin.pinned, origin.source
     origin.pinned = True
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.partitions.collection import outputs_in
-from serrate.program.program import Program
+from serrate.partitions.source import stored_keys
 
 
 def necessary_columns(*outputs: Any) -> set[str]:
@@ -25,5 +25,4 @@ def necessary_columns(*outputs: Any) -> set[str]:
     >>> sr.necessary_columns(sr.num(events.jets))
     set()
     """
-    keys = [node.params[-1] for node in Program(outputs_in(outputs)).select("input")]
-    return {key.column for key in keys if key.role == "data"}
+    return {key.column for key in stored_keys(outputs_in(outputs)) if key.role == "data"}

@@ -1,0 +1,1 @@
+"""Working with partitions: users' own functions, and the rest of dask."""

@@ -1,0 +1,104 @@
+"""Rewriting work on a chain of sources as the same work on each source.
+
+A concatenation of rows thus costs nothing at run time: what follows it is fused with what precedes
+it, and shares its reads. Only the collectives have to know that there were several sources.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from serrate.nplikes.typetracer import TYPETRACER, as_node, picks
+from serrate.program import build
+from serrate.program.chain import Chain
+from serrate.program.node import Node, origin
+from serrate.program.primitives import COLLECTIVE
+from serrate.program.program import pinned_origin, substitute, walk, with_operands
+
+
+def unchain(outputs: Sequence[Node]) -> list[Sequence[Node]]:
+    """Return each output without chains: a node for each link of its chain, or else just one."""
+    nodes = walk(outputs)
+    if not any(isinstance(node.domain, Chain) for node in nodes):
+        return [[output] for output in outputs]
+    rewriter = _Rewriter()
+    with pinned_origin():
+        for node in nodes:
+            origin.source = node.source
+            rewriter.visit(node)
+    return [rewriter.new[output] for output in outputs]
+
+
+def joined(links: Sequence[Node]) -> Node:
+    """Return one node that computes to the buffers of all links, end to end."""
+    if len(links) == 1:
+        return links[0]
+    return as_node(TYPETRACER.concat([TYPETRACER.gather(buffer) for buffer in links]))
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.new: dict[Node, Sequence[Node]] = {}
+        self._folded: dict[Node, Sequence[Node]] = {}
+
+    def visit(self, node: Node) -> None:
+        if node.op in ("pick", "pick_length") and node.args[0] in self._folded:
+            buffer = self._folded[node.args[0]][node.params[0]]
+            self.new[node] = [buffer if node.op == "pick" else TYPETRACER.length(buffer)]
+            return
+        holders = node.args if node.op in COLLECTIVE else (node,)
+        chain = next((x.domain for x in holders if isinstance(x.domain, Chain)), None)
+        if chain is None:
+            self.new[node] = [self._rebuilt(node, 0)]
+        elif node.op == "input":
+            self.new[node] = [
+                self._in_link(upstream, link)
+                for upstream, width in zip(node.args, chain.widths, strict=True)
+                for link in range(width)
+            ]
+        elif node.op in COLLECTIVE:
+            links = range(len(chain.links))
+            self._collect(node, [[self._in_link(x, k) for x in node.operands] for k in links])
+        else:
+            self.new[node] = [self._rebuilt(node, link) for link in range(len(chain.links))]
+
+    def _in_link(self, node: Node, link: int) -> Node:
+        return self.new[node][link if isinstance(node.domain, Chain) else 0]
+
+    def _rebuilt(self, node: Node, link: int) -> Node:
+        return with_operands(node, {x: self._in_link(x, link) for x in node.operands})
+
+    def _collect(self, node: Node, links: Sequence[Sequence[Node]]) -> None:
+        xp = TYPETRACER
+        if node.op == "accumulate":
+            self.new[node] = [functools.reduce(xp.add, [xp.accumulate(*each) for each in links])]
+        elif node.op == "before":
+            earlier: Any = 0
+            self.new[node] = starts = []
+            for (count,) in links:
+                starts.append(as_node(xp.add(earlier, xp.before(count))))
+                earlier = xp.add(earlier, xp.total(count))
+        else:
+            self._folded[node] = _fold(node, links)
+
+
+def _fold(node: Node, links: Sequence[Sequence[Node]]) -> Sequence[Node]:
+    """Fold each link, and then combine the links as if they were partitions."""
+
+    def folded(buffers: Sequence[Node]) -> Sequence[Node]:
+        if all(buffer.domain is None for buffer in buffers):
+            return buffers
+        results = build.node("fold", tuple(buffers), node.params, node.dtype)
+        return picks(results, [buffer.dtype for buffer in buffers], None)
+
+    buffers = [TYPETRACER.concat(each) for each in zip(*map(folded, links), strict=True)]
+    (combine,) = node.params
+    if combine is None:
+        return buffers
+    bound: dict[Any, Node] = dict(enumerate(buffers))
+    bound.update({("length", k): buffer.length for k, buffer in enumerate(buffers)})
+    return substitute(
+        combine.outputs, lambda x: x.op == "parameter", lambda x, _: bound[x.params[0]]
+    ).outputs

@@ -1,0 +1,46 @@
+"""Expansions that are too large are split, or else refused before they are made."""
+
+import tracemalloc
+
+import dask
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import serrate as sr
+
+
+def triplet_sum(x):
+    a, b, c = sr.unzip(sr.combinations(x, 3))
+    return sr.sum(a * b + c)
+
+
+@pytest.mark.parametrize("compile", ["never", "always"])
+@pytest.mark.parametrize("items", [3_000, 100_000])
+def test_a_row_that_cannot_fit_is_named(tmp_path, compile, items):
+    pq.write_table(pa.table({"x": [[1.0] * 3, [], [1.0] * items, [2.0]]}), tmp_path / "big.parquet")
+    total = triplet_sum(sr.from_parquet(tmp_path / "big.parquet").x)
+    with (
+        dask.config.set({"serrate.compile": compile, "serrate.memory-limit": "1 GiB"}),
+        pytest.raises(MemoryError, match=r"(?s)one row needs .*iB.*big.parquet, row 2\n"),
+    ):
+        total.compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("compile", ["never", "always"])
+def test_a_tile_that_cannot_fit_is_split(compile):
+    x = sr.Array([[1.0] * 30] * 400).repartition(1)
+    with dask.config.set({"serrate.compile": compile, "serrate.memory-limit": "1 MiB"}):
+        assert triplet_sum(x).compute(scheduler="sync") == 400 * 4060 * 2
+
+
+def test_an_eager_array_refuses_before_it_allocates():
+    x = sr.Array(np.ones((1, 1_000_000)))
+    tracemalloc.start()
+    try:
+        with pytest.raises(MemoryError, match=r"(?s)items needs .*serrate.memory-limit"):
+            sr.combinations(x, 3)
+        assert tracemalloc.get_traced_memory()[1] < 200e6
+    finally:
+        tracemalloc.stop()
