@@ -16,6 +16,7 @@ from serrate.layouts.types import LeafType, OptionType, RecordType, Type, Unknow
 from serrate.program.functions import BOOL, INDEX, DType
 
 _ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
+_WIDEST_FIRST = "Read that file on its own, or put the file with the widest types first."
 
 
 def widens(found: DType, expected: DType) -> bool:
@@ -66,9 +67,11 @@ class Border:
                     found = steps(found)[step]
                 else:
                     reason = self._stored.refused.get(str(step)) if depth == 0 else None
-                    self._refuse(
-                        (*path, step), f"cannot be held: {reason}" if reason else "is absent"
-                    )
+                    if reason:
+                        self._refuse((*path, step), f"cannot be held: {reason}")
+                    name = BufferKey((*path, step), "data").column
+                    remedy = f"Give the reader a value for it: defaults={{{name!r}: ...}}."
+                    self._refuse((*path, step), "is absent", remedy)
                 expected = steps(expected)[step]
         leaf = required(expected)
         if key.role == "data" and isinstance(leaf, LeafType):
@@ -80,21 +83,22 @@ class Border:
         if isinstance(found, OptionType) if key.role == "valid" else not is_blank:
             self.keys[key] = None
 
-    def _refuse(self, path: Path, fault: str) -> NoReturn:
+    def _refuse(self, path: Path, fault: str, remedy: str = _WIDEST_FIRST) -> NoReturn:
         column = BufferKey(path, "data").column
         what = f"column {column!r}" if column else "the data"
-        raise ValueError(
-            f"{what} of {self._stored.file.name} {fault}\n"
-            "Read that file on its own, or put the file with the widest types first."
-        )
+        raise ValueError(f"{what} of {self._stored.file.name} {fault}\n{remedy}")
 
     def admit(self, rows: int, buffers: Buffers) -> Buffers:
         """Return a chunk's buffers in the expected dtypes, with their lengths checked."""
         for key in self._never_missing.intersection(buffers):
-            self._refuse(key.path, "has missing values, which the array's type does not allow")
+            self._refuse(
+                key.path,
+                "has missing values, which the array's type does not allow",
+                f"Put that file first, or allow them with defaults={{{key.column!r}: None}}.",
+            )
         lengths: dict[Path, int] = {(): rows}
         admitted: Buffers = {}
-        length = functools.partial(_length, lengths, admitted)
+        length = functools.partial(length_at, lengths, admitted)
         for key in sorted(self._dtypes, key=lambda key: len(key.path)):
             if key in buffers:
                 admitted[key] = buffer = np.ascontiguousarray(buffers[key], self._dtypes[key])
@@ -112,7 +116,7 @@ class Border:
         raise UnreadableFileError(self._stored.file.name, f"column {key.column!r} {fault}")
 
 
-def _length(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
+def length_at(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
     """Return the number of items at a path, and remember it."""
     # As a closure, this would refer to itself and keep the buffers until a garbage collection.
     if path not in known:
@@ -121,7 +125,7 @@ def _length(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
             known[path] = int(buffers[BufferKey(above, "counts")].sum())
         else:
             size = step.size if isinstance(step, Items) else None
-            known[path] = _length(known, buffers, above) * (1 if size is None else size)
+            known[path] = length_at(known, buffers, above) * (1 if size is None else size)
     return known[path]
 
 

@@ -31,12 +31,16 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
     remedy = "Check the path, and that the workers can see it too."
 
 
+class WrongTypeError(ValueError):
+    """A file is sound, but its data does not fit the array's type."""
+
+
 @contextmanager
 def reading(file: str) -> Iterator[None]:
     """Blame a file for whatever a library raises while reading it; bad bytes can cause anything."""
     try:
         yield
-    except (UnreadableFileError, MemoryError, ImportError):
+    except (UnreadableFileError, WrongTypeError, MemoryError, ImportError):
         raise
     except Exception as error:
         # fsspec reports any failed HTTP request as a missing file, with the truth as its cause.

@@ -16,6 +16,7 @@ def from_parquet(
     *,
     columns: str | Sequence[str] | None = None,
     schema: str | None = None,
+    defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Array:
@@ -28,6 +29,7 @@ def from_parquet(
             the files of a glob or a folder are sorted by name.
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
+        defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
         rows_per_partition: Cut the first file, between row groups, into parts of about this many
             rows, and each other file into as many parts. By default 250,000, or one partition a
             file if there are 100 files or more.
@@ -49,6 +51,8 @@ def from_parquet(
     arrange, finish = (None, None) if schema is None else find_schema(schema)
     urls = [(url, None) for url in listed(paths)]
     files = find_files(urls, (".parquet", ".parq", ".pq"), storage_options)
-    source = FileSource("Parquet", ParquetFile, files, columns, arrange, rows_per_partition)
+    source = FileSource(
+        "Parquet", ParquetFile, files, columns, arrange, rows_per_partition, defaults
+    )
     array = Array(source.trace())
     return array if finish is None else finish(array)

@@ -21,6 +21,7 @@ def from_root(
     *,
     columns: str | Sequence[str] | None = None,
     schema: str | None = None,
+    defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Array:
@@ -37,6 +38,7 @@ def from_root(
             ``"Events"``.
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat branches, such as ``"nanoaod"``.
+        defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
         rows_per_partition: Cut the first file, between baskets or clusters, into parts of about
             this many rows, and each other file into as many parts. By default 250,000, or one
             partition a file if there are 100 files or more.
@@ -62,7 +64,7 @@ def from_root(
 
     arrange, finish = (None, None) if schema is None else find_schema(schema)
     files = find_files(_with_trees(paths, tree), (".root",), storage_options)
-    source = FileSource("ROOT", open_root, files, columns, arrange, rows_per_partition)
+    source = FileSource("ROOT", open_root, files, columns, arrange, rows_per_partition, defaults)
     array = Array(source.trace())
     return array if finish is None else finish(array)
 

@@ -5,19 +5,21 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from numbers import Integral
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from serrate.io.border import Border, require_counts
+from serrate.io.border import Border, length_at, require_counts
+from serrate.io.defaults import Default, has_path, view_with_defaults
 from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files import File
 from serrate.io.schemas import Arrange
-from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, leaves_to_read, steps
-from serrate.io.view import Origins, View
+from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, leaves_to_read
+from serrate.io.values import repeated
+from serrate.io.view import Origins
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import Type
 from serrate.partitions.source import Chunk, Reader, Source
@@ -61,36 +63,47 @@ class FileSource(Source):
         columns: str | Sequence[str] | None = None,
         arrange: Arrange | None = None,
         rows_per_partition: int | None = None,
+        defaults: Mapping[str, Any] | None = None,
     ) -> None:
         patterns = _patterns(columns)
         step = _partition_rows(rows_per_partition, len(files))
         with closing(open(files[0])) as first, reading(files[0].name):
             stored_type = first.row_type()
             self._leaves = first.leaves(stored_type)
-            self._parts = 1
-            if step is not None and first.rows > step:
-                self._parts = max(1, min(-(-first.rows // step), len(first.boundaries()) - 1))
+            self._parts = 1 if step is None else first.count_parts(step)
             version = None if first.file.is_local else first.file.system.info(first.file.path)
         if files[0].tree != first.file.tree:
             files = [dataclasses.replace(f, tree=f.tree or first.file.tree) for f in files]
         self._format, self._open, self._files = format, open, files
-        self._view = View(stored_type, arrange)
+        self._view, self._defaults = view_with_defaults(stored_type, arrange, defaults)
         if patterns is not None:
             self._view.select(patterns, first.refused)
         self.type = self._view.type
         self.npartitions = len(files) * self._parts
         systems = list({file.system: None for file in files})
         identity = (
-            (format, str(self.type), self._view.fields, self._parts, first.rows, version),
+            (format, str(self.type), self._view.fields, self._parts, version),
+            [(default.path, default.value) for default in self._defaults],
             [(file.name, file.tree, file.stamp()) for file in files],
             [system.storage_options for system in systems],
         )
         self.token = hashlib.blake2b(repr(identity).encode(), digest_size=16).hexdigest()
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
-        expected, origins = self._view.plan(keys, self._leaves)
+        expected, origins = self._plan(keys)
         leaves = leaves_to_read(_stored_keys(origins), self._leaves)
-        return FileReader(self._open, expected, origins, frozenset(leaves))
+        defaults = tuple(each for each in self._defaults if any(map(each.covers, keys)))
+        return FileReader(self._open, expected, origins, frozenset(leaves), defaults)
+
+    def _plan(self, keys: Sequence[BufferKey]) -> tuple[Type, Origins]:
+        optional = {each.stored[0][0] for each in self._defaults if len(each.path) > 1}
+        return self._view.plan(keys, self._leaves, optional)
+
+    def stored_bytes(self, keys: Sequence[BufferKey], file: File | None = None) -> int:
+        """Return the bytes that reading some buffers takes from a file: by default, the first."""
+        expected, origins = self._plan(keys)
+        with closing(self._open(file or self._files[0])) as stored, reading(stored.file.name):
+            return stored.bytes_to_read(stored.type_for(expected, {}), _stored_keys(origins))
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Part]:
         return [Part(file, k, self._parts) for file in self._files for k in range(self._parts)]
@@ -101,7 +114,7 @@ class FileSource(Source):
         return f"{self._format} {self._files[0].name}{more}"
 
     def structure_columns(self, keys: Sequence[BufferKey]) -> Sequence[str]:
-        _, origins = self._view.plan(keys, self._leaves)
+        _, origins = self._plan(keys)
         values = {origins[key][0].path for key in keys if key.role == "data"}
         leaves = leaves_to_read(_stored_keys(origins), self._leaves)
         return sorted({self._leaves[path].name for path in leaves if path not in values})
@@ -120,6 +133,7 @@ class FileReader:
     expected: Type
     origins: Origins
     preferred: frozenset[Path]
+    defaults: tuple[Default, ...] = ()
 
     def __call__(self, part: Part) -> Iterator[Chunk]:
         name = part.file.name
@@ -128,14 +142,53 @@ class FileReader:
                 start, stop = part.rows(stored)
                 if start == stop:
                     return
-                found = stored.row_type([str(step) for step in steps(self.expected)])
-            border = Border(stored, found, self.expected, _stored_keys(self.origins))
+                absent, found = self._survey(stored)
+            origins = self._origins_without(absent, found)
+            border = Border(stored, found, self.expected, _stored_keys(origins))
             for rows, buffers in self._stream(stored, border, start, stop):
-                buffers = border.admit(rows, buffers)
-                yield Chunk(rows, self._arranged(buffers, name, start), name, start)
+                buffers = self._arranged(origins, border.admit(rows, buffers), name, start)
+                for default in absent:
+                    one = {key: x for key, x in default.buffers.items() if key in self.origins}
+                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
+                yield Chunk(rows, buffers, name, start)
                 start += rows
         if start != stop:
             raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
+
+    def _survey(self, stored: StoredFile) -> tuple[list[Default], Type]:
+        """Return the defaults that a file needs, outermost only, and its type for the columns."""
+        values = {each.stored[0]: each.value for each in self.defaults if len(each.stored) == 1}
+        found = stored.type_for(self.expected, values)
+        absent: list[Default] = []
+        for default in sorted(self.defaults, key=lambda default: len(default.path)):
+            if any(outer.covers(BufferKey(default.path, "data")) for outer in absent):
+                continue
+            columns = {str(path[0]) for path in default.stored}
+            own = found if len(columns) == 1 else stored.row_type(columns)
+            is_there = any(has_path(own, path) for path in default.stored)
+            if not is_there and columns.isdisjoint(stored.refused):
+                absent.append(default)
+        return absent, found
+
+    def _origins_without(self, absent: Sequence[Default], found: Type) -> Origins:
+        """Return the origins of what must come from a file, given the defaults that it needs."""
+        if not absent:
+            return self.origins
+        origins = {}
+        for key, stored in self.origins.items():
+            if any(default.covers(key) for default in absent):
+                continue
+            gone = [path for default in absent for path in default.stored]
+            # The masks above a default and the lengths of its own column go with it.
+            kept = [
+                each
+                for each in stored
+                if has_path(found, each.path)
+                or not any(path[: len(each.path)] == each.path for path in gone)
+            ]
+            if kept or key.role != "valid":
+                origins[key] = kept or stored
+        return origins
 
     def _stream(
         self, stored: StoredFile, border: Border, start: int, stop: int
@@ -148,10 +201,10 @@ class FileReader:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}
 
-    def _arranged(self, buffers: Buffers, file: str, first_row: int) -> Buffers:
+    def _arranged(self, origins: Origins, buffers: Buffers, file: str, first_row: int) -> Buffers:
         """Return stored buffers under the keys asked for, once siblings are seen to agree."""
         arranged = {}
-        for key, (origin, *siblings) in self.origins.items():
+        for key, (origin, *siblings) in origins.items():
             if origin not in buffers:
                 continue
             arranged[key] = buffer = buffers[origin]

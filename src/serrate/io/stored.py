@@ -40,6 +40,28 @@ class StoredFile(abc.ABC):
     def row_type(self, columns: Collection[str] | None = None) -> Type:
         """Return the type of a row, with all its columns or those of some that it has."""
 
+    def type_for(self, expected: Type, defaults: Mapping[Path, Any]) -> Type:
+        """Return the file's type for some expected columns.
+
+        A format whose rows may each lack a field fills those from ``defaults`` itself.
+        """
+        return self.row_type([str(step) for step in steps(expected)])
+
+    def count_parts(self, rows_per_part: int) -> int:
+        """Return how many parts to cut the file into."""
+        if self.rows <= rows_per_part:
+            return 1
+        return max(1, min(-(-self.rows // rows_per_part), len(self.boundaries()) - 1))
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        """Return the bytes that each leaf of a type takes in the file, if those are known."""
+        return {path: leaf.size for path, leaf in self.leaves(type).items()}
+
+    def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
+        """Return the stored bytes of the leaves that some buffers come from."""
+        sizes = self.sizes(type)
+        return sum(sizes.get(path, 0) for path in leaves_to_read(keys, self.leaves(type)))
+
     @abc.abstractmethod
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
         """Return the leaves of a type from `row_type`."""
@@ -109,6 +131,9 @@ def leaves_to_read(
     covered: set[Path] = set()
     for path, role in sorted(keys, key=lambda key: (key.role != "data", -len(key.path))):
         if path in covered:
+            continue
+        # A leaf that only a default gives is not among the first file's.
+        if role == "data" and path not in leaves:
             continue
         below = [path] if role == "data" else [p for p in leaves if p[: len(path)] == path]
         if below:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
@@ -64,10 +64,10 @@ class View:
         self.type = _pruned(self.type, (), kept.__contains__)
 
     def _names(self, path: Path) -> set[str]:
-        spellings = (path, self._stored_path(path) or ())
+        spellings = (path, self.stored_path(path) or ())
         return {BufferKey(p[: k + 1], "data").column for p in spellings for k in range(len(p))}
 
-    def _stored_path(self, path: Path) -> Path | None:
+    def stored_path(self, path: Path) -> Path | None:
         """Return where a part of a row is stored; None for a group, which has no one place."""
         if self.fields is None:
             return path
@@ -80,10 +80,16 @@ class View:
         return (field.fields[str(path[at])], *path[1:at], *path[at + 1 :])
 
     def plan(
-        self, keys: Sequence[BufferKey], leaves: Mapping[Path, StoredLeaf]
+        self,
+        keys: Sequence[BufferKey],
+        leaves: Mapping[Path, StoredLeaf],
+        optional: Collection[object] = (),
     ) -> tuple[Type, Origins]:
-        """Return the type of the stored columns that some buffers need, and their origins."""
-        paths = {key: self._stored_path(key.path) for key in keys}
+        """Return the type of the stored columns that some buffers need, and their origins.
+
+        A collection's lengths do not rest on ``optional`` columns alone, which a file may lack.
+        """
+        paths = {key: self.stored_path(key.path) for key in keys}
         origins = {key: [BufferKey(p, key.role)] for key, p in paths.items() if p is not None}
         if not isinstance(required(self.stored), RecordType):
             return self.stored, origins
@@ -92,16 +98,18 @@ class View:
             group = (self.fields or {})[str(key.path[0])]
             assert isinstance(group, Group)
             siblings = [p[0] for k, p in paths.items() if p and k.path[0] == key.path[0]]
-            counter = required(columns[group.counter]) if group.counter and not siblings else None
+            origins[key] = [BufferKey((name,), "counts") for name in dict.fromkeys(siblings)]
+            if any(name not in optional for name in siblings):
+                continue
+            counter = required(columns[group.counter]) if group.counter else None
             if group.counter and isinstance(counter, LeafType) and widens(counter.dtype, INDEX):
                 columns[group.counter] = LeafType(INDEX)
-                origins[key] = [BufferKey((group.counter,), "data")]
+                origins[key].insert(0, BufferKey((group.counter,), "data"))
                 continue
-            if not siblings:
-                members = set(group.fields.values())
-                smallest = min((p for p in leaves if p[0] in members), key=lambda p: leaves[p].size)
-                siblings = [smallest[0]]
-            origins[key] = [BufferKey((name,), "counts") for name in dict.fromkeys(siblings)]
+            members = set(group.fields.values())
+            stored = [path for path in leaves if path[0] in members]
+            smallest = min(stored, key=lambda path: (path[0] in optional, leaves[path].size))
+            origins[key].insert(0, BufferKey(smallest[:1], "counts"))
         needed = {str(each.path[0]) for some in origins.values() for each in some if each.path}
         record = RecordType({name: columns[name] for name in sorted(needed)})
         return (OptionType(record) if isinstance(self.stored, OptionType) else record), origins

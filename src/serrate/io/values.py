@@ -1,0 +1,224 @@
+"""Python values as the buffers of a type that is already known, with nothing lost on the way."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.io.stored import Buffers, required
+from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, blank, to_buffers
+from serrate.layouts.types import (
+    LeafType,
+    ListType,
+    OptionType,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+    is_string,
+)
+from serrate.nplikes.numpy import NUMPY
+from serrate.program.functions import BOOL, INDEX, DType
+
+
+class Spelled(float):
+    """A NaN or an infinity that was written as one, and so is no overflow."""
+
+
+class MisfitError(Exception):
+    """The value in some ``row`` does not fit its type."""
+
+    def __init__(self, row: int, path: Path, fault: str) -> None:
+        column = BufferKey(path, "data").column
+        super().__init__(f"{f'column {column!r}' if column else 'the row'} {fault}")
+        self.row = row
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Turns lists, dicts, strings, numbers and None into buffers.
+
+    Attributes:
+        keys: The buffers to make, or None for all. Fields with none are not looked at.
+        paths: The paths of those keys, and all that lead to them.
+        defaults: The values of absent fields.
+        closed: The records that may have no fields but their type's.
+        may_round: Whether an integer may become the nearest float.
+    """
+
+    keys: Container[BufferKey] | None = None
+    paths: Container[Path] | None = None
+    defaults: Mapping[Path, Any] = field(default_factory=dict)
+    closed: Container[Path] = ()
+    may_round: bool = False
+
+    def __call__(self, items: Sequence[Any], type: Type, path: Path = ()) -> Buffers:
+        """Return the buffers of some items, but no mask that hides nothing."""
+        buffers = self._convert(items, type, path)
+        return {key: x for key, x in buffers.items() if self.keys is None or key in self.keys}
+
+    def _convert(self, items: Sequence[Any], type: Type, path: Path) -> Buffers:
+        if self.paths is not None and path not in self.paths:
+            return {}
+        if isinstance(type, OptionType):
+            valid = np.fromiter((item is not None for item in items), BOOL, len(items))
+            if valid.all():
+                return self._convert(items, type.content, path)
+            return {BufferKey(path, "valid"): valid} | self._where(valid, items, type.content, path)
+        classes = _classes(type)
+        if not classes.issuperset(item.__class__ for item in items):
+            _refuse(items, lambda item: item.__class__ not in classes, type, path)
+        match type:
+            case LeafType():
+                return {BufferKey(path, "data"): self._numbers(items, type, path)}
+            case ListType() | RegularType():
+                return self._lists(items, type, path)
+            case RecordType():
+                return self._records(items, type, path)
+            case UnionType():
+                tag_of = {c: k for k, t in [*enumerate(type.contents)][::-1] for c in _classes(t)}
+                tags = np.array([tag_of[item.__class__] for item in items], TAG)
+                buffers: Buffers = {BufferKey(path, "tags"): tags}
+                for tag, content in enumerate(type.contents):
+                    buffers |= self._where(tags == tag, items, content, (*path, Variant(tag)))
+                return buffers
+        return {}
+
+    def _where(
+        self, mask: NDArray[np.bool_], items: Sequence[Any], type: Type, path: Path
+    ) -> Buffers:
+        """Return full-length buffers that hold the chosen items, and blanks between them."""
+        rows = np.flatnonzero(mask)
+        try:
+            buffers = self._convert([items[row] for row in rows.tolist()], type, path)
+        except MisfitError as error:
+            error.row = int(rows[error.row])
+            raise
+        for key, buffer in buffers.items():
+            inner = key.path[len(path) :]
+            # What lies in lists of any length needs no blanks: those lists are empty.
+            if Items() not in inner:
+                sizes = [step.size or 0 for step in inner if isinstance(step, Items)]
+                spread = np.zeros((len(mask), *sizes), buffer.dtype)
+                spread[rows] = buffer.reshape(len(rows), *sizes)
+                if key.role == "valid":
+                    spread[~mask] = True
+                buffers[key] = spread.ravel()
+        return buffers
+
+    def _numbers(self, items: Sequence[Any], type: LeafType, path: Path) -> NDArray[Any]:
+        numbers = self._exactly(items, type.dtype)
+        if numbers is None:
+            _refuse(items, lambda item: self._exactly([item], type.dtype) is None, type, path)
+        assert numbers is not None
+        return numbers
+
+    def _exactly(self, items: Sequence[Any], dtype: DType) -> NDArray[Any] | None:
+        """Return an array of some values, or None if it would change any."""
+        try:
+            with np.errstate(all="ignore"):
+                numbers = np.array(items, dtype)
+        except (OverflowError, ValueError):
+            return None
+        if dtype.kind in "iu":
+            # A float this large may already have been rounded.
+            floats = (item for item in items if item.__class__ is not int)
+            return numbers if all(x.is_integer() and abs(x) < 2**53 for x in floats) else None
+        if dtype.kind in "Mm":
+            return numbers if np.array_equal(numbers, np.array(items, dtype.kind), True) else None
+        if dtype.kind in "fc":
+            for row in np.flatnonzero(abs(numbers) >= 2 ** np.finfo(dtype).nmant).tolist():
+                item, number = items[row], numbers[row]
+                if np.isinf(number) and item.__class__ is not Spelled:
+                    return None
+                if item.__class__ is int and not self.may_round and int(number.real) != item:
+                    return None
+        return numbers
+
+    def _lists(self, items: Sequence[Any], type: ListType | RegularType, path: Path) -> Buffers:
+        size = type.size if isinstance(type, RegularType) else None
+        inner, given = (*path, Items(size)), items
+        if is_string(type.parameters):
+            try:
+                items = [item if item.__class__ is bytes else item.encode() for item in items]
+            except UnicodeEncodeError as error:
+                row = items.index(error.object)
+                raise MisfitError(row, path, "has half of a surrogate pair") from None
+        counts = np.fromiter(map(len, items), INDEX, len(items))
+        if size is not None and (counts != size).any():
+            row = int(np.argmax(counts != size))
+            raise MisfitError(row, path, f"has {reprlib.repr(given[row])}, which is not {type}")
+        buffers: Buffers = {BufferKey(path, "counts"): counts} if size is None else {}
+        if is_string(type.parameters):
+            return buffers | {BufferKey(inner, "data"): np.frombuffer(b"".join(items), np.uint8)}
+        try:
+            return buffers | self._convert(list(chain.from_iterable(items)), type.content, inner)
+        except MisfitError as error:
+            error.row = int(counts.cumsum().searchsorted(error.row, side="right"))
+            raise
+
+    def _records(self, items: Sequence[Any], type: RecordType, path: Path) -> Buffers:
+        names = type.contents.keys()
+        if type.is_tuple:
+            _refuse(items, lambda item: len(item) != len(names), type, path)
+            items = [dict(zip(names, item, strict=True)) for item in items]
+        if path in self.closed and not names >= set(chain.from_iterable(items)):
+            row, name = next((k, x) for k, item in enumerate(items) for x in item if x not in names)
+            raise MisfitError(row, (*path, name), "is not in the array's type")
+        buffers: Buffers = {}
+        for name, content in type.contents.items():
+            inner = (*path, name)
+            if self.paths is not None and inner not in self.paths:
+                continue
+            if inner in self.defaults or isinstance(content, OptionType):
+                default = self.defaults.get(inner)
+                values = [item.get(name, default) for item in items]
+            else:
+                try:
+                    values = [item[name] for item in items]
+                except KeyError:
+                    row = next(k for k, item in enumerate(items) if name not in item)
+                    raise MisfitError(row, inner, "is absent") from None
+            buffers |= self._convert(values, content, inner)
+        return buffers
+
+
+def _classes(type: Type) -> frozenset[type]:
+    """Return the Python classes whose values may be of a type."""
+    found: Iterable[Any] = ()
+    match required(type):
+        case LeafType(dtype=dtype) if dtype.kind in "Mm":
+            found = (str if dtype.kind == "M" else int, dtype.type)
+        case LeafType(dtype=dtype):
+            found = (bool,) if dtype == BOOL else (int, float, Spelled)
+        case ListType() | RegularType() as lists:
+            found = (str, bytes) if is_string(lists.parameters) else (list,)
+        case RecordType(is_tuple=is_tuple):
+            found = (list, tuple) if is_tuple else (dict,)
+        case UnionType(contents=contents):
+            found = chain.from_iterable(map(_classes, contents))
+    return frozenset(found)
+
+
+def _refuse(items: Sequence[Any], is_wrong: Callable[[Any], bool], type: Type, path: Path) -> None:
+    for row, item in enumerate(items):
+        if is_wrong(item):
+            shown = "null" if item is None else reprlib.repr(item)
+            raise MisfitError(row, path, f"has {shown}, which does not fit {type}")
+
+
+def keys_in(type: Type, path: Path = ()) -> list[BufferKey]:
+    """Return the key of every buffer of a type that lies at a path."""
+    keys = to_buffers(blank(NUMPY, type, 0))
+    return [BufferKey((*path, *key.path), key.role) for key in keys]
+
+
+def repeated(one: Buffers, times: int) -> Buffers:
+    """Return the buffers of one item, many times over."""
+    return {key: np.tile(buffer, times) for key, buffer in one.items()}
