@@ -46,6 +46,10 @@ def assert_same(actual, expected, rel=1e-6):
         assert str(actual.type) == str(expected.type)
     elif isinstance(expected, np.generic | np.ndarray):
         assert np.asarray(actual).dtype == expected.dtype
+    assert_same_values(actual, expected, rel)
+
+
+def assert_same_values(actual, expected, rel=1e-6):
     ours, theirs = (x.tolist() if hasattr(x, "tolist") else x for x in (actual, expected))
     assert _close(ours, theirs, rel), f"{ours} != {theirs}"
 

@@ -90,7 +90,7 @@ def apply_to_items(layout: Layout, axis: int, change: Callable[[Layout], Layout]
         return change(layout)
     if posaxis < 0:
         # Fields differ in depth, and each has its own axis of that number.
-        return map_children(layout, lambda inner: apply_to_items(inner, axis, change))
+        return map_variants_or_children(layout, lambda inner: apply_to_items(inner, axis, change))
 
     def change_content(lists: Lists, _: Present) -> Layout:
         packed = lists.packed()
@@ -107,6 +107,14 @@ def map_children(layout: Layout, change: Callable[[Layout], Layout]) -> Layout:
         lists = layout.packed()
         return lists.with_content(change(lists.content))
     return layout
+
+
+def map_variants_or_children(layout: Layout, change: Callable[[Layout], Layout]) -> Layout:
+    """Like `map_children`, but a union that may be missing gives each of its variants the mask."""
+    if isinstance(layout, Option) and isinstance(layout.content, Union):
+        valid = layout.valid
+        return map_variants(layout.content, None, lambda variant, _: change(Option(valid, variant)))
+    return map_children(layout, change)
 
 
 def map_values(layout: Layout, change: Callable[[Layout], Layout]) -> Layout:

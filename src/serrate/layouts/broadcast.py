@@ -128,17 +128,15 @@ class _Broadcaster:
         return [Option(valid, result, parameters) for result in results]
 
     def _union(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
-        union = next(layout for layout in layouts if isinstance(layout, Union))
+        at, union = next((k, x) for k, x in enumerate(layouts) if isinstance(x, Union))
         xp = union.xp
-
-        def variant(layout: Layout, tag: int) -> Layout:
-            if isinstance(layout, Union) and xp.same(layout.tags, union.tags):
-                return layout.contents[tag] if tag < len(layout.contents) else layout
-            return layout
-
         by_tag = [
-            self.step([variant(x, tag) for x in layouts], axis, both(xp, present, union.holds(tag)))
-            for tag in range(len(union.contents))
+            self.step(
+                [*layouts[:at], variant, *layouts[at + 1 :]],
+                axis,
+                both(xp, present, union.holds(tag)),
+            )
+            for tag, variant in enumerate(union.contents)
         ]
         return [union_of(union.tags, results) for results in zip(*by_tag, strict=True)]
 

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from serrate.layouts.axis import Present, descend, map_children, resolve_axis
+from serrate.layouts.axis import Present, as_ragged, descend, map_children, resolve_axis
 from serrate.layouts.broadcast import is_list
-from serrate.layouts.layout import Layout, List, Lists, Option, Record, Union, unmask
+from serrate.layouts.layout import (
+    Layout,
+    List,
+    Lists,
+    Option,
+    Record,
+    Regular,
+    Union,
+    masked,
+    unmask,
+)
 from serrate.layouts.merge import choose
 from serrate.layouts.segments import Segments
+from serrate.layouts.types import RecordType, Type
 from serrate.nplikes.base import Buffer
 
 
@@ -80,6 +91,8 @@ def flatten_axis(layout: Layout, axis: int) -> Layout:
         inner = plain_lists(outer.content)
         return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)
 
+    for outer_axis in range(1, posaxis - 1):
+        layout = descend(layout, outer_axis, as_ragged)
     return descend(layout, posaxis - 1, join_inner)
 
 
@@ -94,8 +107,28 @@ def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:
     elif isinstance(layout, Record):
         for name in layout.fields:
             yield from flat_values(layout.field(name), keep_missing)
-    elif isinstance(layout, Union):
+    elif isinstance(layout, Union) and layout.type.depths[1] > 1 and not _has_records(layout.type):
+        yield from flat_values(_values_by_item(layout), keep_missing)
+    elif isinstance(layout, Union) and _has_records(layout.type):
         for tag, content in enumerate(layout.contents):
             yield from flat_values(filter_items(content, layout.holds(tag)), keep_missing)
     else:
         yield layout
+
+
+def _has_records(type: Type) -> bool:
+    return isinstance(type, RecordType) or any(map(_has_records, type.children))
+
+
+def _values_by_item(layout: Layout) -> Lists:
+    """Return a flat list of each item's values, so that variants of unlike depth keep their order."""
+    valid, content = unmask(layout)
+    if layout.type.depths[1] == 1:
+        return Regular(layout, 1, layout.length)
+    if isinstance(content, Union):
+        return plain_lists(
+            masked(valid, Union(content.tags, list(map(_values_by_item, content.contents))))
+        )
+    outer = plain_lists(layout)
+    inner = _values_by_item(outer.content)
+    return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)

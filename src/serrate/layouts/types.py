@@ -93,6 +93,12 @@ class Type:
         return tuple(name for name in first if all(name in other for other in others))
 
     @property
+    def holds_strings(self) -> bool:
+        """Whether every value, at whatever depth, is a string."""
+        inner = self.children
+        return is_string(self.parameters) or (bool(inner) and all(x.holds_strings for x in inner))
+
+    @property
     def holds_tuples(self) -> bool:
         """Whether the outermost records are tuples."""
         if isinstance(self, RecordType):

@@ -33,6 +33,8 @@ def signature(function: str, operands: tuple[DType | type, ...]) -> tuple[DType,
 
     The types ``int``, ``float`` and ``complex`` stand for Python scalars, which promote weakly.
     """
+    if all(isinstance(operand, type) for operand in operands):
+        operands = tuple(map(np.dtype, operands))
     if function in UFUNCS:
         return UFUNCS[function].resolve_dtypes((*operands, None))
     samples: list[Any] = [_WEAK_SAMPLES[x] if isinstance(x, type) else x for x in operands]

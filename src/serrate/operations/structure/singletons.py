@@ -6,7 +6,7 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import apply_to_items, map_children
+from serrate.layouts.axis import apply_to_items, map_variants_or_children
 from serrate.layouts.layout import Layout, List, Record, Union, unmask
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation
@@ -21,9 +21,9 @@ def singletons(array: ArrayLike, axis: int = 0) -> Array:
     """
 
     def enclose(items: Layout) -> Layout:
-        if isinstance(items, Record | Union):
-            return map_children(items, enclose)
         xp, (valid, content) = items.xp, unmask(items)
+        if isinstance(items, Record) or isinstance(content, Union):
+            return map_variants_or_children(items, enclose)
         counts = xp.full(items.length, 1) if valid is None else xp.astype(valid, np.int64)
         return List(Segments(xp, counts, xp.arange(items.length)), content)
 

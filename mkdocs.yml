@@ -1,0 +1,32 @@
+site_name: Serrate
+site_description: Lazy, partitioned arrays for nested, ragged data
+theme: readthedocs
+strict: true
+use_directory_urls: false
+hooks: [docs/reference.py]
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  omitted_files: warn
+  anchors: warn
+nav:
+  - index.md
+  - Using Serrate:
+      - arrays.md
+      - porting.md
+      - reading.md
+      - histograms.md
+      - partitions.md
+      - execution.md
+  - Backends:
+      - backends.md
+      - jax.md
+  - Reference:
+      - api.md
+      - coverage.md
+      - differences.md
+      - api-stability.md
+  - Internals:
+      - architecture.md
+      - compiler.md

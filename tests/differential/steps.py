@@ -1,0 +1,72 @@
+"""The operations that random chains are made of, as text, so that a failure shows its program.
+
+Each is an expression in the array ``x`` and an axis ``a``.
+"""
+
+STEPS = [
+    # Structure
+    "ak.num(x, a)",
+    "ak.flatten(x, a)",
+    "ak.flatten(x, None)",
+    "ak.ravel(x)",
+    "ak.local_index(x, a)",
+    "ak.firsts(x, a)",
+    "ak.singletons(x, a)",
+    "ak.unflatten(ak.flatten(x), ak.num(x))",
+    "ak.concatenate([x, x[::-1]], axis=a)",
+    "ak.concatenate([x[1:], x[:1] * 0.5])",
+    "ak.run_lengths(x)",
+    "ak.from_regular(x, a)",
+    "ak.ones_like(x)",
+    "ak.values_astype(x, 'float32')",
+    # Missing values
+    "ak.is_none(x, a)",
+    "ak.fill_none(x, 2, a)",
+    "ak.drop_none(x, a)",
+    "ak.drop_none(x)",
+    "ak.pad_none(x, 2, a, clip=True)",
+    "ak.pad_none(x, 2, a)",
+    "ak.nan_to_none(x)",
+    "ak.mask(x, x > 0)",
+    "x.mask[ak.num(x) > 1]",
+    # Indexing
+    "x[1:]",
+    "x[:-1:2]",
+    "x[::-1]",
+    "x[[0, -1, 0]]",
+    "x[:, 1:]",
+    "x[:, ::-2]",
+    "x[..., :2]",
+    "x[:, np.newaxis]",
+    "x[:, 0]",
+    "x[x > 0]",
+    "x[ak.num(x) > 0][:, -1]",
+    "x[ak.local_index(x, 1) != 1]",
+    "x[ak.local_index(ak.from_regular(x), 1)[:, ::-1]]",
+    "x[ak.argmax(x, axis=-1, keepdims=True)]",
+    "x['x']",
+    # Records and combinatorics
+    "ak.zip({'x': x, 'y': x})",
+    "ak.zip({'x': x, 'y': ak.local_index(x, 0)}, depth_limit=1)",
+    "ak.with_field(x, x.x * 2, 'y')",
+    "ak.combinations(x, 2, axis=a, fields=['x', 'y'])",
+    "ak.cartesian({'x': x, 'y': x[:, :2]}, nested=True)",
+    # Values
+    "x + 1",
+    "x * x",
+    "x > 1",
+    "abs(x) // 2",
+    "x - ak.local_index(x, 0)",
+    "x[1:] * x[:-1]",
+    "x * ak.sum(x, axis=-1, keepdims=True)",
+    "x + ak.count(x, axis=None)",
+    "ak.where(x > 0, x, -1)",
+    "ak.sort(x, a)",
+    "ak.argsort(x, a, ascending=False)",
+    # Reducers
+    *(f"ak.{name}(x, axis=a)" for name in ["sum", "prod", "min", "argmax", "any", "count"]),
+    *(f"ak.{name}(x, axis=None)" for name in ["sum", "max", "argmin", "all"]),
+    "ak.max(x, axis=a, keepdims=True, mask_identity=False)",
+    "ak.mean(x, axis=a)",
+    "ak.nansum(x, axis=a)",
+]

@@ -1,0 +1,104 @@
+"""Random chains of operations on random arrays, four ways: Awkward, eager, interpreted and fused.
+
+CI runs a few, seeded. To search for longer, set SERRATE_FUZZ_SECONDS and SERRATE_FUZZ_SEED.
+"""
+
+import itertools
+import os
+import time
+
+import awkward as ak
+import numpy as np
+import pytest
+from hypothesis import given, note, seed, settings
+from hypothesis import strategies as st
+
+import serrate as sr
+from tests.differential.arrays import random_array, random_edges
+from tests.differential.known import awkward_is_unreliable
+from tests.differential.steps import STEPS
+from tests.oracle import assert_same, assert_same_values, computed, partitioned
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+REFUSALS = (ValueError, TypeError, IndexError, AttributeError, NotImplementedError)
+MOST_VALUES = 2_000
+
+
+def apply(step, array, axis):
+    """Return a step's result, or the error with which it is refused."""
+    try:
+        return eval(step, {"ak": ak, "np": np, "x": array, "a": axis})
+    except REFUSALS as error:
+        return error
+
+
+def compare_with_awkward(step, array, axis, result):
+    # Several of Awkward's kernels misread lists with gaps, so it gets the plainest encoding.
+    plain = sr.to_awkward(array)
+    if awkward_is_unreliable(step, plain, axis):
+        return
+    try:
+        expected = apply(step, plain, axis)
+    except (AssertionError, RuntimeError, KeyError):
+        return
+    if isinstance(expected, ValueError | TypeError | IndexError):
+        assert isinstance(result, Exception), f"Awkward refuses this: {expected}"
+    elif isinstance(expected, Exception) or (
+        isinstance(expected, ak.Array) and not ak.is_valid(expected)
+    ):
+        return
+    elif isinstance(result, Exception):
+        raise result
+    else:
+        assert_same(result, expected, rel=1e-5)
+
+
+def compare_with_eager(lazy, eager):
+    if isinstance(lazy, Exception):
+        assert isinstance(eager, Exception), f"only the lazy array refuses this: {lazy}"
+        return
+    for compile in ("never", "always"):
+        if isinstance(eager, Exception):
+            with pytest.raises(REFUSALS):
+                computed(lazy, compile)
+        else:
+            assert_same_values(computed(lazy, compile), eager, rel=1e-5)
+
+
+def check_chain(random):
+    source = random_array(random)
+    edges = random_edges(random, len(source))
+    note(f"x = {source.to_list()}  # {source.type}, cut at {edges}")
+    eager, lazy = sr.from_awkward(source), partitioned(source, *edges)
+    assert_same(eager, source)
+    for _ in range(random.randint(1, 6)):
+        step, axis = random.choice(STEPS), random.randint(-1, max(eager.ndim - 1, 0))
+        result, traced = apply(step, eager, axis), apply(step, lazy, axis)
+        note(f"a = {axis}; {step}  # {result!r}")
+        compare_with_awkward(step, eager, axis, result)
+        # A lazy array knows no size that depends on its data, so its type can be the wider one.
+        same_type = isinstance(result, sr.Array) and isinstance(traced, sr.Array)
+        same_type = (
+            same_type and traced.ndim and str(traced.type.content) == str(result.type.content)
+        )
+        if same_type and len(str(result.to_list())) < MOST_VALUES:
+            eager, lazy = result, traced
+        elif not (isinstance(result, Exception) and isinstance(traced, Exception)):
+            compare_with_eager(traced, result)
+    compare_with_eager(lazy, eager)
+
+
+def test_random_chains_agree():
+    deadline = time.monotonic() + float(os.environ.get("SERRATE_FUZZ_SECONDS", 0))
+    for batch in itertools.count(int(os.environ.get("SERRATE_FUZZ_SEED", 0))):
+
+        @seed(batch)
+        @settings(max_examples=60)
+        @given(st.randoms(use_true_random=True))
+        def run_batch(random):
+            check_chain(random)
+
+        run_batch()
+        if time.monotonic() > deadline:
+            return
