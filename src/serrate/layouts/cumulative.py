@@ -13,7 +13,7 @@ from serrate.layouts.buffers import blank
 from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
 from serrate.layouts.extrema import NAT
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Regular, lists_of, masked, unmask
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Regular, masked, unmask
 from serrate.layouts.merge import conform
 from serrate.layouts.reduce import reduce_lists, value_type
 from serrate.layouts.reducers import Reducer, narrowed
@@ -74,8 +74,11 @@ def _in_groups(items: Layout, groups: Segments) -> Layout:
     _, columns, order = columns_of(lists, groups)
     back = xp.scatter(xp.zeros(lists.content.length), order, xp.arange(xp.length(order)))
     sums = _in_groups(lists.content.take(order), columns).take(back)
-    size = content.size if isinstance(content, Lists) else None
-    return masked(valid, lists_of(lists.segments, sums, size if valid is None else None))
+    if not isinstance(content, Regular):
+        return masked(valid, List(lists.segments, sums))
+    # Missing lists were emptied above, but regular ones must take up their places again.
+    places = Segments(xp, content.counts, lists.segments.starts).positions
+    return masked(valid, Regular(sums.take(places), content.size, content.length))
 
 
 def _or_zero(xp: NumpyLike, valid: Buffer | None, numbers: Buffer) -> Buffer:

@@ -17,19 +17,19 @@ from serrate.nplikes.base import Buffer, NumpyLike
 
 def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:
     """Reduce along an axis that is not the rows."""
+    axis, type = resolve_axis(layout.type, axis), value_type(layout.type)
+    method = reduction.method(type, flat=False)
+
+    def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
+        result = method.reduce(conform(values, type), groups, position)
+        return _masked(reduction, result, groups.counts)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
-        packed, type = lists.packed(), value_type(lists.type)
-        method = reduction.method(type, flat=False)
-
-        def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
-            result = method.reduce(conform(values, type), groups, position)
-            return _masked(reduction, result, groups.counts)
-
+        packed = lists.packed()
         result = reduce_groups(packed.content, packed.segments, at_values)
         return Regular(result, 1, lists.length) if keepdims else result
 
-    return descend(layout, resolve_axis(layout.type, axis), at_axis)
+    return descend(layout, axis, at_axis)
 
 
 def reduce_all(layout: Layout, reduction: Reduction) -> Layout:

@@ -252,4 +252,4 @@ def _line(moments: _Moments, dtype: DType | None) -> Layout:
         "slope_error": xp.map("sqrt", xp.divide(1, squares)),
     }
     fields = {k: Leaf(xp, x if dtype is None else xp.astype(x, dtype)) for k, x in results.items()}
-    return Record(xp, fields, xp.length(slope), {"__record__": "LinearFit"})
+    return Record(xp, fields, xp.length(slope))

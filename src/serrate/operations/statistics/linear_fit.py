@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from serrate.array.operands import ArrayLike
+from serrate.array.array import wrap
+from serrate.array.operands import ArrayLike, as_operand
+from serrate.layouts.fields import get_field
+from serrate.layouts.layout import Record
 from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -31,4 +34,10 @@ def linear_fit(
     [2.0, -2.0]
     """
     how = Statistic("linear_fit", mask_identity)
-    return statistic(how, axis, keepdims, x=x, y=y, weight=weight)
+    fits = statistic(how, axis, keepdims, x=x, y=y, weight=weight)
+    if fits is None:
+        return None
+    # As in Awkward, the records are outermost, and lists and options lie in their fields.
+    layout, is_item = as_operand(fits)
+    fields = {name: get_field(layout, name) for name in layout.type.fields}
+    return wrap(Record(layout.xp, fields, layout.length, {"__record__": "LinearFit"}), is_item)
