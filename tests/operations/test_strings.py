@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.array.operands import to_layout
 from tests.oracle import assert_agrees, assert_refuses, assert_same, computed, partitioned, variants
 
 WORDS = [["Iso Mu24", "", " zürich ²"], None, [], ["a-b-c", None, "ÉÉ", "42"], ["a-b-c"]]
@@ -162,7 +163,7 @@ def test_results_stay_with_their_rows_and_unused_fields_are_not_read():
 def test_equal_calls_are_one_and_unequal_ones_are_not():
     words = partitioned(ak.Array(["ab", "b"]), 1)
     first, again, other = (sr.str.starts_with(words, pattern) for pattern in "aab")
-    assert sr.explain(first, again).count("starts_with") == sr.explain(first).count("starts_with")
+    assert to_layout(first).data is to_layout(again).data
     assert computed(sr.zip([first, other])).to_list() == [(True, False), (False, True)]
 
 

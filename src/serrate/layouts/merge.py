@@ -18,6 +18,7 @@ from serrate.layouts.layout import (
     Union,
     both,
     lists_of,
+    masked,
     unmask,
 )
 from serrate.layouts.segments import Segments
@@ -32,7 +33,7 @@ from serrate.layouts.types import (
     UnionType,
     UnknownType,
 )
-from serrate.nplikes.base import Buffer
+from serrate.nplikes.base import MISSING, Buffer, Scalar
 from serrate.program.functions import BOOL
 
 MAX_VARIANTS = int(np.iinfo(TAG).max)
@@ -146,7 +147,37 @@ def conform_all(layouts: Sequence[Layout], mergebool: bool = True) -> list[Layou
 
 def join(layouts: Sequence[Layout], mergebool: bool = True) -> Layout:
     """Return the items of some layouts end to end, within each partition."""
-    layouts = conform_all(layouts, mergebool)
+    target = common_type([layout.type for layout in layouts], mergebool)
+    if len(_variants(target)) > 1:
+        return _join_as_union(layouts, target)
+    return _join_alike([conform(layout, target) for layout in layouts])
+
+
+def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
+    """Each variant joins only its own members, so the work grows with their number."""
+    xp, variants = layouts[0].xp, _variants(target)
+    members: list[list[Layout]] = [[] for _ in variants]
+    sizes: list[Scalar] = [0] * len(variants)
+    columns = []
+    for layout in layouts:
+        (valid, content), everywhere = unmask(layout), xp.full(layout.length, True)
+        tags, index = xp.zeros(layout.length, TAG), xp.full(layout.length, MISSING)
+        for mask, piece in _pieces(content, everywhere):
+            place = _place_among(variants, piece.type)
+            tags = xp.where(mask, TAG.type(place), tags)
+            index = xp.where(mask, xp.add(xp.arange(layout.length), sizes[place]), index)
+            members[place].append(conform(piece, variants[place]))
+            sizes[place] = xp.add(sizes[place], layout.length)
+        columns.append((everywhere if valid is None else valid, tags, index))
+    valid, tags, index = (xp.concat(column) for column in zip(*columns, strict=True))
+    contents = [
+        _join_alike(own).take(xp.where(xp.equal(tags, place), index, MISSING))
+        for place, own in enumerate(members)
+    ]
+    return masked(valid if isinstance(target, OptionType) else None, Union(tags, contents))
+
+
+def _join_alike(layouts: Sequence[Layout]) -> Layout:
     xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
     return from_buffers(
         xp,
@@ -171,7 +202,7 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
             later = xp.add(second.segments.starts, first.content.length)
             counts = xp.where(mask, first.counts, second.counts)
             segments = Segments(xp, counts, xp.where(mask, first.segments.starts, later))
-            return List(segments, join([first.content, second.content]), parameters)
+            return List(segments, _join_alike([first.content, second.content]), parameters)
         case Lists(), Lists():
             each = chosen.segments.repeat(mask)
             return chosen.with_content(_choose(each, chosen.content, other.content))

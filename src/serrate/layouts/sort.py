@@ -8,6 +8,7 @@ from serrate.layouts.axis import Present, apply_at_axis, without_regular
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, masked, unmask
+from serrate.layouts.merge import common_type, conform
 from serrate.layouts.regroup import columns_of
 from serrate.layouts.segments import Segments
 from serrate.layouts.string_kernels import string_ranks
@@ -40,6 +41,9 @@ class _Sorter:
 
     def sort(self, items: Layout, groups: Segments, position: Buffer) -> Layout:
         xp = items.xp
+        if isinstance(unmask(items)[1], Union):
+            # Booleans beside numbers sort as numbers.
+            items = conform(items, common_type([items.type]))
         valid, content = unmask(items)
         if isinstance(content, Record) and not self.positions:
             return self._sort_fields(content, valid, groups, position)

@@ -70,10 +70,10 @@ def _compute(name: str) -> Any:
 
 
 def _to_arrow(layout: Layout) -> pa.Array:
-    """Return a layout as Arrow, with no fixed sizes, for which few kernels exist."""
+    """Return a layout as Arrow, in the types that kernels take: no fixed sizes, nullable items."""
     array = layout_to_arrow(layout)
-    if pa.types.is_fixed_size_list(array.type):
-        return array.cast(pa.large_list(array.type.value_field))
+    if isinstance(array, pa.LargeListArray | pa.FixedSizeListArray):
+        return array.cast(pa.large_list(array.type.value_type))
     return array.cast(pa.large_binary()) if pa.types.is_fixed_size_binary(array.type) else array
 
 
