@@ -53,8 +53,9 @@ def test_a_numba_kernel_keeps_the_rows_in_one_stage(events):
         return np.array([len(each) for each in lists])
 
     counts = sr.map_partitions(count, events.y, type="int64", awkward=True, keeps_rows=True)
-    assert "stage 2" not in sr.explain(counts + events.x)
-    assert_same(computed(counts + events.x), ak.num(EVENTS.y) + EVENTS.x)
+    (result,), report = sr.compute(counts + events.x, report=True)
+    assert {partition.stage for partition in report.partitions} == {1}
+    assert_same(result, ak.num(EVENTS.y) + EVENTS.x)
 
 
 @pytest.mark.parametrize(

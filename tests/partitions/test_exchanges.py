@@ -69,7 +69,7 @@ def test_like_concatenations_stay_aligned_and_share_reads(tmp_path):
 def test_a_concatenation_is_not_bound_by_the_memory_limit():
     x = sr.Array(np.arange(4000)).repartition(4)
     with dask.config.set({"serrate.memory-limit": 4000, "serrate.compile": "never"}):
-        assert sr.sum(sr.concatenate([x, x * 2])).compute() == 3 * 1999 * 4000
+        assert sr.sum(sr.concatenate([x, x * 2])).compute() == 3 * sum(range(4000))
         assert len(sr.concatenate([x, x * 2]).compute()) == 8000
 
 
@@ -121,3 +121,39 @@ def test_only_rows_in_the_wrong_partition_leave_it(monkeypatch, shifted):
     total = sr.sum(x[1:] - x[:-1] if shifted else x - y).compute(scheduler="sync")
     assert total == (3999**2 if shifted else 0)
     assert max(largest) < 10
+
+
+def cut_at_random(array, rng):
+    return partitioned(array, *sorted(rng.integers(0, len(array) + 1, rng.integers(1, 3))))
+
+
+STEPS = [
+    lambda x, other: ak.concatenate([x, other(x)]),
+    lambda x, other: ak.concatenate([x[ak.num(x) > 0], A, x]),
+    lambda x, other: x[1:] + ak.sum(x[:-1], axis=1),
+    lambda x, other: x - other(x),
+    lambda x, other: x[ak.num(other(x)) != 1],
+    lambda x, other: x + ak.local_index(x, axis=0),
+    lambda x, other: x - ak.sum(x),
+    lambda x, other: x[::-1],
+    lambda x, other: other(x),
+]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_chains_of_exchanges_match_awkward(seed):
+    rng = np.random.default_rng(seed)
+    expected, ours = A, cut_at_random(A, rng)
+
+    def elsewhere(x):
+        ways = [
+            lambda: cut_at_random(expected, rng),
+            lambda: x.repartition(int(rng.integers(1, 5))),
+            lambda: x.persist(scheduler="sync"),
+            lambda: sr.map_partitions(lambda rows: rows, x),
+        ]
+        return ways[rng.integers(len(ways))]()
+
+    for step in rng.choice(STEPS, 4):
+        ours, expected = step(ours, elsewhere), step(expected, lambda x: x)
+    assert_same(computed(ours, "never" if seed % 6 else "always"), expected)

@@ -19,11 +19,11 @@ def triplet_sum(x):
 @pytest.mark.parametrize("compile", ["never", "always"])
 @pytest.mark.parametrize("items", [3_000, 100_000])
 def test_a_row_that_cannot_fit_is_named(tmp_path, compile, items):
-    pq.write_table(pa.table({"x": [[1.0] * 3, [], [1.0] * items, [2.0]]}), tmp_path / "big.parquet")
+    pq.write_table(pa.table({"x": [[1.0] * 3, [1.0] * items]}), tmp_path / "big.parquet")
     total = triplet_sum(sr.from_parquet(tmp_path / "big.parquet").x)
     with (
         dask.config.set({"serrate.compile": compile, "serrate.memory-limit": "1 GiB"}),
-        pytest.raises(MemoryError, match=r"(?s)one row needs .*iB.*big.parquet, row 2\n"),
+        pytest.raises(MemoryError, match=r"(?s)one row needs .*iB.*big.parquet, row 1\n"),
     ):
         total.compute(scheduler="sync")
 
@@ -35,11 +35,20 @@ def test_a_tile_that_cannot_fit_is_split(compile):
         assert triplet_sum(x).compute(scheduler="sync") == 400 * 4060 * 2
 
 
+def test_the_limit_covers_all_live_buffers_together():
+    total = triplet_sum(sr.Array([[1.0] * 80]).repartition(1))  # 657 kB for each buffer
+    with (
+        dask.config.set({"serrate.compile": "never", "serrate.memory-limit": "1 MiB"}),
+        pytest.raises(MemoryError, match="one row needs"),
+    ):
+        total.compute(scheduler="sync")
+
+
 def test_an_eager_array_refuses_before_it_allocates():
     x = sr.Array(np.ones((1, 1_000_000)))
     tracemalloc.start()
     try:
-        with pytest.raises(MemoryError, match=r"(?s)items needs .*serrate.memory-limit"):
+        with pytest.raises(MemoryError, match=r"(?s)result needs .*serrate.memory-limit"):
             sr.combinations(x, 3)
         assert tracemalloc.get_traced_memory()[1] < 200e6
     finally:

@@ -107,7 +107,7 @@ class Partitioned(HoldsLayout, Collection):
         return self._with_rows(layout)
 
     def head(self, n: int = 5, **options: Any) -> Any:
-        """Return the first ``n`` rows, computing one partition after another until there are enough.
+        """Return the first ``n`` rows, computing one partition at a time until there are enough.
 
         ``options`` are those of `compute`.
 

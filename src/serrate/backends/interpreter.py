@@ -53,6 +53,8 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
     for output in program.outputs:
         last_user.pop(output, None)
     values: dict[Node, Any] = {}
+    sizes: dict[Node, int] = {}
+    live = 0
     for node in program.nodes:
         args = [values[arg] for arg in node.args]
         length = None if node.length is None else values[node.length]
@@ -62,21 +64,25 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
             values[node] = (*args, length)
         elif node.op == "check" and not np.all(args[1]):
             raise CheckFailedError(node.params[0], failed_details(args[1], args[2:]), node.source)
-        elif (
-            length is not None and _grows(node) and int(length) * node.dtype.itemsize > memory_limit
-        ):
-            raise TooLargeError(int(length) * node.dtype.itemsize, memory_limit, node.source)
         else:
+            if length is not None and _takes_room(node):
+                sizes[node] = int(length) * node.dtype.itemsize
+                live += sizes[node]
+                if live > memory_limit:
+                    raise TooLargeError(live, memory_limit, node.source)
             values[node] = evaluate_node(NUMPY, node, args, length)
         for operand in node.operands:
             if last_user.get(operand) is node:
                 values.pop(operand, None)
+                live -= sizes.pop(operand, 0)
     return [values[output] for output in program.outputs]
 
 
-def _grows(node: Node) -> bool:
-    """Joining earlier results, as a concatenation of rows ends by doing, is no expansion."""
-    return node.op != "concat" or any(arg.op != "parameter" for arg in node.args)
+def _takes_room(node: Node) -> bool:
+    """Return whether a buffer counts against the limit. Earlier results, even joined, do not."""
+    if node.op == "concat":
+        return any(arg.op != "parameter" for arg in node.args)
+    return node.op not in ("check", "constant", "pick")
 
 
 class InterpretedRun(Run):

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import dask
 import numpy as np
+from dask.utils import format_bytes, parse_bytes
 from numpy.typing import NDArray
 
 from serrate.nplikes.base import (
@@ -18,7 +20,7 @@ from serrate.nplikes.base import (
     reduced_dtype,
     sum_dtype,
 )
-from serrate.program.failure import Failure
+from serrate.program.failure import Failure, TooLargeError
 from serrate.program.functions import INDEX, DType, evaluate
 from serrate.program.opaque import Opaque
 
@@ -165,16 +167,21 @@ def _require_room(length: Scalar) -> None:
     """Refuse an expansion that would get the process killed. It takes several such buffers."""
     if length < _ALWAYS_FITS:
         return
-    import dask
-    from dask.utils import format_bytes, parse_bytes
     from distributed.system import MEMORY_LIMIT
 
     needed = int(length) * INDEX.itemsize
-    limit = max(MEMORY_LIMIT // 4, parse_bytes(dask.config.get("serrate.memory-limit", None) or 0))
+    limit = max(MEMORY_LIMIT // 8, parse_bytes(dask.config.get("serrate.memory-limit", None) or 0))
     if needed > limit:
-        raise MemoryError(
-            f"an array of {int(length):,} items needs {format_bytes(needed)} for each column, "
-            f"but the limit is {format_bytes(limit)}\n"
+        raise NoRoomError(needed, limit)
+
+
+class NoRoomError(TooLargeError):
+    """An eager array is too large. Inside a task, the tile is split instead."""
+
+    def __str__(self) -> str:
+        return (
+            f"one column of the result needs {format_bytes(self.needed)}, "
+            f"but the limit is {format_bytes(self.limit)}\n"
             "Select fewer items before this step, make the array lazy with its repartition(), "
             "or raise the dask setting serrate.memory-limit."
         )

@@ -220,8 +220,9 @@ def _run(index: int, *passes: Any) -> Partial:
 
     def run(work: _Work, arguments: Mapping[Hashable, Any], partition: Any) -> Partial:
         stage, read = work.stage.open(), functools.partial(work.reader.open(), partition)
-        borrowed = {key: lent[number] for key, number in stage.borrows.items()}
-        own = {**arguments, **borrowed}
+        own = dict(arguments)
+        for key, number in stage.borrows.items():
+            own[key] = lent[number]
         return run_partition(stage, read, own, work.settings, work.number, index)
 
     *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)

@@ -48,7 +48,7 @@ def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:
         rows = [known]
     elif lengths:
         rows = count_rows(layout)
-    parts = whole.to_delayed()
+    parts: list[Any] = whole.to_delayed()
     name, inner = f"to-dask-array-{tokenize(parts[0].key)}", (0,) * (meta.ndim - 1)
     tasks = [Task((name, k, *inner), _chunk, TaskRef(part.key)) for k, part in enumerate(parts)]
     graph = HighLevelGraph.from_collections(name, {task.key: task for task in tasks}, parts[:1])

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-import dask
 import numpy as np
+from dask.delayed import delayed
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
@@ -33,7 +33,7 @@ def to_dask_dataframe(array: ArrayLike) -> Any:
 
     whole = Array(array)
     meta = _frame(blank(NUMPY, to_layout(whole).type, 0))
-    return dd.from_delayed([dask.delayed(_frame, pure=True)(x) for x in whole.to_delayed()], meta)
+    return dd.from_delayed([delayed(_frame, pure=True)(x) for x in whole.to_delayed()], meta)
 
 
 def _frame(rows: ArrayLike) -> Any:
