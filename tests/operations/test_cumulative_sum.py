@@ -47,7 +47,7 @@ def test_ragged_lists_with_missing_values(axis, expected, scale):
 
 def test_missing_regular_lists_stay_regular():
     def masked(rows):
-        return ak.to_regular(rows).mask[[True, False, True]]
+        return ak.mask(ak.to_regular(rows), [True, False, True])
 
     data, expected = masked([[1, 2], [7, 7], [3, 4]]), masked([[1, 2], [0, 0], [4, 6]])
     assert_gives(lambda x: np.cumsum(x, axis=0), data, expected)
