@@ -2,7 +2,7 @@
 
 import click
 
-from benchmarks import adl
+from benchmarks import adl, gpu
 
 if __name__ == "__main__":
-    click.Group(commands=[adl.command], help="Serrate's benchmarks.")()
+    click.Group(commands=[adl.command, gpu.command], help="Serrate's benchmarks.")()

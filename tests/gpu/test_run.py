@@ -154,3 +154,11 @@ def test_a_bad_index_gives_the_error_that_numpy_gives():
 def test_a_strided_cupy_array_is_read_by_its_strides(cupy):
     array = sr.from_cupy(cupy.asarray(np.arange(6))[::2])
     assert (array + 1).to_list() == [1, 3, 5]
+
+
+def test_explain_names_what_runs_on_the_host():
+    x = sr.from_awkward(ak.Array([4, 6, 9]), npartitions=1)
+    assert "on the host under CuPy: gcd (int64)" in sr.explain(np.gcd(x, 6))
+    fused = np.sin(x) % 2
+    assert "under CuPy" not in sr.explain(fused)
+    assert np.gcd(x, 6).compute(scheduler="sync", backend="cupy").to_list() == [2, 6, 3]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from serrate.codegen.schedule import Step, schedule
+from serrate.program.node import Node
 from serrate.program.passes.simplify import simplify
 from serrate.program.program import Program
 from serrate.program.source_line import SourceLine
@@ -40,6 +41,21 @@ def describe(program: Program) -> list[str]:
     if len(sources) > _MAX_LINES:
         lines.append(f"  ... and {len(sources) - _MAX_LINES} more lines")
     return lines
+
+
+def describe_host_work(
+    program: Program, backend: str, needs_host: Callable[[Node], bool]
+) -> Iterator[str]:
+    """Yield a line for each source line whose work a backend leaves to the host, calls aside."""
+    found: dict[SourceLine | None, dict[str, None]] = {}
+    for node in program.nodes:
+        if node.op not in (*_BOOKKEEPING, "constant", "call") and needs_host(node):
+            dtypes = ", ".join(dict.fromkeys(str(x.dtype) for x in (*node.args, node)))
+            operation = node.params[0] if node.op == "map" else node.op
+            found.setdefault(node.source, {})[f"{operation} ({dtypes})"] = None
+    for source, work in found.items():
+        place = f" at {source}" if source else ""
+        yield f"on the host under {backend}: {', '.join(work)}{place}"
 
 
 def _tally(steps: Iterable[Step]) -> str:

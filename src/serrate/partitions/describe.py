@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from serrate.backends.jax.steps import describe_host_work
+from serrate.codegen.cuda.support import describe_cuda_host_work
 from serrate.codegen.describe import describe
 from serrate.partitions.graph import combining_tasks
 from serrate.partitions.plan import Plan, Stage
@@ -52,6 +53,7 @@ def _stage(stage: Stage, source: Source) -> Iterator[str]:
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
     yield from _calls(stage.program)
     yield from describe_host_work(stage.program)
+    yield from describe_cuda_host_work(stage.program)
     yield from describe(stage.program)
 
 

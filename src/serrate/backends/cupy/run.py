@@ -51,6 +51,9 @@ class CupyRun(Run):
         with device.own_stream():
             try:
                 return self._run_tile(values)
+            except CheckFailedError:
+                values.fetch()  # Damaged data may be what made the check fail.
+                raise
             except MemoryError as error:
                 values.fetch()  # A failed check may be what made a length absurd.
                 self._rows = max(1, rows // 2)

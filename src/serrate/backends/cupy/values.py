@@ -34,18 +34,18 @@ class Values:
         self._held = 0
         self._last_request: tuple[int, int, SourceLine | None] = (0, 0, None)
         self._claims: dict[Node, list[tuple[Node, int]]] = {}
-        self._told: dict[Node, int] = {}
         for step in executable.bound:
             (node,) = step.nodes
             self.host[node] = _bound_value(node, bindings)
             if step.length is not None:
-                self._told[step.length] = len(self.host[node])
                 self._claims.setdefault(step.length, []).append((node, len(self.host[node])))
         self._confirm([length for length in self._claims if length in self.host])
+        # An input's size tells its length without a wait. The real one is compared when it comes.
+        self.host |= {length: INDEX.type(claims[0][1]) for length, claims in self._claims.items()}
 
     def length(self, node: Node) -> int:
-        """Return a length. That of an input costs no wait."""
-        return self._told[node] if node in self._told else max(int(self.on_host(node)), 0)
+        """Return a length, which after a failed check may have been negative."""
+        return max(int(self.on_host(node)), 0)
 
     def on_host(self, node: Node) -> Any:
         """Return a value in NumPy."""

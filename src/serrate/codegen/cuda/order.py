@@ -28,14 +28,14 @@ def schedule_in_rounds(program: Program) -> Schedule:
     rounds = []
     for step in plan.steps:
         earliest = max((made[node] for node in _predecessors(step)), default=0)
-        turn = max([earliest, *(known[node] for node in _host_needs(step) if node not in told)])
+        turn = max([earliest, *(known[node] for node in _host_needs(step))])
         if runs_on_host(step):
             turn = max([turn, *(known[node] for node in step.reads)])
         stays_on_host = is_bound(step) or runs_on_host(step)
         if is_scalar_arithmetic(step):
             stays_on_host = all(known[node] <= turn for node in step.reads)
         for node in (*step.writes, step.nodes[-1]):
-            made[node], known[node] = turn, turn + (not stays_on_host)
+            made[node], known[node] = turn, turn + (not stays_on_host and node not in told)
         rounds.append(turn)
     order = sorted(range(len(rounds)), key=rounds.__getitem__)
     steps = [dataclasses.replace(plan.steps[k], frees=[]) for k in order]

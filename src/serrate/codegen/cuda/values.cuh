@@ -46,4 +46,6 @@ template <class T> struct Scalar {
 
 DEVICE i64 thread_number() { return (i64)blockIdx.x * BLOCK + threadIdx.x; }
 DEVICE i64 thread_count() { return (i64)gridDim.x * BLOCK; }
-#define FOR_EACH(i, count) for (i64 i = thread_number(); i < (count); i += thread_count())
+// A thread seldom goes round twice, so unrolling would only cost compile time and registers.
+#define FOR_EACH(i, count) \
+  _Pragma("unroll 1") for (i64 i = thread_number(); i < (count); i += thread_count())

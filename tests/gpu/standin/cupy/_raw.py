@@ -69,7 +69,7 @@ class RawModule:
             _scheduler()
             entries = [_entry(name, types) for name, types in self._types.items()]
             source = "\n".join([(_HERE / "device.h").read_text(), self._code, *entries])
-            self._library = ctypes.CDLL(_built(source, "-O0", "-fvisibility-inlines-hidden"))
+            self._library = ctypes.CDLL(_built(source, "-O0", "-Wl,-Bsymbolic"))
 
     def get_function(self, name):
         self.compile()
