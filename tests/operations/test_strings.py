@@ -151,6 +151,12 @@ def test_an_empty_pattern_cannot_be_replaced_without_end():
         sr.str.replace_substring(sr.Array(["a"]), "", "x")
 
 
+@pytest.mark.parametrize("pattern", ["", "x*", r"\b", ",|$"])
+def test_a_regex_that_can_match_nothing_cannot_split_without_end(pattern):
+    with pytest.raises(ValueError, match="can match no characters"):
+        sr.str.split_pattern_regex(partitioned(ak.Array(["ab"])), pattern)
+
+
 def test_results_stay_with_their_rows_and_unused_fields_are_not_read():
     rows = ak.Array([{"a": ["x y", "z"], "b": "w", "n": [1, 2]}] * 4)
     upper = sr.str.upper(partitioned(rows, 2))
