@@ -9,9 +9,16 @@ from serrate import io as io
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
+from serrate.io.from_arrow import from_arrow as from_arrow
+from serrate.io.from_json import from_json as from_json
 from serrate.io.from_parquet import from_parquet as from_parquet
 from serrate.io.from_root import from_root as from_root
 from serrate.io.schemas import register_schema as register_schema
+from serrate.io.to_arrow import to_arrow as to_arrow
+from serrate.io.to_arrow_table import to_arrow_table as to_arrow_table
+from serrate.io.to_json import to_json as to_json
+from serrate.io.to_parquet import to_parquet as to_parquet
+from serrate.io.to_root import to_root as to_root
 from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian

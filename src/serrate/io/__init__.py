@@ -1,4 +1,4 @@
-"""Readers of files."""
+"""Readers and writers of files."""
 
 from serrate.io.errors import UnreadableFileError
 from serrate.io.schemas import Group

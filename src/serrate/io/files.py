@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, TypeAlias
 
 from fsspec import AbstractFileSystem
@@ -19,15 +20,22 @@ from serrate.io.errors import MissingFileError, reading
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
+_HIDDEN = ("_", ".")
+
 
 @dataclass(frozen=True)
 class File:
-    """A path in a file system and, in a ROOT file, a tree. Errors call it by its ``name``."""
+    """A path in a file system and, in a ROOT file, a tree. Errors call it by its ``name``.
+
+    Attributes:
+        folders: Those that lead to it, from the folder or the wildcard that it was found by.
+    """
 
     name: str
     system: AbstractFileSystem
     path: str
     tree: str | None = None
+    folders: tuple[str, ...] = ()
 
     @property
     def is_local(self) -> bool:
@@ -80,7 +88,7 @@ def find_files(
             raise MissingFileError(path if is_local else url, "no file matches it")
         for each in found or ():
             name = each if is_local else system.unstrip_protocol(each)
-            files.append(File(name, system, each, tree))
+            files.append(File(name, system, each, tree, tuple(_below(path, each)[:-1])))
     return files
 
 
@@ -94,19 +102,30 @@ def _expand(
     if has_wildcard and not (is_local and os.path.exists(path)):
         system.invalidate_cache()
         matches = system.glob(path, detail=True)
-        return sorted(each for each, info in matches.items() if info["type"] != "directory")
+        files = sorted(each for each, info in matches.items() if info["type"] != "directory")
+        asked = tuple(part[0] for part in _below(path, path) if part.startswith(_HIDDEN))
+        return [each for each in files if _is_visible(_below(path, each), asked)]
     # Each question to a server is a round trip, and a web server answers with the whole file.
     worth_asking = is_local or (is_alone and not is_web and not path.endswith(suffixes))
     if not (system.isdir(path) if worth_asking else url.endswith("/")):
         return None
     system.invalidate_cache()
-    visible = [
-        each
-        for each in sorted(system.find(path))
-        if not any(part.startswith(("_", ".")) for part in posixpath.relpath(each, path).split("/"))
-    ]
+    visible = [each for each in sorted(system.find(path)) if _is_visible(_below(path, each))]
     named = [each for each in visible if each.endswith(suffixes)]
     return named or [each for each in visible if not posixpath.splitext(each)[1]]
+
+
+def _below(pattern: str, path: str) -> list[str]:
+    """Return the parts of a path that a folder, or the start of a glob, does not spell out."""
+    fixed = pattern.rstrip("/").split("/")
+    if not path.startswith(pattern.rstrip("/") + "/"):
+        fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), fixed))
+    return path.split("/")[len(fixed) :]
+
+
+def _is_visible(parts: Sequence[str], asked: tuple[str, ...] = ()) -> bool:
+    """Return whether no part starts like a hidden name, unless it starts as ``asked``."""
+    return all(part.startswith(asked) or not part.startswith(_HIDDEN) for part in parts)
 
 
 class ByteRanges:

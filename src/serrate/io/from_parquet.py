@@ -7,6 +7,7 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.io.files import Paths, find_files, listed
+from serrate.io.hive import with_keys
 from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
 
@@ -26,7 +27,8 @@ def from_parquet(
 
     Args:
         paths: A path, glob, folder or URL, or a list of them. Rows keep the order of the list;
-            the files of a glob or a folder are sorted by name.
+            the files of a glob or a folder are sorted by name. Folders named ``key=value`` on
+            the way to them add a column.
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
         defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
@@ -51,8 +53,7 @@ def from_parquet(
     arrange, finish = (None, None) if schema is None else find_schema(schema)
     urls = [(url, None) for url in listed(paths)]
     files = find_files(urls, (".parquet", ".parq", ".pq"), storage_options)
-    source = FileSource(
-        "Parquet", ParquetFile, files, columns, arrange, rows_per_partition, defaults
-    )
+    opener = with_keys(ParquetFile, files)
+    source = FileSource("Parquet", opener, files, columns, arrange, rows_per_partition, defaults)
     array = Array(source.trace())
     return array if finish is None else finish(array)

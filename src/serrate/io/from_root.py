@@ -55,11 +55,7 @@ def from_root(
     ...     sr.from_root(f"{folder}/a.root", schema="nanoaod").MET.pt.compute().to_list()
     [20.0, 35.0]
     """
-    if find_spec("uproot") is None:
-        raise ModuleNotFoundError(
-            "reading ROOT files needs uproot\nInstall it with: pip install 'serrate[root]'",
-            name="uproot",
-        )
+    require_uproot("reading")
     from serrate.io.root_file import open_root
 
     arrange, finish = (None, None) if schema is None else find_schema(schema)
@@ -67,6 +63,15 @@ def from_root(
     source = FileSource("ROOT", open_root, files, columns, arrange, rows_per_partition, defaults)
     array = Array(source.trace())
     return array if finish is None else finish(array)
+
+
+def require_uproot(action: str) -> None:
+    """Name the extra to install, if uproot is not there."""
+    if find_spec("uproot") is None:
+        raise ModuleNotFoundError(
+            f"{action} ROOT files needs uproot\nInstall it with: pip install 'serrate[root]'",
+            name="uproot",
+        )
 
 
 def _with_trees(

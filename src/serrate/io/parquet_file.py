@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -26,10 +25,10 @@ from serrate.io.stored import (
     steps,
 )
 from serrate.layouts.arrow import buffers_from_arrow, plain_type, type_from_arrow
+from serrate.layouts.arrow_tables import TableNotes
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import OptionType, RecordType, Type
 
-_AWKWARD_OPTIONS = ("UnmaskedArray", "BitMaskedArray", "ByteMaskedArray", "IndexedOptionArray")
 _MOST_HELD = 64 << 20
 _LEAST_BUFFER = 1 << 16
 _SAMPLED_GROUPS = 8
@@ -54,13 +53,9 @@ class ParquetFile(StoredFile):
             self._repeated = {name for name, times in Counter(schema.names).items() if times > 1}
             firsts = accumulate((len(_leaf_types(field.type)) for field in schema), initial=0)
             self._first_column = dict(zip(schema.names, firsts, strict=False))
-            metadata = schema.metadata or {}
-            self._column_notes = json.loads(metadata.get(b"awkward_array_metadata", "{}"))
-            self._row_notes: dict[str, Any] = {}
-            for note in json.loads(metadata.get(b"ak:parameters", "[]")):
-                self._row_notes.update(note)
+            self._notes = TableNotes(schema)
         self._is_bare = schema.names == [""]
-        self._rows_may_be_missing = any(kind in self._row_notes for kind in _AWKWARD_OPTIONS)
+        self._rows_may_be_missing = self._notes.optional_columns is not None
 
     def _open(self, **options: Any) -> pq.ParquetFile:
         source = self._bytes if self.file.is_local else pa.PythonFile(self._bytes, mode="r")
@@ -79,17 +74,17 @@ class ParquetFile(StoredFile):
                 contents[name] = self._column_type(name)
             except (TypeError, ValueError) as error:
                 self.refused[name] = str(error).partition("\n")[0]
-        record = RecordType(contents, parameters=self._row_notes.get("RecordArray") or {})
+        record = RecordType(contents, parameters=self._notes.parameters)
         return OptionType(record) if self._rows_may_be_missing else record
 
     def _column_type(self, name: str) -> Type:
         if name in self._repeated:
             raise TypeError("several columns have that name")
-        type = type_from_arrow(self._fields[name], self._column_notes.get(name))
+        type = type_from_arrow(self._fields[name], self._notes.columns.get(name))
         return required(type) if self._has_only_row_nulls(name) else type
 
     def _has_only_row_nulls(self, name: str) -> bool:
-        return self._rows_may_be_missing and name not in self._row_notes["optiontype_fields"]
+        return self._rows_may_be_missing and name not in (self._notes.optional_columns or ())
 
     def _witnesses(self) -> list[str]:
         """Return columns that are all null just where a row is: Parquet has no missing rows."""
@@ -116,6 +111,12 @@ class ParquetFile(StoredFile):
                 BufferKey(path, "data").column,
                 sum(group.column(k).total_compressed_size for group in sample),
             )
+            for path, k in self._column_numbers(type).items()
+        }
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        return {
+            path: sum(group.column(k).total_compressed_size for group in self._groups)
             for path, k in self._column_numbers(type).items()
         }
 

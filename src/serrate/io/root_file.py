@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 from bisect import bisect_right
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -16,7 +16,15 @@ import uproot
 from serrate.io.baskets import Baskets, Numbers
 from serrate.io.errors import reading
 from serrate.io.files import ByteRanges, File
-from serrate.io.stored import Buffers, StoredFile, StoredLeaf, chunk_rows, leaf_paths, steps
+from serrate.io.stored import (
+    Buffers,
+    StoredFile,
+    StoredLeaf,
+    chunk_rows,
+    leaf_paths,
+    leaves_to_read,
+    steps,
+)
 from serrate.layouts.awkward import layout_from_awkward
 from serrate.layouts.buffers import BufferKey, Path, to_buffers
 from serrate.layouts.types import RecordType, Type
@@ -115,6 +123,14 @@ class Tree(StoredFile):
             leaves[path] = StoredLeaf(name, int(branch.compressed_bytes))
         return leaves
 
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        return {(name,): int(self._branches[name].compressed_bytes) for name in type.fields}
+
+    def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
+        tops = {path[0] for path in leaves_to_read(keys, self.leaves(type))}
+        columns = [_Column(self._branches[str(top)], top, type, keys) for top in tops]
+        return sum({c.branch.name: int(c.branch.compressed_bytes) for c in columns}.values())
+
     def boundaries(self) -> Sequence[int]:
         return self._boundaries
 
@@ -212,6 +228,23 @@ class NTuple(StoredFile):
         return {
             path: StoredLeaf(self._field(path), _item_size(type, path)) for path in leaf_paths(type)
         }
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        pages: Counter[int] = Counter()
+        for cluster in self._ntuple.page_link_list:
+            for column, link in enumerate(cluster):
+                pages[column] += sum(page.locator.num_bytes for page in link.pages)
+        # A projected field has no pages of its own, but stands for those of another.
+        owners = [(column.field_id, k) for k, column in enumerate(self._ntuple.column_records)]
+        owners += [(each.field_id, each.physical_id) for each in self._ntuple.alias_column_records]
+        fields, wanted = self._ntuple.field_records, set(type.fields)
+        sizes: Counter[Path] = Counter()
+        for field, column in owners:
+            while fields[field].parent_field_id != field:
+                field = fields[field].parent_field_id
+            if fields[field].field_name in wanted:
+                sizes[fields[field].field_name,] += pages[column]
+        return sizes
 
     def _field(self, path: Path) -> str:
         """Return the innermost field on a path that uproot can read on its own."""

@@ -53,7 +53,10 @@ class Part(NamedTuple):
 
 
 class FileSource(Source):
-    """Files of one format, whose type and number of parts are those of the first."""
+    """Files of one format, whose type and number of parts are those of the first.
+
+    ``options`` are whatever else changes how they are read. Their ``repr`` goes into the token.
+    """
 
     def __init__(
         self,
@@ -64,6 +67,7 @@ class FileSource(Source):
         arrange: Arrange | None = None,
         rows_per_partition: int | None = None,
         defaults: Mapping[str, Any] | None = None,
+        options: object = None,
     ) -> None:
         patterns = _patterns(columns)
         step = _partition_rows(rows_per_partition, len(files))
@@ -84,10 +88,20 @@ class FileSource(Source):
         identity = (
             (format, str(self.type), self._view.fields, self._parts, version),
             [(default.path, default.value) for default in self._defaults],
-            [(file.name, file.tree, file.stamp()) for file in files],
+            [(file.name, file.tree, file.folders, file.stamp()) for file in files],
+            options,
             [system.storage_options for system in systems],
         )
         self.token = hashlib.blake2b(repr(identity).encode(), digest_size=16).hexdigest()
+
+    @property
+    def files(self) -> Sequence[File]:
+        """The files, in the order of their rows."""
+        return self._files
+
+    def open(self, file: File) -> StoredFile:
+        """Open one of the files."""
+        return self._open(file)
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         expected, origins = self._plan(keys)

@@ -54,13 +54,14 @@ class StoredFile(abc.ABC):
         return max(1, min(-(-self.rows // rows_per_part), len(self.boundaries()) - 1))
 
     def sizes(self, type: Type) -> Mapping[Path, int]:
-        """Return the bytes that each leaf of a type takes in the file, if those are known."""
-        return {path: leaf.size for path, leaf in self.leaves(type).items()}
+        """Return the bytes that each column of a type takes in the file, by path."""
+        return {}
 
     def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
         """Return the stored bytes of the leaves that some buffers come from."""
-        sizes = self.sizes(type)
-        return sum(sizes.get(path, 0) for path in leaves_to_read(keys, self.leaves(type)))
+        leaves = leaves_to_read(keys, self.leaves(type))
+        read = {leaf[:depth] for leaf in leaves for depth in range(len(leaf) + 1)}
+        return sum(size for path, size in self.sizes(type).items() if path in read)
 
     @abc.abstractmethod
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:

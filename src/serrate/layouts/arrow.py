@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
-from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, both
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union, both
 from serrate.layouts.types import (
     BYTE,
     BYTES,
@@ -145,8 +145,10 @@ def layout_from_arrow(array: pa.Array | pa.ChunkedArray, type: Type | None = Non
         array = array.combine_chunks()
     array.validate()
     if type is None:
+        field = pa.field("", array.type)
+        is_option = _extension_notes(field).get("mask_type") or pa.types.is_null(array.type)
         has_nulls = _validity(_plain(array)) is not None
-        type = type_from_arrow(pa.field("", array.type, has_nulls or pa.types.is_null(array.type)))
+        type = type_from_arrow(field.with_nullable(bool(is_option) or has_nulls))
     buffers = dict(buffers_from_arrow(array, type))
 
     def fetch(key: BufferKey, dtype: DType, length: int) -> NDArray[Any]:
@@ -344,13 +346,14 @@ def layout_to_arrow(layout: Layout) -> pa.Array:
     return _to_arrow(layout, type_to_arrow(layout.type).type, None)
 
 
-def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask) -> pa.Array:
-    length = int(layout.length)
+def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask, above: Mask = None) -> pa.Array:
+    """Convert items with their own mask. ``above`` is false where an outer item is missing."""
+    length, shown = int(layout.length), both(NUMPY, valid, above)
     buffers = [None if valid is None or valid.all() else _packed(valid)]
     children = None
     match layout:
         case Option():
-            return _to_arrow(layout.content, arrow, layout.valid)
+            return _to_arrow(layout.content, arrow, layout.valid, above)
         case Leaf(unknown=True):
             return pa.nulls(length)
         case Leaf() if layout.dtype == BOOL:
@@ -359,15 +362,21 @@ def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask) -> pa.Array:
             data = layout.data.astype(_storable(layout.dtype), copy=False)
             buffers.append(_shared(data.astype(np.int32) if data.dtype == _DAYS else data))
         case Lists():
+            if layout.size is None and shown is not None and layout.counts[~shown].any():
+                # Parquet cannot write a missing list that has items.
+                layout = List(layout.segments.only(shown), layout.content, layout.parameters)
             lists = layout.packed()
             if not hasattr(arrow, "list_size") and not pa.types.is_fixed_size_binary(arrow):
                 buffers.append(_shared(lists.segments.offsets))
             if lists.is_string and isinstance(lists.content, Leaf):
                 buffers.append(_shared(lists.content.data))
             else:
-                children = [_to_arrow(lists.content, arrow.value_type, None)]
+                inner = None if lists.size is None or shown is None else shown.repeat(lists.size)
+                children = [_to_arrow(lists.content, arrow.value_type, None, inner)]
         case Record():
-            children = [_to_arrow(layout.field(each.name), each.type, None) for each in arrow]
+            children = [
+                _to_arrow(layout.field(each.name), each.type, None, shown) for each in arrow
+            ]
         case Union():
             # Arrow's unions have no mask of their own.
             buffers = [None, _shared(layout.tags)]

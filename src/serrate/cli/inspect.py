@@ -1,0 +1,76 @@
+"""``serrate inspect``."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from contextlib import closing
+
+import click
+from dask.utils import format_bytes
+
+from serrate.array.array import Array
+from serrate.io.errors import reading
+from serrate.io.from_json import SUFFIXES, from_json
+from serrate.io.from_parquet import from_parquet
+from serrate.io.from_root import from_root
+from serrate.io.source import FileSource
+from serrate.layouts.buffers import BufferKey
+from serrate.layouts.types import RecordType, quoted
+from serrate.nplikes.typetracer import as_node
+
+
+@click.command()
+@click.argument("file")
+@click.option("--tree", metavar="NAME", help="The tree of a ROOT file that has several.")
+@click.option(
+    "--format",
+    type=click.Choice(["parquet", "root", "json"]),
+    help="The file's format, if its suffix does not say.",
+)
+def inspect(file: str, tree: str | None, format: str | None) -> None:
+    """Show a file's type, its rows, and the bytes that each column takes in it.
+
+    FILE is a path or a URL. Of a glob or a folder, the first file is shown.
+    """
+    try:
+        source = as_node(_read(file, tree, format)._layout.length).domain
+        assert isinstance(source, FileSource)
+        lines = _describe(source)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        raise click.ClickException(str(error).replace("with tree=", "with --tree")) from None
+    click.echo("\n".join(lines))
+
+
+def _read(file: str, tree: str | None, format: str | None) -> Array:
+    if format == "root" or (not format and (tree or re.search(r"\.root(\.\d+)?($|[:?])", file))):
+        return from_root(file, tree)
+    if format == "json" or (not format and file.partition("?")[0].endswith(SUFFIXES)):
+        return from_json(file)
+    return from_parquet(file)
+
+
+def _describe(source: FileSource) -> list[str]:
+    with closing(source.open(source.files[0])) as stored, reading(stored.file.name):
+        file, type, rows = stored.file, stored.row_type(), stored.rows
+        size = file.system.size(file.path)
+        sizes: Counter[str] = Counter()
+        for path, leaf_size in stored.sizes(type).items():
+            sizes[BufferKey(path, "data").column] += leaf_size
+    others = f" (the first of {len(source.files):,})" if len(source.files) > 1 else ""
+    lines = [f"file: {file.name}{others}", *([f"tree: {file.tree}"] if file.tree else [])]
+    lines += [f"rows: {rows:,}", f"size: {'unknown' if size is None else format_bytes(size)}"]
+    if isinstance(type, RecordType) and not type.is_tuple:
+        fields = [f"  {quoted(name)}: {content}," for name, content in type.contents.items()]
+        lines += ["type: {", *fields, "}"]
+    else:
+        lines.append(f"type: {type}")
+    if sizes:
+        lines.append("columns, as stored:")
+        lines += [f"  {format_bytes(n):>10}  {_shown(name)}" for name, n in sizes.most_common()]
+    lines += [f"left out: {_shown(name)} ({why})" for name, why in stored.refused.items()]
+    return lines
+
+
+def _shown(name: str) -> str:
+    return name if name and name.isprintable() else quoted(name)
