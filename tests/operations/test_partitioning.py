@@ -50,7 +50,10 @@ def test_a_function_that_needs_values_asks_for_the_type(events):
 def test_a_numba_kernel_keeps_the_rows_in_one_stage(events):
     @pytest.importorskip("numba").njit
     def count(lists):
-        return np.array([len(each) for each in lists])
+        result = np.empty(len(lists), np.int64)
+        for row in range(len(lists)):
+            result[row] = len(lists[row])
+        return result
 
     counts = sr.map_partitions(count, events.y, type="int64", awkward=True, keeps_rows=True)
     (result,), report = sr.compute(counts + events.x, report=True)

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 import itertools
+import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +18,7 @@ from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import HoldsLayout
 from serrate.array.packing import unpack
+from serrate.layouts.awkward import import_awkward
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.rows import align_rows
@@ -29,6 +33,8 @@ from serrate.program.opaque import Opaque
 
 _Arguments = Mapping[int | str, Any]
 """Positional arguments by position, then the others by name."""
+
+_registering = threading.Lock()
 
 
 def map_partitions(
@@ -112,6 +118,12 @@ def _apply(function: Callable[..., Any], arguments: _Arguments) -> Any:
     return function(*[arguments[position] for position in positions], **named)
 
 
+@functools.cache
+def _register_with_numba() -> None:
+    """Numba does this at a kernel's first call, but lets other threads go ahead meanwhile."""
+    import_awkward().numba.register_and_check()
+
+
 @dataclass(frozen=True)
 class _Call:
     """A user's function with its eager arguments. ``kept`` names the one whose rows it keeps."""
@@ -126,6 +138,9 @@ class _Call:
     def run(self, own: _Arguments) -> Layout:
         """Return the checked result, given the values of the lazy arguments."""
         arguments = {**self.fixed, **own}
+        if self.awkward and "numba" in sys.modules:
+            with _registering:
+                _register_with_numba()
         convert = to_awkward if self.awkward else copy.copy
         passed = {k: convert(x) if isinstance(x, HoldsLayout) else x for k, x in arguments.items()}
         result = _apply(self.function, passed)
