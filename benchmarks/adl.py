@@ -1,5 +1,6 @@
 """The ADL queries from Parquet: Serrate, the floor and dask-awkward."""
 
+import os
 import statistics
 
 import click
@@ -31,8 +32,17 @@ PEER = "dask_awkward"
 )
 @click.option("--peer/--no-peer", default=True, help="Whether to run dask-awkward.")
 @click.option("--memory/--no-memory", default=True, help="Whether to measure query 6's memory.")
-def command(queries, repeats, peer, memory):
+@click.option(
+    "--backend",
+    default="numpy",
+    type=click.Choice(["numpy", "jax"]),
+    show_default=True,
+    help="The backend that Serrate runs on.",
+)
+def command(queries, repeats, peer, memory, backend):
     """Time the ADL queries on one thread, against the floor and dask-awkward."""
+    # The measuring processes inherit this setting.
+    os.environ["DASK_SERRATE__BACKEND"] = backend
     paths = events.paths("parquet")
     pythons = {"serrate": {}, "floor": {}}
     if peer:
@@ -46,7 +56,7 @@ def command(queries, repeats, peer, memory):
         engine: {query: result["seconds"] for query, result in each.items()}
         for engine, each in results.items()
     }
-    _print_times(seconds, queries)
+    _print_times(seconds, queries, backend)
     if memory and "q6" in queries:
         _print_memory(paths)
 
@@ -63,7 +73,7 @@ def _check(results, queries, paths):
     click.echo(f"The histograms agree. Rounding changes no bin by more than {largest:.0f}.")
 
 
-def _print_times(seconds, queries):
+def _print_times(seconds, queries, backend):
     ours = seconds["serrate"]
     to_floor = {query: ours[query] / seconds["floor"][query] for query in queries}
     columns = {"Serrate": ours, "floor": seconds["floor"], "Serrate/floor": to_floor}
@@ -83,6 +93,11 @@ def _print_times(seconds, queries):
     print_row("geometric mean", [f"{mean:.3f}" for mean in means.values()])
 
     click.echo()
+    if backend == "jax":
+        if PEER in seconds:
+            mean = means["dask-awkward/Serrate"]
+            _print_target("warm JAX faster than dask-awkward (geometric mean)", mean, mean > 1)
+        return
     if set(queries) == set(adl.QUERIES):
         mean = means["Serrate/floor"]
         _print_target("at most 1.5x the floor (geometric mean)", mean, mean <= 1.5)

@@ -54,8 +54,7 @@ class Jax(NumpyLike):
             return NUMPY.apply(function, operands, dtype)
         if not computes(function, [dtype, *(operand.dtype for operand in operands)]):
             return self._on_host(lambda *x: NUMPY.apply(function, x, dtype), *operands)
-        with _scope(*operands):
-            return _compiled_map(function, dtype)(operands)
+        return _call(_map, operands, name=function, dtype=dtype)
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         if not holds(values.dtype):
@@ -73,8 +72,7 @@ class Jax(NumpyLike):
     def concat(self, buffers: Sequence[Buffer]) -> Buffer:
         if not holds(buffers[0].dtype):
             return NUMPY.concat(buffers)
-        with _scope(*buffers):
-            return _compiled("concat")(list(buffers))
+        return _run("concat", *buffers)
 
     def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
         if not holds(base.dtype):
@@ -180,22 +178,29 @@ def _scope(*operands: Value) -> Iterator[Any]:
 
 
 def _run(kernel: str, *operands: Value, **static: Any) -> Value:
-    with _scope(*operands):
-        return _compiled(kernel, *static)(*operands, **static)
-
-
-@functools.cache
-def _compiled(kernel: str, *static: str) -> Any:
     from serrate.nplikes.xla import kernels
 
-    return library().jit(getattr(kernels, kernel), static_argnames=static)
+    return _call(getattr(kernels, kernel), operands, **static)
 
 
-@functools.cache
-def _compiled_map(function: str, dtype: DType) -> Any:
+def _call(function: Callable[..., Any], operands: Sequence[Value], **static: Any) -> Value:
+    narrow = _any_traced(*operands) and not library().config.jax_enable_x64
+    with _scope(*operands):
+        return _compiled(function, narrow, *static.items())(*operands)
+
+
+@functools.lru_cache(maxsize=1024)
+def _compiled(function: Callable[..., Any], narrow: bool, *static: tuple[str, Any]) -> Any:
+    from serrate.nplikes.xla.derivatives import with_wide_derivatives
+
+    compiled = library().jit(functools.partial(function, **dict(static)))
+    return with_wide_derivatives(compiled) if narrow else compiled
+
+
+def _map(*operands: Value, name: str, dtype: DType) -> Value:
     from serrate.nplikes.xla import maps
 
-    return library().jit(lambda operands: maps.apply(function, operands, dtype))
+    return maps.apply(name, operands, dtype)
 
 
 JAX = Jax()

@@ -96,7 +96,7 @@ class Jitted:
             peak_bytes, largest = self._lengths.peak(capacities)
             if peak_bytes <= memory_limit:
                 return _Compiled(capacities, peak_bytes, self._compile(capacities))
-        raise TooLargeError(peak_bytes, memory_limit, largest and largest.source)
+        raise TooLargeError(peak_bytes, memory_limit, None if largest is None else largest.source)
 
     def _compile(self, capacities: Table) -> Any:
         jax = library()

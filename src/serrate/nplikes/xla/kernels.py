@@ -5,7 +5,6 @@ JAX's indexing wraps, clamps and narrows, so indexes are made safe before it see
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -17,6 +16,8 @@ from serrate.program.functions import BOOL, INDEX
 
 _SHORT_LIST = 64
 _SHORT_TABLE = 64
+# The other modes fail on int64 indexes when an outer transformation lowers them without 64 bits.
+_IN_BOUNDS = lax.GatherScatterMode.PROMISE_IN_BOUNDS
 _GATHER = lax.GatherDimensionNumbers((), (0,), (0,))
 _SCATTER = lax.ScatterDimensionNumbers((), (0,), (0,))
 
@@ -31,7 +32,7 @@ def full(value: Any, size: int) -> Array:
     return lax.broadcast(value, (size,))
 
 
-def concat(buffers: Sequence[Array]) -> Array:
+def concat(*buffers: Array) -> Array:
     """Return buffers end to end."""
     return jnp.concatenate(buffers)
 
@@ -40,7 +41,8 @@ def gather(values: Array, index: Array) -> Array:
     """Return ``values[index]``, and any item at all where the index is out of range."""
     if not values.size:
         return jnp.zeros(index.shape, values.dtype)
-    return lax.gather(values, lax.expand_dims(index, (1,)), _GATHER, (1,), mode="clip")
+    safe = lax.clamp(np.int64(0), index, np.int64(values.size - 1))
+    return lax.gather(values, lax.expand_dims(safe, (1,)), _GATHER, (1,), mode=_IN_BOUNDS)
 
 
 def take(values: Array, index: Array, fill: Any, length: Any = None) -> Array:
@@ -135,15 +137,14 @@ def searchsorted(table: Array, values: Array, side: str, length: Any = None) -> 
 
 
 def _inside(index: Array, length: Any) -> Array:
-    return (index >= 0) & (index < length)
+    return jnp.logical_and(index >= 0, index < length)
 
 
 def _update(combine: Any, base: Array, index: Array, values: Array) -> Array:
-    if not base.size:
-        return base
-    safe = lax.expand_dims(lax.clamp(np.int64(MISSING), index, np.int64(base.size)), (1,))
-    updated: Array = combine(base, safe, values, _SCATTER, mode="drop")
-    return updated
+    # One spare item takes the updates that are out of range.
+    safe = lax.expand_dims(jnp.where(_inside(index, base.size), index, base.size), (1,))
+    longer = lax.pad(base, np.zeros((), base.dtype), [(0, 1, 0)])
+    return lax.slice(combine(longer, safe, values, _SCATTER, mode=_IN_BOUNDS), (0,), base.shape)
 
 
 def _running_sums(values: Array) -> Array:

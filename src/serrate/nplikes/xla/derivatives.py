@@ -1,0 +1,59 @@
+"""Derivatives that keep 64-bit types, though JAX takes them after Serrate's call has returned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.custom_derivatives import SymbolicZero, linear_call
+
+
+def with_wide_derivatives(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Return a function of arrays that enables 64-bit types for both modes of differentiation."""
+
+    def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Any]:
+        moving = {k: x for k, x in enumerate(tangents) if _moves(x)}
+        with jax.enable_x64(True):
+            result = wrapped(*operands)
+            if result.dtype.kind not in "fc":
+                return result, np.zeros(result.shape, jax.dtypes.float0)
+            if not moving:
+                return result, jnp.zeros_like(result)
+            return result, _tangent(function, [*map(jnp.asarray, operands)], moving)
+
+    # The lambda hides default arguments, which JAX would pass to the rule as operands.
+    wrapped = jax.custom_jvp(lambda *operands: function(*operands))
+    wrapped.defjvp(rule, symbolic_zeros=True)
+    return wrapped
+
+
+def _moves(tangent: Any) -> bool:
+    return not isinstance(tangent, SymbolicZero) and tangent.dtype != jax.dtypes.float0
+
+
+def _tangent(
+    function: Callable[..., Array], operands: list[Array], tangents: dict[int, Array]
+) -> Any:
+    """Return a result's tangent, from those of the operands at some positions."""
+    positions = list(tangents)
+
+    def around(point: list[Array]) -> tuple[Callable[[dict[int, Array]], Array], dict[int, Array]]:
+        def partial(moved: dict[int, Array]) -> Array:
+            return function(*(moved.get(k, x) for k, x in enumerate(point)))
+
+        return partial, {k: point[k] for k in positions}
+
+    def forward(point: list[Array], change: dict[int, Array]) -> Any:
+        partial, start = around(point)
+        with jax.enable_x64(True):
+            return jax.jvp(partial, [start], [change])[1]
+
+    def backward(point: list[Array], cotangent: Array) -> Any:
+        with jax.enable_x64(True):
+            return jax.vjp(*around(point))[1](cotangent)[0]
+
+    return linear_call(forward, backward, operands, tangents)
