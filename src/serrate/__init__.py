@@ -6,6 +6,7 @@ import typing as _typing
 
 from serrate import backends as backends
 from serrate import io as io
+from serrate import physics as physics
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
@@ -52,8 +53,10 @@ from serrate.operations.elementwise.isclose import isclose as isclose
 from serrate.operations.elementwise.isin import isin as isin
 from serrate.operations.elementwise.nan_to_num import nan_to_num as nan_to_num
 from serrate.operations.elementwise.real import real as real
+from serrate.operations.elementwise.require import require as require
 from serrate.operations.elementwise.round import round as round
 from serrate.operations.elementwise.searchsorted import searchsorted as searchsorted
+from serrate.operations.elementwise.take import take as take
 from serrate.operations.elementwise.where import where as where
 from serrate.operations.execution.compute import compute as compute
 from serrate.operations.execution.explain import explain as explain

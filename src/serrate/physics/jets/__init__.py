@@ -1,0 +1,1 @@
+"""Jet energy corrections, resolution smearing, their variations, and their effect on MET."""
