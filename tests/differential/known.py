@@ -10,6 +10,7 @@ def awkward_is_unreliable(step, array, axis):
     type = str(array.type.content)
     shallowest, deepest = array.layout.minmax_depth
     has_missing_lists = "option[" in type
+    has_regular = re.search(r"\d \* ", type)
     is_inner = 0 <= axis < array.ndim - 1
     cases = [
         # It looks inside strings, and adds up or picks their bytes.
@@ -28,12 +29,14 @@ def awkward_is_unreliable(step, array, axis):
         # Whether padding gives an option type depends on whether any list needed it.
         "pad_none" in step and "clip" not in step,
         # Under a missing list, it drops along the wrong axis.
-        "drop_none(x, a)" in step and (has_missing_lists or "{" in type),
+        "drop_none(x, a)" in step and (has_missing_lists or "{" in type or has_regular),
+        # It makes regular lists ragged where it joins missing ones.
+        "concatenate" in step and has_missing_lists and has_regular,
         # It fails on these for no reason of principle.
         "{" in type and re.search(r"cartesian|flatten\(x, a", step),
         "?{" in type and "ravel" in step,
         "char" in type,
-        "x - ak.local_index" in step and re.search(r"\d \* ", type),
+        "x - ak.local_index" in step and has_regular,
         # It counts an ellipsis wrongly through records.
         "..." in step and "{" in type,
     ]

@@ -167,3 +167,39 @@ def test_validity_of_data_from_outside():
     broken = ak.contents.ListOffsetArray(ak.index.Index64(np.array([0, 9])), content)
     assert not sr.is_valid(broken)
     assert "out of range" in sr.validity_error(broken)
+
+
+@pytest.mark.parametrize("rule", ["one_to_one", "intersect", "all_or_nothing", "none"])
+def test_the_parameters_of_broadcast_lists(rule):
+    def broadcast(x):
+        tagged = ak.with_parameter(x, "unit", "GeV")
+        pair = tagged, ak.with_parameter(tagged, "scaled", True)
+        return ak.broadcast_arrays(*pair, broadcast_parameters_rule=rule)
+
+    assert_agrees(broadcast, NUMBERS["ragged"])
+
+
+def test_num_counts_the_bytes_of_strings():
+    assert_agrees(lambda x: ak.num(x, axis=2), EVERY["strings"])
+
+
+def test_flattening_a_union_keeps_the_order():
+    assert_agrees(lambda x: (ak.flatten(x, None), ak.ravel(x)), [[1.5, None], 2, [[3], []], 4])
+
+
+def test_flattening_makes_the_regular_levels_above_ragged():
+    assert_agrees(lambda x: ak.flatten(x[:, np.newaxis], axis=3), NUMBERS["deep"])
+
+
+def test_singletons_of_a_union_with_missing_items():
+    assert_agrees(lambda x: ak.singletons(x, axis=-1), [[1.5], None, 2, []])
+
+
+def test_a_union_broadcasts_with_itself_to_one_type_eagerly_and_lazily():
+    mixed = ak.concatenate([[1.5], ak.values_astype([[2, 0]], np.uint8)])
+    assert_agrees(lambda x: ak.mask(x, x > 0), mixed)
+
+
+def test_runs_among_items_of_unlike_depth_are_refused():
+    with pytest.raises(ValueError, match="different dimensions"):
+        sr.run_lengths(sr.Array([[4, [], 4]]))

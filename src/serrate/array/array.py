@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from serrate.array import behaviors, dispatch
-from serrate.array.attrs import inherit, lasting
+from serrate.array.attrs import EVENTS, inherit, lasting
 from serrate.array.display import rows_text, to_html
 from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
 from serrate.array.operators import Operators
@@ -19,18 +19,18 @@ from serrate.array.packing import Form, pickled, unpack, unpickled
 from serrate.array.partitioned import Partitioned
 from serrate.array.preview import preview, shorten
 from serrate.array.subscript import field_path, parse_subscript
-from serrate.backends.registry import backend_named
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.fields import get_field, name_records, no_such_field, remove_field, set_field
 from serrate.layouts.indexing.getitem import getitem
 from serrate.layouts.indexing.positions import Span
 from serrate.layouts.layout import Layout
-from serrate.layouts.move import move, to_host
+from serrate.layouts.move import to_host
 from serrate.layouts.ndarray import to_ndarray
 from serrate.layouts.python import to_python
 from serrate.layouts.types import ArrayType, Type
 from serrate.layouts.uniform import settle, uniform_levels
+from serrate.layouts.watch import note
 from serrate.nplikes.numpy import NUMPY
 from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Request
@@ -65,6 +65,7 @@ class _Value(HoldsLayout, Operators):
     def type(self) -> ArrayType | Type:
         """The type, which prints as Awkward's does. A lazy array's length shows as ``##``."""
         layout = self._layout
+        note(types=True)
         return (
             layout.type if self._is_item else ArrayType(layout.type, layout.xp.known(layout.length))
         )
@@ -72,6 +73,7 @@ class _Value(HoldsLayout, Operators):
     @property
     def fields(self) -> list[str]:
         """The names of the fields of the outermost records."""
+        note(listed=self._layout.type.fields)
         return list(self._layout.type.fields)
 
     @property
@@ -120,6 +122,9 @@ class _Value(HoldsLayout, Operators):
         if name.startswith("__") or name in _PROBED_BY_DASK or name in HoldsLayout.__slots__:
             raise AttributeError(name)
         type = self._layout.type
+        if self._attrs and EVENTS in self._attrs and self._attrs[EVENTS].answers(name, type):
+            return getattr(self._attrs[EVENTS], name)
+        note(asked=[name])
         if name in type.fields:
             return self[name]
         attribute = behaviors.find_attribute(type.record_name, name)
@@ -139,7 +144,7 @@ class _Value(HoldsLayout, Operators):
 
     def __dir__(self) -> list[str]:
         type = self._layout.type
-        fields = [name for name in type.fields if name.isidentifier()]
+        fields = [name for name in self.fields if name.isidentifier()]
         return sorted({*super().__dir__(), *fields, *behaviors.attribute_names(type.record_name)})
 
     def _ipython_key_completions_(self) -> list[str]:
@@ -238,8 +243,7 @@ class Array(_Value, Partitioned):
         layout = to_layout(data)
         self._hold(layout if with_name is None else name_records(layout, with_name), False, None)
         if backend is not None:
-            layout = self._eager("put a lazy array on a backend", "array.compute(backend=...)")
-            self._hold(move(layout, backend_named(backend).nplike), False, None)
+            self._hold(dispatch.AWKWARD["to_backend"](self, backend)._layout, False, None)
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
 
     @property

@@ -82,6 +82,11 @@ def usable_backend(name: str) -> Backend:
     return backend
 
 
+def backend_for_data(name: str) -> Backend:
+    """Return a backend that can hold arrays here, by its own name or by Awkward's."""
+    return usable_backend({"cpu": "numpy", "cuda": "cupy"}.get(name, name))
+
+
 def _make(name: str) -> Backend:
     backend = (_factories.get(name) or _declared(name))()
     if not isinstance(backend, Backend) or backend.name != name:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from serrate.layouts.layout import Layout, Lists, Option, Record, Regular, Union
 from serrate.layouts.merge import common_parameters, union_of
 from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
+from serrate.layouts.types import Parameters
 from serrate.nplikes.base import NumpyLike, Value
 from serrate.program.failure import Failure
 
@@ -23,6 +25,17 @@ LISTS_DIFFER = Failure(
 
 Action: TypeAlias = Callable[[Sequence[Layout], int, Present], Sequence[Layout] | None]
 """Given layouts of one length and their axis, returns results of that length, or None to go on."""
+
+
+Rule: TypeAlias = Callable[[Sequence[Parameters], Parameters], Parameters]
+"""From the parameters of all the lists that meet, and those of its own operand, a result's."""
+
+PARAMETER_RULES: dict[str, Rule] = {
+    "intersect": lambda every, own: common_parameters(every),
+    "all_or_nothing": lambda every, own: every[0] if every.count(every[0]) == len(every) else {},
+    "one_to_one": lambda every, own: own,
+    "none": lambda every, own: {},
+}
 
 
 def is_list(layout: Layout) -> bool:
@@ -57,7 +70,12 @@ def match_lists(
 
 
 def broadcast(
-    layouts: Sequence[Layout], action: Action, *, right: bool = True, left: bool = True
+    layouts: Sequence[Layout],
+    action: Action,
+    *,
+    right: bool = True,
+    left: bool = True,
+    rule: str = "intersect",
 ) -> Sequence[Layout]:
     """Descend through layouts together until an action gives results, and nest those.
 
@@ -66,7 +84,9 @@ def broadcast(
     """
     if right and len(layouts) > 1:
         layouts = _line_up_last_axes(layouts)
-    return _Broadcaster(action, right, left).step(align_rows(layouts), 0, None)
+    return _Broadcaster(action, right, left, PARAMETER_RULES[rule]).step(
+        align_rows(layouts), 0, None
+    )
 
 
 def _line_up_last_axes(layouts: Sequence[Layout]) -> Sequence[Layout]:
@@ -104,6 +124,7 @@ class _Broadcaster:
     action: Action
     right: bool
     left: bool
+    rule: Rule
 
     def step(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
         if self.right and len(layouts) > 1 and any(isinstance(x, Regular) for x in layouts):
@@ -141,7 +162,6 @@ class _Broadcaster:
         return [union_of(union.tags, results) for results in zip(*by_tag, strict=True)]
 
     def _lists(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
-        parameters = common_parameters([x.parameters for x in layouts if is_list(x)])
         if not self.left and not all(map(is_list, layouts)):
             raise ValueError(
                 "cannot broadcast arrays of different depth with left_broadcast=False\n"
@@ -168,7 +188,11 @@ class _Broadcaster:
             return single.take(segments.parents)
 
         results = self.step([content(x) for x in layouts], axis + 1, beneath(segments, present))
-        return [lists_of(segments, result, size, parameters) for result in results]
+        met = [lists.parameters for lists in every]
+        owners = itertools.cycle([x.parameters if is_list(x) else {} for x in layouts])
+        return [
+            lists_of(segments, result, size, self.rule(met, next(owners))) for result in results
+        ]
 
     def _records(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
         records = [layout for layout in layouts if isinstance(layout, Record)]

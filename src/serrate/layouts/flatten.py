@@ -17,9 +17,10 @@ from serrate.layouts.layout import (
     masked,
     unmask,
 )
-from serrate.layouts.merge import choose
+from serrate.layouts.merge import union_of
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import RecordType, Type
+from serrate.layouts.watch import note
 from serrate.nplikes.base import Buffer
 
 
@@ -69,13 +70,8 @@ def _lists_of_union(union: Union) -> Lists:
     for tag, lists in enumerate(variants[1:], start=1):
         counts = xp.where(union.holds(tag), lists.counts, counts)
     segments = Segments(xp, counts)
-    first, *others = (
-        lists.content.take(Segments(xp, counts, lists.segments.starts).positions)
-        for lists in variants
-    )
-    for tag, items in enumerate(others, start=1):
-        first = choose(segments.repeat(union.holds(tag)), items, first, mergebool=False)
-    return List(segments, first)
+    items = [x.content.take(Segments(xp, counts, x.segments.starts).positions) for x in variants]
+    return List(segments, union_of(segments.repeat(union.tags), items))
 
 
 def flatten_axis(layout: Layout, axis: int) -> Layout:
@@ -98,22 +94,22 @@ def flatten_axis(layout: Layout, axis: int) -> Layout:
 
 def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:
     """Yield the numbers and strings, as one flat layout for each field."""
-    if is_list(unmask(layout)[1]):
+    content, has_records = unmask(layout)[1], _has_records(layout.type)
+    if is_list(content):
         yield from flat_values(plain_lists(layout).content, keep_missing)
-    elif isinstance(layout, Option) and not (
-        keep_missing and layout.type.ndim == 1 and not layout.type.fields
-    ):
-        yield from flat_values(drop_missing(layout), keep_missing)
+    elif layout.type.depths[1] > 1 and not has_records:
+        yield from flat_values(_values_by_item(layout), keep_missing)
+    elif not has_records:
+        yield layout if keep_missing else drop_missing(layout)
     elif isinstance(layout, Record):
+        note(listed=layout.fields)
         for name in layout.fields:
             yield from flat_values(layout.field(name), keep_missing)
-    elif isinstance(layout, Union) and layout.type.depths[1] > 1 and not _has_records(layout.type):
-        yield from flat_values(_values_by_item(layout), keep_missing)
-    elif isinstance(layout, Union) and _has_records(layout.type):
-        for tag, content in enumerate(layout.contents):
-            yield from flat_values(filter_items(content, layout.holds(tag)), keep_missing)
+    elif isinstance(layout, Union):
+        for tag, variant in enumerate(layout.contents):
+            yield from flat_values(filter_items(variant, layout.holds(tag)), keep_missing)
     else:
-        yield layout
+        yield from flat_values(drop_missing(layout), keep_missing)
 
 
 def _has_records(type: Type) -> bool:
@@ -121,14 +117,13 @@ def _has_records(type: Type) -> bool:
 
 
 def _values_by_item(layout: Layout) -> Lists:
-    """Return a flat list of each item's values, so that variants of unlike depth keep their order."""
+    """Return a flat list of each item's values, so that variants of any depth keep their order."""
     valid, content = unmask(layout)
     if layout.type.depths[1] == 1:
         return Regular(layout, 1, layout.length)
     if isinstance(content, Union):
-        return plain_lists(
-            masked(valid, Union(content.tags, list(map(_values_by_item, content.contents))))
-        )
+        variants = [_values_by_item(masked(valid, variant)) for variant in content.contents]
+        return plain_lists(Union(content.tags, variants))
     outer = plain_lists(layout)
     inner = _values_by_item(outer.content)
     return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from serrate.layouts.axis import descend, map_children
+from serrate.layouts.axis import descend
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Record
 from serrate.layouts.rows import gather_rows
 from serrate.layouts.segments import Segments
@@ -12,10 +12,7 @@ from serrate.nplikes.base import Buffer
 
 def run_lengths_of(layout: Layout) -> Layout:
     """Return the length of each run of equal items, in the innermost lists or along the rows."""
-    shallowest, deepest = layout.type.depths
-    if shallowest != deepest:
-        return map_children(layout, run_lengths_of)
-    if deepest > 1:
+    if layout.type.depths[1] > 1:
         return descend(layout, -1, lambda lists, _: _runs(lists.packed())[1])
     # Each partition sends its own runs, and those that meet at a boundary are then added up.
     xp = layout.xp

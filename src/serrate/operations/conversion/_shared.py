@@ -6,19 +6,12 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.backends.base import Backend
 from serrate.backends.lookup import backend_of
 from serrate.backends.registry import usable_backend
 from serrate.layouts.arraylib import from_arraylib, to_arraylib
 from serrate.layouts.layout import Layout, Record
 
-_AWKWARD_NAMES = {"cpu": "numpy", "cuda": "cupy"}
 _POLICIES = ("error", "promote", "pass-through")
-
-
-def backend_for_data(name: str) -> Backend:
-    """Return a backend that can hold arrays here, by its own name or by Awkward's."""
-    return usable_backend(_AWKWARD_NAMES.get(name, name) if isinstance(name, str) else name)
 
 
 def eager_layout(array: ArrayLike, function: str) -> Layout:

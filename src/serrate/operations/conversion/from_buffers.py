@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import Any
 
 from serrate.array.array import Array
+from serrate.backends.registry import backend_for_data
 from serrate.layouts.forms.naming import require_byteorder
 from serrate.layouts.forms.reader import FormReader, parse_form
 from serrate.layouts.forms.storage import Storage
-from serrate.operations.conversion._shared import backend_for_data
 from serrate.operations.registration import operation
 
 

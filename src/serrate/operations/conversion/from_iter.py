@@ -11,12 +11,14 @@ from serrate.operations.registration import operation
 
 
 @operation
-def from_iter(iterable: Iterable[Any]) -> Any:
+def from_iter(iterable: Iterable[Any], *, allow_record: bool = True) -> Any:
     """Return an eager array of Python objects, or a record of a dict, inferring the type.
 
     >>> print(sr.from_iter([[1, 2.5], None]).type)
     2 * option[var * float64]
     """
     if isinstance(iterable, Mapping):
+        if not allow_record:
+            raise ValueError("a dict gives one record, not an array\nPut it in a list.")
         return wrap(from_python([iterable]), is_item=True)
     return Array(from_python(list(iterable)))

@@ -6,9 +6,9 @@ from typing import Any
 
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.backends.registry import backend_for_data
 from serrate.layouts.move import move
 from serrate.nplikes.typetracer import TYPETRACER
-from serrate.operations.conversion._shared import backend_for_data
 from serrate.operations.registration import operation
 from serrate.partitions.dataless import DatalessSource
 

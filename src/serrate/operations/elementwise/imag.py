@@ -15,13 +15,13 @@ from serrate.operations.registration import operation
 
 @implements(np.imag)
 @operation
-def imag(array: ArrayLike) -> Any:
+def imag(val: ArrayLike) -> Any:
     """Return the imaginary part of each number: zero, unless it is complex.
 
     >>> sr.imag(sr.Array([[1 + 2j], [], [3j]])).to_list()
     [[2.0], [], [3.0]]
     """
-    return map_numbers("imag", [array], _imag, only_numbers=True)
+    return map_numbers("imag", [val], _imag, only_numbers=True)
 
 
 def _imag(xp: NumpyLike, values: Buffer) -> Buffer:

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from serrate.array.array import Array
-from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.layouts.sort import sort_layout
 from serrate.operations.registration import operation
 
 
-@implements(np.argsort)
 @operation
 def argsort(
     array: ArrayLike, axis: int = -1, *, ascending: bool = True, stable: bool = True

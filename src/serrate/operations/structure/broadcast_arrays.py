@@ -10,7 +10,7 @@ from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
+from serrate.layouts.broadcast import PARAMETER_RULES, broadcast
 from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.operations.registration import operation
 
@@ -20,6 +20,7 @@ from serrate.operations.registration import operation
 def broadcast_arrays(
     *arrays: ArrayLike,
     depth_limit: int | None = None,
+    broadcast_parameters_rule: str = "one_to_one",
     left_broadcast: bool = True,
     right_broadcast: bool = True,
 ) -> list[Array]:
@@ -29,11 +30,22 @@ def broadcast_arrays(
     >>> weights.to_list()
     [[10, 10], [20]]
     """
+    if broadcast_parameters_rule not in PARAMETER_RULES:
+        raise ValueError(
+            f"there is no rule {broadcast_parameters_rule!r} for the parameters of lists\n"
+            f"Pass one of {list(PARAMETER_RULES)}."
+        )
 
     def at_values(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
         are_values = all(isinstance(x, Leaf | Record) or x.is_string for x in inner)
         return inner if are_values or axis + 1 == depth_limit else None
 
     layouts, _ = to_operands(arrays)
-    results = broadcast(layouts, at_values, left=left_broadcast, right=right_broadcast)
+    results = broadcast(
+        layouts,
+        at_values,
+        left=left_broadcast,
+        right=right_broadcast,
+        rule=broadcast_parameters_rule,
+    )
     return [Array(result) for result in results]

@@ -4,10 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from serrate.array.array import Array
-from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand, to_layout
 from serrate.layouts.axis import resolve_axis
 from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
@@ -17,7 +14,6 @@ from serrate.layouts.ndarray import with_shape
 from serrate.operations.registration import operation
 
 
-@implements(np.concatenate)
 @operation
 def concatenate(arrays: Iterable[ArrayLike], axis: int = 0, *, mergebool: bool = True) -> Array:
     """Join arrays along an axis. Items of unlike types make a union.
