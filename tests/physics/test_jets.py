@@ -20,9 +20,17 @@ TAGS = {
     "jer_tag": "Summer22_22Sep2023_JRV1",
 }
 NAMES = {
-    "JetPt": "pt", "JetMass": "mass", "JetEta": "eta", "JetPhi": "phi", "JetA": "area",
-    "ptRaw": "pt_raw", "massRaw": "mass_raw", "Rho": "rho", "ptGenJet": "pt_gen",
-    "METpt": "pt", "METphi": "phi",
+    "JetPt": "pt",
+    "JetMass": "mass",
+    "JetEta": "eta",
+    "JetPhi": "phi",
+    "JetA": "area",
+    "ptRaw": "pt_raw",
+    "massRaw": "mass_raw",
+    "Rho": "rho",
+    "ptGenJet": "pt_gen",
+    "METpt": "pt",
+    "METphi": "phi",
     **{f"UnClusteredEnergyDelta{axis}": f"MetUnclustEnUpDelta{axis}" for axis in "XY"},
 }
 
