@@ -8,7 +8,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
-    "serrate", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "serrate",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("serrate")
 
@@ -56,13 +60,13 @@ def cupy(request, monkeypatch):
 
     from serrate.backends.registry import usable_backend
 
+    client = None
     if not ON_GPU:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
         if "cluster_client" in request.fixturenames:
             client = request.getfixturevalue("cluster_client")
             client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES="0"))
-            request.addfinalizer(
-                lambda: client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES=""))
-            )
     assert ("stand-in" not in usable_backend("cupy").device()) == ON_GPU
-    return cupy
+    yield cupy
+    if client is not None:
+        client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES=""))
