@@ -10,6 +10,9 @@ __all__ = [
     "Correction",
     "CorrectionLibJECStack",
     "CorrectionSet",
+    "LumiMask",
+    "PackedSelection",
+    "Weights",
     "dense_lookup",
     "random",
 ]
@@ -22,6 +25,9 @@ _MODULES = {
     "Correction": "corrections.correction",
     "CorrectionLibJECStack": "jets.stack",
     "CorrectionSet": "corrections.correction_set",
+    "LumiMask": "lumi_mask",
+    "PackedSelection": "selection",
+    "Weights": "weights",
     "dense_lookup": "corrections.dense_lookup",
     "random": "random",
 }
@@ -34,6 +40,9 @@ if TYPE_CHECKING:
     from serrate.physics.jets.jets_factory import CorrectedJetsFactory
     from serrate.physics.jets.met_factory import CorrectedMETFactory
     from serrate.physics.jets.stack import CorrectionLibJECStack
+    from serrate.physics.lumi_mask import LumiMask
+    from serrate.physics.selection import PackedSelection
+    from serrate.physics.weights import Weights
 else:
 
     def __getattr__(name: str) -> object:

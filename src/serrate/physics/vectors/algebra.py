@@ -5,17 +5,17 @@ from __future__ import annotations
 import functools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from serrate.operations.records.with_field import with_field
-from serrate.operations.records.zip import zip as zip_fields
+import serrate as sr
 from serrate.physics.vectors import coordinates
 from serrate.physics.vectors.stored import Vectors, azimuthal, longitudinal, temporal
 
 _CARTESIAN = (coordinates.x, coordinates.y, coordinates.z, coordinates.t)
+_POLAR = (coordinates.rho, coordinates.eta, coordinates.phi, coordinates.tau)
 
 
 def dimension(value: Any) -> int:
@@ -38,14 +38,70 @@ def components(vectors: Vectors) -> list[Any]:
     return [component(vectors) for component in _CARTESIAN[: dimension(vectors)]]
 
 
-def from_components(values: Sequence[Any], *operands: Vectors) -> Vectors:
-    """Return Cartesian vectors, which are momenta if any operand is."""
-    is_momentum = any(operand._is_momentum for operand in operands)
-    return zip_fields(
-        dict(zip("xyzt", values, strict=False)),
-        with_name=f"{'Momentum' if is_momentum else 'Vector'}{len(values)}D",
-        optiontype_outside_record=True,
-    )
+def from_components(values: Sequence[Any], *operands: Vectors, charge: Any = None) -> Vectors:
+    """Return Cartesian vectors: candidates if there is a charge, or momenta if any operand is."""
+    fields = dict(zip("xyzt", values, strict=False))
+    name = max(operands, key=lambda operand: operand._is_momentum)._names[len(values) - 2]
+    if charge is not None:
+        fields["charge"], name = charge, "Candidate"
+    if not any(isinstance(value, sr.Array) for value in values):
+        return sr.with_name(sr.Record(fields), name)
+    return sr.zip(fields, with_name=name, optiontype_outside_record=True)
+
+
+def is_charged(vectors: Vectors) -> bool:
+    """Return whether vectors are candidates that have their charge."""
+    return bool(vectors._is_candidate) and "charge" in vectors.fields
+
+
+def replaced(vectors: Vectors, fields: Mapping[str, Any]) -> Vectors:
+    """Return vectors with some of their fields changed."""
+    for name, value in fields.items():
+        vectors = sr.with_field(vectors, value, name)
+    return vectors
+
+
+def with_components(vectors: Vectors, values: Sequence[Any]) -> Vectors:
+    """Return vectors with new components, in Cartesian fields. A stored mass stays as it is."""
+    groups = [azimuthal(vectors), longitudinal(vectors)]
+    if len(values) == 4 and "t" in temporal(vectors):
+        groups.append(temporal(vectors))
+    names = ("px", "py", "pz", "energy") if vectors._is_momentum else "xyzt"
+    return _stored_as(vectors, groups, dict(zip(names, values[: len(groups) + 1], strict=False)))
+
+
+def ready_for(vectors: Vectors, name: str) -> Vectors:
+    """Return the same vectors, stored so that an assignment to a coordinate takes effect."""
+    size = dimension(vectors)
+    cartesian = ("px", "py", "pz", "energy") if vectors._is_momentum else tuple("xyzt")
+    length, proper = ("pt", "mass") if vectors._is_momentum else ("rho", "tau")
+    polar = dict(zip((length, "eta", "phi", proper)[: max(size, 3)], _POLAR, strict=False))
+    if size == 2:
+        del polar["eta"]
+    wanted = polar if name in polar else dict(zip(cartesian[:size], _CARTESIAN, strict=False))
+    if name not in wanted or name in vectors.fields:
+        return vectors
+    try:
+        groups = [group(vectors) for group in (azimuthal, longitudinal, temporal)[: size - 1]]
+    except ValueError:  # The vectors are still being put together.
+        return vectors
+    return _stored_as(vectors, groups, {field: get(vectors) for field, get in wanted.items()})
+
+
+def _stored_as(
+    vectors: Vectors, groups: Sequence[Mapping[str, str]], fields: Mapping[str, Any]
+) -> Vectors:
+    """Return vectors with new fields in the place of some groups of coordinates."""
+    old = [field for group in groups for field in group.values()]
+    name = getattr(vectors.type, "content", vectors.type).record_name
+    plain = functools.reduce(sr.without_field, old, sr.with_name(vectors, None))
+    return sr.with_name(replaced(plain, fields), name)
+
+
+def cross(left: Sequence[Any], right: Sequence[Any]) -> list[Any]:
+    """Return the components of a vector product."""
+    (ax, ay, az), (bx, by, bz) = left, right
+    return [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
 
 
 def pairwise(function: Callable[[Any, Any], Any], left: Vectors, right: Vectors) -> list[Any]:
@@ -75,7 +131,7 @@ def scaled(vectors: Vectors, factor: Any) -> Vectors:
     result = vectors
     for group in (azimuthal, longitudinal, temporal)[: dimension(vectors) - 1]:
         for coordinate, field in group(vectors).items():
-            result = with_field(result, _scaled(coordinate, vectors[field], factor), field)
+            result = sr.with_field(result, _scaled(coordinate, vectors[field], factor), field)
     return result
 
 

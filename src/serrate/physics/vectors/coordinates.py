@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.physics.vectors.hyperbolic import sinh
 from serrate.physics.vectors.stored import Vectors, azimuthal, longitudinal, temporal
 
 
@@ -88,7 +89,7 @@ def cottheta(v: Vectors) -> Any:
     """The cotangent of the polar angle."""
     held = longitudinal(v)
     if "eta" in held:
-        return np.sinh(eta(v))
+        return sinh(eta(v))
     if "theta" in held:
         return 1 / np.tan(theta(v))
     along, across = z(v), rho(v)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from serrate.array.behaviors import register_behavior
-from serrate.physics.vectors import algebra, coordinates
+from serrate import register_behavior
+from serrate.physics.vectors import algebra, coordinates, transforms
 from serrate.physics.vectors.coordinates import square
 from serrate.physics.vectors.spatial import Momentum3D, Vector3D
 from serrate.physics.vectors.stored import Vectors
@@ -36,6 +36,36 @@ class Vector4D(Vector3D):
         algebra.require(other, 4, "deltaRapidityPhi")
         along = coordinates.rapidity(self) - coordinates.rapidity(other)
         return square(Vector4D.deltaphi(self, other)) + square(along)
+
+    def to_beta3(self) -> Vectors:
+        """Return the velocity, as a fraction of that of light."""
+        *parts, time = algebra.components(self)
+        return algebra.from_components([part / time for part in parts], self)
+
+    def boost(self, booster: Vectors) -> Vectors:
+        """Return the vectors boosted by a velocity, or by that of a Lorentz vector."""
+        return transforms.boosted(self, booster)
+
+    def boostCM_of(self, booster: Vectors) -> Vectors:  # noqa: N802
+        """Return the vectors in the frame that moves with a velocity, or with a Lorentz vector."""
+        return transforms.boosted(self, booster, -1)
+
+    def boostX(self, beta: Any = None, gamma: Any = None) -> Vectors:  # noqa: N802
+        """Return the vectors boosted along the x axis."""
+        return transforms.boosted_along(self, 0, beta, gamma)
+
+    def boostY(self, beta: Any = None, gamma: Any = None) -> Vectors:  # noqa: N802
+        """Return the vectors boosted along the y axis."""
+        return transforms.boosted_along(self, 1, beta, gamma)
+
+    def boostZ(self, beta: Any = None, gamma: Any = None) -> Vectors:  # noqa: N802
+        """Return the vectors boosted along the z axis."""
+        return transforms.boosted_along(self, 2, beta, gamma)
+
+    boost_p4 = boost_beta3 = boost
+    boostCM_of_p4 = boostCM_of_beta3 = boostCM_of  # noqa: N815
+    pvec = property(Vector3D.to_Vector3D)
+    boostvec = property(to_beta3)
 
     def __abs__(self) -> Any:
         return coordinates.tau(self)

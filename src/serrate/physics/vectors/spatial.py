@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from serrate.array.behaviors import register_behavior
-from serrate.physics.vectors import algebra, coordinates
+from serrate import register_behavior
+from serrate.physics.vectors import algebra, coordinates, transforms
 from serrate.physics.vectors.coordinates import square
 from serrate.physics.vectors.planar import Momentum2D, Vector2D
 from serrate.physics.vectors.stored import Vectors
@@ -34,8 +34,7 @@ class Vector3D(Vector2D):
                 "cross needs two vectors of three dimensions\n"
                 'Rename the records, as in sr.with_name(array, "Momentum3D").'
             )
-        (ax, ay, az), (bx, by, bz) = algebra.components(self), algebra.components(other)
-        product = [ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx]
+        product = algebra.cross(algebra.components(self), algebra.components(other))
         return algebra.from_components(product, self, other)
 
     def deltaangle(self, other: Vectors) -> Any:
@@ -58,6 +57,26 @@ class Vector3D(Vector2D):
         """Return the square of `deltaR`."""
         algebra.require(other, 3, "deltaR")
         return square(Vector3D.deltaphi(self, other)) + square(Vector3D.deltaeta(self, other))
+
+    def rotateX(self, angle: Any) -> Vectors:  # noqa: N802
+        """Return the vectors turned about the x axis."""
+        return transforms.rotated_in_plane(self, 1, 2, angle)
+
+    def rotateY(self, angle: Any) -> Vectors:  # noqa: N802
+        """Return the vectors turned about the y axis."""
+        return transforms.rotated_in_plane(self, 2, 0, angle)
+
+    def rotate_axis(self, axis: Vectors, angle: Any) -> Vectors:
+        """Return the vectors turned about an axis, which need not be of unit length."""
+        return transforms.rotated_about(self, axis, angle)
+
+    def to_Vector3D(self) -> Vectors:  # noqa: N802
+        """Return the spatial part."""
+        return algebra.from_components(algebra.components(self)[:3], self)
+
+    delta_r = deltaR
+    delta_r2 = deltaR2
+    to_3D = to_Vector3D  # noqa: N815
 
     def __abs__(self) -> Any:
         return coordinates.mag(self)

@@ -1,0 +1,37 @@
+"""A hyperbolic sine that is quick in float32, where NumPy's own is not vectorised."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import serrate as sr
+
+_SERIES_BELOW = 1.0
+
+
+def sinh(x: Any) -> Any:
+    """Return the hyperbolic sine: in float32, from one exponential or a short series."""
+    if not _is_float32(x):
+        return np.sinh(x)
+    size = abs(x)
+    # Past 88.7 the exponential overflows before the result does, so it is taken of a little less.
+    large = size > 88
+    grown = np.exp(sr.where(large, size - 1, size))
+    far = sr.where(large, grown * (np.e / 2), 0.5 * grown - 0.5 / grown)
+    # Near zero the two exponentials cancel.
+    near = np.minimum(size, _SERIES_BELOW)
+    square = near * near
+    terms = 1 / 6 + square * (1 / 120 + square * (1 / 5040 + square * (1 / 362880)))
+    return np.copysign(sr.where(size < _SERIES_BELOW, near + near * square * terms, far), x)
+
+
+def _is_float32(x: Any) -> bool:
+    if not isinstance(x, sr.Array) or not x.ndim:
+        return False
+    items: Any = x.type
+    items = items.content
+    while len(items.children) == 1:
+        (items,) = items.children
+    return bool(getattr(items, "dtype", None) == np.float32)
