@@ -127,12 +127,23 @@ DEVICE void add_at(Buffer<Sum> sums, Index index, Weights weights, Scalar<i64> c
   const i64 own_bins = fits ? sums.length : 0, items = count.value();
   for (i64 bin = threadIdx.x; bin < own_bins; bin += BLOCK) own[bin] = 0;
   __syncthreads();
+
+  // A thread holds on to a sum until its bin changes, or all would fight for a total's one bin.
+  i64 held_bin = -1;
+  Sum held = 0;
+  const auto deposit = [&] {
+    if (!inside(held_bin, sums.length)) return;
+    if (fits) atomicAdd(&own[held_bin], held);
+    else atomicAdd(&sums[held_bin], held);
+  };
   FOR_EACH(i, items) {
-    const i64 bin = index[i];
-    if (!inside(bin, sums.length)) continue;
-    if (fits) atomicAdd(&own[bin], (Sum)weights[i]);
-    else atomicAdd(&sums[bin], (Sum)weights[i]);
+    if (index[i] != held_bin) {
+      deposit();
+      held_bin = index[i], held = 0;
+    }
+    held += (Sum)weights[i];
   }
+  deposit();
   __syncthreads();
   for (i64 bin = threadIdx.x; bin < own_bins; bin += BLOCK)
     if (own[bin] != 0) atomicAdd(&sums[bin], own[bin]);

@@ -48,7 +48,8 @@ def library() -> Any:
     try:
         import cupy
     except ImportError as error:
-        cause = str(error).strip().strip("=").strip().partition("\n")[0]
+        # CuPy wraps the cause in a page of advice.
+        cause = str(error.__cause__ or error).partition("\n")[0]
         raise ImportError(
             f"CuPy cannot be imported: {cause}\n"
             "Install it with: pip install 'serrate[cuda12]' (or cuda13, to match the driver)"
