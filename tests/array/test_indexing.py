@@ -68,3 +68,7 @@ def test_a_mask_made_for_other_lists_is_refused():
 
 def test_a_float_is_no_index():
     assert_refuses(lambda x: x[1.5], NUMBERS["ragged"], TypeError)
+
+
+def test_a_new_axis_broadcasts_against_all_the_rows():
+    assert_agrees(lambda x: (x[:, np.newaxis] - x, x[np.newaxis]), NUMBERS["flat"])

@@ -101,9 +101,9 @@ def _line_up_last_axes(layouts: Sequence[Layout]) -> Sequence[Layout]:
 
 
 def _as_one_row(layout: Layout, expected: int | None) -> Layout:
-    """Make the rows a regular axis. A lazy array must have as many as the axis it meets."""
+    """Make the rows a regular axis. Lazy ones must fit the axis they meet, unless it stretches."""
     xp, lists = layout.xp, as_one_list(layout)
-    if lists.size is not None or expected is None:
+    if lists.size is not None or expected in (None, 1):
         return lists
     _, rows = align_rows([Record(xp, {}, expected), lists.content])
     return Regular(rows, expected, 1)
