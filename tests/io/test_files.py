@@ -1,3 +1,4 @@
+import gzip
 import io
 import pickle
 import threading
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 import uproot
 
+import serrate as sr
 from serrate.io.errors import UnreadableFileError
 from tests.io.sources import chunks_of, rows_of, source_of
 
@@ -126,6 +128,21 @@ class Handler(SimpleHTTPRequestHandler):
 
     def log_message(self, *args):
         pass
+
+
+@pytest.mark.parametrize("has_ranges", [True, False])
+def test_json_is_read_from_a_web_server(tmp_path, has_ranges):
+    (tmp_path / "a.jsonl").write_text("1\n2\n")
+    (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(b"3"))
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+        server.asked, server.has_ranges = set(), has_ranges
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        urls = [f"http://127.0.0.1:{server.server_port}/{x}" for x in ("a.jsonl", "b.jsonl.gz")]
+        try:
+            array = sr.from_json(urls, storage_options={"headers": {"X-Pass": "open"}})
+            assert array.compute().to_list() == [1, 2, 3]
+        finally:
+            server.shutdown()
 
 
 @pytest.mark.parametrize("has_ranges", [True, False])

@@ -1,5 +1,7 @@
+import bz2
 import gzip
 import json
+import lzma
 import math
 
 import awkward as ak
@@ -42,8 +44,10 @@ def small_blocks(monkeypatch):
         ("a.json", "\ufeff" + json.dumps(ROWS, indent=2).replace("\n", "\r\n") + "\n\n"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
         ("a.json.gz", gzip.compress(json.dumps(ROWS).encode())),
+        ("a.ndjson.bz2", bz2.compress(LINES.encode())),
+        ("a.json.xz", lzma.compress(LINES.encode())),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_every_form_reads_as_in_awkward(write, name, text):
     assert_same(sr.from_json(write(text, name).parent).compute(), ak.from_iter(ROWS))

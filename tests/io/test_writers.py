@@ -10,7 +10,7 @@ import uproot
 
 import serrate as sr
 from tests.io.sources import public, same_rows
-from tests.oracle import assert_same, partitioned
+from tests.oracle import assert_same, computed, partitioned
 
 EVENTS = ak.Array([{"x": k, "Jet": [{"pt": k + 0.5}] * (k % 3)} for k in range(12)])
 
@@ -41,6 +41,12 @@ def test_a_skim_shares_its_pass_and_keeps_its_order(write, read, tmp_path, url):
     assert total == ak.sum(EVENTS.Jet.pt)
     assert files == sorted(files)
     assert read(files) == read(url) == EVENTS[EVENTS.x % 4 != 3].to_list()
+
+
+def test_a_compiled_skim_is_the_same(tmp_path):
+    events = partitioned(EVENTS, 0, 5)
+    files = computed(sr.to_parquet(events.Jet[events.Jet.pt > 4], tmp_path), "always")
+    assert_same(sr.from_parquet(files).compute(), EVENTS.Jet[EVENTS.Jet.pt > 4])
 
 
 def test_concatenated_sources_number_their_parts_in_turn(write, read, tmp_path):
@@ -153,6 +159,12 @@ def test_parquet_and_arrow_tables_keep_types(array, tmp_path):
     plain = ak.to_arrow(array, extensionarray=False)
     assert ak.to_arrow(sr.Array(array)).to_pylist() == plain.to_pylist()
     assert ak.from_parquet(path).to_list() == plain.to_pylist()
+
+
+def test_parquet_has_no_times_in_seconds(tmp_path):
+    times = np.arange(3).astype("M8[s]")
+    back = sr.from_parquet(sr.to_parquet(sr.Array(times), tmp_path)).compute()
+    assert_same(back, ak.Array(times.astype("M8[ms]")))
 
 
 def test_json_text_is_awkwards():

@@ -43,10 +43,13 @@ class RootFormat(Format):
             digest.update(np.ascontiguousarray(buffer).data)
         identity = uuid.UUID(bytes=digest.digest())
         arrays = {name: awkward.Array(layout_to_awkward(each)) for name, each in columns.items()}
+        types = {name: each.type.content for name, each in arrays.items()}
+        starts = range(0, layout.length, _BASKET_ROWS)
         # Given a name, uproot would take it for a URL, and a colon in it for a tree.
         with open(path, "w+b") as sink, uproot.recreate(sink, uuid_function=lambda: identity) as f:
-            tree = f.mktree(self.tree, {name: each.type.content for name, each in arrays.items()})
-            for start in range(0, layout.length, _BASKET_ROWS):
+            # With room for every basket, uproot builds the tree's costly header only once.
+            tree = f.mktree(self.tree, types, initial_basket_capacity=len(starts) + 10)
+            for start in starts:
                 tree.extend({k: each[start : start + _BASKET_ROWS] for k, each in arrays.items()})
 
     def signature(self, file: IO[bytes]) -> Any:
