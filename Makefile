@@ -2,7 +2,7 @@
 PYTHON ?= python3
 JOBS ?= 2
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 .DELETE_ON_ERROR:
 
 demo: .venv-demo/installed
@@ -16,6 +16,9 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/installed
+	.venv/bin/mkdocs build --quiet
 
 benchmark: .venv/installed
 	@.venv/bin/python -m benchmarks adl $(ARGS)

@@ -16,11 +16,13 @@ nav:
       - arrays.md
       - porting.md
       - reading.md
+      - writing.md
       - histograms.md
       - partitions.md
       - execution.md
   - Backends:
       - backends.md
+      - gpu.md
       - jax.md
   - Reference:
       - api.md
