@@ -10,6 +10,8 @@ from serrate import physics as physics
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
+from serrate.batch.provenance import provenance as provenance
+from serrate.batch.run import run as run
 from serrate.io.from_arrow import from_arrow as from_arrow
 from serrate.io.from_json import from_json as from_json
 from serrate.io.from_parquet import from_parquet as from_parquet
@@ -75,6 +77,11 @@ from serrate.operations.partitioning.map_items import map_items as map_items
 from serrate.operations.partitioning.map_partitions import map_partitions as map_partitions
 from serrate.operations.partitioning.to_dask_array import to_dask_array as to_dask_array
 from serrate.operations.partitioning.to_dask_dataframe import to_dask_dataframe as to_dask_dataframe
+from serrate.operations.rearranging.flip import flip as flip
+from serrate.operations.rearranging.repeat import repeat as repeat
+from serrate.operations.rearranging.roll import roll as roll
+from serrate.operations.rearranging.tile import tile as tile
+from serrate.operations.rearranging.unstack import unstack as unstack
 from serrate.operations.records.fields import fields as fields
 from serrate.operations.records.is_tuple import is_tuple as is_tuple
 from serrate.operations.records.parameters import parameters as parameters
@@ -158,11 +165,12 @@ from serrate.version import __version__ as __version__
 str = _strings
 
 if _typing.TYPE_CHECKING:
+    from serrate import array_api as array_api
     from serrate import hist as hist
 else:
 
     def __getattr__(name: _builtins.str) -> object:
-        # hist is slow to import, and many programs never need it.
-        if name == "hist":
-            return _importlib.import_module("serrate.hist")
+        # Many programs need neither, and hist is slow to import.
+        if name in ("array_api", "hist"):
+            return _importlib.import_module(f"serrate.{name}")
         raise AttributeError(f"module 'serrate' has no attribute {name!r}")

@@ -18,6 +18,7 @@ from serrate.array.operators import Operators
 from serrate.array.packing import Form, pickled, unpack, unpickled
 from serrate.array.partitioned import Partitioned
 from serrate.array.preview import preview, shorten
+from serrate.array.standard import Standard
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
@@ -45,7 +46,7 @@ class _Value(HoldsLayout, Operators):
 
     @classmethod
     def _of(cls, layout: Layout, is_item: bool = False) -> Self:
-        value = object.__new__(cls)
+        value = cls.__new__(cls)
         value._hold(layout, is_item, None)
         return value
 
@@ -213,7 +214,7 @@ class _Value(HoldsLayout, Operators):
         return dispatch.call_awkward(function, array_likes, args, kwargs)
 
 
-class Array(_Value, Partitioned):
+class Array(Standard, _Value, Partitioned):
     """An array of nested, ragged data: eager, or lazy and cut into partitions.
 
     Args:
@@ -264,7 +265,8 @@ class Array(_Value, Partitioned):
 
     def __iter__(self) -> Iterator[Any]:
         self._eager("iterate over a lazy array", "for row in array.compute()")
-        return (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
+        rows = (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
+        return (self._as_standard(row, [self]) for row in rows) if self._is_standard else rows
 
     def __bool__(self) -> bool:
         layout = self._eager(

@@ -12,6 +12,7 @@ from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
+from serrate.layouts.grid import line_up
 from serrate.layouts.layout import Layout, Leaf
 from serrate.nplikes.base import Buffer, NumpyLike, Value
 from serrate.program.functions import DType
@@ -25,7 +26,8 @@ class Inputs:
     def __init__(self, inputs: Sequence[Any]) -> None:
         self._inputs = inputs
         self._arrays = [k for k, x in enumerate(inputs) if not isinstance(x, _SCALARS)] or [0]
-        self.layouts, self.is_item = to_operands([inputs[k] for k in self._arrays])
+        layouts, self.is_item = to_operands([inputs[k] for k in self._arrays])
+        self.layouts = line_up(layouts)
 
     def replaced(self, values: Sequence[Any]) -> list[Any]:
         """Return the inputs, with a value in place of each array."""

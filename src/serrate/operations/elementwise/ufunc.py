@@ -9,7 +9,7 @@ import numpy as np
 
 from serrate.array.array import Array, wrap
 from serrate.array.behaviors import find_attribute
-from serrate.array.dispatch import implements
+from serrate.array.dispatch import NUMPY, implements
 from serrate.array.operands import to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.layouts.axis import Present
@@ -23,6 +23,8 @@ from serrate.operations.elementwise._numbers import Inputs
 @implements(np.ufunc)
 def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     """Broadcast the inputs, and apply a ufunc to their numbers or through their behaviour."""
+    if (ufunc, "__call__") in NUMPY:
+        return Array._following(NUMPY[ufunc, "__call__"](*inputs, **options), inputs)
     if ufunc.signature is not None:
         raise NotImplementedError(
             f"Serrate does not implement {ufunc.__name__}, which is not elementwise\n"
@@ -45,7 +47,8 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             return [_on_records(ufunc, operands)]
         return [_on_strings(ufunc, operands)]
 
-    results = tuple(wrap(result, given.is_item) for result in broadcast(given.layouts, at_values))
+    layouts = broadcast(given.layouts, at_values)
+    results = tuple(Array._following(wrap(x, given.is_item), inputs) for x in layouts)
     return results[0] if len(results) == 1 else results
 
 

@@ -3,6 +3,9 @@
 Importing this package registers them.
 """
 
+from serrate.operations.numpy_functions import axes as axes
 from serrate.operations.numpy_functions import elementwise as elementwise
+from serrate.operations.numpy_functions import matrices as matrices
 from serrate.operations.numpy_functions import reductions as reductions
+from serrate.operations.numpy_functions import searching as searching
 from serrate.operations.numpy_functions import shapes as shapes

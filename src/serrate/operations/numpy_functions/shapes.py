@@ -13,6 +13,7 @@ from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.layouts.axis import resolve_axis
+from serrate.layouts.grid import shape_of
 from serrate.layouts.layout import Leaf
 from serrate.layouts.reduce import all_values, value_type
 from serrate.layouts.rows import as_one_list
@@ -29,8 +30,7 @@ from serrate.program.functions import BOOL
 @implements(np.shape)
 def _shape(a: ArrayLike) -> tuple[int | None, ...]:
     """A size is None where it varies, or is not known until the array is computed."""
-    layout, is_item = as_operand(a)
-    return (layout.xp.known(layout.length), *layout.type.shape)[is_item:]
+    return shape_of(*as_operand(a))
 
 
 @implements(np.ndim)

@@ -10,9 +10,9 @@ from typing import Any
 from serrate.array.array import wrap
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.layouts.axis import resolve_axis
-from serrate.layouts.ndarray import with_shape
-from serrate.layouts.reduce import reduce_all, reduce_lists, reduce_rows, without_nan
+from serrate.layouts.layout import Layout
+from serrate.layouts.reduce import without_nan
+from serrate.layouts.reduce_axes import Axes, reduce_axes
 from serrate.layouts.reduction import Reduction
 from serrate.operations.registration import Arguments, Result, operation
 
@@ -38,15 +38,17 @@ def reducer(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
 
 def reduction(
-    array: ArrayLike, how: Reduction, axis: int | None, keepdims: bool, *, skip_nan: bool = False
+    array: ArrayLike, how: Reduction, axis: Axes, keepdims: bool, *, skip_nan: bool = False
 ) -> Any:
-    """Reduce an array along an axis, or with ``axis=None`` over all of its values."""
-    layout, _ = as_operand(array)
-    if skip_nan:
-        layout = without_nan(layout)
-    if axis is None:
-        row = reduce_all(layout, how)
-        return wrap(with_shape(row, (1,) * layout.type.depths[0])) if keepdims else wrap(row, True)
-    if resolve_axis(layout.type, axis) == 0:
-        return wrap(reduce_rows(layout, how), is_item=not keepdims)
-    return wrap(reduce_lists(layout, how, axis, keepdims))
+    """Reduce an array along some axes, or with ``axis=None`` over all of its values."""
+    return wrap(*reduced(array, how, axis, keepdims, skip_nan=skip_nan))
+
+
+def reduced(
+    array: ArrayLike, how: Reduction, axis: Axes, keepdims: bool, *, skip_nan: bool = False
+) -> tuple[Layout, bool]:
+    """Return the layout of a `reduction`, and whether it stands for its only row."""
+    layout, is_item = as_operand(array)
+    if is_item and (axis is None or axis == ()):
+        axis, keepdims = None, False
+    return reduce_axes(without_nan(layout) if skip_nan else layout, how, axis, keepdims)

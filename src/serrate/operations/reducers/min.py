@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -12,13 +13,13 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def min(
     array: ArrayLike,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     initial: float | None = None,
     mask_identity: bool = True,
 ) -> Any:
-    """Return the smallest item, along an axis or over the whole array.
+    """Return the smallest item, along some axes or over the whole array.
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.
     ``initial`` takes part in every comparison. As in Awkward, NaN is skipped along an axis of

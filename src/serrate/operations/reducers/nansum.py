@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -12,7 +13,7 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def nansum(
     array: ArrayLike,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     mask_identity: bool = False,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -12,12 +13,12 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def prod(
     array: ArrayLike,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
 ) -> Any:
-    """Return the product of the items, along an axis or over the whole array.
+    """Return the product of the items, along some axes or over the whole array.
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
 
 @reducer
 def ptp(
-    array: ArrayLike, axis: int | None = None, *, keepdims: bool = False, mask_identity: bool = True
+    array: ArrayLike, axis: Axes = None, *, keepdims: bool = False, mask_identity: bool = True
 ) -> Any:
-    """Return the largest item minus the smallest, along an axis or over the whole array.
+    """Return the largest item minus the smallest, along some axes or over the whole array.
 
     Missing items are skipped. A list with no items gives None, or zero without ``mask_identity``.
 

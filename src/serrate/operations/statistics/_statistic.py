@@ -6,13 +6,14 @@ from typing import Any
 
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.reduce import without_nan
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.statistics import Statistic, samples_of
 from serrate.operations.reducers._reduction import reduction
 
 
 def statistic(
     how: Statistic,
-    axis: int | None,
+    axis: Axes,
     keepdims: bool,
     *,
     weight: ArrayLike,
@@ -22,7 +23,9 @@ def statistic(
     """Reduce the columns ``x``, and perhaps ``y``, along an axis. ``weight`` may be None."""
     if weight is not None:
         columns["weight"] = weight
-    layouts, _ = to_operands(list(columns.values()))
+    layouts, is_item = to_operands(list(columns.values()))
+    if is_item and (axis is None or axis == ()):
+        axis, keepdims = None, False
     if skip_nan:
         layouts = [without_nan(layout) for layout in layouts]
     return reduction(samples_of(dict(zip(columns, layouts, strict=True))), how, axis, keepdims)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -15,12 +16,12 @@ def corr(
     x: ArrayLike,
     y: ArrayLike,
     weight: ArrayLike = None,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
 ) -> Any:
-    """Return Pearson's correlation of two arrays, along an axis or over all their values.
+    """Return Pearson's correlation of two arrays, along some axes or over all their values.
 
     A pair counts only if both its values are present. ``weight`` is as for `sr.mean`.
 

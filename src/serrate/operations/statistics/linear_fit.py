@@ -8,6 +8,7 @@ from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.fields import get_field
 from serrate.layouts.layout import Record
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -18,12 +19,12 @@ def linear_fit(
     x: ArrayLike,
     y: ArrayLike,
     weight: ArrayLike = None,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
 ) -> Any:
-    """Fit ``y = intercept + slope * x`` by least squares, along an axis or over all the values.
+    """Fit ``y = intercept + slope * x`` by least squares, along some axes or over all the values.
 
     The result has the fields ``intercept``, ``slope``, ``intercept_error`` and ``slope_error``.
     The errors take each weight to be the inverse of the variance of its ``y``.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.operands import ArrayLike
+from serrate.layouts.reduce_axes import Axes
 from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -15,12 +16,12 @@ def var(
     x: ArrayLike,
     weight: ArrayLike = None,
     ddof: float = 0,
-    axis: int | None = None,
+    axis: Axes = None,
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
 ) -> Any:
-    """Return the variance, along an axis or over the whole array.
+    """Return the variance, along some axes or over the whole array.
 
     ``weight`` is broadcast to the values, and may be negative. Missing values are skipped. No
     values give NaN, or None with ``mask_identity``.

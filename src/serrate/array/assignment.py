@@ -1,0 +1,61 @@
+"""Writing by position. The result has new buffers, so whatever shares the old ones is unchanged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from serrate.array.operands import as_operand
+from serrate.layouts.axis import Present
+from serrate.layouts.broadcast import broadcast, is_list
+from serrate.layouts.grid import innermost, with_values
+from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.move import move
+from serrate.nplikes.typetracer import TYPETRACER
+
+_INSTEAD = "Build a new array with sr.where(mask, new, array), or with sr.place."
+_WIDTH = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
+
+
+def assigned(layout: Layout, select: Callable[[Layout], Any], value: Any) -> Layout:
+    """Return a layout with a value written where ``select``, which indexes its like, points."""
+    xp, numbers = layout.xp, innermost(_eager(layout, "write into a lazy array by position"))
+    if not isinstance(numbers, Leaf):
+        raise TypeError(f"cannot write by position into items of type {numbers.type}\n{_INSTEAD}")
+    places, _ = as_operand(select(with_values(layout, Leaf(xp, xp.arange(numbers.length)))))
+    places = move(_eager(places, "write by a lazy index"), xp)
+    if type(value) is int and numbers.dtype.kind in "iufc":
+        value = np.asarray(value, numbers.dtype)
+    values = move(_eager(as_operand(value)[0], "write a lazy value by position"), xp)
+
+    def at_values(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
+        return None if any(map(is_list, inner)) else inner
+
+    index, given = map(innermost, broadcast([places, values], at_values))
+    if not (isinstance(index, Leaf) and isinstance(given, Leaf) and _fits(given, numbers)):
+        raise TypeError(
+            f"cannot write {given.type} into {numbers.type} at places of type {index.type}\n"
+            + _INSTEAD
+        )
+    if index.length != innermost(places).length:
+        raise ValueError(
+            f"cannot write {given.length} values into {innermost(places).length} places\n"
+            "Pass one value, or values of the shape that the index selects."
+        )
+    data = xp.scatter(numbers.data, index.data, xp.astype(given.data, numbers.dtype))
+    return with_values(layout, Leaf(xp, data, numbers.parameters, numbers.unknown))
+
+
+def _fits(given: Leaf, numbers: Leaf) -> bool:
+    kinds = given.dtype.kind, numbers.dtype.kind
+    return (
+        given.unknown or kinds[0] == kinds[1] or _WIDTH.get(kinds[0], 4) <= _WIDTH.get(kinds[1], -1)
+    )
+
+
+def _eager(layout: Layout, action: str) -> Layout:
+    if layout.xp is TYPETRACER:
+        raise TypeError(f"cannot {action}\n{_INSTEAD}")
+    return layout

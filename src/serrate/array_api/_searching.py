@@ -1,0 +1,119 @@
+"""Sorting, searching, and distinct values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from serrate.array.array import Array
+from serrate.array.operands import to_layout
+from serrate.array_api._shared import promoted, standard
+from serrate.layouts.grid import innermost
+from serrate.layouts.layout import Layout, Leaf, Lists, lists_of, unmask
+from serrate.layouts.reduce import without_nan
+from serrate.layouts.segments import Segments
+from serrate.operations.elementwise.searchsorted import searchsorted as places_in
+from serrate.operations.elementwise.where import where as chosen
+from serrate.operations.numpy_functions import searching
+from serrate.operations.sorting.argsort import argsort as order_of
+from serrate.operations.sorting.sort import sort as in_order
+
+
+class UniqueAll(NamedTuple):
+    """What `unique_all` returns."""
+
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCounts(NamedTuple):
+    """What `unique_counts` returns."""
+
+    values: Array
+    counts: Array
+
+
+class UniqueInverse(NamedTuple):
+    """What `unique_inverse` returns."""
+
+    values: Array
+    inverse_indices: Array
+
+
+@standard
+def sort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """Sort along an axis, always stably. NaN counts as the largest value."""
+    return _sorted(in_order, x, axis, descending)
+
+
+@standard
+def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bool = True) -> Array:
+    """Return the positions that `sort` along an axis."""
+    return _sorted(order_of, x, axis, descending)
+
+
+def _sorted(operation: Callable[..., Array], x: Array, axis: int, descending: bool) -> Array:
+    """Awkward's sort puts NaN first and None last, so NaN is hidden while it ascends."""
+    layout = to_layout(x)
+    if not isinstance(innermost(layout), Leaf):
+        return operation(layout, axis, ascending=not descending)
+    result = operation(
+        layout if descending else without_nan(layout), axis, ascending=not descending
+    )
+    return Array(_typed_like(result._layout, layout))
+
+
+def _typed_like(result: Layout, original: Layout) -> Layout:
+    """Make lists that were regular so again, and reveal what was hidden."""
+    if not (isinstance(result, Lists) and isinstance(original, Lists)):
+        return unmask(result)[1]
+    lists = result.packed()
+    segments = Segments(lists.xp, lists.counts, uniform=original.segments.uniform)
+    content = _typed_like(lists.content, original.content)
+    return lists_of(segments, content, original.size, original.parameters)
+
+
+@standard
+def nonzero(x: Array, /) -> tuple[Array, ...]:
+    """Return the position along each axis of every value that is not zero."""
+    return searching.nonzero(x)
+
+
+@standard
+def searchsorted(
+    x1: Array, x2: Array, /, *, side: str = "left", sorter: Array | None = None
+) -> Any:
+    """Return where each value of ``x2`` would go in the flat, sorted ``x1``."""
+    return places_in(x1, x2, side, sorter)
+
+
+@standard
+def where(condition: Array, x1: Array, x2: Array, /) -> Any:
+    """Return ``x1`` where the condition is true, and ``x2`` elsewhere."""
+    return chosen(condition, *promoted([x1, x2]))
+
+
+@standard
+def unique_all(x: Array, /) -> UniqueAll:
+    """Return the distinct values, their first positions, each item's value, and the counts."""
+    return UniqueAll(*searching.unique(x, True, True, True, equal_nan=False))
+
+
+@standard
+def unique_counts(x: Array, /) -> UniqueCounts:
+    """Return the distinct values, and how often each occurs."""
+    return UniqueCounts(*searching.unique(x, return_counts=True, equal_nan=False))
+
+
+@standard
+def unique_inverse(x: Array, /) -> UniqueInverse:
+    """Return the distinct values, and each item's position among them."""
+    return UniqueInverse(*searching.unique(x, return_inverse=True, equal_nan=False))
+
+
+@standard
+def unique_values(x: Array, /) -> Any:
+    """Return the distinct values in order. Every NaN is distinct."""
+    return searching.unique(x, equal_nan=False)

@@ -1,0 +1,1 @@
+"""Repeating and reordering the items along an axis."""
