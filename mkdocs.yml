@@ -20,6 +20,7 @@ nav:
       - histograms.md
       - partitions.md
       - execution.md
+      - corrections.md
   - Backends:
       - backends.md
       - gpu.md

@@ -7,7 +7,7 @@ import re
 import serrate
 
 MARKER = "<!-- generated -->"
-NAMESPACES = ["hist", "str", "io", "backends"]
+NAMESPACES = ["hist", "str", "io", "physics", "backends"]
 
 
 def on_page_markdown(markdown, **_):
@@ -40,8 +40,9 @@ def _family(value):
 def _members(prefix, cls):
     for name, member in inspect.getmembers_static(cls):
         function = member.fget if isinstance(member, property) else member
-        is_ours = getattr(function, "__module__", "").startswith("serrate")
-        if is_ours and not name.startswith("_") and inspect.isfunction(function):
+        if name.startswith("_") or not inspect.isfunction(function):
+            continue
+        if function.__module__.startswith("serrate"):
             yield _entry(f"{prefix}.{name}", member, "####")
 
 
