@@ -3,11 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from serrate.array.operands import HoldsLayout
+from serrate.layouts.types import Type
 
 Result = TypeVar("Result")
+
+EVENTS = "@serrate.events"
+"""The key of `EventNotes`."""
+
+
+class EventNotes(NamedTuple):
+    """The attributes that a batch run gives to its events, whose fields are ``columns``."""
+
+    metadata: Mapping[str, Any]
+    parameters: Mapping[str, Any]
+    columns: frozenset[str]
+
+    def answers(self, name: str, type: Type) -> bool:
+        """Return whether an attribute is one of these, and not a field of some inner records."""
+        if name not in ("metadata", "parameters"):
+            return False
+        return name not in type.fields or not self.columns.isdisjoint(type.fields)
 
 
 def inherit(

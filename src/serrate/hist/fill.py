@@ -17,11 +17,13 @@ from serrate.hist.entries import flat_entries
 from serrate.hist.labels import distinct
 from serrate.layouts.axis import Present
 from serrate.layouts.layout import Layout, Leaf, Option, Record, both
-from serrate.layouts.move import on_one_nplike
+from serrate.layouts.move import move, on_one_nplike
 from serrate.layouts.python import to_python
 from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
 from serrate.nplikes.numpy import NUMPY
+from serrate.nplikes.typetracer import TYPETRACER
 from serrate.program.failure import Failure
+from serrate.program.functions import INDEX
 
 _INT32 = np.iinfo(np.int32)
 _LABEL_TOO_LARGE = Failure(
@@ -44,6 +46,9 @@ def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight
             (constants[position],) = to_python(_as_labels(axis.accept(layout), None))
         else:
             singles[position] = axis.accept(layout)
+    growing = {k: x for k, x in operands.items() if axes[k].grows}
+    shared = growing if all(map(_is_one_label, growing.values())) else {}
+    operands = {k: x for k, x in operands.items() if k not in shared}
     layouts = list(operands.values())
     if weight is not None:
         layouts.append(cells.one_per_entry(as_operand(weight)[0]))
@@ -51,6 +56,8 @@ def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight
         raise cells.needs_vectors()
 
     one_entry = Record(NUMPY, {}, 1)
+    if shared and all(layout.xp is NUMPY for layout in layouts):
+        layouts, one_entry = [move(x, TYPETRACER) for x in layouts], Record(TYPETRACER, {}, 1)
     flat, present = flat_entries(on_one_nplike(layouts) or [one_entry])
     xp, length, weights = flat[0].xp, flat[0].length, None
     if weight is not None:
@@ -71,10 +78,21 @@ def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight
 
     index, addends = cells.addends(xp, index, weights)
     buffers = [xp.accumulate(index, x, bins * cells.width) for x in addends]
-    if constants:
+    if constants or shared:
         entries = length if present is None else xp.sum(present)
         buffers.append(xp.accumulate(xp.zeros(1), xp.full(1, entries), 1))
+    if shared:
+        given = {str(k): _as_labels(axes[k].accept(x), None) for k, x in shared.items()}
+        used = xp.astype(xp.greater(xp.item(buffers.pop(), 0), 0), INDEX)
+        form, label_buffers = unpack(Record(xp, given, 1).slice(0, used))
+        return Block(xp, Heading(tuple(constants.items()), form), (*buffers, *label_buffers))
     return Block(xp, Heading(tuple(constants.items())), tuple(buffers))
+
+
+def _is_one_label(layout: Layout) -> bool:
+    """Return whether lazy labels are one for all rows, so that no entry need look its own up."""
+    is_plain = isinstance(layout, Leaf) or layout.is_string
+    return layout.xp is TYPETRACER and is_plain and layout.xp.known(layout.length) == 1
 
 
 def _as_labels(values: Layout, present: Present) -> Layout:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import os
 import posixpath
 import re
@@ -44,6 +45,12 @@ class Destination:
     @property
     def _is_local(self) -> bool:
         return isinstance(self.system, LocalFileSystem)
+
+    def within(self, folder: str) -> Destination:
+        """Return a folder inside this one; or this one, if it has that name or there is none."""
+        if folder in ("", posixpath.basename(self.path)):
+            return self
+        return dataclasses.replace(self, path=posixpath.join(self.path, folder))
 
     def path_of(self, number: int) -> str:
         """Return the path of a partition's file."""

@@ -31,6 +31,15 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
     remedy = "Check the path, and that the workers can see it too."
 
 
+class MissingTreeError(ValueError):
+    """A ROOT file is sound, but has no tree to read. The name may be wrong, or else the file."""
+
+    @property
+    def reason(self) -> str:
+        """What went wrong."""
+        return str(self).partition("\n")[0]
+
+
 class WrongTypeError(ValueError):
     """A file is sound, but its data does not fit the array's type."""
 

@@ -12,7 +12,7 @@ from serrate.io.files import Paths, find_files, listed
 from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
 
-_PATH_AND_TREE = re.compile(r"(.+\.root(?:\.\d+)?):([^:]+)")
+PATH_AND_TREE = re.compile(r"(.+\.root(?:\.\d+)?):([^:]+)")
 
 
 def from_root(
@@ -81,7 +81,7 @@ def _with_trees(
     if isinstance(paths, Mapping):
         pairs = list(zip(urls, paths.values(), strict=True))
     else:
-        matches = [(url, _PATH_AND_TREE.fullmatch(url)) for url in urls]
+        matches = [(url, PATH_AND_TREE.fullmatch(url)) for url in urls]
         pairs = [(match[1], match[2]) if match else (url, None) for url, match in matches]
     for name in (tree, *(name for _, name in pairs)):
         if not isinstance(name, str | None):

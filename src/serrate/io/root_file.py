@@ -14,7 +14,7 @@ from typing import Any
 import uproot
 
 from serrate.io.baskets import Baskets, Numbers
-from serrate.io.errors import reading
+from serrate.io.errors import MissingTreeError, reading
 from serrate.io.files import ByteRanges, File
 from serrate.io.stored import (
     Buffers,
@@ -56,7 +56,7 @@ def open_root(file: File) -> StoredFile:
         remedy = (
             f"Choose one with tree=, from {trees}." if trees else "It needs a TTree or RNTuple."
         )
-        raise ValueError(f"{file.name} has {fault}\n{remedy}")
+        raise MissingTreeError(f"{file.name} has {fault}\n{remedy}")
     file = dataclasses.replace(file, tree=name)
     with reading(file.name):
         # ROOT gives each file a new UUID, and a tree that is saved again a new place.

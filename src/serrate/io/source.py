@@ -16,8 +16,9 @@ from serrate.io.border import Border, length_at, require_counts
 from serrate.io.defaults import Default, has_path, view_with_defaults
 from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files import File
+from serrate.io.provenance import PROVENANCE, WithProvenance
 from serrate.io.schemas import Arrange
-from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, leaves_to_read
+from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, StoredLeaf, leaves_to_read
 from serrate.io.values import repeated
 from serrate.io.view import Origins
 from serrate.layouts.buffers import BufferKey, Path
@@ -52,6 +53,27 @@ class Part(NamedTuple):
         return cut(self.k), cut(self.k + 1)
 
 
+class Survey(NamedTuple):
+    """All that a source learns by opening its first file."""
+
+    type: Type
+    leaves: Mapping[Path, StoredLeaf]
+    refused: Mapping[str, str]
+    parts: int
+    tree: str | None
+    version: object
+
+    @classmethod
+    def of(cls, open: Open, file: File, rows_per_part: int | None) -> Survey:
+        """Open a file, and look."""
+        with closing(open(file)) as stored, reading(file.name):
+            type = stored.row_type()
+            leaves = stored.leaves(type)
+            parts = 1 if rows_per_part is None else stored.count_parts(rows_per_part)
+            version = None if file.is_local else file.system.info(file.path)
+            return cls(type, leaves, dict(stored.refused), parts, stored.file.tree, version)
+
+
 class FileSource(Source):
     """Files of one format, whose type and number of parts are those of the first.
 
@@ -68,16 +90,13 @@ class FileSource(Source):
         rows_per_partition: int | None = None,
         defaults: Mapping[str, Any] | None = None,
         options: object = None,
+        survey: Survey | None = None,
     ) -> None:
         patterns = _patterns(columns)
-        step = _partition_rows(rows_per_partition, len(files))
-        with closing(open(files[0])) as first, reading(files[0].name):
-            stored_type = first.row_type()
-            self._leaves = first.leaves(stored_type)
-            self._parts = 1 if step is None else first.count_parts(step)
-            version = None if first.file.is_local else first.file.system.info(first.file.path)
-        if files[0].tree != first.file.tree:
-            files = [dataclasses.replace(f, tree=f.tree or first.file.tree) for f in files]
+        first = survey or Survey.of(open, files[0], partition_rows(rows_per_partition, len(files)))
+        stored_type, self._leaves, self._parts = first.type, first.leaves, first.parts
+        if files[0].tree != first.tree:
+            files = [dataclasses.replace(f, tree=f.tree or first.tree) for f in files]
         self._format, self._open, self._files = format, open, files
         self._view, self._defaults = view_with_defaults(stored_type, arrange, defaults)
         if patterns is not None:
@@ -86,7 +105,7 @@ class FileSource(Source):
         self.npartitions = len(files) * self._parts
         systems = list({file.system: None for file in files})
         identity = (
-            (format, str(self.type), self._view.fields, self._parts, version),
+            (format, str(self.type), self._view.fields, self._parts, first.version),
             [(default.path, default.value) for default in self._defaults],
             [(file.name, file.tree, file.folders, file.stamp()) for file in files],
             options,
@@ -99,6 +118,11 @@ class FileSource(Source):
         """The files, in the order of their rows."""
         return self._files
 
+    @property
+    def opener(self) -> Open:
+        """What opens a file of this format, with these options."""
+        return self._open
+
     def open(self, file: File) -> StoredFile:
         """Open one of the files."""
         return self._open(file)
@@ -107,11 +131,15 @@ class FileSource(Source):
         expected, origins = self._plan(keys)
         leaves = leaves_to_read(_stored_keys(origins), self._leaves)
         defaults = tuple(each for each in self._defaults if any(map(each.covers, keys)))
-        return FileReader(self._open, expected, origins, frozenset(leaves), defaults)
+        reader = FileReader(self._open, expected, origins, frozenset(leaves), defaults)
+        added = [key for key in keys if key in PROVENANCE]
+        return WithProvenance(reader, added) if added else reader
 
     def _plan(self, keys: Sequence[BufferKey]) -> tuple[Type, Origins]:
         optional = {each.stored[0][0] for each in self._defaults if len(each.path) > 1}
-        return self._view.plan(keys, self._leaves, optional)
+        return self._view.plan(
+            [key for key in keys if key not in PROVENANCE], self._leaves, optional
+        )
 
     def stored_bytes(self, keys: Sequence[BufferKey], file: File | None = None) -> int:
         """Return the bytes that reading some buffers takes from a file: by default, the first."""
@@ -129,7 +157,7 @@ class FileSource(Source):
 
     def structure_columns(self, keys: Sequence[BufferKey]) -> Sequence[str]:
         _, origins = self._plan(keys)
-        values = {origins[key][0].path for key in keys if key.role == "data"}
+        values = {origins[key][0].path for key in origins if key.role == "data"}
         leaves = leaves_to_read(_stored_keys(origins), self._leaves)
         return sorted({self._leaves[path].name for path in leaves if path not in values})
 
@@ -249,7 +277,8 @@ def _patterns(columns: str | Sequence[str] | None) -> list[str] | None:
     return patterns
 
 
-def _partition_rows(rows_per_partition: int | None, files: int) -> int | None:
+def partition_rows(rows_per_partition: int | None, files: int) -> int | None:
+    """Return the rows to aim for in a part, or None if files are not to be cut."""
     if rows_per_partition is None:
         return ROWS_PER_PARTITION if files < MANY_FILES else None
     is_integer = isinstance(rows_per_partition, Integral) and rows_per_partition is not True

@@ -11,12 +11,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.array.packing import Form, unpack
 from serrate.io.destination import Destination
 from serrate.io.files import PathLike
+from serrate.io.scope import SCOPE
 from serrate.io.source import FileSource
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
@@ -30,7 +32,7 @@ from serrate.program.chain import Chain, npartitions_of
 from serrate.program.functions import INDEX
 from serrate.program.node import Node
 from serrate.program.opaque import Opaque
-from serrate.program.program import walk
+from serrate.program.program import Program, walk
 
 
 class Format(abc.ABC):
@@ -53,25 +55,36 @@ class Format(abc.ABC):
 
     def signature(self, file: IO[bytes]) -> object:
         """Return what is the same in any two files that were written from the same rows."""
-        return hashlib.file_digest(file, "blake2b").digest()  # type: ignore[call-overload, no-any-return]
+        return hashlib.file_digest(file, "blake2b").digest()  # type: ignore[call-overload]
 
 
 class Write(Collection):
     """Files that are yet to be written. It computes to their paths, in the order of their rows."""
 
-    __slots__ = ("__weakref__", "_destination", "_numbers")
+    __slots__ = ("__weakref__", "_destination", "_folder", "_numbers")
 
-    def __init__(self, destination: Destination, numbers: Node) -> None:
-        self._destination, self._numbers = destination, numbers
+    def __init__(self, destination: Destination, numbers: Node, folder: Node) -> None:
+        self._destination, self._numbers, self._folder = destination, numbers, folder
 
     def _request(self) -> Request:
-        return Request((self._numbers,), functools.partial(_names, self._destination))
+        return Request((self._numbers, self._folder), functools.partial(_names, self._destination))
 
     def __repr__(self) -> str:
         return f"<Write (lazy) to {self._destination.name_of(self._destination.path)!r}>"
 
 
+def written_by(program: Program) -> list[Destination]:
+    """Return the folders in which a program writes a file for its partition."""
+    functions = [node.params[0].function for node in program.select("call")]
+    return [function.destination for function in functions if isinstance(function, _WritePart)]
+
+
+def _within(destination: Destination, folder: Any) -> Destination:
+    return destination.within(bytes(folder).decode())
+
+
 def _names(destination: Destination, values: Sequence[Any]) -> list[str]:
+    destination = _within(destination, values[1])
     return [destination.name_of(destination.path_of(int(number))) for number in values[0]]
 
 
@@ -89,33 +102,41 @@ def write(
     is_lazy = layout.xp is TYPETRACER
     if not is_lazy and destination.path.endswith(format.suffixes):
         destination = dataclasses.replace(destination, is_file=True)
-    destination.require_free()
+    # A batch run may be resuming. `put` still refuses to replace a part that has other rows.
+    if not (is_lazy and SCOPE.get()):
+        destination.require_free()
     if is_lazy:
         return _trace(layout, format, destination)
     destination.put(0, functools.partial(format.write, to_host(layout)), format.signature)
     destination.tidy([0])
-    return _names(destination, [[0]])
+    return _names(destination, [[0], b""])
 
 
 @dataclass(frozen=True)
 class _WritePart:
-    """Writes one partition, given its number and its length, and then its buffers."""
+    """Writes one partition, given its folder, its number and its length, and then its buffers."""
 
     format: Format
     form: Form
     destination: Destination
 
     def __call__(
-        self, number: NDArray[Any], length: NDArray[Any], *buffers: NDArray[Any]
+        self,
+        folder: NDArray[Any],
+        number: NDArray[Any],
+        length: NDArray[Any],
+        *buffers: NDArray[Any],
     ) -> list[NDArray[Any]]:
         layout = self.form.layout(NUMPY, [int(length[0]), *buffers])
         write = functools.partial(self.format.write, layout)
-        self.destination.put(int(number[0]), write, self.format.signature)
+        _within(self.destination, folder).put(int(number[0]), write, self.format.signature)
         return [number]
 
 
-def _tidy(destination: Destination, numbers: NDArray[Any]) -> list[NDArray[Any]]:
-    destination.tidy(set(numbers.tolist()))
+def _tidy(
+    destination: Destination, folder: NDArray[Any], numbers: NDArray[Any]
+) -> list[NDArray[Any]]:
+    _within(destination, folder).tidy(set(numbers.tolist()))
     return [numbers]
 
 
@@ -123,15 +144,26 @@ def _trace(layout: Layout, format: Format, destination: Destination) -> Write:
     xp, length = TYPETRACER, as_node(layout.length)
     form, buffers = unpack(layout)
     _require_unread(destination, [length, *buffers])
+    folder = xp.constant(np.empty(0, np.uint8))
+    if (scope := SCOPE.get()) is not None:
+        if isinstance(length.domain, Chain):
+            raise NotImplementedError(
+                "a batch run cannot write rows that were concatenated along axis 0\n"
+                "Write each of the arrays to a folder of its own."
+            )
+        folder = scope.folder
+        scope.destinations.append(destination)
     system = destination.system
     place = (destination.name_of(destination.path), system.storage_options, destination.overwrite)
     identity = repr((format, str(form.type), form.keys, place))
     token = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
     part = Opaque(format.name, _WritePart(format, form, destination), (INDEX,), "partition", token)
-    (numbers,) = xp.call(part, xp.full(1, _partition(length, 0)), xp.full(1, length), *buffers)
+    (numbers,) = xp.call(
+        part, folder, xp.full(1, _partition(length, 0)), xp.full(1, length), *buffers
+    )
     tidy = functools.partial(_tidy, destination)
     end = Opaque(f"the end of {format.name}", tidy, (INDEX,), "partition", token)
-    return Write(destination, xp.call(end, xp.gather(numbers))[0])
+    return Write(destination, xp.call(end, folder, xp.gather(numbers))[0], folder)
 
 
 def _partition(node: Node, first: int) -> Scalar:

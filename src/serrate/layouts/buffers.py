@@ -23,6 +23,7 @@ from serrate.layouts.types import (
     Type,
     UnionType,
 )
+from serrate.layouts.watch import note
 from serrate.nplikes.base import Buffer, NumpyLike, Scalar
 from serrate.program.functions import BOOL, INDEX, DType
 
@@ -77,6 +78,7 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
                 yield BufferKey(path, "counts"), layout.counts
             yield from _buffers(layout.packed().content, (*path, Items(layout.size)))
         case Record():
+            note(listed=layout.fields)
             for name in layout.fields:
                 yield from _buffers(layout.field(name), (*path, name))
         case Option():

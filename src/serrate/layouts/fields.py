@@ -10,6 +10,7 @@ from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.merge import union_of
 from serrate.layouts.types import Type
+from serrate.layouts.watch import note
 
 
 class FieldNotFoundError(IndexError, KeyError):
@@ -42,6 +43,7 @@ def no_such_field(type: Type, name: str, others: Iterable[str] = ()) -> str:
 
 
 def _require_fields(type: Type, names: Sequence[str]) -> None:
+    note(asked=names)
     known = set(type.fields) if len(names) > 1 else type.fields
     for name in names:
         if name not in known:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -19,7 +19,8 @@ from serrate.partitions.report import Report
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Delivery, Shards
 from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Feed, Reader, Source
+from serrate.partitions.source import Chunk, Feed, Reader, Source
+from serrate.partitions.supervisor import Supervisor
 from serrate.partitions.task import run_partition
 from serrate.partitions.worker import memory_limit
 
@@ -38,6 +39,7 @@ class _Work(NamedTuple):
     reader: Shipment[Reader]
     settings: Settings
     number: int
+    supervisor: Shipment[Supervisor] | None = None
 
 
 class _BoundStep(NamedTuple):
@@ -129,6 +131,8 @@ def bind(
     outputs: Mapping[str, int | Shards],
     settings: Settings,
     token: str,
+    supervisors: Mapping[Stage, Supervisor] | None = None,
+    ship: Callable[[Any], Shipment[Any]] = Shipment,
 ) -> Job:
     """Return the job that runs a plan.
 
@@ -140,15 +144,19 @@ def bind(
             those of some shards, and then stays partitioned.
         settings: How to run.
         token: Sets this job's other keys apart from those of every different job.
+        supervisors: For some stages, what does the reading, and decides whether they run.
+        ship: Wraps a step. Jobs that bind one plan can share these, and so encode it once.
     """
 
     def bound(step: Stage | Finish, number: int) -> _BoundStep:
         wanted = _by_maker(plan, dict(step.needs.items()))
         own = {key: _parameter(parameters, key) for key in step.parameters}
         if isinstance(step, Finish):
-            return _BoundStep(Shipment(step), wanted, own)
+            return _BoundStep(ship(step), wanted, own)
         source, keys = sources[step.slot], list(step.inputs)
-        work = _Work(Shipment(step), Shipment(source.reader(keys)), settings, number)
+        work = _Work(ship(step), Shipment(source.reader(keys)), settings, number)
+        if supervisors and step in supervisors:
+            work = work._replace(supervisor=Shipment(supervisors[step]))
         lenders = [bound(lender, number) for lender in step.lenders]
         return _BoundStep(work, wanted, own, source.feed(keys, settings), lenders)
 
@@ -223,7 +231,13 @@ def _run(index: int, *passes: Any) -> Partial:
         own = dict(arguments)
         for key, number in stage.borrows.items():
             own[key] = lent[number]
-        return run_partition(stage, read, own, work.settings, work.number, index)
+
+        def run_on(read: Callable[[], Iterator[Chunk]]) -> Partial:
+            return run_partition(stage, read, own, work.settings, work.number, index)
+
+        if work.supervisor is None:
+            return run_on(read)
+        return work.supervisor.open()(stage, own, index, partition, run_on)
 
     *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)
     for lender in lenders:

@@ -20,6 +20,12 @@ def worker_name() -> str:
     return f"process {os.getpid()}" if worker is None else str(worker.address)
 
 
+def log_event(topic: str, message: object) -> None:
+    """Tell the clients that subscribe to a topic, if this is a dask worker."""
+    if (worker := _worker()) is not None:
+        worker.log_event(topic, message)
+
+
 def memory_limit(settings: Settings, alone: bool = False) -> int:
     """Return the bytes that a task's intermediate buffers may take.
 

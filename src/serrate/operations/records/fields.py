@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.layouts.watch import note
 from serrate.operations.registration import operation
 
 
@@ -13,4 +14,6 @@ def fields(array: ArrayLike) -> list[str]:
     >>> sr.fields(sr.Array([[{"x": 1, "y": 2}]]))
     ['x', 'y']
     """
-    return list(as_operand(array)[0].type.fields)
+    names = list(as_operand(array)[0].type.fields)
+    note(listed=names)
+    return names

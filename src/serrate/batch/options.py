@@ -1,0 +1,62 @@
+"""The choices that a run is made with."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+from serrate.io.schemas import find_schema
+from serrate.io.source import partition_rows
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    """What to read, and what to do when that fails. `serrate.run` describes each field."""
+
+    on_bad_file: str = "raise"
+    retries: int = 3
+    max_files: int | None = None
+    max_rows: int | None = None
+    tree: str | None = None
+    columns: str | Sequence[str] | None = None
+    schema: str | None = None
+    defaults: Mapping[str, Any] | None = None
+    rows_per_partition: int | None = None
+    storage_options: Mapping[str, Any] | None = None
+    type: Any = None
+    line_delimited: bool | None = None
+
+    @classmethod
+    def of(cls, **given: Any) -> Options:
+        """Return checked options."""
+        known = [field.name for field in dataclasses.fields(cls)]
+        for name in given.keys() - known:
+            close = difflib.get_close_matches(name, known, n=1)
+            remedy = f"Did you mean {close[0]}=?" if close else f"The options are {known}."
+            raise TypeError(f"there is no option {name!r}\n{remedy}")
+        options = cls(**given)
+        if options.on_bad_file not in ("raise", "skip"):
+            raise ValueError(
+                f'on_bad_file cannot be {options.on_bad_file!r}\nUse "raise" or "skip".'
+            )
+        _require_integer("retries", options.retries, 0)
+        for name in ("max_files", "max_rows"):
+            if given.get(name) is not None:
+                _require_integer(name, given[name], 1)
+        partition_rows(options.rows_per_partition, 1)
+        if options.schema is not None:
+            find_schema(options.schema)
+        return options
+
+    @property
+    def skips(self) -> bool:
+        """Whether the run goes on without what it cannot read."""
+        return self.on_bad_file == "skip"
+
+
+def _require_integer(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} cannot be {value!r}\nPass an integer, {least} or more.")

@@ -1,0 +1,50 @@
+"""The partitions of a dataset, and reading exactly their rows."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from serrate.io.errors import UnreadableFileError
+from serrate.io.files import File
+from serrate.io.source import Part
+from serrate.io.stored import StoredFile
+from serrate.partitions.source import Chunk, Reader
+from serrate.partitions.tiles import Cutter, Nesting
+
+
+class Step(NamedTuple):
+    """Some rows of a file, which need not begin or end where the file can be cut."""
+
+    file: File
+    start: int
+    stop: int
+
+    def rows(self, stored: StoredFile) -> tuple[int, int]:
+        """Return the nearest boundaries around the rows."""
+        if self.stop > stored.rows:
+            reason = f"it has {stored.rows} rows, but the fileset's steps go to {self.stop}"
+            raise UnreadableFileError(self.file.name, reason)
+        if self.start == self.stop:
+            return self.start, self.stop
+        cuts = stored.boundaries()
+        return cuts[bisect_right(cuts, self.start) - 1], cuts[bisect_left(cuts, self.stop)]
+
+
+Piece = Part | Step
+
+
+def read_piece(reader: Reader, piece: Piece) -> Iterator[Chunk]:
+    """Yield the chunks of a piece."""
+    if isinstance(piece, Part):
+        yield from reader(piece)
+        return
+    for chunk in reader(piece):
+        start = max(piece.start - chunk.first_row, 0)
+        stop = min(piece.stop - chunk.first_row, chunk.rows)
+        if start < stop:
+            buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
+            yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start)
+        if chunk.first_row + chunk.rows >= piece.stop:
+            return

@@ -1,0 +1,68 @@
+"""`run`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from serrate.batch.batch import Batch
+from serrate.batch.checkpoint import Checkpoint
+from serrate.batch.options import Options
+from serrate.batch.result import Result
+from serrate.io.files import PathLike
+from serrate.partitions.settings import Settings
+
+
+def run(
+    analyse: Any,
+    fileset: Mapping[str, Any] | PathLike,
+    *,
+    checkpoint: PathLike | None = None,
+    on_bad_file: str = "raise",
+    backend: str | None = None,
+    retries: int = 3,
+    max_files: int | None = None,
+    max_rows: int | None = None,
+    scheduler: Any = None,
+    checkpoint_options: Mapping[str, Any] | None = None,
+    **reader_options: Any,
+) -> Result:
+    """Run an analysis over every dataset of a fileset, and return the outputs and a report.
+
+    Args:
+        analyse: A function of the lazy events, or an object with such a ``process`` method. It
+            returns lazy arrays, histograms and writes, in any containers. It is called once for
+            all the datasets that agree on the columns and the ``events.metadata`` that it reads.
+            ``events.parameters`` has the same numbers and strings as lazy values.
+        fileset: ``{name: [paths]}``, or ``{name: {"files": ..., "treename": ..., "metadata":
+            ...}}`` as coffea takes it, or the path of a JSON or YAML file that holds either.
+        checkpoint: A folder or URL in which to save each finished partition, and to look for it.
+        on_bad_file: ``"raise"`` to stop at a file that cannot be read, or ``"skip"`` to leave its
+            partitions out of every output, and report them.
+        backend: The backend for every partition. By default, each worker chooses its own.
+        retries: How many more times to try a read whose error may pass, after growing waits.
+        max_files: Read only the first so many files of each dataset.
+        max_rows: Read only the first so many rows of each dataset.
+        scheduler: A dask client, or a scheduler's name. By default, dask's usual choice.
+        checkpoint_options: Passed to the checkpoint's fsspec file system.
+        **reader_options: Passed to the reader, which the files' suffix picks: ``tree``,
+            ``schema``, ``columns``, ``defaults``, ``rows_per_partition``, ``storage_options``,
+            and for JSON ``type`` and ``line_delimited``.
+
+    >>> import tempfile, pyarrow as pa, pyarrow.parquet as pq
+    >>> def analyse(events):
+    ...     return {"total": sr.sum(events.x) * events.parameters["scale"]}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pq.write_table(pa.table({"x": [1, 2, 3]}), f"{folder}/a.parquet")
+    ...     one = {"files": [f"{folder}/a.parquet"], "metadata": {"scale": 0.5}}
+    ...     result = sr.run(analyse, {"one": one, "two": {**one, "metadata": {"scale": 2.0}}})
+    >>> float(result.outputs["one"]["total"]), float(result.merged()["total"])
+    (3.0, 15.0)
+    >>> result.report.rows
+    {'one': 3, 'two': 3}
+    """
+    limits = {"max_files": max_files, "max_rows": max_rows}
+    options = Options.of(on_bad_file=on_bad_file, retries=retries, **limits, **reader_options)
+    settings = Settings.capture(backend)
+    saved = None if checkpoint is None else Checkpoint.at(checkpoint, checkpoint_options)
+    return Batch(analyse, fileset, options, scheduler).run(saved, settings)

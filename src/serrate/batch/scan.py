@@ -1,0 +1,237 @@
+"""What a worker finds out about a dataset before it is run: its files, and their columns."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from typing import NamedTuple, TypeVar
+
+from serrate.batch.fileset import Dataset, Steps
+from serrate.batch.hashing import digest
+from serrate.batch.options import Options
+from serrate.batch.pieces import Piece, Step
+from serrate.batch.result import Failure
+from serrate.batch.retry import is_passing, retrying
+from serrate.batch.versions import require_version
+from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
+from serrate.io.files import File, find_files
+from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
+from serrate.io.from_json import from_json
+from serrate.io.hive import with_keys
+from serrate.io.source import FileSource, Open, Part, Survey, partition_rows
+from serrate.nplikes.typetracer import as_node
+from serrate.partitions.shipment import Shipment
+
+T = TypeVar("T")
+
+_SUFFIXES = {"ROOT": (".root",), "Parquet": (".parquet", ".parq", ".pq"), "JSON": JSON_SUFFIXES}
+_ANY_SUFFIX = tuple(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
+_MOST_WITHOUT_TREE = 3
+"""When this many files lack a tree before any has it, its name is wrong, and not the files."""
+
+
+class Columns(NamedTuple):
+    """A dataset's first sound file, and what it holds."""
+
+    format: str
+    open: Open
+    file: File
+    survey: Survey
+
+
+class Scan(NamedTuple):
+    """A dataset, ready to be bound to a plan.
+
+    Attributes:
+        columns: None if no file can be read. The client decodes one for each ``schema``.
+        schema: The same for datasets whose columns are.
+        failures: The files that were found to be bad, and so are not among the pieces.
+    """
+
+    files: Sequence[File]
+    steps: Sequence[Steps | None]
+    parts: int
+    columns: Shipment[Columns] | None
+    schema: str
+    failures: Sequence[Failure]
+
+    def pieces(self) -> list[Piece]:
+        """Return the partitions."""
+        pieces: list[Piece] = []
+        for file, steps in zip(self.files, self.steps, strict=True):
+            if steps is None:
+                pieces += [Part(file, k, self.parts) for k in range(self.parts)]
+            else:
+                pieces += [Step(file, *step) for step in steps]
+        return pieces
+
+
+def scan(shipment: Shipment[tuple[Dataset, Options]], version: str) -> Scan:
+    """List a dataset's files, and open the first sound one."""
+    require_version(version)
+    dataset, options = shipment.open()
+    try:
+        return _Scanner(dataset, options).scan()
+    except Exception as error:
+        error.add_note(f"This was while scanning the dataset {dataset.name!r}.")
+        raise
+
+
+class _Scanner:
+    def __init__(self, dataset: Dataset, options: Options) -> None:
+        self._dataset, self._options = dataset, options
+        self._failures: dict[File, Failure] = {}
+        self._listed = self._list()
+        self._format = _format_of([file for file, _ in self._listed])
+
+    def scan(self) -> Scan:
+        listed = self._listed[: self._options.max_files]
+        by_tree: dict[str | None, list[File]] = {}
+        for file, _ in listed:
+            by_tree.setdefault(file.tree, []).append(file)
+        # One file for each tree that is named, so that a wrong name is found now.
+        found = [self._first_sound(files, len(listed)) for files in by_tree.values()]
+        columns = next(filter(None, found), None)
+        if columns is None:
+            return Scan([], [], 1, None, "", list(self._failures.values()))
+        survey = columns.survey
+        listed = [
+            (file if file.tree or not survey.tree else _in_tree(file, survey.tree), steps)
+            for file, steps in listed
+            if file not in self._failures
+        ]
+        _require_distinct(listed)
+        if self._options.max_rows is not None:
+            listed = self._limited(listed, columns, self._options.max_rows)
+        files, steps = [file for file, _ in listed], [steps for _, steps in listed]
+        spelling = repr((self._format, survey.type)).encode() + digest(columns.open)
+        schema, failures = hashlib.sha256(spelling).hexdigest(), list(self._failures.values())
+        return Scan(files, steps, survey.parts, Shipment(columns), schema, failures)
+
+    def _list(self) -> list[tuple[File, Steps | None]]:
+        listed: list[tuple[File, Steps | None]] = []
+        for url, tree, steps in self._dataset.entries:
+            files = self._retrying(find_files, [(url, tree)], _ANY_SUFFIX, self._storage)
+            listed += [(file, steps) for file in files]
+        _require_distinct(listed)
+        return listed
+
+    @property
+    def _storage(self) -> dict[str, object]:
+        return dict(self._options.storage_options or {})
+
+    def _retrying(self, function: Callable[..., T], *arguments: object) -> T:
+        return retrying(lambda: function(*arguments), self._options.retries, is_passing)
+
+    def _give_up(self, file: File, error: UnreadableFileError | MissingTreeError) -> None:
+        if not self._options.skips:
+            raise error
+        self._failures[file] = Failure(self._dataset.name, file.name, None, None, error.reason)
+
+    def _first_sound(self, files: Sequence[File], count: int) -> Columns | None:
+        step = partition_rows(self._options.rows_per_partition, count)
+        without_tree: list[MissingTreeError] = []
+        for file in files:
+            try:
+                return self._retrying(self._columns, file, step)
+            except (UnreadableFileError, MissingTreeError) as error:
+                self._give_up(file, error)
+                without_tree += [error] if isinstance(error, MissingTreeError) else []
+            if len(without_tree) == _MOST_WITHOUT_TREE:
+                break
+        if without_tree:
+            raise without_tree[0]
+        return None
+
+    def _columns(self, file: File, step: int | None) -> Columns:
+        open = self._opener(file)
+        return Columns(self._format, open, file, Survey.of(open, file, step))
+
+    def _opener(self, file: File) -> Open:
+        if self._format == "ROOT":
+            from serrate.io.root_file import open_root
+
+            return open_root
+        if self._format == "Parquet":
+            from serrate.io.parquet_file import ParquetFile
+
+            return with_keys(ParquetFile, [file for file, _ in self._listed])
+        options = self._options
+        later = [each.name for each, _ in self._listed if each not in self._failures]
+        # A schema is known only to the client, and names what its defaults and columns name.
+        is_plain = options.schema is None
+        rows = from_json(
+            later,
+            type=options.type,
+            line_delimited=options.line_delimited,
+            columns=options.columns if is_plain else None,
+            defaults=options.defaults if is_plain else None,
+            storage_options=options.storage_options,
+        )
+        source = as_node(rows._layout.length).domain
+        assert isinstance(source, FileSource)
+        return source.opener
+
+    def _limited(
+        self, listed: Sequence[tuple[File, Steps | None]], columns: Columns, most: int
+    ) -> list[tuple[File, Steps | None]]:
+        """Return the files and steps that hold a dataset's first rows."""
+        kept: list[tuple[File, Steps | None]] = []
+        for file, steps in listed:
+            try:
+                steps = steps or self._retrying(_steps, columns.open, file, columns.survey.parts)
+            except (UnreadableFileError, MissingTreeError) as error:
+                self._give_up(file, error)
+                continue
+            own = []
+            for start, stop in steps:
+                if most:
+                    own.append((start, min(stop, start + most)))
+                    most -= own[-1][1] - start
+            kept.append((file, tuple(own)))
+            if not most:
+                break
+        return kept
+
+
+def _steps(open: Open, file: File, parts: int) -> Steps:
+    with closing(open(file)) as stored, reading(file.name):
+        return tuple(Part(file, k, parts).rows(stored) for k in range(parts))
+
+
+def _in_tree(file: File, tree: str) -> File:
+    return dataclasses.replace(file, tree=tree)
+
+
+def _require_distinct(listed: Sequence[tuple[File, Steps | None]]) -> None:
+    ((name, _), times), *_ = Counter((file.name, file.tree) for file, _ in listed).most_common(1)
+    if times > 1:
+        raise ValueError(
+            f"{name} is listed twice, so its rows would be counted twice\n"
+            "List it once, and see that no glob or folder matches it too."
+        )
+
+
+def _format_of(files: Sequence[File]) -> str:
+    examples: dict[str, str] = {}
+    for file in files:
+        path = file.path.partition("?")[0] if "://" in file.path else file.path
+        # Grid tools number the copies of a ROOT file: a.root.1.
+        path = path.lower().rstrip("0123456789").removesuffix(".")
+        for format, suffixes in _SUFFIXES.items():
+            if path.endswith(suffixes):
+                examples.setdefault(format, file.name)
+    if len(examples) > 1:
+        raise ValueError(
+            f"{' and '.join(examples.values())} are of different formats\n"
+            "Give each format a dataset of its own."
+        )
+    if not examples and not any(file.tree for file in files):
+        raise ValueError(
+            f"cannot tell the format of {files[0].name} from its suffix\n"
+            "Use .root, .parquet, .json or .jsonl files, or name a tree if it is a ROOT file."
+        )
+    return next(iter(examples), "ROOT")

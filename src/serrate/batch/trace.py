@@ -1,0 +1,200 @@
+"""Calling an analysis once, for a plan that serves every dataset that it cannot tell apart."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import io
+import pickle
+import uuid
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
+from typing import Any, NoReturn
+
+import cloudpickle
+import dask.base
+import numpy as np
+
+from serrate.array.array import Array
+from serrate.array.attrs import EVENTS, EventNotes
+from serrate.batch import metadata as meta
+from serrate.batch.drift import holds_for
+from serrate.batch.fileset import Dataset
+from serrate.batch.hashing import UnhashableError, digest, stage_digest
+from serrate.io.destination import Destination
+from serrate.io.scope import SCOPE, Scope
+from serrate.layouts.buffers import BufferKey
+from serrate.layouts.types import Type
+from serrate.layouts.watch import watching
+from serrate.nplikes.typetracer import TYPETRACER, as_node
+from serrate.partitions.collection import Collection, Request
+from serrate.partitions.plan import Stage
+from serrate.partitions.planner import make_plan
+from serrate.partitions.shipment import Shipment
+from serrate.partitions.source import Source
+
+_FOLDER = "folder"
+
+
+class AnyDataset(Source):
+    """The rows of whichever dataset a plan is later bound to."""
+
+    npartitions = 1
+
+    def __init__(self, type: Type) -> None:
+        self.type, self.token = type, uuid.uuid4().hex
+
+    def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
+        raise TypeError(
+            "the events of a batch run cannot be computed, cut into other partitions or kept "
+            "between calls by the analysis\n"
+            "Return lazy results that are made within the call, and pass rows_per_partition= "
+            "to sr.run."
+        )
+
+    def describe(self) -> str:
+        return "the events of a dataset"
+
+
+class Trace:
+    """What an analysis returned for some rows and metadata, and the plan that computes it.
+
+    Attributes:
+        sources: The source of each slot of the plan. One of them is ``events``.
+        stages: The passes over ``events``.
+        destinations: The folders that writers were given.
+    """
+
+    def __init__(
+        self,
+        analysis: Any,
+        type: Type,
+        finish: Callable[[Array], Array] | None,
+        dataset: Dataset,
+        floats: Set[str],
+    ) -> None:
+        self.events, self._dataset, self._floats = AnyDataset(type), dataset, floats
+        self._metadata = meta.Metadata(dataset.metadata)
+        self._parameters = meta.Parameters(dataset.metadata, floats, self._metadata)
+        self.destinations: list[Destination] = []
+        rows = self.events.trace()
+        folder = meta.parameter_buffer(_FOLDER, np.dtype(np.uint8))
+        token = SCOPE.set(Scope(folder, self.destinations))
+        try:
+            with watching() as self._seen:
+                events = Array(rows) if finish is None else finish(Array(rows))
+                columns = frozenset(events._layout.type.fields)
+                events.attrs[EVENTS] = EventNotes(self._metadata, self._parameters, columns)
+                self._skeleton = _Skeleton(entry_point(copy.deepcopy(analysis))(events))
+        finally:
+            SCOPE.reset(token)
+        outputs = [node for request in self._skeleton.requests for node in request.outputs]
+        self.plan, self.sources = make_plan([as_node(TYPETRACER.total(rows.length)), *outputs])
+        self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
+        self.ship: Callable[[Any], Shipment[Any]] = functools.cache(Shipment)
+        self.digest: Callable[[Stage], bytes] = functools.cache(stage_digest)
+        self._fits: dict[str, bool] = {}
+        self._note_captured_metadata()
+
+    def _note_captured_metadata(self) -> None:
+        """Count as read any metadata that a function holds, and so may read when it is called."""
+        calls = [node for step in self.plan.steps for node in step.program.select("call")]
+        try:
+            cloudpickle.dump([*{node.params[0] for node in calls}], _Nowhere())
+        except Exception:  # It may still run on threads, but there is no seeing what it holds.
+            self._metadata.all_read = True
+
+    def serves(self, dataset: Dataset, schema: str, type: Type) -> bool:
+        """Return whether tracing for a dataset, whose rows have a type, would give this again."""
+        ours, theirs = self._dataset.metadata, dataset.metadata
+        if self._metadata.all_read:
+            return False  # The datasets' names differ, if nothing else.
+        for key in self._metadata.read:
+            if (key in ours) != (key in theirs) or not _same(ours.get(key), theirs.get(key)):
+                return False
+        for name, own in self._parameters.types.items():
+            is_alike = meta.parameter_type(theirs, name, self._floats) == own
+            if not is_alike or (name in ours) != (name in theirs):
+                return False
+        if schema not in self._fits:
+            keys = [key for stage in self.stages for key in stage.inputs]
+            self._fits[schema] = holds_for(self.events.type, type, self._seen, keys)
+        return self._fits[schema]
+
+    def parameters(self, dataset: Dataset) -> dict[Hashable, Any]:
+        """Return the values to bind for a dataset."""
+        folder = meta.buffer_values(_FOLDER, np.frombuffer(dataset.folder.encode(), np.uint8))
+        return folder | meta.parameter_values(dataset.metadata, self._parameters.types)
+
+    def assemble(self, values: Sequence[Any]) -> tuple[int, Any, list[Any]]:
+        """Return the number of rows, the outputs, and those of them that are arrays of rows."""
+        remaining = iter(values)
+        rows, skeleton = int(next(remaining)), self._skeleton
+        results = [x.assemble([next(remaining) for _ in x.outputs]) for x in skeleton.requests]
+        return rows, skeleton.filled(results), [results[k] for k in skeleton.per_row]
+
+
+def entry_point(analysis: Any) -> Callable[[Array], Any]:
+    """Return the function to call with the events."""
+    function = getattr(analysis, "process", analysis)
+    if isinstance(analysis, type) or not callable(function):
+        raise TypeError(
+            f"cannot run {analysis!r} as an analysis\n"
+            "Pass a function of the events, or an instance of a class with a process method."
+        )
+    return function  # type: ignore[no-any-return]
+
+
+def _same(first: Any, second: Any) -> bool:
+    if type(first) is type(second) and isinstance(first, str | int | None):
+        return bool(first == second)
+    try:
+        return digest(first) == digest(second)
+    except UnhashableError:
+        return first is second
+
+
+class _Nowhere:
+    def write(self, data: Any) -> None:
+        pass
+
+
+class _Skeleton:
+    """Any object, with holes where its lazy values were. Each filling is a copy of its own."""
+
+    def __init__(self, returned: Any) -> None:
+        self.requests: list[Request] = []
+        self.per_row: list[int] = []
+        holes: dict[int, tuple[int, object]] = {}
+
+        def hole(value: object) -> int | None:
+            if id(value) in holes:
+                return holes[id(value)][0]
+            if not isinstance(value, Collection):
+                if not isinstance(value, type) and dask.base.is_dask_collection(value):
+                    raise TypeError(
+                        f"a batch run cannot compute a {type(value).__name__}\n"
+                        "Return Serrate's arrays, histograms and writes."
+                    )
+                return None
+            if (request := value._request()) is None:
+                return None
+            rows = value._partitioned_rows()
+            if rows is not None and TYPETRACER.known(rows.length) is None:
+                self.per_row.append(len(self.requests))
+            holes[id(value)] = len(self.requests), value
+            self.requests.append(request)
+            return len(self.requests) - 1
+
+        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+            persistent_id = staticmethod(hole)
+
+        stream = io.BytesIO()
+        Pickler(stream).dump(returned)
+        self._encoded = stream.getvalue()
+
+    def filled(self, results: Sequence[Any] | Mapping[int, Any]) -> Any:
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, hole: int) -> Any:
+                return results[hole]
+
+        return Unpickler(io.BytesIO(self._encoded)).load()

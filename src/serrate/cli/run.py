@@ -1,0 +1,165 @@
+"""``serrate run``."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.machinery
+import importlib.util
+import logging
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import click
+import cloudpickle
+from distributed import Client, LocalCluster
+
+from serrate.batch.batch import Batch
+from serrate.batch.checkpoint import Checkpoint
+from serrate.batch.export import export
+from serrate.batch.fileset import read_fileset
+from serrate.batch.options import Options
+from serrate.cli._run_progress import RunProgress
+from serrate.partitions.settings import Settings
+
+FAILED, SKIPPED, INTERRUPTED = 1, 3, 130
+_MODULE = "serrate_analysis"
+_COUNT = click.IntRange(min=1)
+
+
+@click.command()
+@click.argument("analysis", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("fileset")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the outputs and the report. Only a dry run needs none.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="The dask scheduler of a running cluster.")
+@click.option("--workers", type=_COUNT, help="The local workers to start, or else to wait for.")
+@click.option("--backend", help="The backend for every partition. By default, workers choose.")
+@click.option("--checkpoint", metavar="FOLDER", help="Where to save and reuse partitions.")
+@click.option("--skip-bad-files", is_flag=True, help="Go on without what cannot be read.")
+@click.option("--dry-run", is_flag=True, help="Print the columns, bytes and tasks, and stop.")
+@click.option("--tree", help="The tree of the ROOT files that name none.")
+@click.option("--schema", help="How to group flat columns, such as nanoaod.")
+@click.option("--max-files", type=_COUNT, help="Read only so many files of each dataset.")
+@click.option("--max-rows", type=_COUNT, help="Read only so many rows of each dataset.")
+@click.option("--traceback", "is_verbose", is_flag=True, help="Show where an error was raised.")
+def run(
+    analysis: Path,
+    fileset: str,
+    out: Path | None,
+    scheduler: str | None,
+    workers: int | None,
+    backend: str | None,
+    checkpoint: str | None,
+    skip_bad_files: bool,
+    dry_run: bool,
+    is_verbose: bool,
+    **reading: Any,
+) -> None:
+    """Run the `analyse` of the Python file ANALYSIS over a JSON or YAML FILESET.
+
+    The file may also define `options`, a dict of the reader's options.
+
+    The exit code is 0 for success, 3 for success with skipped files, 1 for a failure, 2 for a
+    mistake on the command line, and 130 after Ctrl-C.
+    """
+    if out is None and not dry_run:
+        raise click.UsageError("Missing option '--out'.")
+    given = {name: value for name, value in reading.items() if value is not None}
+    if skip_bad_files:
+        given["on_bad_file"] = "skip"
+    with _exit_codes(analysis, checkpoint, is_verbose):
+        module = _load(analysis)
+        options = Options.of(**{**getattr(module, "options", {}), **given})
+        # Now, so that a mistake does not wait for a cluster to start.
+        read_fileset(fileset)
+        if dry_run:
+            with _client(scheduler, workers) if scheduler else contextlib.nullcontext() as client:
+                click.echo("\n".join(Batch(module.analyse, fileset, options, client).describe()))
+            return
+        assert out is not None
+        out.mkdir(parents=True, exist_ok=True)
+        saved = None if checkpoint is None else Checkpoint.at(checkpoint)
+        with _client(scheduler, workers) as client:
+            progress = RunProgress()
+            client.subscribe_topic(progress.topic, progress.advance)
+            batch = Batch(module.analyse, fileset, options, client)
+            result = batch.run(saved, Settings.capture(backend), progress)
+            progress.finish()
+        export(result, out)
+    report = result.report
+    click.echo(
+        f"{sum(report.rows.values()):,} rows from {report.partitions:,} partitions, "
+        f"{report.reused:,} of them reused. The report is {out / 'report.json'}."
+    )
+    if report.failures:
+        sys.exit(SKIPPED)
+
+
+@contextlib.contextmanager
+def _exit_codes(analysis: Path, checkpoint: str | None, is_verbose: bool) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: click.echo(f"Warning: {message}", err=True)
+            yield
+    except KeyboardInterrupt:
+        kept = f" Run it again to go on from {checkpoint}." if checkpoint else ""
+        click.echo(f"\nInterrupted.{kept}", err=True)
+        sys.exit(INTERRUPTED)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [
+            frame for frame in frames if is_verbose or Path(frame.filename) == analysis.resolve()
+        ]
+        lines = [*traceback.format_list(own), *traceback.format_exception_only(error)]
+        click.echo("".join(lines), err=True, nl=False)
+        sys.exit(FAILED)
+
+
+def _load(path: Path) -> ModuleType:
+    """Import a file, so that its code and that of the modules beside it travels with the tasks."""
+    path = path.resolve()
+    loader = importlib.machinery.SourceFileLoader(_MODULE, str(path))
+    spec = importlib.util.spec_from_loader(_MODULE, loader)
+    assert spec is not None
+    module = sys.modules[_MODULE] = importlib.util.module_from_spec(spec)
+    sys.path.insert(0, str(path.parent))
+    # Not through the loader, whose cached bytecode can miss an edit within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    if not hasattr(module, "analyse"):
+        raise AttributeError(
+            f"{path.name} defines no `analyse`\n"
+            "Give that name to a function of the events, or to an object with a process method."
+        )
+    for name, each in list(sys.modules.items()):
+        home = Path(getattr(each, "__dict__", {}).get("__file__") or "")
+        top = name.partition(".")[0]
+        is_beside = home == path.parent / f"{top}.py" or home.is_relative_to(path.parent / top)
+        if each is module or (is_beside and top not in ("serrate", "__main__")):
+            cloudpickle.register_pickle_by_value(each)
+    return module
+
+
+@contextlib.contextmanager
+def _client(address: str | None, workers: int | None) -> Iterator[Client]:
+    with contextlib.ExitStack() as stack:
+        cluster: Any = address
+        if address is None:
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                dashboard_address=None,
+                silence_logs=logging.CRITICAL,
+            )
+            stack.enter_context(cluster)
+        client = stack.enter_context(Client(cluster))
+        if workers is not None:
+            client.wait_for_workers(workers)
+        yield client
