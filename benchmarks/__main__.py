@@ -2,7 +2,10 @@
 
 import click
 
-from benchmarks import adl, gpu
+from benchmarks import adl, batch, corrections, gpu
 
 if __name__ == "__main__":
-    click.Group(commands=[adl.command, gpu.command], help="Serrate's benchmarks.")()
+    click.Group(
+        commands=[adl.command, corrections.command, gpu.command, *batch.COMMANDS],
+        help="Serrate's benchmarks.",
+    )()

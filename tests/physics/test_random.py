@@ -71,8 +71,10 @@ def test_keys_count_by_value_whatever_their_dtype():
 
 
 def test_uniform_and_normal_numbers_have_their_distributions():
-    assert stats.kstest(random.uniform(KEYS, low=2, high=5), stats.uniform(2, 3).cdf).pvalue > 0.01
-    assert stats.kstest(random.normal(KEYS, loc=1, scale=3), stats.norm(1, 3).cdf).pvalue > 0.01
+    flat = sr.to_numpy(random.uniform(KEYS, low=2, high=5))
+    gaussian = sr.to_numpy(random.normal(KEYS, loc=1, scale=3))
+    assert stats.kstest(flat, stats.uniform(2, 3).cdf).pvalue > 0.01
+    assert stats.kstest(gaussian, stats.norm(1, 3).cdf).pvalue > 0.01
 
 
 def test_seeds_distributions_and_arrangements_of_keys_are_independent():

@@ -70,11 +70,6 @@ def column(table: Sequence[Any] | np.ndarray[Any, Any], rows: Value) -> Value:
     return sr.take(entries, rows, mode="clip")
 
 
-def rank(edges: np.ndarray[Any, Any], value: Value) -> Value:
-    """Return how many of some rising edges are at or below a value. NaN is above them all."""
-    return np.searchsorted(edges, value, side="right")
-
-
 def broadcast(values: Sequence[Value]) -> list[Value]:
     """Return values with one structure for all the arrays among them."""
     arrays = [value for value in values if is_array(value)]

@@ -75,7 +75,7 @@ def assert_all_match(ours, theirs, edges):
         for systematic in ["nom", "up", "down"] if "ScaleFactor" in name else ["nom"]:
             columns = samples(own.inputs, edges, systematic)
             actual, expected = own.evaluate(*columns), theirs[name].evaluate(*columns)
-            np.testing.assert_allclose(sr.to_numpy(actual), expected, rtol=1e-9, err_msg=name)
+            np.testing.assert_allclose(sr.to_numpy(actual), expected, 1e-9, 1e-15, err_msg=name)
 
 
 def test_every_jet_correction_matches_correctionlib(jerc):

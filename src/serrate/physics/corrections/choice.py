@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.physics._values import Value, column, converted, kind_of, rank, where
+from serrate.physics._search import rank
+from serrate.physics._values import Value, column, converted, kind_of, where
 from serrate.physics.corrections.nodes import Binning, Category, Node
 
 _MAX_DENSE_CELLS = 1 << 18

@@ -11,6 +11,7 @@ import numpy as np
 from serrate.physics._values import Value, as_value, broadcast, converted, kind_of, shaped_like
 from serrate.physics.corrections.descent import Descent
 from serrate.physics.corrections.document import Place
+from serrate.physics.corrections.nodes import Variable
 from serrate.physics.corrections.reader import find_input, read_tree, read_variable
 
 _DTYPES: dict[str, type[np.generic]] = {"real": np.float64, "int": np.int64}
@@ -20,9 +21,9 @@ _OPERATIONS: dict[str, Any] = {"+": np.add, "*": np.multiply, "/": np.divide}
 class _Evaluator(abc.ABC):
     name: str
     description: str
-    inputs: list[Any]
+    inputs: list[Variable]
     """What `evaluate` takes, each with a ``name``, a ``type`` and a ``description``."""
-    output: Any
+    output: Variable
 
     def __init__(self, place: Place) -> None:
         self.name = place["name"].of(str)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from serrate.physics._values import Value, as_value, broadcast, column, kind_of, rank, shaped_like
+from serrate.physics._search import rank
+from serrate.physics._values import Value, as_value, broadcast, column, kind_of, shaped_like
 
 
 class dense_lookup:  # noqa: N801  coffea's name.

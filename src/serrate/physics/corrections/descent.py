@@ -9,14 +9,15 @@ of formula is evaluated once, on parameters that are looked up by position.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 import serrate as sr
-from serrate.physics._values import Value, column, converted, is_array, rank, where
+from serrate.physics._search import rank
+from serrate.physics._values import Value, column, converted, is_array, where
 from serrate.physics.corrections import formula
 from serrate.physics.corrections.choice import Choice, binning_key, category_choices, choose
 from serrate.physics.corrections.hashprng import hashprng
@@ -104,7 +105,7 @@ class Descent:
         ]
 
     def _leaves(self) -> Value:
-        groups: defaultdict[Hashable, dict[int, Any]] = defaultdict(dict)
+        groups: defaultdict[tuple[Any, ...], dict[int, Any]] = defaultdict(dict)
         for row, node in enumerate(self._frontier):
             if isinstance(node, Formula):
                 groups[node.shape, node.inputs][row] = node
@@ -170,7 +171,7 @@ class Descent:
         return [group.get(row, spare) for row in range(len(self._frontier))]
 
 
-def _step_of(node: Node) -> Hashable | None:
+def _step_of(node: Node) -> tuple[Any, ...] | None:
     """Return what nodes that can take one step together have in common; None for a leaf."""
     if isinstance(node, Binning):
         return Binning, node.input, node.uniform, node.wraps

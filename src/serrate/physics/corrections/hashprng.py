@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-Words: TypeAlias = NDArray[np.uint64]
+Words: TypeAlias = NDArray[Any]
+"""Of uint64, whose arithmetic wraps."""
 Reals: TypeAlias = NDArray[np.float64]
 
 DISTRIBUTIONS = ("stdflat", "stdnormal", "normal")
@@ -39,7 +40,8 @@ def _advance(state: Words) -> Reals:
 
 
 def _canonical(state: Words) -> Reals:
-    return np.minimum((_advance(state) + _advance(state) * 2.0**32) * 2.0**-64, 1 - 2.0**-53)
+    low, high = _advance(state), _advance(state)
+    return ((low + high * 2.0**32) * 2.0**-64).clip(max=1 - 2.0**-53)
 
 
 def _polar(state: Words, coordinate: Callable[[Words], Reals], kept: int) -> Reals:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,7 +63,7 @@ class _Reader:
     def __init__(self, inputs: Sequence[Variable], generic_formulas: Place) -> None:
         self._inputs = inputs
         self._generic = [self._expression(place) for place in generic_formulas.items()]
-        self._readers = {
+        self._readers: dict[str, Callable[[Place, int], Node]] = {
             "binning": self._binning,
             "multibinning": self._multibinning,
             "category": self._category,

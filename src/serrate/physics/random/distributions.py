@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 import serrate as sr
-from serrate.physics._values import Value, as_value, converted, is_array, kind_of, rank, where
+from serrate.physics._search import rank
+from serrate.physics._values import Value, as_value, converted, is_array, kind_of, where
 from serrate.physics.random.philox import hashed
 
 _UNIFORM, _NORMAL, _POISSON = range(3)

@@ -1,0 +1,38 @@
+"""Finding the bins of values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.physics._values import Value, column, converted, is_array, where
+
+_MAX_CELLS = 1 << 14
+
+
+def rank(edges: NDArray[Any], value: Value) -> Value:
+    """Return how many of some rising edges are at or below a value. NaN is above them all."""
+    if is_array(value) and edges.dtype.kind == "f" and len(edges) > 1:
+        wide = edges.astype(np.float64)
+        with np.errstate(all="ignore"):
+            scale = 2.0 ** np.ceil(-np.log2(np.diff(wide).min()))
+            fits = (wide[-1] - wide[0]) * scale < _MAX_CELLS
+        if fits and (np.diff(_cells(wide, scale, wide)) > 0).all():
+            return _rank_on_grid(wide, scale, converted(value, np.float64))
+    return np.searchsorted(edges, value, side="right")
+
+
+def _rank_on_grid(edges: NDArray[np.float64], scale: float, value: Value) -> Value:
+    """With at most one edge in each cell of a grid, one comparison replaces a bisection."""
+    marked = _cells(edges, scale, edges)
+    before = np.searchsorted(marked, np.arange(marked[-1] + 1)).astype(np.int16)
+    inside = np.maximum(where(value < edges[-1], value, edges[-1]), edges[0])
+    found = converted(column(before, _cells(edges, scale, inside)), np.int64)
+    return found + ~(value < column(edges, found))
+
+
+def _cells(edges: NDArray[np.float64], scale: float, value: Value) -> Value:
+    """Rounding never reverses an order, so it cannot carry a value past an edge's cell."""
+    return converted((value - edges[0]) * scale, np.int64)
