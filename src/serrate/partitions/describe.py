@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from serrate.backends.jax.steps import describe_host_work
-from serrate.codegen.cuda.support import describe_cuda_host_work
-from serrate.codegen.describe import describe
+from serrate.backends.jax.steps import needs_host as jax_needs_host
+from serrate.codegen.cuda.support import needs_host as cupy_needs_host
+from serrate.codegen.describe import describe, describe_host_work
 from serrate.partitions.graph import combining_tasks
 from serrate.partitions.plan import Plan, Stage
 from serrate.partitions.source import Source
@@ -52,8 +52,8 @@ def _stage(stage: Stage, source: Source) -> Iterator[str]:
     count = source.npartitions
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
     yield from _calls(stage.program)
-    yield from describe_host_work(stage.program)
-    yield from describe_cuda_host_work(stage.program)
+    yield from describe_host_work(stage.program, "JAX", jax_needs_host)
+    yield from describe_host_work(stage.program, "CuPy", cupy_needs_host)
     yield from describe(stage.program)
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +10,6 @@ from serrate.nplikes.jax_support import computes
 from serrate.program import build
 from serrate.program.node import Node
 from serrate.program.program import Program, substitute
-from serrate.program.source_line import SourceLine
 
 _LEAVES = ("input", "parameter", "constant")
 
@@ -34,17 +32,6 @@ class Step(NamedTuple):
 def needs_host(node: Node) -> bool:
     """Return whether a node runs in NumPy. Calls and picks do, because a call's dtype is object."""
     return not computes(_operation(node), [node.dtype, *(arg.dtype for arg in node.args)])
-
-
-def describe_host_work(program: Program) -> Iterator[str]:
-    """Yield a line for each source line whose work JAX leaves to the host, opaque calls aside."""
-    found: dict[SourceLine | None, dict[str, None]] = {}
-    for node in program.nodes:
-        if node.op not in (*_LEAVES, "call", "pick", "pick_length") and needs_host(node):
-            dtypes = ", ".join(dict.fromkeys(str(x.dtype) for x in (*node.args, node)))
-            found.setdefault(node.source, {})[f"{_operation(node)} ({dtypes})"] = None
-    for source, work in found.items():
-        yield f"on the host under JAX: {', '.join(work)}" + (f" at {source}" if source else "")
 
 
 def _operation(node: Node) -> str:

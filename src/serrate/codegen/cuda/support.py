@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from serrate.codegen.describe import describe_host_work
 from serrate.codegen.inlining import EXACT_FUNCTIONS, NATIVE_DTYPES
 from serrate.program.functions import BOOL, DType
 from serrate.program.node import Node
-from serrate.program.program import Program
 
 LIBRARY_FUNCTIONS = frozenset(
     "cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos "  # noqa: SIM905
@@ -48,8 +46,3 @@ def needs_host(node: Node) -> bool:
     if node.op == "map":
         return not has_map(node.params[0], dtypes, node.dtype)
     return node.op != "check" and not has_primitive(node.op, [*dtypes, node.dtype])
-
-
-def describe_cuda_host_work(program: Program) -> Iterator[str]:
-    """Yield the lines of `serrate.explain` that say what a GPU worker computes in NumPy."""
-    return describe_host_work(program, "CuPy", needs_host)
