@@ -83,21 +83,27 @@ class Guard:
         elif index in self.left_out:
             partial = _nothing(stage, arguments)
         else:
-            try:
-                partial = retrying(
-                    lambda: self._attempt(stage, arguments, index, piece, run),
-                    self.retries,
-                    lambda error: isinstance(error, _ReadError) and is_passing(error.error),
-                )
-            except _ReadError as failed:
-                if not self.skips:
-                    raise failed.error from failed.error.__cause__
-                where = (self.dataset, piece.file.name, *self._rows(piece))
-                outcome = Outcome(index, failure=Failure(*where, failed.error.reason))
-                partial = _with(_nothing(stage, arguments), outcome)
+            partial = self._persevere(stage, arguments, index, piece, run)
         if self.topic is not None:
             log_event(self.topic, index)
         return partial
+
+    def _persevere(
+        self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, piece: Piece, run: Run
+    ) -> Partial:
+        try:
+            return retrying(
+                lambda: self._attempt(stage, arguments, index, piece, run),
+                self.retries,
+                lambda error: isinstance(error, _ReadError) and is_passing(error.error),
+            )
+        except _ReadError as failed:
+            error = failed.error
+        # Out here, or the error and its wrapper would hold each other, and could not be sent.
+        if not self.skips:
+            raise error
+        failure = Failure(self.dataset, piece.file.name, *self._rows(piece), error.reason)
+        return _with(_nothing(stage, arguments), Outcome(index, failure=failure))
 
     def _attempt(
         self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, piece: Piece, run: Run

@@ -1,0 +1,122 @@
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import serrate as sr
+from tests.batch.files import analyse, bits, corrupt, write
+
+ROOT = Path(__file__).parents[2]
+PARTS = {"rows_per_partition": 10}
+
+
+@pytest.fixture
+def fileset(tmp_path):
+    return {name: [write(tmp_path, k, f"{name}{k}") for k in range(3)] for name in "ab"}
+
+
+def undisturbed(fileset):
+    return [bits(x) for x in sr.run(analyse, fileset, scheduler="sync", **PARTS).outputs.values()]
+
+
+def disturbed_by(disturb):
+    """The same analysis, with a call on the worker for each partition."""
+
+    def passed_on(x):
+        disturb()
+        return x
+
+    def analysis(events):
+        events["x"] = sr.map_items(passed_on, events.x, dtype="float64")
+        return analyse(events)
+
+    return analysis
+
+
+def waits_in(folder):
+    """An analysis that stalls after ten partitions, for as long as there is a file ``hold``."""
+
+    def wait():
+        while len(list(Path(folder).rglob("*.partial"))) >= 10 and Path(folder, "hold").exists():
+            time.sleep(0.05)
+
+    return disturbed_by(wait)
+
+
+def test_bad_files_are_skipped_or_named(cluster_client, fileset):
+    os.truncate(fileset["a"][0], 200)
+    os.remove(fileset["a"][2])
+    corrupt(fileset["b"][1], group=2, column=0)
+    with pytest.raises(sr.io.UnreadableFileError, match=r"b1\.parquet"):
+        sr.run(analyse, {"b": fileset["b"]}, scheduler=cluster_client)
+    with pytest.warns(RuntimeWarning, match="3 files"):
+        result = sr.run(analyse, fileset, on_bad_file="skip", scheduler=cluster_client, **PARTS)
+    assert result.report.rows == {"a": 40, "b": 110}
+    assert [len(each["x"]) for each in result.outputs.values()] == [40, 110]
+
+
+def test_the_client_opens_no_file(cluster_client, fileset, monkeypatch):
+    monkeypatch.setattr("pyarrow.parquet.ParquetFile", lambda *_, **__: pytest.fail("opened"))
+    assert sr.run(analyse, fileset, scheduler=cluster_client).report.rows == {"a": 120, "b": 120}
+
+
+def test_a_worker_with_another_version_is_refused(cluster_client, fileset, monkeypatch):
+    def set_version(version):
+        sys.modules["serrate"].__version__ = version
+
+    worker = [next(iter(cluster_client.nthreads()))]
+    cluster_client.run(set_version, "0.0.other", workers=worker)
+    try:
+        with pytest.raises(RuntimeError, match=r"worker tcp.* has Serrate 0\.0\.other"):
+            sr.run(analyse, fileset, scheduler=cluster_client)
+        # As if it had joined after the run began.
+        monkeypatch.setattr("serrate.batch.batch._require_same_versions", lambda scheduler: None)
+        with pytest.raises(RuntimeError, match=r"worker tcp.* has Serrate 0\.0\.other"):
+            sr.run(analyse, fileset, scheduler=cluster_client, **PARTS)
+    finally:
+        cluster_client.run(set_version, sr.__version__, workers=worker)
+
+
+def test_a_killed_client_resumes_to_the_same_bits(cluster_client, fileset, tmp_path):
+    saved = tmp_path / "saved"
+    saved.mkdir()
+    (saved / "hold").touch()
+    script = f"""
+import distributed, serrate as sr
+from tests.batch.test_cluster import waits_in
+with distributed.Client({cluster_client.scheduler.address!r}):
+    sr.run(waits_in({str(saved)!r}), {fileset!r}, checkpoint={str(saved)!r}, **{PARTS!r})
+"""
+    with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as client:
+        try:
+            while len(list(saved.rglob("*.partial"))) < 10:
+                assert client.poll() is None
+                time.sleep(0.05)
+        finally:
+            client.kill()
+    while len(cluster_client.cluster.scheduler.client_comms) > 1:
+        time.sleep(0.05)
+    (saved / "hold").unlink()
+    result = sr.run(
+        waits_in(str(saved)), fileset, checkpoint=saved, scheduler=cluster_client, **PARTS
+    )
+    assert 10 <= result.report.reused < result.report.partitions
+    assert [bits(x) for x in result.outputs.values()] == undisturbed(fileset)
+
+
+def test_a_killed_worker_changes_no_bit(cluster_client, fileset, tmp_path):
+    def die_on_the_tenth_call():
+        with open(tmp_path / "calls", "ab", buffering=0) as calls:
+            calls.write(b".")
+            if calls.tell() == 10:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+    before = set(cluster_client.nthreads())
+    result = sr.run(disturbed_by(die_on_the_tenth_call), fileset, scheduler=cluster_client, **PARTS)
+    assert before - set(cluster_client.nthreads())
+    assert [bits(x) for x in result.outputs.values()] == undisturbed(fileset)
+    assert result.report.rows == {"a": 120, "b": 120}
