@@ -41,7 +41,8 @@ def _advance(state: Words) -> Reals:
 
 def _canonical(state: Words) -> Reals:
     low, high = _advance(state), _advance(state)
-    return ((low + high * 2.0**32) * 2.0**-64).clip(max=1 - 2.0**-53)
+    fraction: Reals = np.minimum((low + high * 2.0**32) * 2.0**-64, 1 - 2.0**-53)
+    return fraction
 
 
 def _polar(state: Words, coordinate: Callable[[Words], Reals], kept: int) -> Reals:
