@@ -36,7 +36,7 @@ def _advance(state: Words) -> Reals:
     """Step the generators in place, and return 32 bits from each."""
     bits, turn = (((state >> 18) ^ state) >> 27) & 0xFFFFFFFF, state >> 59
     state[:] = state * _MULTIPLIER + _INCREMENT
-    return (((bits >> turn) | (bits << (32 - turn))) & 0xFFFFFFFF).astype(np.float64)
+    return np.asarray(((bits >> turn) | (bits << (32 - turn))) & 0xFFFFFFFF, np.float64)
 
 
 def _canonical(state: Words) -> Reals:
