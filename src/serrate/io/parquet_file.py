@@ -1,12 +1,9 @@
-"""One Parquet file, read through pyarrow."""
+"""One Parquet file, read through pyarrow, or else from its pages where that is faster."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import accumulate
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +11,9 @@ import pyarrow.parquet as pq
 
 from serrate.io.errors import reading
 from serrate.io.files import ByteRanges, File
+from serrate.io.pages.decoder import Decoder
+from serrate.io.pages.levels import Lineage
+from serrate.io.parquet_footer import leaf_types, read_footer
 from serrate.io.stored import (
     Buffers,
     StoredFile,
@@ -24,8 +24,7 @@ from serrate.io.stored import (
     required,
     steps,
 )
-from serrate.layouts.arrow import buffers_from_arrow, plain_type, type_from_arrow
-from serrate.layouts.arrow_tables import TableNotes
+from serrate.layouts.arrow import buffers_from_arrow
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import OptionType, RecordType, Type
 
@@ -40,29 +39,16 @@ class ParquetFile(StoredFile):
     def __init__(self, file: File) -> None:
         self.file, self.refused = file, {}
         with reading(file.name):
-            self._bytes = file.path if file.is_local else ByteRanges(file)
-            self._parquet = self._open()
-            self._metadata = self._parquet.metadata
-            self._groups = [
-                self._metadata.row_group(k) for k in range(self._metadata.num_row_groups)
-            ]
-            self._starts = [0, *accumulate(group.num_rows for group in self._groups)]
-            self.rows = self._starts[-1]
-            schema = self._parquet.schema_arrow
-            self._fields = {field.name: field for field in schema}
-            self._repeated = {name for name, times in Counter(schema.names).items() if times > 1}
-            firsts = accumulate((len(_leaf_types(field.type)) for field in schema), initial=0)
-            self._first_column = dict(zip(schema.names, firsts, strict=False))
-            self._notes = TableNotes(schema)
-        self._is_bare = schema.names == [""]
+            self._bytes = (
+                pa.OSFile(file.path) if file.is_local else pa.PythonFile(ByteRanges(file), mode="r")
+            )
+            self._footer = footer = read_footer(self._bytes)
+        self._groups, self._starts, self._fields = footer.groups, footer.starts, footer.fields
+        self._notes, self._is_bare, self.rows = footer.notes, footer.is_bare, footer.starts[-1]
         self._rows_may_be_missing = self._notes.optional_columns is not None
 
-    def _open(self, **options: Any) -> pq.ParquetFile:
-        source = self._bytes if self.file.is_local else pa.PythonFile(self._bytes, mode="r")
-        return pq.ParquetFile(source, pre_buffer=False, page_checksum_verification=True, **options)
-
     def close(self) -> None:
-        self._parquet.close()
+        self._bytes.close()
 
     def row_type(self, columns: Collection[str] | None = None) -> Type:
         if self._is_bare:
@@ -78,9 +64,7 @@ class ParquetFile(StoredFile):
         return OptionType(record) if self._rows_may_be_missing else record
 
     def _column_type(self, name: str) -> Type:
-        if name in self._repeated:
-            raise TypeError("several columns have that name")
-        type = type_from_arrow(self._fields[name], self._notes.columns.get(name))
+        type = self._footer.column_type(name)
         return required(type) if self._has_only_row_nulls(name) else type
 
     def _has_only_row_nulls(self, name: str) -> bool:
@@ -101,7 +85,7 @@ class ParquetFile(StoredFile):
         return {
             path: k
             for name, content in steps(type).items()
-            for k, path in enumerate(leaf_paths(content, (name,)), self._first_column[name])
+            for k, path in enumerate(leaf_paths(content, (name,)), self._footer.first_column[name])
         }
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
@@ -132,28 +116,55 @@ class ParquetFile(StoredFile):
             leaves = leaves_to_read([*keys, *masks], self.leaves(type), leaves)
         numbers = self._column_numbers(type)
         columns = sorted(numbers[path] for path in leaves)
-        names = [self._metadata.schema.column(k).path for k in columns]
-        sizes = (
-            sum(self._groups[k].column(column).total_compressed_size for column in columns)
-            for k in self._groups_between(start, stop)
-        )
-        if max(sizes, default=0) > _MOST_HELD:
-            # Arrow holds a row group's columns whole unless it is given a buffer, which is slower.
-            self._parquet.close()
-            buffer_size = max(_MOST_HELD // (4 * len(columns)), _LEAST_BUFFER)
-            self._parquet = self._open(metadata=self._metadata, buffer_size=buffer_size)
-        for groups, rows in self._runs(leaves, columns, start, stop):
-            for batch in self._parquet.iter_batches(rows, groups, names, use_threads=False):
+        groups = self._groups_between(start, stop)
+        runs = self._runs(leaves, columns, groups)
+        decoder = None if witnesses else self._decoder({numbers[p]: p for p in leaves}, keys)
+        if decoder and decoder.suits([self._groups[k] for k in groups]):
+            # Each read from a server is a round trip. From a disk, single pages stay in cache.
+            window = 0 if self.file.is_local else _MOST_HELD // len(columns)
+            for run, rows in runs:
+                yield from decoder.read(self._bytes, [self._groups[k] for k in run], rows, window)
+            return
+        names = [self._footer.metadata.schema.column(k).path for k in columns]
+        parquet = self._arrow_reader(columns, groups)
+        for run, rows in runs:
+            for batch in parquet.iter_batches(rows, run, names, use_threads=False):
                 if batch.num_rows:
                     array = self._as_rows(batch, witnesses)
                     yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+
+    def _arrow_reader(self, columns: Sequence[int], groups: Sequence[int]) -> pq.ParquetFile:
+        sizes = (
+            sum(self._groups[k].column(column).total_compressed_size for column in columns)
+            for k in groups
+        )
+        # Arrow holds a row group's columns whole unless it is given a buffer, which is slower.
+        is_large = max(sizes, default=0) > _MOST_HELD
+        return pq.ParquetFile(
+            self._bytes,
+            metadata=self._footer.metadata,
+            buffer_size=max(_MOST_HELD // (4 * len(columns)), _LEAST_BUFFER) if is_large else 0,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+
+    def _decoder(self, leaves: Mapping[int, Path], keys: Collection[BufferKey]) -> Decoder | None:
+        """Return a decoder for some numbered leaves, if all are numbers in records and lists."""
+        schema, lineages = self._footer.metadata.schema, {}
+        for number, path in leaves.items():
+            top, at = ("", 0) if self._is_bare else (path[0], 1)
+            lineage = Lineage.of(self._fields[top], path, at, schema.column(number))
+            if lineage is None:
+                return None
+            lineages[number] = lineage
+        return Decoder(schema, lineages, keys)
 
     def _groups_between(self, start: int, stop: int) -> list[int]:
         groups = range(bisect_left(self._starts, start), bisect_left(self._starts, stop))
         return [k for k in groups if self._groups[k].num_rows]
 
     def _runs(
-        self, leaves: Sequence[Path], columns: Sequence[int], start: int, stop: int
+        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int]
     ) -> Iterator[tuple[list[int], int]]:
         """Yield row groups to read together, and how many of their rows to read at a time."""
         tops = {""} if self._is_bare else {path[0] for path in leaves}
@@ -161,11 +172,11 @@ class ParquetFile(StoredFile):
         can_join = not any(
             pa.types.is_dictionary(leaf)
             for top in tops
-            for leaf in _leaf_types(self._fields[top].type)
+            for leaf in leaf_types(self._fields[top].type)
         )
         run: list[int] = []
         rows = size = 0
-        for k in self._groups_between(start, stop):
+        for k in groups:
             group = self._groups[k]
             chunks = [group.column(column) for column in columns]
             own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
@@ -191,16 +202,3 @@ class ParquetFile(StoredFile):
 def _even(rows: int, most: int) -> int:
     """Return the size of the fewest equal chunks that are no larger than ``most``."""
     return -(-rows // -(-rows // most))
-
-
-def _leaf_types(arrow: pa.DataType) -> list[pa.DataType]:
-    """Return the type of each Parquet column that a field is stored in."""
-    found, pending = [], [arrow]
-    while pending:
-        arrow = pending.pop()
-        plain = plain_type(arrow)
-        if plain.num_fields:
-            pending.extend(plain.field(k).type for k in range(plain.num_fields))
-        else:
-            found.append(getattr(arrow, "storage_type", arrow))
-    return found

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,6 +42,24 @@ class Nesting:
             self.depths[key] = depth
 
 
+class _Offsets:
+    """Where lists start, summed from the last answer: a sum is far faster than a running sum."""
+
+    def __init__(self, counts: NDArray[Any]) -> None:
+        self._counts, self._list, self._item = counts, 0, 0
+
+    def items_of(self, lists: slice) -> slice:
+        return slice(self._move_to(lists.start), self._move_to(lists.stop))
+
+    def _move_to(self, target: int) -> int:
+        if target > self._list:
+            self._item += int(self._counts[self._list : target].sum())
+        elif target < self._list:
+            self._item -= int(self._counts[target : self._list].sum())
+        self._list = target
+        return self._item
+
+
 class Cutter:
     """Gives any run of a chunk's rows, as views of its buffers."""
 
@@ -53,25 +70,21 @@ class Cutter:
             for key, depth in nesting.depths.items()
             if key.role != "valid" or key in chunk.buffers
         ]
-
-    @cached_property
-    def _offsets(self) -> list[Any]:
-        return [
-            np.cumulative_sum(self.chunk.buffers[counts], include_initial=True)
+        self._offsets = {
+            counts: _Offsets(chunk.buffers[counts])
+            for _, size, counts in nesting.lists
             if size is None
-            else None
-            for _, size, counts in self._lists
-        ]
+        }
 
     def buffers(self, start: int, stop: int) -> dict[BufferKey, NDArray[Any]]:
         """Return the buffers of some rows."""
         if stop - start == self.chunk.rows:
             return {key: buffer for key, buffer, _ in self._buffers}
         spans = [slice(start, stop)]
-        for (parent, size, _), offsets in zip(self._lists, self._offsets, strict=True):
+        for parent, size, counts in self._lists:
             above = spans[parent]
             if size is None:
-                spans.append(slice(offsets.item(above.start), offsets.item(above.stop)))
+                spans.append(self._offsets[counts].items_of(above))
             else:
                 spans.append(slice(above.start * size, above.stop * size))
         return {key: buffer[spans[depth]] for key, buffer, depth in self._buffers}

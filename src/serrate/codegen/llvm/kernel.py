@@ -1,12 +1,12 @@
-"""What the JIT compiles: a fused loop, or a routine specialised for some dtypes."""
+"""What the JIT compiles: a fused loop, a routine specialised for some dtypes, or a procedure."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from serrate.codegen.llvm.emitter import module
-from serrate.codegen.llvm.frame import StepFunction
+from serrate.codegen.llvm.emitter import Function, module
+from serrate.codegen.llvm.frame import ENTRY, StepFunction
 from serrate.codegen.llvm.loops import render_loop
 from serrate.codegen.loop import Loop
 
@@ -18,13 +18,20 @@ class Routine(NamedTuple):
     options: tuple[Hashable, ...] = ()
 
 
-Kernel = Loop | Routine
+class Procedure(NamedTuple):
+    """As a `Routine`, for code that is called on its own and declares its own parameters."""
+
+    write: Callable[..., None]
+    options: tuple[Hashable, ...] = ()
+
+
+Kernel = Loop | Routine | Procedure
 
 
 def render(kernel: Kernel) -> str:
     """Return a kernel as an LLVM module that defines `serrate.codegen.llvm.frame.ENTRY`."""
     if isinstance(kernel, Loop):
         return render_loop(kernel)
-    code = StepFunction()
+    code = Function(ENTRY) if isinstance(kernel, Procedure) else StepFunction()
     kernel.write(code, *kernel.options)
     return module(code)

@@ -1,0 +1,211 @@
+"""The loops of page decoding that NumPy cannot do: runs of packed integers, and list lengths.
+
+Runs are worked through in groups of eight values, and levels in blocks of 64, so the last may go
+past the end of an input or an output. Both are padded here, and every other access is checked.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.codegen.llvm.emitter import BYTE, POINTER, Function, Memory, Value, Variable
+from serrate.codegen.llvm.jit import addresses
+from serrate.codegen.llvm.kernel import Procedure
+from serrate.codegen.llvm.maps import cast
+from serrate.program.functions import INDEX, DType
+
+_GROUP, _BLOCK = 8, 64
+_WIDEST_INDEX = 32
+_PADDING = bytes(64)
+_DAMAGED = 1
+
+
+def unpack_bytes(runs: memoryview, width: int, count: int) -> NDArray[np.uint8]:
+    """Return so many levels or booleans, of at most eight bits each."""
+    out = np.empty(count + _BLOCK, BYTE)
+    if not 0 <= width <= 8 or _call(_write_bytes, (), *_padded(runs), width, out, count):
+        raise ValueError("a page's levels or booleans are cut short")
+    return out[:count]
+
+
+def look_up(runs: memoryview, width: int, count: int, dictionary: NDArray[Any]) -> NDArray[Any]:
+    """Return the entries of a contiguous dictionary at so many indexes."""
+    out = np.empty(count + _GROUP, dictionary.dtype)
+    arguments = (*_padded(runs), width, out, count, dictionary, len(dictionary))
+    is_possible = 0 <= width <= _WIDEST_INDEX and len(dictionary)
+    if not is_possible or _call(_write_lookup, (dictionary.itemsize,), *arguments):
+        raise ValueError("a page's indexes are cut short, or do not fit its dictionary")
+    return out[:count]
+
+
+def count_items(
+    repetitions: NDArray[np.uint8], definitions: NDArray[np.uint8], floors: list[int], depth: int
+) -> NDArray[np.int64]:
+    """Return the items before the first list at a depth, and then those in each list.
+
+    The levels are from `unpack_bytes`. An entry starts something at depth ``k`` if its repetition
+    level is at most ``k``, and its definition level at least ``floors[k]``.
+    """
+    entries = min(len(repetitions), len(definitions))
+    counts = np.empty(entries + 1, INDEX)
+    levels = (repetitions, definitions, entries)
+    return counts[: _call(_write_counts, (), *levels, depth, *floors[depth : depth + 2], counts)]
+
+
+def _padded(runs: memoryview) -> tuple[bytes, int]:
+    return b"".join((runs, _PADDING)), len(runs)
+
+
+def _call(write: Callable[..., None], options: tuple[Hashable, ...], *arguments: Any) -> int:
+    words = [x.ctypes.data if isinstance(x, np.ndarray) else x for x in arguments]
+    return _function(Procedure(write, options), len(words))(*words)
+
+
+@functools.cache
+def _function(procedure: Procedure, arity: int) -> Callable[..., int]:
+    signature = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_void_p] * arity)
+    return signature(addresses([procedure])[procedure])
+
+
+class _Runs:
+    """Writes the walk through Parquet's hybrid of repeated and bit-packed runs."""
+
+    def __init__(self, code: Function, dtype: DType) -> None:
+        self._code = code
+        self._source, self._size = Memory(code.parameter(POINTER), BYTE), code.parameter(INDEX)
+        self.width = code.parameter(INDEX)
+        self._out, self._count = Memory(code.parameter(POINTER), dtype), code.parameter(INDEX)
+
+    def walk(
+        self,
+        repeated: Callable[[Memory, Value], None],
+        packed: Callable[[Memory, Memory, Value], None],
+    ) -> None:
+        """Fill each group of the output from one value, or from packed ones of which some count."""
+        code, width = self._code, self.width
+        at, done = Variable(code.lift(0)), Variable(code.lift(0))
+        with code.repeat(lambda: done.value < self._count):
+            header = self._varint(at)
+            is_packed = (header & 1).equals(1)
+            length = is_packed.select((header >> 1) * _GROUP, header >> 1)
+            length = length.at_most(self._count - done.value)
+            source, out = self._source + at.value, self._out + done.value
+            at.value += (is_packed.select(length * width, width) + 7) >> 3
+            self._require(at.value <= self._size)
+            with code.when(is_packed), code.count(0, length, _GROUP) as i:
+                packed(out + i, source + (i >> 3) * width, length - i)
+            with code.when(~is_packed):
+                value = _word(source) & _low_bits(width)
+                with code.count(0, length, _GROUP) as i:
+                    repeated(out + i, value)
+            done.value += length
+
+    def _varint(self, at: Variable) -> Value:
+        code = self._code
+        value, shift, byte = (Variable(code.lift(first)) for first in (0, 0, 0x80))
+        with code.repeat(lambda: byte.value > 0x7F):
+            self._require((at.value < self._size) & (shift.value < 32))
+            byte.value = cast(self._source[at.value], INDEX)
+            value.value |= (byte.value & 0x7F) << shift.value
+            at.value += 1
+            shift.value += 7
+        return value.value
+
+    def _require(self, condition: Value) -> None:
+        with self._code.when(~condition):
+            self._code.leave(_DAMAGED)
+
+
+def _word(source: Memory) -> Value:
+    return Memory(source.pointer, INDEX)[0]
+
+
+def _low_bits(count: Value) -> Value:
+    return (count.code.lift(1) << count) - 1
+
+
+def _write_bytes(code: Function) -> None:
+    runs = _Runs(code, BYTE)
+
+    def repeated(out: Memory, value: Value) -> None:
+        Memory(out.pointer, INDEX)[0] = value * 0x0101010101010101
+
+    def packed(out: Memory, source: Memory, _: Value) -> None:
+        # Move the upper four values to the upper half, and so on within halves and quarters.
+        word = _word(source)
+        for values, lanes in ((4, 1), (2, 0x100000001), (1, 0x1000100010001)):
+            bits = runs.width * values
+            mask = _low_bits(bits) * lanes
+            word = word & mask | (word >> bits & mask) << 8 * values
+        Memory(out.pointer, INDEX)[0] = word
+
+    runs.walk(repeated, packed)
+
+
+def _write_lookup(code: Function, itemsize: int) -> None:
+    dtype = np.dtype(f"u{itemsize}")
+    runs = _Runs(code, dtype)
+    dictionary, last = Memory(code.parameter(POINTER), dtype), code.parameter(INDEX) - 1
+    largest = Variable(code.lift(0))
+
+    def repeated(out: Memory, index: Value) -> None:
+        largest.value = largest.value.at_least(index)
+        entry = dictionary[index.at_most(last)]
+        for k in range(_GROUP):
+            out[k] = entry
+
+    def packed(out: Memory, source: Memory, wanted: Value) -> None:
+        with code.count(0, wanted.at_most(_GROUP)) as k:
+            bit = k * runs.width
+            index = _word(source + (bit >> 3)) >> (bit & 7) & _low_bits(runs.width)
+            largest.value = largest.value.at_least(index)
+            out[k] = dictionary[index.at_most(last)]
+
+    runs.walk(repeated, packed)
+    code.leave((largest.value > last).select(_DAMAGED, 0))
+
+
+def _write_counts(code: Function) -> None:
+    repetitions, definitions = (Memory(code.parameter(POINTER), BYTE) for _ in range(2))
+    entries, depth, list_floor, item_floor = (code.parameter(INDEX) for _ in range(4))
+    counts = Memory(code.parameter(POINTER), INDEX)
+    written, total, counted = (Variable(code.lift(0)) for _ in range(3))
+
+    def end_list(items_so_far: Value) -> None:
+        counts[written.value] = items_so_far - counted.value
+        counted.value = items_so_far
+        written.value += 1
+
+    with code.count(0, entries, _BLOCK) as first:
+        left = entries - first
+        real = (left < _BLOCK).select(_low_bits(left & _BLOCK - 1), -1)
+
+        def starts(level: Value, floor: Value) -> Value:
+            is_new = _compare(repetitions + first, "ule", level)
+            return is_new & _compare(definitions + first, "uge", floor) & real
+
+        lists, items = Variable(starts(depth, list_floor)), starts(depth + 1, item_floor)
+        with code.repeat(lambda: lists.value.differs(0)):
+            before = ~lists.value & (lists.value - 1)
+            end_list(total.value + (items & before).intrinsic("ctpop"))
+            lists.value &= lists.value - 1
+        total.value += items.intrinsic("ctpop")
+    end_list(total.value)
+    code.leave(written.value)
+
+
+def _compare(block: Memory, predicate: str, bound: Value) -> Value:
+    """Compare a block of bytes with a bound, and return a bit for each, the first one lowest."""
+    emit, vector = bound.code.emit, f"<{_BLOCK} x i8>"
+    loaded = emit(INDEX, f"load {vector}, {block.pointer}, align 1")
+    first = emit(INDEX, f"insertelement {vector} poison, {cast(bound, BYTE)}, i32 0")
+    everywhere = f"{vector} poison, <{_BLOCK} x i32> zeroinitializer"
+    bounds = emit(INDEX, f"shufflevector {vector} {first.name}, {everywhere}")
+    flags = emit(INDEX, f"icmp {predicate} {vector} {loaded.name}, {bounds.name}")
+    return emit(INDEX, f"bitcast <{_BLOCK} x i1> {flags.name} to i64")
