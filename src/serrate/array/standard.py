@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Iterable
-from types import ModuleType
+from types import EllipsisType, ModuleType, NoneType
 from typing import Any, Self, cast
 
 import numpy as np
@@ -23,7 +23,7 @@ from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import device_of, placed
 from serrate.backends.lookup import backend_of
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.grid import ragged_axes, shape_of
+from serrate.layouts.grid import ragged_axes, shape_of, still_rectangular
 from serrate.layouts.indexing.row_index import index_rows
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import common_nplike, move, on_one_nplike
@@ -34,6 +34,7 @@ from serrate.program.functions import BOOL, FLOAT, DType
 
 API_VERSION = "2023.12"
 _SUPPORTED = ("2021.12", "2022.12", API_VERSION)
+_BASIC = (int, slice, EllipsisType, NoneType)
 
 
 class _UnlessField(property):
@@ -194,12 +195,14 @@ class Standard(HoldsLayout):
         return dlpack.device_of_buffer(dlpack.exportable(self._layout)[0].data)
 
     def __getitem__(self, where: Any, /) -> Any:
-        if not self._is_standard:
-            return cast(Any, super()).__getitem__(where)
-        key = where[0] if isinstance(where, tuple) and len(where) == 1 else where
-        if _is_rectangular_mask(key) and not ragged_axes(self._layout):
-            return inherit(self._marked(_selected(self, key)), (self,))
-        return self._as_standard(cast(Any, super()).__getitem__(where), [self])
+        parts = where if isinstance(where, tuple) else (where,)
+        is_mask = self._is_standard and len(parts) == 1 and _is_rectangular_mask(parts[0])
+        if is_mask and not ragged_axes(self._layout):
+            return inherit(self._marked(_selected(self, parts[0])), (self,))
+        result = cast(Any, super()).__getitem__(where)
+        if isinstance(result, Standard) and all(isinstance(x, _BASIC) for x in parts):
+            object.__setattr__(result, "_layout", still_rectangular(result._layout, [self._layout]))
+        return self._as_standard(result, [self]) if self._is_standard else result
 
     def __setitem__(self, where: Any, value: Any, /) -> None:
         parts = where if isinstance(where, tuple | list) else (where,)

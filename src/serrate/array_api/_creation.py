@@ -70,8 +70,8 @@ def arange(
     device: Device = None,
 ) -> Array:
     """Return numbers a step apart, from ``start`` to before ``stop``."""
-    bounds = (0, start) if stop is None else (start, stop)
-    return asarray(np.arange(*bounds, step, dtype=dtype), device=device)
+    first, last = (0, start) if stop is None else (start, stop)
+    return asarray(np.arange(first, last, step, dtype=dtype), device=device)
 
 
 def linspace(

@@ -44,7 +44,7 @@ class IntegerInfo:
 
 
 def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = None) -> Array:
-    """Convert the numbers. With ``copy=False``, an array that needs no change is returned itself."""
+    """Convert the numbers. With ``copy=False``, return the array itself if it needs no change."""
     if np.dtype(dtype).kind in "iuf" and dtype_like(x).kind == "c":
         raise TypeError(f"cannot convert complex numbers to {dtype}\nTake real or imag first.")
     layout, is_item = as_operand(x)

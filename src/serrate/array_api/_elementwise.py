@@ -15,6 +15,7 @@ from serrate.operations.elementwise.imag import imag as imaginary_part
 from serrate.operations.elementwise.real import real as real_part
 from serrate.operations.elementwise.round import round as rounded
 from serrate.operations.elementwise.ufunc import apply_ufunc
+from serrate.operations.elementwise.where import where
 
 
 def _named(name: str, function: Callable[..., Any]) -> Callable[..., Array]:
@@ -44,6 +45,16 @@ def clip(x: Array, /, min: float | Array | None = None, max: float | Array | Non
     if dtype.kind == "c":
         raise TypeError("cannot clip complex numbers, which have no order\nClip their parts.")
     return converted(clipped(x, min, max), dtype)
+
+
+@standard
+def expm1(x: Array, /) -> Any:
+    """Return ``exp(x) - 1``, without losing digits near zero."""
+    x, result = as_array(x), apply_ufunc(np.expm1, x)
+    if x.dtype.kind != "c":
+        return result
+    # NumPy's loop lacks the standard's cases for complex zeros and infinities; its exp has them.
+    return where(isfinite(x) & (x != 0), result, exp(x) - 1)
 
 
 @standard
@@ -77,7 +88,6 @@ conj = _unary("conj")
 cos = _unary("cos")
 cosh = _unary("cosh")
 exp = _unary("exp")
-expm1 = _unary("expm1")
 floor = _unary("floor")
 isfinite = _unary("isfinite")
 isinf = _unary("isinf")

@@ -12,7 +12,7 @@ from serrate.array.array import Array
 from serrate.array.operands import as_operand, to_operands
 from serrate.array.placement import allow_copy
 from serrate.array_api._shared import as_array, made, promoted, standard
-from serrate.layouts.grid import is_contiguous, line_up
+from serrate.layouts.grid import is_contiguous, line_up, still_rectangular
 from serrate.operations.numpy_functions import axes as by_axes
 from serrate.operations.numpy_functions.stack import stack as stacked
 from serrate.operations.rearranging.flip import flip as flipped
@@ -29,7 +29,7 @@ def broadcast_arrays(*arrays: Array) -> list[Array]:
     """Return the arrays with one shape."""
     layouts, is_item = to_operands(arrays)
     results = broadcasted(*line_up(layouts)) if arrays else []
-    return [made(x._layout, is_item) for x in results]
+    return [made(still_rectangular(x._layout, layouts), is_item) for x in results]
 
 
 @standard

@@ -130,7 +130,7 @@ class _NanWins(Reducer):
 
 
 def _best(name: str, x: Array, axis: Axes, keepdims: bool) -> Array:
-    """Only a ragged axis, or missing values, make the result optional. Else no values is an error."""
+    """Only a ragged axis or missing values make the result optional; else no values raises."""
     layout, _ = as_operand(x)
     result, is_item = reduced(x, _NanWins(name, mask_identity=True), axis, keepdims)
     axes = () if axis is None else normalize_axis_tuple(axis, layout.type.depths[0])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.layout import Layout, Lists, Option, lists_of, unmask
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of, unmask
 from serrate.layouts.rows import as_one_list, gather_rows
 from serrate.layouts.segments import Segments
 from serrate.nplikes.base import NumpyLike, Scalar
@@ -70,12 +70,6 @@ def grid_of(
     while is_list(lists := unmask(layout)[1]):
         assert isinstance(lists, Lists)
         axis = first_axis + len(shape)
-        size, ragged = lists.size, _ragged(purpose, axis)
-        if size is None:
-            size = xp.item(lists.counts, 0)
-            if not lists.segments.uniform and xp.known(size) is None:
-                raise ragged.error([])
-            size = xp.check(size, xp.equal(lists.counts, size), ragged)
         content = lists.packed().content
         if isinstance(layout, Option):
             failure = Failure(
@@ -84,9 +78,19 @@ def grid_of(
                 "Remove them with sr.drop_none, or replace them with sr.fill_none.",
             )
             content = content.slice(xp.check(0, layout.valid, failure), content.length)
-        shape.append(size)
+        shape.append(_one_size(lists, _ragged(purpose, axis)))
         layout = content
     return Grid(layout, tuple(shape))
+
+
+def _one_size(lists: Lists, ragged: Failure) -> Scalar:
+    if lists.size is not None:
+        return lists.size
+    xp = lists.xp
+    size = xp.item(lists.counts, 0)
+    if not lists.segments.uniform and xp.known(size) is None:
+        raise ragged.error([])
+    return xp.check(size, xp.equal(lists.counts, size), ragged)
 
 
 def shape_of(layout: Layout, is_item: bool = False) -> tuple[int | None, ...]:
@@ -129,6 +133,24 @@ def line_up(layouts: Sequence[Layout]) -> list[Layout]:
     return lined_up
 
 
+def still_rectangular(result: Layout, operands: Sequence[Layout]) -> Layout:
+    """Return what slicing or broadcasting made, with uniform lists if no operand was ragged."""
+    if not isinstance(result, Lists) or any(map(ragged_axes, operands)):
+        return result
+    if None not in result.type.shape or not all(map(_holds_numbers, operands)):
+        return result
+    lists = result.packed()
+    segments = Segments(lists.xp, lists.counts, uniform=True)
+    content = still_rectangular(lists.content, ())
+    return lists_of(segments, content, lists.size, lists.parameters)
+
+
+def _holds_numbers(layout: Layout) -> bool:
+    while isinstance(layout, Lists) and is_list(layout):
+        layout = layout.content
+    return isinstance(layout, Leaf)
+
+
 def with_values(layout: Layout, values: Layout) -> Layout:
     """Return a layout's lists around other values, one for each of its own."""
     if not (isinstance(layout, Lists) and is_list(layout)):
@@ -146,16 +168,12 @@ def innermost(layout: Layout) -> Layout:
 
 def known_size(layout: Layout, axis: int, purpose: str) -> int:
     """Return the one size of an axis, which must be known without computing."""
-    xp, size = layout.xp, shape_of(layout)[axis]
-    if size is not None:
+    if (size := shape_of(layout)[axis]) is not None:
         return size
     if axis in ragged_axes(layout):
         for _ in range(axis - 1):
             layout = plain_lists(layout).content
-        counts, ragged = plain_lists(layout).counts, _ragged(purpose, axis)
-        if (size := xp.known(xp.item(counts, 0))) is None:
-            raise ragged.error([])
-        return int(xp.check(size, xp.equal(counts, size), ragged))
+        return int(_one_size(plain_lists(layout), _ragged(purpose, axis)))
     raise ValueError(
         f"{purpose} needs the size of axis {axis}, which is not known until it is computed\n"
         "Compute the array first, or use another axis."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 
 from serrate.layouts.axis import Present, apply_at_axis, descend
@@ -32,7 +33,7 @@ def repeat_items(layout: Layout, repeats: int | Layout, axis: int) -> Layout:
         xp.check(0, repeats >= 0, _NEGATIVE, repeats)
         if axis == 0:
             return _each(layout, repeats)
-        return descend(layout, axis, lambda lists, _: _each_in_lists(lists, repeats))
+        return descend(layout, axis, functools.partial(_each_in_lists, repeats))
     if repeats.type.ndim not in (1, axis + 1):
         raise ValueError(
             f"counts of type {repeats.type} do not fit axis {axis}\n"
@@ -75,7 +76,7 @@ def _each(items: Layout, times: int) -> Layout:
     return items.take(xp.floor_divide(xp.arange(xp.multiply(items.length, times)), times))
 
 
-def _each_in_lists(lists: Lists, times: int) -> Layout:
+def _each_in_lists(times: int, lists: Lists, _: Present) -> Layout:
     return _longer(lists, times, _each(lists.packed().content, times))
 
 

@@ -12,7 +12,7 @@ from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
-from serrate.layouts.grid import line_up
+from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf
 from serrate.nplikes.base import Buffer, NumpyLike, Value
 from serrate.program.functions import DType
@@ -28,6 +28,10 @@ class Inputs:
         self._arrays = [k for k, x in enumerate(inputs) if not isinstance(x, _SCALARS)] or [0]
         layouts, self.is_item = to_operands([inputs[k] for k in self._arrays])
         self.layouts = line_up(layouts)
+
+    def wrapped(self, result: Layout) -> Any:
+        """Return what was broadcast from the layouts, as a user should see it."""
+        return wrap(still_rectangular(result, self.layouts), self.is_item)
 
     def replaced(self, values: Sequence[Any]) -> list[Any]:
         """Return the inputs, with a value in place of each array."""
@@ -56,7 +60,7 @@ def map_numbers(
             raise TypeError(f"cannot apply {name} to strings\nUse the functions of sr.str.")
         return [Leaf(first.xp, function(first.xp, *operands.replaced(buffers)))]
 
-    return wrap(broadcast(operands.layouts, at_values)[0], operands.is_item)
+    return operands.wrapped(broadcast(operands.layouts, at_values)[0])
 
 
 def converted(array: ArrayLike, dtype: DTypeLike | None) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from serrate.array.array import Array, wrap
+from serrate.array.array import Array
 from serrate.array.behaviors import find_attribute
 from serrate.array.dispatch import NUMPY, implements
 from serrate.array.operands import to_layout
@@ -48,7 +48,7 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
         return [_on_strings(ufunc, operands)]
 
     layouts = broadcast(given.layouts, at_values)
-    results = tuple(Array._following(wrap(x, given.is_item), inputs) for x in layouts)
+    results = tuple(Array._following(given.wrapped(x), inputs) for x in layouts)
     return results[0] if len(results) == 1 else results
 
 

@@ -12,7 +12,7 @@ from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
-from serrate.layouts.grid import line_up
+from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf, Record, masked
 from serrate.layouts.merge import as_mask, choose
 from serrate.operations.registration import operation
@@ -45,7 +45,8 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
         return [masked(valid, choose(truth, inner[1], inner[2], mergebool))]
 
     layouts, is_item = to_operands([condition, *choices])
-    return wrap(broadcast(line_up(layouts), at_condition)[0], is_item)
+    (result,) = broadcast(line_up(layouts), at_condition)
+    return wrap(still_rectangular(result, layouts), is_item)
 
 
 def _true_positions(condition: Layout) -> Array:
