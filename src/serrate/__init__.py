@@ -12,6 +12,11 @@ from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
 from serrate.batch.provenance import provenance as provenance
 from serrate.batch.run import run as run
+from serrate.gradients import pytrees as _pytrees  # noqa: F401  Registers them with JAX.
+from serrate.gradients.grad import grad as grad
+from serrate.gradients.smooth_cut import smooth_cut as smooth_cut
+from serrate.gradients.smooth_fill import smooth_fill as smooth_fill
+from serrate.gradients.value_and_grad import value_and_grad as value_and_grad
 from serrate.io.from_arrow import from_arrow as from_arrow
 from serrate.io.from_json import from_json as from_json
 from serrate.io.from_parquet import from_parquet as from_parquet
@@ -75,6 +80,7 @@ from serrate.operations.partitioning.from_delayed import from_delayed as from_de
 from serrate.operations.partitioning.from_map import from_map as from_map
 from serrate.operations.partitioning.map_items import map_items as map_items
 from serrate.operations.partitioning.map_partitions import map_partitions as map_partitions
+from serrate.operations.partitioning.map_rows import map_rows as map_rows
 from serrate.operations.partitioning.to_dask_array import to_dask_array as to_dask_array
 from serrate.operations.partitioning.to_dask_dataframe import to_dask_dataframe as to_dask_dataframe
 from serrate.operations.rearranging.flip import flip as flip
@@ -83,6 +89,7 @@ from serrate.operations.rearranging.roll import roll as roll
 from serrate.operations.rearranging.tile import tile as tile
 from serrate.operations.rearranging.unstack import unstack as unstack
 from serrate.operations.records.fields import fields as fields
+from serrate.operations.records.follow import follow as follow
 from serrate.operations.records.is_tuple import is_tuple as is_tuple
 from serrate.operations.records.parameters import parameters as parameters
 from serrate.operations.records.unzip import unzip as unzip

@@ -17,6 +17,9 @@ from serrate.program.failure import Failure
 from serrate.program.functions import DType
 from serrate.program.opaque import Opaque
 
+_SELECTIONS = frozenset({"where", "cast", "bitcast", "maximum", "minimum", "fmax", "fmin"})
+"""The maps that pass values on, rather than compute with them."""
+
 
 class Jax(NumpyLike):
     """Buffers are JAX arrays or tracers; those of a dtype that JAX lacks are NumPy arrays.
@@ -199,8 +202,13 @@ def _compiled(function: Callable[..., Any], narrow: bool, *static: tuple[str, An
 
 def _map(*operands: Value, name: str, dtype: DType) -> Value:
     from serrate.nplikes.xla import maps
+    from serrate.nplikes.xla.derivatives import with_finite_slopes
 
-    return maps.apply(name, operands, dtype)
+    def plain(*arrays: Value) -> Value:
+        return maps.apply(name, arrays, dtype)
+
+    has_slopes = dtype.kind == "f" and name not in _SELECTIONS
+    return (with_finite_slopes(plain) if has_slopes else plain)(*operands)
 
 
 JAX = Jax()

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,14 @@ _HOST_FUNCTIONS = frozenset(
 )
 
 _first_user: list[int] = []
+_pending: list[Callable[[Any], None]] = []
+_starting = threading.Lock()
+
+
+def on_first_use(action: Callable[[Any], None]) -> Callable[[Any], None]:
+    """Have a function called with the ``jax`` module, when Serrate next uses that."""
+    _pending.append(action)
+    return action
 
 
 def library() -> Any:
@@ -40,6 +49,9 @@ def library() -> Any:
             "JAX would hang in this process, which was forked from one that had used it\n"
             "Start processes with the 'spawn' method, as dask does by default."
         )
+    with _starting:
+        while _pending:
+            _pending.pop()(jax)
     return jax
 
 

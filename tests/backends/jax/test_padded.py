@@ -6,10 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serrate.backends.base import RunOptions
-from serrate.backends.jax.capacities import Lengths
 from serrate.backends.registry import backend_named
 from serrate.nplikes.jax_support import computes
-from serrate.program import build
 from serrate.program.failure import CheckFailedError
 from serrate.program.functions import FLOAT, UFUNCS, signature
 from serrate.program.opaque import Opaque
@@ -168,21 +166,3 @@ def test_a_call_sees_no_padding_and_is_made_once():
     results = on_jax([xp.multiply(half, 2), xp.concat([half, x])], inputs)
     assert [result.tolist() for result in results] == [[2, 6, 10], [1, 3, 5, 0, 1, 2, 3, 4]]
     assert seen == [[1, 2, 3, 4, 5]]
-
-
-def test_padding_and_unselected_items_leave_a_gradient_finite():
-    from serrate.backends.jax.padded import evaluate
-
-    inputs, data = Inputs(), np.array([4.0, -1.0, 9.0, 0.0])
-    x, scale = inputs.buffer(data), build.node("parameter", (), ("scale",), FLOAT)
-    roots = xp.take(xp.map("sqrt", xp.multiply(x, scale)), xp.positions(xp.greater(x, 0)))
-    program = Program([xp.accumulate(xp.zeros(roots.length), roots, 1)])
-    capacities = Lengths(program).capacities({x.length: 8})
-    padded = [np.int64(len(data)), np.pad(data, (0, 4))]
-
-    def total(scale):
-        return evaluate(program, capacities, [], padded, [scale]).outputs[0][0]
-
-    with jax.enable_x64(True):
-        value, slope = jax.jit(jax.value_and_grad(total))(4.0)
-    assert (float(value), float(slope)) == (10.0, 1.25)

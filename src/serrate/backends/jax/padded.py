@@ -1,7 +1,7 @@
 """A program as a pure JAX function of padded buffers. This module imports JAX.
 
 A buffer's items past its length hold anything at all. Whatever could carry them into a true item
-masks them, so their cotangents are zero; and maps keep a zero cotangent zero.
+masks them.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -19,7 +18,7 @@ from serrate.backends.jax.capacities import Table
 from serrate.nplikes.base import MISSING
 from serrate.nplikes.xla import kernels, maps
 from serrate.program import build
-from serrate.program.functions import INDEX, DType
+from serrate.program.functions import INDEX
 from serrate.program.node import Node
 from serrate.program.program import Program
 
@@ -47,8 +46,7 @@ def evaluate(
 ) -> Outcome:
     """Run a program that needs no host, with 64-bit types enabled.
 
-    ``inputs`` and ``parameters`` are padded, and in the order of ``program.select``. The outputs
-    can be differentiated with respect to the parameters, in reverse mode.
+    ``inputs`` and ``parameters`` are padded, and in the order of ``program.select``.
     """
     tile = _Tile(capacities)
     tile.values.update(zip(program.select("input"), inputs, strict=True))
@@ -69,15 +67,11 @@ class _Tile:
         self._capacities = capacities
         self.values: dict[Node, Any] = {}
         self.failures: list[Array] = []
-        self._varying: set[Node] = set()
         self._live = functools.cache(self._find_live)
         self._sums = functools.cache(self._find_sums)
         self._parents = functools.cache(self._find_parents)
 
     def add(self, node: Node) -> None:
-        varies = node.op == "parameter" or not self._varying.isdisjoint(node.args)
-        if varies and node.dtype.kind == "f":
-            self._varying.add(node)
         if node.op not in ("input", "parameter"):
             size = 0 if node.length is None else self._capacities[node.length]
             value = self._compute(node, size)
@@ -90,8 +84,6 @@ class _Tile:
                 value = jnp.asarray(node.params[0].value)
                 # XLA regroups arithmetic on the constants that it can see, which rounds otherwise.
                 return lax.optimization_barrier(value) if node.dtype.kind == "f" else value
-            case "map" if node in self._varying:
-                return _guarded(node.params[0], node.dtype)(*jnp.broadcast_arrays(*args))
             case "map":
                 return maps.apply(node.params[0], args, node.dtype)
             case "arange":
@@ -129,6 +121,8 @@ class _Tile:
             case "searchsorted":
                 length = self._length(node.args[0])
                 return kernels.searchsorted(args[0], args[1], node.params[0], length)
+            case "bincount" | "accumulate" if _is_total(node):
+                return self._masked(node.args[1], 0).sum(dtype=node.dtype, keepdims=True)
             case "bincount" | "accumulate":
                 return kernels.bincount(self._masked(node.args[0], MISSING), args[1], size)
             case "check":
@@ -172,25 +166,14 @@ def _sums_integers(node: Node) -> bool:
     return node.op == "reduce" and node.params == ("sum",) and node.dtype.kind in "iu"
 
 
+def _is_total(node: Node) -> bool:
+    """Return whether all weights go to a single bin. A plain sum fuses, and a scatter does not."""
+    index = node.args[0]
+    to_first_bin = index.op == "full" and index.args[0] is build.integer(0)
+    return to_first_bin and node.length is build.integer(1)
+
+
 def _resized(buffer: Array, size: int) -> Array:
     if buffer.size == size:
         return buffer
     return lax.pad(buffer, np.zeros((), buffer.dtype), [(0, size - buffer.size, 0)])
-
-
-@functools.cache
-def _guarded(function: str, dtype: DType) -> Any:
-    """Return a map of equal shapes that keeps a zero cotangent zero, whatever its slope is."""
-
-    def plain(*operands: Array) -> Array:
-        return maps.apply(function, operands, dtype)
-
-    def backward(pull_back: Any, cotangent: Array) -> tuple[Array | None, ...]:
-        return tuple(
-            jnp.where(cotangent == 0, 0, x) if x.dtype.kind == "f" else None
-            for x in pull_back(cotangent)
-        )
-
-    guarded = jax.custom_vjp(plain)
-    guarded.defvjp(lambda *operands: jax.vjp(plain, *operands), backward)
-    return guarded

@@ -1,4 +1,4 @@
-"""Derivatives that keep 64-bit types, though JAX takes them after Serrate's call has returned."""
+"""How JAX's own transformations differentiate the primitives of eager arrays."""
 
 from __future__ import annotations
 
@@ -12,8 +12,32 @@ from jax import Array
 from jax.custom_derivatives import SymbolicZero, linear_call
 
 
+def with_finite_slopes(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Return a real elementwise function whose slopes are finite, so that zero times one is zero.
+
+    What lies under a mask then never puts NaN in a derivative. A test for a zero cotangent would
+    not be linear, and so would rule out forward mode.
+    """
+
+    def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Array]:
+        def slope(position: int) -> Array:
+            def along(moved: Array) -> Array:
+                return function(*operands[:position], moved, *operands[position + 1 :])
+
+            start = operands[position]
+            return jnp.nan_to_num(jax.jvp(along, [start], [jnp.ones_like(start)])[1])
+
+        result = wrapped(*operands)
+        terms = [slope(k) * x for k, x in enumerate(tangents) if _moves(x)]
+        return result, sum(terms, jnp.zeros_like(result))
+
+    wrapped = jax.custom_jvp(lambda *operands: function(*operands))
+    wrapped.defjvp(rule, symbolic_zeros=True)
+    return wrapped
+
+
 def with_wide_derivatives(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Return a function of arrays that enables 64-bit types for both modes of differentiation."""
+    """Return a function that keeps 64-bit types when JAX differentiates it, after Serrate's call."""
 
     def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Any]:
         moving = {k: x for k, x in enumerate(tangents) if _moves(x)}

@@ -1,0 +1,37 @@
+"""Outputs that are planned once, and computed for many values of their parameters."""
+
+from __future__ import annotations
+
+import functools
+import uuid
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from dask.delayed import Delayed
+from numpy.typing import NDArray
+
+from serrate.partitions.graph import bind
+from serrate.partitions.planner import make_plan
+from serrate.partitions.settings import Settings
+from serrate.partitions.shipment import Shipment
+from serrate.program.node import Node
+
+
+class Prepared:
+    """A plan. Its programs never change, so backends compile them once."""
+
+    def __init__(self, outputs: Sequence[Node]) -> None:
+        self._plan, self._sources = make_plan(outputs)
+        self._ship = functools.cache(Shipment)
+
+    def compute(
+        self, values: Mapping[str, NDArray[Any]], backend: str | None, **dask_options: Any
+    ) -> list[Any]:
+        """Return the outputs' values on the host."""
+        token = uuid.uuid4().hex
+        name, plan = f"serrate-{token}", self._plan
+        flat: dict[Hashable, Any] = {k: x.ravel() if x.ndim else x[()] for k, x in values.items()}
+        settings, outputs = Settings.capture(backend), {name: len(plan.outputs)}
+        job = bind(plan, self._sources, flat, outputs, settings, token, ship=self._ship)
+        results, _ = Delayed(name, job.tasks()).compute(optimize_graph=False, **dask_options)
+        return list(results)

@@ -1,0 +1,162 @@
+"""How each primitive hands its result's cotangent on to its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from serrate.gradients.collectives import WHOLE_PARTITION, whole_partition
+from serrate.gradients.slopes import scaled, through_map
+from serrate.nplikes.base import Value
+from serrate.nplikes.typetracer import TYPETRACER as xp  # noqa: N811
+from serrate.program.functions import INDEX
+from serrate.program.node import Node
+
+_RUNNING_SUMS = "serrate.cumulative_sum"
+
+
+class Share(NamedTuple):
+    """Part of an argument's cotangent.
+
+    Attributes:
+        values: One for each of the argument's items; or any number to add up, if it is a scalar.
+        index: If given, the item of the argument to which each value is added.
+    """
+
+    argument: Node
+    values: Node
+    index: Node | None = None
+
+
+_Shares: TypeAlias = Iterator[Share]
+
+
+def shares(node: Node, cotangent: Node) -> _Shares:
+    """Yield what a node's cotangent adds to those of the nodes that it was computed from."""
+    return _RULES[node.op](node, cotangent)
+
+
+def _map(node: Node, cotangent: Node) -> _Shares:
+    for operand, values in zip(node.args, through_map(node, cotangent), strict=True):
+        if values is not None:
+            yield Share(operand, values)
+
+
+def _unchanged(node: Node, cotangent: Node) -> _Shares:
+    yield Share(node.args[0], cotangent)
+
+
+def _take(node: Node, cotangent: Node) -> _Shares:
+    values, index, fill = node.args
+    yield Share(values, cotangent, index)
+    inside = xp.logical_and(xp.greater_equal(index, 0), xp.less(index, values.length))
+    yield Share(fill, xp.where(inside, 0, cotangent))
+
+
+def _slice(node: Node, cotangent: Node) -> _Shares:
+    values, start = node.args
+    if values.domain == node.domain:
+        yield Share(values, xp.slice(cotangent, xp.subtract(0, start), values.length))
+    else:
+        yield Share(values, cotangent, xp.add(xp.arange(node.length), start))
+
+
+def _concat(node: Node, cotangent: Node) -> _Shares:
+    start: Value = 0
+    for buffer in node.args:
+        yield Share(buffer, xp.slice(cotangent, start, buffer.length))
+        start = xp.add(start, buffer.length)
+
+
+def _scatter(node: Node, cotangent: Node) -> _Shares:
+    base, index, values = node.args
+    yield Share(base, xp.scatter(cotangent, index, xp.zeros(index.length, node.dtype)))
+    yield Share(values, xp.take(cotangent, index))
+
+
+def _item(node: Node, cotangent: Node) -> _Shares:
+    values, position = node.args
+    yield Share(values, xp.full(1, cotangent), xp.full(1, position))
+
+
+def _cumulative_sum(node: Node, cotangent: Node) -> _Shares:
+    (values,) = node.args
+    backwards = xp.subtract(values.length, xp.arange(values.length))
+    yield Share(values, xp.take(xp.cumulative_sum(xp.take(cotangent, backwards)), backwards))
+
+
+def _bincount(node: Node, cotangent: Node) -> _Shares:
+    index, weights = node.args
+    yield Share(weights, xp.take(cotangent, index))
+
+
+def _reduce(node: Node, cotangent: Node) -> _Shares:
+    (reducer,), (values, offsets) = node.params, node.args
+    parents = xp.expand(offsets, values.length)
+
+    def over_segment(reducer: str, items: Node) -> Value:
+        return xp.take(xp.reduce(reducer, items, offsets), parents)
+
+    spread = xp.take(cotangent, parents)
+    if reducer == "prod":
+        is_zero = xp.equal(values, 0)
+        factors = xp.where(is_zero, 1, values)
+        others = xp.divide(over_segment("prod", factors), factors)
+        has_other_zero = xp.greater(over_segment("sum", is_zero), is_zero)
+        spread = scaled(spread, xp.where(has_other_zero, 0, others))
+    elif reducer != "sum":
+        positions = xp.arange(values.length)
+        tied = xp.where(xp.equal(values, xp.take(node, parents)), positions, np.iinfo(INDEX).max)
+        spread = xp.where(xp.equal(positions, over_segment("min", tied)), spread, 0)
+    yield Share(values, spread)
+
+
+def _borrowed(node: Node, cotangent: Node) -> _Shares:
+    """The lender borrows the cotangent in its turn."""
+    (buffer,) = node.args
+    (returned,) = whole_partition([xp.borrow(*whole_partition([cotangent]), buffer)])
+    yield Share(buffer, xp.slice(returned, 0, buffer.length))
+
+
+def _pick(node: Node, cotangent: Node) -> _Shares:
+    (results,), (position,) = node.args, node.params
+    source = results.args[min(position, len(results.args) - 1)]
+    if results.op == "fold":
+        yield Share(source, xp.slice(cotangent, xp.before(source.length), source.length))
+    elif results.params[0].token == WHOLE_PARTITION:
+        yield Share(source, xp.slice(cotangent, 0, source.length))
+    elif results.params[0].token == _RUNNING_SUMS:
+        counts = _reversed(results.args[1])
+        backwards = _reversed(xp.slice(cotangent, 0, source.length))
+        (sums,) = xp.call(results.params[0], backwards, counts)
+        yield Share(source, _reversed(xp.slice(sums, 0, source.length)))
+    else:
+        raise TypeError(
+            f"cannot differentiate {results.params[0].name}, which Serrate cannot see into\n"
+            + (f"  {results.source}\n" if results.source else "")
+            + "Write it with NumPy's ufuncs and Serrate's operations, or keep parameters out of it."
+        )
+
+
+def _reversed(buffer: Node) -> Value:
+    return xp.take(buffer, xp.subtract(xp.subtract(buffer.length, 1), xp.arange(buffer.length)))
+
+
+_RULES: dict[str, Callable[[Node, Node], _Shares]] = {
+    "accumulate": _bincount,
+    "bincount": _bincount,
+    "check": _unchanged,
+    "concat": _concat,
+    "cumulative_sum": _cumulative_sum,
+    "full": _unchanged,
+    "input": _borrowed,
+    "item": _item,
+    "map": _map,
+    "pick": _pick,
+    "reduce": _reduce,
+    "scatter": _scatter,
+    "slice": _slice,
+    "take": _take,
+}
