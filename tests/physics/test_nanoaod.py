@@ -30,7 +30,7 @@ def test_muons_are_the_muon_columns_zipped(name):
     else:
         columns = ak.from_parquet(path, columns="Muon_*")
     fields = {name[5:]: columns[name] for name in columns.fields if name.startswith("Muon_")}
-    expected = ak.zip(fields, with_name="Momentum4D")
+    expected = ak.zip(fields, with_name="Muon")
     source = source_of(path, schema="nanoaod", columns="Muon")
     assert str(source.type.contents["Muon"]) == str(expected.type.content)
     assert same_rows([row["Muon"] for row in rows_of(source)], expected.to_list())
@@ -45,7 +45,7 @@ def test_every_branch_but_the_counters_has_a_place():
     placed = {key.column.replace(".", "_") for key in keys_of(source) if key.role == "data"}
     assert branches - placed == {name for name in branches if name.startswith("n")}
     fields = source.type.contents
-    assert (fields["MET"].record_name, fields["MET"].ndim) == ("Momentum2D", 1)
+    assert (fields["MET"].record_name, fields["MET"].ndim) == ("MissingET", 1)
     assert str(fields["HLT"].contents["IsoMu24"]) == "bool"
     assert str(fields["PSWeight"]) == "var * float32"
     assert len(rows_of(source)) == 40
@@ -53,7 +53,7 @@ def test_every_branch_but_the_counters_has_a_place():
 
 def test_nullable_columns_still_make_lists_of_records(tmp_path):
     source = flat(tmp_path, Jet_pt=[[1.0, None], []], Jet_id=[[1, 2], []])
-    assert str(source.type) == "{Jet: var * {pt: ?float64, id: ?int64}}"
+    assert str(source.type) == "{Jet: var * Jet[pt: ?float64, id: ?int64]}"
     assert rows_of(source) == [{"Jet": [{"pt": 1.0, "id": 1}, {"pt": None, "id": 2}]}, {"Jet": []}]
     counts = BufferKey(("Jet",), "counts")
     assert chunks_of(source, [counts])[0][0].buffers[counts].tolist() == [2, 0]

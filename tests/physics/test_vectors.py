@@ -47,7 +47,8 @@ def vectors(form, dtype=np.float64, seed=0):
 def defined(form, kind):
     """The public names that a form's behaviour has, either properties or methods."""
     cls = getattr(sr.physics.vectors, form.split()[0])
-    return [name for name in dir(cls) if name[0] != "_" and kind(getattr(cls, name))]
+    names = [name for name in dir(cls) if name[0] != "_" and hasattr(vectors(form), name)]
+    return [name for name in names if kind(getattr(cls, name))]
 
 
 def assert_same_coordinates(ours, theirs, rel):

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from serrate.array import behaviors, dispatch
 from serrate.array.attrs import EVENTS, inherit, lasting
 from serrate.array.display import rows_text, to_html
+from serrate.array.field_access import read_field, with_assigned
 from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
 from serrate.array.operators import Operators
 from serrate.array.packing import Form, pickled, unpack, unpickled
@@ -22,7 +23,7 @@ from serrate.array.standard import Standard
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
-from serrate.layouts.fields import get_field, name_records, no_such_field, remove_field, set_field
+from serrate.layouts.fields import name_records, no_such_field, remove_field
 from serrate.layouts.indexing.getitem import getitem
 from serrate.layouts.indexing.positions import Span
 from serrate.layouts.layout import Layout
@@ -103,7 +104,7 @@ class _Value(HoldsLayout, Operators):
 
     def __getitem__(self, where: Any) -> Any:
         if isinstance(where, str):
-            result, is_item = get_field(self._layout, where), False
+            result, is_item = read_field(self, where), False
         else:
             layout, items = parse_subscript(self._layout, where)
             if self._is_item:
@@ -112,9 +113,7 @@ class _Value(HoldsLayout, Operators):
         return inherit(wrap(result, is_item or self._is_item), (self,))
 
     def __setitem__(self, where: str | tuple[str, ...], value: ArrayLike) -> None:
-        path = field_path(where)
-        (layout, field), _ = to_operands([self._layout, value])
-        self._hold(set_field(layout, path, field), self._is_item, self._attrs)
+        self._hold(with_assigned(self, field_path(where), value), self._is_item, self._attrs)
 
     def __delitem__(self, where: str | tuple[str, ...]) -> None:
         self._hold(remove_field(self._layout, field_path(where)), self._is_item, self._attrs)

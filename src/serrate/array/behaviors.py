@@ -18,6 +18,9 @@ def register_behavior(*names: str) -> Callable[[Class], Class]:
     ``__add__`` and ``__rmul__``, also answer the matching NumPy ufuncs. To extend a base class's
     method, call ``Base.method(self)``. A later registration of a name replaces an earlier one.
 
+    A method ``__before_assignment__(self, name)`` returns the records in which a field is about to
+    be set. ``__links_fields__ = True`` lets the records' lists refer to one another: see `follow`.
+
     >>> @sr.register_behavior("Point")
     ... class Point:
     ...     @property

@@ -62,7 +62,9 @@ def from_root(
     files = find_files(_with_trees(paths, tree), (".root",), storage_options)
     source = FileSource("ROOT", open_root, files, columns, arrange, rows_per_partition, defaults)
     array = Array(source.trace())
-    return array if finish is None else finish(array)
+    if finish is None:
+        return array
+    return finish(Array(array, attrs={"@describe": source.descriptions}))
 
 
 def require_uproot(action: str) -> None:

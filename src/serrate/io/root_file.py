@@ -97,6 +97,7 @@ class Tree(StoredFile):
         self.file, self.rows, self.refused = file, int(tree.num_entries), {}
         self._tree = tree
         self._branches: dict[str, Any] = {}
+        self._leaves: dict[str, StoredLeaf] = {}
         for path, branch in tree.iteritems():
             if not (branch.branches and isinstance(branch.interpretation, uproot.AsGrouped)):
                 self._branches[path if branch.name in self._branches else branch.name] = branch
@@ -114,14 +115,19 @@ class Tree(StoredFile):
                 self.refused[name] = " ".join(str(error).split())[:200]
         return RecordType(contents)
 
+    def descriptions(self) -> dict[str, str]:
+        return {name: str(branch.title) for name, branch in self._branches.items()}
+
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
-        leaves = {}
-        for path in leaf_paths(type):
-            branch = self._branches[str(path[0])]
+        return {path: self._leaf(str(path[0])) for path in leaf_paths(type)}
+
+    def _leaf(self, name: str) -> StoredLeaf:
+        if name not in self._leaves:
+            branch = self._branches[name]
             counter = _counter(branch)
-            name = str(path[0]) if counter is None else counter.name
-            leaves[path] = StoredLeaf(name, int(branch.compressed_bytes))
-        return leaves
+            source = name if counter is None else counter.name
+            self._leaves[name] = StoredLeaf(source, int(branch.compressed_bytes))
+        return self._leaves[name]
 
     def sizes(self, type: Type) -> Mapping[Path, int]:
         return {(name,): int(self._branches[name].compressed_bytes) for name in type.fields}

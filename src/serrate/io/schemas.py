@@ -52,7 +52,8 @@ def register_schema(
         name: The name to give as ``schema=``.
         arrange: Takes the type of each of the first file's columns, by name. Returns the fields
             of a row, each a column's name or a `serrate.io.Group`. Other columns are left out.
-        finish: Takes the lazy array, and returns the one that the reader should.
+        finish: Takes the lazy array, and returns the one that the reader should. From ROOT, the
+            array's ``attrs["@describe"]()`` gives the title of each branch.
 
     >>> def arrange(columns):
     ...     muon = sr.io.Group({"px": "Muon_Px", "py": "Muon_Py"}, counter="NMuon")

@@ -127,6 +127,11 @@ class FileSource(Source):
         """Open one of the files."""
         return self._open(file)
 
+    def descriptions(self) -> dict[str, str]:
+        """Open the first file, and return what it says about each column."""
+        with closing(self._open(self._files[0])) as stored, reading(stored.file.name):
+            return stored.descriptions()
+
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         expected, origins = self._plan(keys)
         leaves = leaves_to_read(_stored_keys(origins), self._leaves)

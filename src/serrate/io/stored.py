@@ -47,6 +47,10 @@ class StoredFile(abc.ABC):
         """
         return self.row_type([str(step) for step in steps(expected)])
 
+    def descriptions(self) -> dict[str, str]:
+        """Return what the file says about each of its columns, if its format has a place to."""
+        return {}
+
     def count_parts(self, rows_per_part: int) -> int:
         """Return how many parts to cut the file into."""
         if self.rows <= rows_per_part:

@@ -192,6 +192,9 @@ class Record(Layout):
     A take is left pending until a field is asked for, so it costs one step however many there are.
     """
 
+    link: Record | None = None
+    """Where each record came from: see `serrate.layouts.links`."""
+
     def __init__(
         self,
         xp: NumpyLike,
@@ -231,6 +234,14 @@ class Record(Layout):
     def take(self, index: Buffer) -> Record:
         other = copy.copy(self)
         other.length, other._ready, other._pending = self.xp.length(index), {}, (self, index)
+        if self.link is not None:
+            other.link = self.link.take(index)
+        return other
+
+    def with_link(self, link: Record | None) -> Record:
+        """Return the same records with another link, or none."""
+        other = copy.copy(self)
+        other.link = link
         return other
 
     def select(self, names: Sequence[str]) -> Record:
@@ -248,7 +259,8 @@ class Record(Layout):
     def map(self, change: Callable[[Layout], Layout]) -> Record:
         """Return a record with each field changed, but not in length."""
         contents = {name: change(self.field(name)) for name in self._types}
-        return Record(self.xp, contents, self.length, self.parameters, self.is_tuple)
+        changed = Record(self.xp, contents, self.length, self.parameters, self.is_tuple)
+        return changed.with_link(self.link)
 
     def _changed(self, types: dict[str, Type], ready: dict[str, Layout]) -> Record:
         other = self.with_parameters(self.parameters)

@@ -21,6 +21,7 @@ from serrate.layouts.layout import (
     masked,
     unmask,
 )
+from serrate.layouts.links import merged_link, with_joined_links
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import (
     LeafType,
@@ -135,7 +136,8 @@ def conform(layout: Layout, target: Type) -> Layout:
             return lists_of(layout.segments, content, size, target.parameters)
         case Record(), RecordType():
             fields = {name: conform(layout.field(name), x) for name, x in target.contents.items()}
-            return Record(xp, fields, layout.length, target.parameters, target.is_tuple)
+            record = Record(xp, fields, layout.length, target.parameters, target.is_tuple)
+            return record.with_link(layout.link)
     raise AssertionError(f"{layout.type} is no part of {target}")
 
 
@@ -179,12 +181,13 @@ def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
 
 def _join_alike(layouts: Sequence[Layout]) -> Layout:
     xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
-    return from_buffers(
+    joined = from_buffers(
         xp,
         layouts[0].type,
         functools.reduce(xp.add, [layout.length for layout in layouts]),
         lambda key, _, length: xp.slice(xp.concat([part[key] for part in parts]), 0, length),
     )
+    return with_joined_links(joined, layouts)
 
 
 def choose(mask: Buffer, chosen: Layout, other: Layout, mergebool: bool = True) -> Layout:
@@ -208,7 +211,8 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
             return chosen.with_content(_choose(each, chosen.content, other.content))
         case Record(), Record():
             fields = {k: _choose(mask, chosen.field(k), other.field(k)) for k in chosen.fields}
-            return Record(xp, fields, chosen.length, parameters, chosen.is_tuple)
+            link = merged_link([chosen, other], lambda pair: xp.where(mask, *pair))
+            return Record(xp, fields, chosen.length, parameters, chosen.is_tuple).with_link(link)
         case Option(), Option():
             valid = xp.where(mask, chosen.valid, other.valid)
             return Option(valid, _choose(mask, chosen.content, other.content), parameters)

@@ -2,11 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from serrate.layouts.axis import Present, descend, resolve_axis
+from serrate.layouts.broadcast import broadcast
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Record, Regular, masked, unmask
+from serrate.layouts.layout import (
+    Layout,
+    Leaf,
+    List,
+    Lists,
+    Option,
+    Record,
+    Regular,
+    Union,
+    masked,
+    unmask,
+)
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
+from serrate.nplikes.base import Buffer
 from serrate.program.failure import Failure
 from serrate.program.functions import INDEX
 
@@ -27,6 +42,8 @@ def unflatten_layout(layout: Layout, counts: Layout | int, axis: int) -> Layout:
     """Return a layout with the items along an axis grouped into lists of some lengths."""
     if resolve_axis(layout.type, axis) == 0:
         return _grouped(layout, counts)
+    if not isinstance(counts, int) and counts.type.ndim == resolve_axis(layout.type, axis) + 1:
+        return _grouped_in_place(layout, counts, counts.type.ndim - 1)
 
     def at_axis(lists: Lists, present: Present) -> Layout:
         xp = lists.xp
@@ -40,6 +57,35 @@ def unflatten_layout(layout: Layout, counts: Layout | int, axis: int) -> Layout:
 
     # Which of two partitions an empty list falls in cannot be told from either one.
     return descend(layout if isinstance(counts, int) else gather_rows(layout), axis, at_axis)
+
+
+def _grouped_in_place(layout: Layout, counts: Layout, axis: int) -> Layout:
+    """Group each list along an axis by its own list of counts. No row looks at another."""
+
+    def at_axis(inner: Sequence[Layout], depth: int, present: Present) -> Sequence[Layout] | None:
+        if depth < axis - 1 or any(isinstance(x, Option | Union) for x in inner):
+            return None
+        items, sizes = (
+            List(x.segments.only(present), x.content).packed() for x in map(plain_lists, inner)
+        )
+        xp, (valid, given) = items.xp, _counts(sizes.content)
+        given = given if valid is None else xp.where(valid, given, 0)
+        given = xp.check(given, xp.greater_equal(given, 0), _NEGATIVE, given)
+        sums = sizes.segments.reduce("sum", given)
+        outer = xp.check(
+            sizes.counts, xp.equal(sums, items.counts), _DO_NOT_FIT, sums, items.counts
+        )
+        lists = masked(valid, List.from_counts(given, items.content))
+        return [List.from_counts(outer, lists)]
+
+    return broadcast([layout, counts], at_axis, right=False)[0]
+
+
+def _counts(counts: Layout) -> tuple[Buffer | None, Buffer]:
+    valid, leaf = unmask(counts)
+    if not isinstance(leaf, Leaf) or not (leaf.unknown or leaf.dtype.kind in "iu"):
+        raise ValueError(f"the counts are of type {counts.type}\nPass a flat array of integers.")
+    return valid, leaf.xp.astype(leaf.data, INDEX)
 
 
 def _size(size: int, available: int | None) -> int:
@@ -62,10 +108,7 @@ def _grouped(items: Layout, counts: Layout | int) -> Layout:
         return Regular(rows, size, length)
     if not xp.partitioned(items.length):
         counts = gather_rows(counts)
-    valid, leaf = unmask(counts)
-    if not isinstance(leaf, Leaf) or not (leaf.unknown or leaf.dtype.kind in "iu"):
-        raise ValueError(f"the counts are of type {counts.type}\nPass a flat array of integers.")
-    given = xp.astype(leaf.data, INDEX)
+    valid, given = _counts(counts)
     segments = Segments(xp, given if valid is None else xp.where(valid, given, 0))
     # One expression for both lengths shows that these are the counts of the flattened lists.
     if xp.known(segments.total) is not None or not xp.same(segments.total, items.length):

@@ -10,7 +10,8 @@ from typing import Any
 import fsspec
 import numpy as np
 
-from serrate.physics._values import Value, as_value, converted, kind_of, rank
+from serrate.physics._search import rank
+from serrate.physics._values import Value, as_value, converted, kind_of
 
 _LIMIT = 2**31
 """Runs and blocks are below this, so that a pair of them makes one int64."""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from serrate.array.array import wrap
-from serrate.array.operands import ArrayLike, as_operand, to_operands
+from serrate.array.field_access import with_assigned
+from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.array.subscript import field_path
-from serrate.layouts.fields import set_field
 from serrate.operations.registration import operation
 
 
@@ -24,5 +24,5 @@ def with_field(array: ArrayLike, what: ArrayLike, where: str | Sequence[str] | N
     """
     layout, is_item = as_operand(array)
     where = str(len(layout.type.fields)) if where is None else where
-    (layout, field), _ = to_operands([layout, what])
-    return wrap(set_field(layout, field_path(where), field), is_item)
+    records = array if isinstance(array, HoldsLayout) else wrap(layout, is_item)
+    return wrap(with_assigned(records, field_path(where), what), is_item)

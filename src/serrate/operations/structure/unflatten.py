@@ -15,11 +15,14 @@ def unflatten(array: ArrayLike, counts: ArrayLike | int, axis: int = 0) -> Array
     """Group the items along an axis into lists of the given lengths, or of one regular size.
 
     A missing count gives a missing list. Unflattening what was flattened, by the same array's
-    counts, moves nothing between partitions.
+    counts, moves nothing between partitions. Nor do ragged ``counts``, which have a list for each
+    list along ``axis``.
 
     >>> jets = sr.Array([[1, 2], [], [3]])
     >>> sr.unflatten(sr.flatten(jets) * 10, sr.num(jets)).to_list()
     [[10, 20], [], [30]]
+    >>> sr.unflatten(jets, [[1, 1], [0], [1]], axis=1).to_list()
+    [[[1], [2]], [[]], [[3]]]
     """
     if isinstance(counts, int | np.integer):
         return Array(unflatten_layout(to_layout(array), int(counts), axis))

@@ -21,10 +21,11 @@ def sinh(x: Any) -> Any:
     grown = np.exp(sr.where(large, size - 1, size))
     far = sr.where(large, grown * (np.e / 2), 0.5 * grown - 0.5 / grown)
     # Near zero the two exponentials cancel.
-    near = np.minimum(size, _SERIES_BELOW)
+    is_near = size < _SERIES_BELOW
+    near = sr.where(is_near, x, np.float32(0))
     square = near * near
     terms = 1 / 6 + square * (1 / 120 + square * (1 / 5040 + square * (1 / 362880)))
-    return np.copysign(sr.where(size < _SERIES_BELOW, near + near * square * terms, far), x)
+    return sr.where(is_near, near + near * square * terms, np.copysign(far, x))
 
 
 def _is_float32(x: Any) -> bool:

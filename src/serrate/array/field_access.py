@@ -1,0 +1,38 @@
+"""Reading and setting a field, with what the records' behaviour adds to either."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from serrate.array.behaviors import find_attribute
+from serrate.array.operands import ArrayLike, HoldsLayout, to_operands
+from serrate.layouts.fields import get_field, set_field
+from serrate.layouts.layout import Layout, Record, unmask
+from serrate.layouts.links import linked, with_original_index
+
+
+def read_field(array: HoldsLayout, name: str) -> Layout:
+    """Return a field, linked to the array's rows if their behaviour asks for that."""
+    field = get_field(array._layout, name)
+    return linked(field, name, array) if _links_fields(array._layout) else field
+
+
+def with_assigned(array: Any, path: Sequence[str], value: ArrayLike) -> Layout:
+    """Return an array's layout with a value as the field at a path."""
+    name, *deeper = path
+    if deeper:
+        inner = array._of(read_field(array, name), array._is_item)
+        value = array._of(with_assigned(inner, deeper, value))
+    prepare = find_attribute(array._layout.type.record_name, "__before_assignment__")
+    if prepare is not None and not deeper:
+        array = prepare(array, name)
+    (layout, field), _ = to_operands([array._layout, value])
+    if _links_fields(layout):
+        field = with_original_index(field, name)
+    return set_field(layout, [name], field)
+
+
+def _links_fields(layout: Layout) -> bool:
+    is_rows = isinstance(unmask(layout)[1], Record)
+    return is_rows and bool(find_attribute(layout.type.record_name, "__links_fields__"))
