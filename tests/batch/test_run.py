@@ -221,3 +221,21 @@ def test_each_dataset_writes_its_own_skim_and_resumes_it(tmp_path):
     for k, paths in enumerate(second.outputs.values()):
         assert {os.path.dirname(os.path.dirname(x)) for x in paths} == {str(tmp_path / "skims")}
         assert pq.read_table(paths)["x"].to_pylist() == values(k)[values(k) > 0].tolist()
+
+
+def test_real_data_and_simulation_run_together(data_folder):
+    paths = {name: data_folder / "root" / f"nano_{name}.root" for name in ("dimuon", "dy")}
+
+    def analysis(events):
+        events = events[sr.num(events.Muon) > 0]
+        weight = events.genWeight if hasattr(events, "genWeight") else 1.0
+        return sr.sum(events.Muon.pt[:, 0] * weight), sr.provenance(events).entry
+
+    result = run(analysis, {name: [path] for name, path in paths.items()}, schema="nanoaod")
+    for name, path in paths.items():
+        tree = uproot.open(path)["Events"]
+        entries = np.flatnonzero(tree["nMuon"].array(library="np"))
+        weight = tree["genWeight"].array(library="np")[entries] if name == "dy" else 1.0
+        expected = np.sum(tree["Muon_pt"].array()[entries, 0].to_numpy() * weight)
+        assert result.outputs[name][0] == pytest.approx(expected, rel=1e-5)
+        assert result.outputs[name][1].to_list() == entries.tolist()

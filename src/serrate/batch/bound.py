@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 import os
 import posixpath
 import uuid
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from serrate.batch.checkpoint import Checkpoint
@@ -27,7 +28,8 @@ from serrate.layouts.buffers import BufferKey
 from serrate.partitions.graph import Job, bind
 from serrate.partitions.plan import Stage
 from serrate.partitions.settings import Settings
-from serrate.partitions.source import Reader, Source
+from serrate.partitions.shipment import Shipment
+from serrate.partitions.source import Chunk, Reader, Source
 
 
 class Schema:
@@ -41,7 +43,8 @@ class Schema:
         """Return the reader of some buffers, and a digest of all that it was told."""
         if tuple(keys) not in self._readers:
             reader = self.source.reader(keys)
-            self._readers[tuple(keys)] = reader, digest(reader)
+            shared = functools.partial(_read, Shipment(reader))
+            self._readers[tuple(keys)] = shared, digest(reader)
         return self._readers[tuple(keys)]
 
 
@@ -147,6 +150,10 @@ class Bound(Source):
         found = [self.failed[k] for k in sorted(self.failed)]
         distinct = {dataclasses.replace(x, reason=""): x for x in [*self.scan.failures, *found]}
         return list(distinct.values())
+
+
+def _read(reader: Shipment[Reader], piece: Piece) -> Iterator[Chunk]:
+    return reader.open()(piece)
 
 
 def _real(name: str) -> str:

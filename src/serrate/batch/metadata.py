@@ -77,7 +77,7 @@ class Parameters(Mapping[str, Any]):
                 f"Read it as events.metadata[{name!r}]."
             )
 
-        def fetch(key: BufferKey, dtype: DType, length: Any) -> Node:
+        def fetch(key: BufferKey, dtype: DType, length: Any) -> Any:
             if key.path:
                 return TYPETRACER.slice(parameter_buffer((name, key), dtype), 0, length)
             return TYPETRACER.full(length, build.node("parameter", (), ((name, key),), dtype))

@@ -56,7 +56,7 @@ def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight
         raise cells.needs_vectors()
 
     one_entry = Record(NUMPY, {}, 1)
-    if shared and all(layout.xp is NUMPY for layout in layouts):
+    if shared and all(layout.xp is not TYPETRACER for layout in layouts):
         layouts, one_entry = [move(x, TYPETRACER) for x in layouts], Record(TYPETRACER, {}, 1)
     flat, present = flat_entries(on_one_nplike(layouts) or [one_entry])
     xp, length, weights = flat[0].xp, flat[0].length, None
