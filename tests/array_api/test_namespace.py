@@ -101,6 +101,7 @@ def test_numpy_reaches_the_same_operations():
         return [
             *(np.moveaxis(x, 0, 2), np.reshape(x, (2, -1)), np.tile(x, 2), np.roll(x, 1, 1)),
             *(np.unique(np.sqrt(x - 3)), np.matmul(x, np.ones(3)), np.var(x, axis=(0, 2))),
+            *(np.take(x, [7, -1]), np.take(x, [1, 1], axis=2)),
         ]
 
     with np.errstate(invalid="ignore"):

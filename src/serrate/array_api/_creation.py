@@ -51,7 +51,7 @@ def _rectangular(values: Any, dtype: DType | None) -> Any:
         except ValueError:
             return values
         if array.dtype.kind in "biufc":
-            return array if dtype in (None, array.dtype) else np.asarray(values, dtype)
+            return array if dtype is None or dtype == array.dtype else np.asarray(values, dtype)
     return values
 
 

@@ -14,6 +14,7 @@ from serrate.array.placement import allow_copy
 from serrate.array_api._shared import as_array, made, promoted, standard
 from serrate.layouts.grid import is_contiguous, line_up, still_rectangular
 from serrate.operations.numpy_functions import axes as by_axes
+from serrate.operations.numpy_functions.searching import take_along
 from serrate.operations.numpy_functions.stack import stack as stacked
 from serrate.operations.rearranging.flip import flip as flipped
 from serrate.operations.rearranging.repeat import repeat as repeated
@@ -115,9 +116,7 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Any:
     array = as_array(x)
     if axis is None and array.ndim != 1:
         raise ValueError(f"take needs an axis for {array.ndim} dimensions\nPass one, such as 0.")
-    if not np.isdtype(as_array(indices).dtype, "integral"):
-        raise TypeError(f"cannot take at positions of dtype {indices.dtype}\nPass integers.")
-    return array[*[slice(None)] * normalize_axis_index(axis or 0, array.ndim), indices]
+    return take_along(array, indices, axis or 0)
 
 
 @standard

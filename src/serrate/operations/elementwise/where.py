@@ -13,9 +13,16 @@ from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
-from serrate.layouts.layout import Layout, Leaf, Record, masked
+from serrate.layouts.layout import Layout, Leaf, Record, masked, unmask
 from serrate.layouts.merge import as_mask, choose
 from serrate.operations.registration import operation
+from serrate.program.failure import Failure
+
+_IS_NONE = Failure(
+    ValueError,
+    "cannot find positions where the condition is None",
+    "Give it a value with sr.fill_none(condition, False).",
+)
 
 
 @implements(np.where)
@@ -50,11 +57,12 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
 
 
 def _true_positions(condition: Layout) -> Array:
-    if not isinstance(condition, Leaf):
+    valid, flags = unmask(condition)
+    if not isinstance(flags, Leaf):
         raise ValueError(
             f"cannot find positions among items of type {condition.type}\n"
             "Write sr.local_index(condition)[condition]."
         )
-    xp = condition.xp
-    found = xp.positions(xp.astype(condition.data, bool))
+    xp, truth = flags.xp, flags.xp.astype(flags.data, bool)
+    found = xp.positions(truth if valid is None else xp.check(truth, valid, _IS_NONE))
     return Array(Leaf(xp, xp.add(found, xp.before(condition.length))))

@@ -5,17 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
+from serrate.array.standard import dtype_of
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.grid import innermost, with_values
 from serrate.layouts.layout import Leaf, unmask
+from serrate.layouts.reduce import all_values
 from serrate.layouts.reduction import number_dtype, numbers_of
 from serrate.layouts.regroup import holds_lists
 from serrate.layouts.rows import gather_rows
 from serrate.layouts.unique import distinct
+from serrate.operations.elementwise.take import take
 from serrate.operations.numpy_functions._arguments import refuse
 from serrate.program.functions import BOOL
 
@@ -69,3 +73,19 @@ def unique(
     if return_counts:
         results.append(Array(found.counts))
     return results[0] if len(results) == 1 else tuple(results)
+
+
+@implements(np.take)
+def take_along(
+    a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: None = None, mode: str = "raise"
+) -> Any:
+    """Index one axis; with ``axis=None``, look the indices up in the flattened numbers."""
+    refuse("take", out=out)
+    if axis is None:
+        return take(all_values(as_operand(a)[0]), indices, mode=mode)
+    if mode != "raise":
+        raise ValueError(f"np.take has no mode {mode!r} along an axis\nClip the indices first.")
+    if dtype_of(as_operand(indices)[0]) == BOOL:
+        raise TypeError("cannot take at booleans\nIndex with the mask, or pass integers.")
+    array = Array(a)
+    return array[*[slice(None)] * normalize_axis_index(axis, array.ndim), indices]
