@@ -20,7 +20,12 @@ nav:
       - histograms.md
       - partitions.md
       - execution.md
+      - array-api.md
+      - gradients.md
+      - batch.md
+      - physics.md
       - corrections.md
+      - models.md
   - Backends:
       - backends.md
       - gpu.md

@@ -2,10 +2,18 @@
 
 import click
 
-from benchmarks import adl, batch, corrections, gpu
+from benchmarks import adl, batch, corrections, fills, gpu, gradients, ttbar
 
 if __name__ == "__main__":
     click.Group(
-        commands=[adl.command, corrections.command, gpu.command, *batch.COMMANDS],
+        commands=[
+            adl.command,
+            corrections.command,
+            fills.command,
+            gpu.command,
+            gradients.command,
+            ttbar.command,
+            *batch.COMMANDS,
+        ],
         help="Serrate's benchmarks.",
     )()

@@ -22,12 +22,12 @@ class Share(NamedTuple):
 
     Attributes:
         values: One for each of the argument's items; or any number to add up, if it is a scalar.
-        index: If given, the item of the argument to which each value is added.
+        places: If given, the item of the argument to which each value is added.
     """
 
     argument: Node
     values: Node
-    index: Node | None = None
+    places: Node | None = None
 
 
 _Shares: TypeAlias = Iterator[Share]
@@ -116,7 +116,8 @@ def _reduce(node: Node, cotangent: Node) -> _Shares:
 def _borrowed(node: Node, cotangent: Node) -> _Shares:
     """The lender borrows the cotangent in its turn."""
     (buffer,) = node.args
-    (returned,) = whole_partition([xp.borrow(*whole_partition([cotangent]), buffer)])
+    (lent,) = whole_partition([cotangent])
+    (returned,) = whole_partition([xp.borrow(lent, buffer.length)])
     yield Share(buffer, xp.slice(returned, 0, buffer.length))
 
 

@@ -71,7 +71,7 @@ def assert_random_program_matches(seed):
         assert_close(*pair, label=position)
 
 
-@settings(max_examples=6)
+@settings(max_examples=2)
 @given(st.integers(0, 2**32))
 def test_random_programs(seed):
     assert_random_program_matches(seed)

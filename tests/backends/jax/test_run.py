@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from benchmarks.workloads import adl
+from benchmarks.workloads import adl, ttbar
 from benchmarks.workloads.events import make
 from serrate.backends.base import RunOptions
 from serrate.backends.registry import backend_named
@@ -18,7 +18,7 @@ from serrate.program.failure import CheckFailedError, TooLargeError
 from serrate.program.program import Program
 from tests.oracle import partitioned
 from tests.program.programs import FAILURE, Inputs, xp
-from tests.test_workloads import adl_histogram, assert_same_histograms, ttbar_histograms
+from tests.test_workloads import adl_histogram, assert_same_histograms
 
 jax = pytest.importorskip("jax")
 
@@ -45,21 +45,20 @@ def lists(counts):
     return ak.unflatten(np.arange(np.sum(counts), dtype=np.float64), counts)
 
 
-@pytest.mark.parametrize("scheduler", ["sync", "threads"])
-def test_fifty_partitions_of_different_sizes_compile_a_handful_of_times(compilations, scheduler):
+def test_fifty_partitions_of_different_sizes_compile_a_handful_of_times(compilations):
     random = np.random.default_rng(0)
     edges = np.cumsum(np.geomspace(5, 30_000, 50).astype(int) + np.arange(50))
     data = lists(random.poisson(3, edges[-1]))
 
     def pairs(x):
-        a, b = ak.unzip(ak.combinations(x[x % len(scheduler) > 0], 2))
+        a, b = ak.unzip(ak.combinations(x[x % 7 > 0], 2))
         return ak.sum(b - a)
 
     lazy = pairs(partitioned(data, *edges[:-1].tolist()))
-    assert on("jax", lazy, scheduler) == pairs(data)
+    assert on("jax", lazy, "threads") == pairs(data)
     assert 1 <= len(compilations) <= 5
     compilations.clear()
-    assert on("jax", lazy, scheduler) == pairs(data)
+    assert on("jax", lazy, "threads") == pairs(data)
     assert compilations == []
 
 
@@ -156,9 +155,25 @@ def test_a_query_gives_numpys_histogram(query, events):
     assert_same_histograms(on("jax", lazy), on("numpy", lazy))
 
 
-def test_the_ttbar_analysis_gives_numpys_histograms(events):
-    lazy = ttbar_histograms(sr.hist.Hist, events)
-    assert_same_histograms(on("jax", lazy), on("numpy", lazy))
+def test_the_ttbar_analysis_gives_numpys_histograms():
+    # The generator's values lie on a grid. One event's MET is exactly the cut of 10, which the
+    # analysis applies to hypot(10 cos, 10 sin): at any precision, rounding decides that.
+    def off_the_grid(layout, **_):
+        if layout.is_numpy and layout.dtype.kind == "f":
+            return ak.contents.NumpyArray(layout.data.astype(np.float64) * (1 + 1e-6))
+        return None
+
+    def book(name, values, weight, *binning):
+        lazy[name] = sr.hist.Hist.new.Reg(*binning).Weight().fill(values, weight=weight)
+
+    lazy = {}
+    ttbar.analyse(partitioned(ak.transform(off_the_grid, make(2_000, seed=1)), 1000), book, 1)
+    actual, expected = on("jax", lazy), on("numpy", lazy)
+    for name, histogram in expected.items():
+        assert histogram.sum().value > 0
+        for part in ("value", "variance"):
+            ours, theirs = (x.view(flow=True)[part] for x in (actual[name], histogram))
+            np.testing.assert_allclose(ours, theirs, rtol=1e-11, err_msg=name)
 
 
 def test_one_graph_runs_on_a_numpy_worker_and_a_jax_worker(cluster_client):

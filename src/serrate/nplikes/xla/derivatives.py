@@ -37,7 +37,7 @@ def with_finite_slopes(function: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def with_wide_derivatives(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Return a function that keeps 64-bit types when JAX differentiates it, after Serrate's call."""
+    """Return a function that keeps 64-bit types when JAX differentiates it, after the call."""
 
     def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Any]:
         moving = {k: x for k, x in enumerate(tangents) if _moves(x)}
