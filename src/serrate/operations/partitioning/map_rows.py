@@ -1,0 +1,92 @@
+"""`sr.map_rows`."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from serrate.array.array import Array
+from serrate.array.attrs import inherit
+from serrate.array.operands import ArrayLike, to_layouts
+from serrate.array.packing import unpack
+from serrate.layouts.buffers import blank
+from serrate.layouts.rows import align_rows
+from serrate.layouts.types import LeafType, RegularType, Type
+from serrate.nplikes.numpy import NUMPY
+from serrate.operations.partitioning._declared import admit, declared_type, name_of
+from serrate.program.opaque import Opaque
+
+
+def map_rows(function: Callable[..., Any], /, *arrays: ArrayLike, type: Any, **kwargs: Any) -> Any:
+    """Apply a function of rectangular NumPy arrays, such as a model of padded inputs, to each row.
+
+    ``function`` gets a NumPy array for each argument, whose first axis is some of the rows, and
+    never none. It is called on any run of rows, in any thread, so each row of its result must
+    depend on that row alone. The stage still streams in tiles.
+
+    Args:
+        function: Returns an array with a row for each row, or a dict of them for records.
+        *arrays: Arrays of numbers with equally many rows, whose lists are all of a fixed size.
+        type: The type of a row of the result, or its text: ``"float32"``, or
+            ``"## * 3 * float32"`` for three numbers a row. Every result is checked against it.
+        **kwargs: Passed to every call as they are.
+
+    >>> x = sr.Array([[1.0, 2.0, 3.0], [], [4.0]])
+    >>> padded = sr.fill_none(sr.pad_none(x, 2, clip=True), 0.0)
+    >>> sr.map_rows(lambda rows: rows @ [1, 10], padded, type="float64")
+    <Array [21, 0, 4] type='3 * float64'>
+    """
+    name, row = name_of(function), declared_type(type)
+    if not arrays:
+        raise TypeError(f"there is no array to pass to {name}\nPass one or more after it.")
+    layouts = align_rows(to_layouts(arrays), stretch=False)
+    shapes = [_shape(layout.type, name) for layout in layouts]
+    form, empty = unpack(blank(NUMPY, row, 0))
+    call = _Call(functools.partial(function, **kwargs), name, shapes, row)
+    opaque = Opaque(name, call, tuple(buffer.dtype for buffer in empty), extent="rows")
+    xp = layouts[0].xp
+    results = xp.call(opaque, *[buffer for layout in layouts for buffer in unpack(layout)[1]])
+    return inherit(Array(form.layout(xp, [layouts[0].length, *results])), arrays)
+
+
+def _shape(row: Type, name: str) -> tuple[int, ...]:
+    sizes, items = [], row
+    while isinstance(items, RegularType) and items.size:
+        sizes.append(items.size)
+        items = items.content
+    if not isinstance(items, LeafType):
+        raise TypeError(
+            f"cannot pass rows of type {row} to {name}, which takes numbers in lists of one size\n"
+            "Pass each field as sr.fill_none(sr.pad_none(field, size, clip=True), 0)."
+        )
+    return tuple(sizes)
+
+
+@dataclass(frozen=True)
+class _Call:
+    """A user's function, from and to flat buffers."""
+
+    function: Callable[..., Any]
+    name: str
+    shapes: Sequence[tuple[int, ...]]
+    type: Type
+
+    def __call__(self, *buffers: NDArray[Any]) -> Sequence[NDArray[Any]]:
+        count = len(buffers[0]) // math.prod(self.shapes[0])
+        if not count:
+            return unpack(blank(NUMPY, self.type, 0))[1]
+        # Copies, since the buffers are shared, and a function may write to its arguments.
+        pairs = zip(buffers, self.shapes, strict=True)
+        result = self.function(*[x.reshape(count, *shape).copy() for x, shape in pairs])
+        layout = admit(result, self.type, self.name)
+        if layout.length != count:
+            raise ValueError(
+                f"{self.name} returned {layout.length} rows for {count}\n"
+                "Return a row for each row, or use sr.map_partitions."
+            )
+        return unpack(layout)[1]
