@@ -10,7 +10,7 @@ import time
 import awkward as ak
 import numpy as np
 import pytest
-from hypothesis import given, note, seed, settings
+from hypothesis import Phase, given, note, seed, settings
 from hypothesis import strategies as st
 
 import serrate as sr
@@ -91,14 +91,22 @@ def check_chain(random):
 
 def test_random_chains_agree():
     deadline = time.monotonic() + float(os.environ.get("SERRATE_FUZZ_SECONDS", 0))
+    failures = []
     for batch in itertools.count(int(os.environ.get("SERRATE_FUZZ_SEED", 0))):
 
         @seed(batch)
-        @settings(max_examples=60)
+        @settings(max_examples=60, phases=[Phase.generate])
         @given(st.randoms(use_true_random=True))
         def run_batch(random):
             check_chain(random)
 
-        run_batch()
+        # A long search goes on after a fault, and reports them all.
+        try:
+            run_batch()
+        except Exception as failure:
+            failures.append(failure)
+        print(f"batch {batch}: {len(failures)} faults so far")
         if time.monotonic() > deadline:
-            return
+            break
+    if failures:
+        raise ExceptionGroup("some chains disagree", failures)

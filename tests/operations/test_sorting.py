@@ -2,7 +2,7 @@ import awkward as ak
 import pytest
 
 import serrate as sr
-from tests.oracle import assert_agrees
+from tests.oracle import assert_agrees, assert_refuses
 from tests.samples import NUMBERS, OTHERS, with_axes
 
 nan, inf = float("nan"), float("inf")
@@ -37,3 +37,7 @@ def test_fields_of_missing_records():
 def test_missing_lists_stay_where_they_are():
     result = sr.sort(sr.Array([[[2, 1], None, [3]], None, [[None, 5], [4]]]))
     assert result.to_list() == [[[1, 2], None, [3]], None, [[5, None], [4]]]
+
+
+def test_fields_of_unlike_depth_do_not_sort_by_row():
+    assert_refuses(lambda x: ak.sort(x, axis=0), [{"x": 1, "y": [2]}], ValueError, "sr.argsort")

@@ -18,6 +18,12 @@ from serrate.program.functions import INDEX
 
 def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool) -> Layout:
     """Return the sorted items, or with ``positions`` where each came from along the axis."""
+    shallowest, deepest = layout.type.depths
+    if shallowest != deepest and axis >= 0:
+        raise ValueError(
+            f"cannot sort along axis={axis}, since the fields or variants differ in depth\n"
+            "Index the array with sr.argsort of one field."
+        )
     sorter = _Sorter(descending, positions)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
