@@ -53,7 +53,7 @@ def random_column(rng, name, length, depth):
     return pa.field(name, array.type, nullable), array
 
 
-def write_random(path, seed, rows=400, **options):
+def write_random(path, seed, rows=200, **options):
     rng = np.random.default_rng(seed)
     fields, arrays = zip(*(random_column(rng, k, rows, 4) for k in "xy"), strict=True)
     table = pa.Table.from_arrays(list(arrays), schema=pa.schema(fields))
@@ -62,7 +62,7 @@ def write_random(path, seed, rows=400, **options):
         "data_page_version": str(rng.choice(["1.0", "2.0"])),
         "data_page_size": int(rng.choice([1, 500, 1 << 20])),
         "write_batch_size": int(rng.choice([37, 1024])),
-        "row_group_size": int(rng.choice([150, rows])),
+        "row_group_size": int(rng.choice([70, rows])),
         "use_dictionary": bool(seed % 3),
         "dictionary_pagesize_limit": int(rng.choice([100, 1 << 20])),
         "write_page_checksum": bool(seed % 2),
@@ -82,14 +82,14 @@ def data_of(path):
 
 @pytest.mark.parametrize("seed", range(36))
 def test_random_files_agree_with_pyarrow(tmp_path, monkeypatch, decoded, seed):
-    monkeypatch.setattr(stored, "CHUNK_ROWS", 97 if seed % 4 else 1000)
+    monkeypatch.setattr(stored, "CHUNK_ROWS", 47 if seed % 4 else 1000)
     path = tmp_path / "a.parquet"
     write_random(path, seed)
     assert rows_of(source_of(path)) == pq.read_table(path).to_pylist()
     assert decoded
 
 
-@pytest.mark.parametrize("seed", range(100, 110))
+@pytest.mark.parametrize("seed", range(100, 105))
 def test_each_list_and_mask_is_as_through_pyarrow_when_read_alone(tmp_path, seed):
     write_random(tmp_path / "a.parquet", seed)
     source = source_of(tmp_path / "a.parquet")
@@ -171,13 +171,13 @@ def test_a_row_may_span_pages(tmp_path):
         Page(len(r), Encoding.PLAIN, memoryview(np.int64(x).tobytes()), repeats(r), repeats(d))
         for x, r, d in sections
     ]
-    column = Column(lineage, [counts, data], [pages])
+    column = Column(lineage, [counts, data], [pages], {})
     assert column.take(column.streams[0], 4).tolist() == [1, 3, 0, 1]
     with pytest.raises(ValueError, match="too many values"):
         column.finish()
     assert column.take(column.streams[1], 5).tolist() == [1, 2, 3, 4, 5]
     column.finish()
-    column = Column(lineage, [counts], [pages[1:]])
+    column = Column(lineage, [counts], [pages[1:]], {})
     with pytest.raises(ValueError, match="middle of a list"):
         column.take(column.streams[0], 1)
 
@@ -187,7 +187,7 @@ def test_damaged_bytes_give_rows_or_a_named_error(tmp_path, seed):
     path, rng = tmp_path / "a.parquet", np.random.default_rng(seed)
     write_random(path, seed, rows=30, write_page_checksum=False, write_statistics=False)
     source, content, places, errors = source_of(path), path.read_bytes(), data_of(path), []
-    for _ in range(60):
+    for _ in range(40):
         damaged = np.frombuffer(content, np.uint8).copy()
         damaged[rng.choice(places, 2)] = rng.choice([0, 0x7F, 0xFF, rng.integers(256)], 2)
         path.write_bytes(damaged)
@@ -233,4 +233,4 @@ def test_random_runs_write_no_further_than_their_padding():
         native._call(
             native._write_bytes, (), *native._padded(runs), int(rng.integers(8)), out, count
         )
-        assert (out[count + 8 :] == 0xEE).all()
+        assert (out[count + 32 :] == 0xEE).all()

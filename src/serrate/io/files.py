@@ -162,7 +162,7 @@ class ByteRanges:
             return b""
         self.seek(stop)
         if self._whole is None:
-            data: bytes = self.file.system.cat_file(self.file.path, start=start, end=stop)
+            data = self._fetch(start, stop)
             if len(data) == stop - start:
                 return data
             if len(data) != self.size:
@@ -170,6 +170,14 @@ class ByteRanges:
             # HTTP lets a server ignore a range, and send everything.
             self._whole = data
         return self._whole[start:stop]
+
+    def _fetch(self, start: int, stop: int) -> bytes:
+        if not self.file.is_local:
+            return bytes(self.file.system.cat_file(self.file.path, start=start, end=stop))
+        # Through fsspec, opening a local file takes longer than reading a basket from it.
+        with open(self.file.path, "rb") as local:
+            local.seek(start)
+            return local.read(stop - start)
 
     def close(self) -> None:
         pass

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.io.pages.framing import Page
-from serrate.io.pages.levels import Levels, Lineage
+from serrate.io.pages.levels import Levels, Lineage, Tallies
 from serrate.io.pages.values import decode_values
 from serrate.layouts.buffers import BufferKey
 from serrate.program.functions import BOOL, INDEX
@@ -48,10 +48,14 @@ class Column:
     """Decodes the pages of consecutive column chunks, no sooner than a stream needs them."""
 
     def __init__(
-        self, lineage: Lineage, keys: Iterable[BufferKey], chunks: Iterable[Iterable[Page]]
+        self,
+        lineage: Lineage,
+        keys: Iterable[BufferKey],
+        chunks: Iterable[Iterable[Page]],
+        tallies: Tallies,
     ) -> None:
         self.streams = [Stream(key, lineage) for key in keys]
-        self._steps = _fill(self.streams, lineage, chunks)
+        self._steps = _fill(self.streams, lineage, chunks, tallies)
 
     def take(self, stream: Stream, count: int) -> NDArray[Any]:
         """Return the next items of one of the streams."""
@@ -77,7 +81,7 @@ class Column:
 
 
 def _fill(
-    streams: Sequence[Stream], lineage: Lineage, chunks: Iterable[Iterable[Page]]
+    streams: Sequence[Stream], lineage: Lineage, chunks: Iterable[Iterable[Page]], tallies: Tallies
 ) -> Iterator[bool]:
     """Add to some streams, and pause after each page."""
     for chunk in chunks:
@@ -93,7 +97,8 @@ def _fill(
                 elif stream.key.role == "valid":
                     stream.pieces.append(levels.valid(stream.place))
                 else:
-                    values = decode_values(page, lineage.stored, levels.count_values(), dictionary)
+                    count = levels.count_values(tallies)
+                    values = decode_values(page, lineage.stored, count, dictionary)
                     stream.pieces.append(levels.spread(values))
             yield True
         for stream in streams:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from serrate.io.pages.column import Column
 from serrate.io.pages.framing import CODECS, ColumnChunk, Encoding
-from serrate.io.pages.levels import Lineage
+from serrate.io.pages.levels import Lineage, Tallies
 from serrate.io.stored import Buffers
 from serrate.layouts.buffers import BufferKey, Items, Path
 
@@ -55,11 +55,15 @@ class Decoder:
             for group in groups:
                 yield ColumnChunk(file, group.column(number), self._columns[number], window)
 
-        columns = [Column(self._lineages[k], keys, chunks(k)) for k, keys in self._shares.items()]
+        tallies: Tallies = {}
+        columns = [
+            Column(self._lineages[k], keys, chunks(k), tallies) for k, keys in self._shares.items()
+        ]
         left = sum(group.num_rows for group in groups)
         while left:
             rows = min(most, left)
             buffers = self._take(columns, rows)
+            tallies.clear()
             left -= rows
             if not left:
                 for column in columns:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,9 @@ from serrate.io.pages.native import count_items, unpack_bytes
 from serrate.layouts.arrow import plain_type
 from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.program.functions import BOOL, DType
+
+Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
+"""The values in pages, by their definition levels as stored, highest level and entries."""
 
 _OTHER_NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
 _STORED = {"BOOLEAN": "?", "INT32": "i4", "INT64": "i8", "FLOAT": "f4", "DOUBLE": "f8"}
@@ -101,11 +104,14 @@ class Levels:
         starts, valid = self._starts(place.depth), self._definitions != place.defined - 1
         return np.ones(np.count_nonzero(starts), BOOL) if valid.all() else valid[starts]
 
-    def count_values(self) -> int:
-        """Return how many values the page holds."""
+    def count_values(self, tallies: Tallies) -> int:
+        """Return how many values the page holds. A sibling has often had the same levels."""
         if not self._highest:
             return self._page.entries
-        return int(np.count_nonzero(self._definitions == self._highest))
+        key = bytes(self._page.definitions), self._highest, self._page.entries
+        if key not in tallies:
+            tallies[key] = int(np.count_nonzero(self._definitions == self._highest))
+        return tallies[key]
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Return the page's values, with zeros for the items that are missing."""

@@ -1,7 +1,7 @@
 """The loops of page decoding that NumPy cannot do: runs of packed integers, and list lengths.
 
-Runs are worked through in groups of eight values, and levels in blocks of 64, so the last may go
-past the end of an input or an output. Both are padded here, and every other access is checked.
+Runs and levels are worked through several values at a time, so the last step may go past the end
+of an input or an output. Both are padded here, and every other access is checked.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from serrate.codegen.llvm.kernel import Procedure
 from serrate.codegen.llvm.maps import cast
 from serrate.program.functions import INDEX, DType
 
-_GROUP, _BLOCK = 8, 64
+_GROUP, _BYTES_A_STEP, _BLOCK = 8, 32, 64
 _WIDEST_INDEX = 32
 _PADDING = bytes(64)
 _DAMAGED = 1
@@ -84,10 +84,11 @@ class _Runs:
 
     def walk(
         self,
+        step: int,
         repeated: Callable[[Memory, Value], None],
         packed: Callable[[Memory, Memory, Value], None],
     ) -> None:
-        """Fill each group of the output from one value, or from packed ones of which some count."""
+        """Fill each ``step`` items from one value, or from packed ones of which some are wanted."""
         code, width = self._code, self.width
         at, done = Variable(code.lift(0)), Variable(code.lift(0))
         with code.repeat(lambda: done.value < self._count):
@@ -98,11 +99,11 @@ class _Runs:
             source, out = self._source + at.value, self._out + done.value
             at.value += (is_packed.select(length * width, width) + 7) >> 3
             self._require(at.value <= self._size)
-            with code.when(is_packed), code.count(0, length, _GROUP) as i:
+            with code.when(is_packed), code.count(0, length, step) as i:
                 packed(out + i, source + (i >> 3) * width, length - i)
             with code.when(~is_packed):
                 value = _word(source) & _low_bits(width)
-                with code.count(0, length, _GROUP) as i:
+                with code.count(0, length, step) as i:
                     repeated(out + i, value)
             done.value += length
 
@@ -131,21 +132,26 @@ def _low_bits(count: Value) -> Value:
 
 
 def _write_bytes(code: Function) -> None:
-    runs = _Runs(code, BYTE)
+    runs, groups = _Runs(code, BYTE), range(_BYTES_A_STEP // _GROUP)
 
     def repeated(out: Memory, value: Value) -> None:
-        Memory(out.pointer, INDEX)[0] = value * 0x0101010101010101
+        for group in groups:
+            Memory(out.pointer, INDEX)[group] = value * 0x0101010101010101
 
     def packed(out: Memory, source: Memory, _: Value) -> None:
-        # Move the upper four values to the upper half, and so on within halves and quarters.
-        word = _word(source)
-        for values, lanes in ((4, 1), (2, 0x100000001), (1, 0x1000100010001)):
-            bits = runs.width * values
-            mask = _low_bits(bits) * lanes
-            word = word & mask | (word >> bits & mask) << 8 * values
-        Memory(out.pointer, INDEX)[0] = word
+        for group, word in enumerate([_word(source + runs.width * group) for group in groups]):
+            Memory(out.pointer, INDEX)[group] = _spread(word, runs.width)
 
-    runs.walk(repeated, packed)
+    # Most runs end within one step, so the loop's exit is seldom mispredicted.
+    runs.walk(_BYTES_A_STEP, repeated, packed)
+
+
+def _spread(word: Value, width: Value) -> Value:
+    """Give eight packed values a byte each: split them into halves, then quarters, then eighths."""
+    for values, lanes in ((4, 1), (2, 0x100000001), (1, 0x1000100010001)):
+        mask = _low_bits(width * values) * lanes
+        word = word & mask | (word >> width * values & mask) << 8 * values
+    return word
 
 
 def _write_lookup(code: Function, itemsize: int) -> None:
@@ -167,7 +173,7 @@ def _write_lookup(code: Function, itemsize: int) -> None:
             largest.value = largest.value.at_least(index)
             out[k] = dictionary[index.at_most(last)]
 
-    runs.walk(repeated, packed)
+    runs.walk(_GROUP, repeated, packed)
     code.leave((largest.value > last).select(_DAMAGED, 0))
 
 
