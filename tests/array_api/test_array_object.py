@@ -80,3 +80,12 @@ def test_writing_refuses_what_does_not_fit():
         x[0] = 0.5
     with pytest.raises(ValueError, match="2 values into 1 places"):
         x[0] = [1, 2]
+
+
+def test_floor_division_by_and_of_infinities():
+    x, y = xp.asarray([xp.inf, 1.0, 7.0]), xp.asarray([2.0, -xp.inf, -2.0])
+    lazy = sr.Array(x).repartition(npartitions=2)
+    for result in x // y, computed(xp.floor_divide(lazy, y)):
+        assert str(result.to_list()) == "[inf, -0.0, -4.0]"
+    assert (x // 2).to_list() == [xp.inf, 0.0, 3.0]
+    assert str((sr.Array(x) // sr.Array(y)).to_list()) == "[nan, -1.0, -4.0]"

@@ -1,8 +1,8 @@
 """What the Array API standard asks of the array object.
 
-The standard and Awkward disagree on two things: whether one number is an array of no dimensions or
-a scalar, and whether ``x += y`` changes ``x`` itself. An array that `serrate.array_api` made is
-marked to follow the standard, and passes the mark on through indexing and operators.
+The standard and Awkward disagree on whether one number is an array of no dimensions or a scalar,
+whether ``x += y`` changes ``x`` itself, and ``//`` of infinities. An array that `serrate.array_api`
+made is marked to follow the standard, and passes the mark on through indexing and operators.
 """
 
 from __future__ import annotations

@@ -58,6 +58,12 @@ def expm1(x: Array, /) -> Any:
 
 
 @standard
+def floor_divide(x1: Array, x2: Array, /) -> Any:
+    """Return each quotient rounded down; with an infinite operand, the quotient itself."""
+    return apply_ufunc(np.floor_divide, *[x if np.isscalar(x) else as_array(x) for x in (x1, x2)])
+
+
+@standard
 def imag(x: Array, /) -> Any:
     """Return the imaginary part of each number."""
     return imaginary_part(x)
@@ -119,7 +125,6 @@ bitwise_xor = _binary("bitwise_xor")
 copysign = _binary("copysign")
 divide = _binary("divide")
 equal = _binary("equal")
-floor_divide = _binary("floor_divide")
 greater = _binary("greater")
 greater_equal = _binary("greater_equal")
 hypot = _binary("hypot")

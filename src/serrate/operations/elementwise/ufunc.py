@@ -42,7 +42,10 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             return None
         operands = given.replaced(inner)
         if all(isinstance(layout, Leaf) for layout in inner):
-            return [Leaf(inner[0].xp, x) for x in run_ufunc(ufunc, operands, present, options)]
+            leaves = [Leaf(inner[0].xp, x) for x in run_ufunc(ufunc, operands, present, options)]
+            if ufunc is np.floor_divide and any(x._is_standard for x in inputs if type(x) is Array):
+                return [_with_infinite_quotients(leaves[0], operands)]
+            return leaves
         if any(isinstance(layout, Record) for layout in inner):
             return [_on_records(ufunc, operands)]
         return [_on_strings(ufunc, operands)]
@@ -50,6 +53,16 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     layouts = broadcast(given.layouts, at_values)
     results = tuple(Array._following(given.wrapped(x), inputs) for x in layouts)
     return results[0] if len(results) == 1 else results
+
+
+def _with_infinite_quotients(floored: Leaf, operands: Sequence[Any]) -> Leaf:
+    """The standard has ``inf // 2`` be inf and ``1 // -inf`` be -0; NumPy has NaN and -1."""
+    xp, dtype = floored.xp, floored.dtype
+    if dtype.kind != "f":
+        return floored
+    x, y = (xp.astype(x.data if isinstance(x, Leaf) else x, dtype) for x in operands)
+    infinite = xp.logical_or(xp.map("isinf", x), xp.map("isinf", y))
+    return Leaf(xp, xp.where(infinite, xp.divide(x, y), floored.data))
 
 
 def _on_records(ufunc: np.ufunc, operands: Sequence[Any]) -> Layout:
