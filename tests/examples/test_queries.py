@@ -62,7 +62,6 @@ def entries(event):
 
 
 def assert_holds(histogram, values):
-    assert values
     expected = hist.Hist(*histogram.axes).fill(values)
     assert histogram.values(flow=True).tolist() == expected.values(flow=True).tolist()
 
@@ -85,7 +84,8 @@ def test_the_adl_queries_follow_their_definitions(name, request):
         for query, value in entries(event):
             expected[query].append(value)
     (actual,) = sr.compute(adl.queries(events_of(path)))
-    assert len(actual) == 9
+    # The few real events have no pair of muons for query 5.
+    assert len(actual) == 9 == len(expected) + (name != "synthetic")
     for query, histogram in actual.items():
         assert_holds(histogram, expected[query])
 
