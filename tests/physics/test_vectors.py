@@ -47,7 +47,9 @@ def vectors(form, dtype=np.float64, seed=0):
 def defined(form, kind):
     """The public names that a form's behaviour has, either properties or methods."""
     cls = getattr(sr.physics.vectors, form.split()[0])
-    names = [name for name in dir(cls) if name[0] != "_" and hasattr(vectors(form), name)]
+    elsewhere = ("_", "boost", "rotate", "to_", "unit")  # See test_coffea_vectors.
+    sample = vectors(form)
+    names = [x for x in dir(cls) if not x.startswith(elsewhere) and hasattr(sample, x)]
     return [name for name in names if kind(getattr(cls, name))]
 
 

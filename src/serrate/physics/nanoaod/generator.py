@@ -71,6 +71,17 @@ def _at(particles: Any, positions: Any) -> Any:
     return particles[sr.mask(positions, positions >= 0)]
 
 
+def _earlier(particles: Any, positions: Any) -> Any:
+    """Return -1 for a relative that the file lists later. As in coffea, no such one has a child."""
+    listed = getattr(particles, "originalIndex", None)
+    listed = sr.local_index(positions) if listed is None else listed
+    return sr.where(listed[np.maximum(positions, 0)] <= listed, positions, -1)
+
+
+def _children(particles: Any, parents: Any) -> Any:
+    return _grouped(particles, _earlier(particles, parents))
+
+
 def _grouped(particles: Any, owners: Any, last: Any = 0) -> Any:
     """Return, for each particle, those whose owner it is: in order, but with some ``last``.
 
@@ -85,11 +96,13 @@ def _grouped(particles: Any, owners: Any, last: Any = 0) -> Any:
 
 
 def _deep_children(particles: Any) -> Any:
-    parents = _parents(particles)
+    any_parents = _parents(particles)
+    is_start = (any_parents >= 0) & ~_is_copy(particles, any_parents)
+    parents = _earlier(particles, any_parents)
     first, is_copy = _first_copies(particles, parents), _is_copy(particles, parents)
     is_dead_end = is_copy & (sr.num(_grouped(particles, parents), axis=2) == 0)
     owners = first[np.maximum(parents, 0)]
-    counts = (parents >= 0) & (parents[owners] >= 0) & (is_dead_end | ~is_copy)
+    counts = (parents >= 0) & is_start[owners] & (is_dead_end | ~is_copy)
     return _grouped(particles, sr.where(counts, owners, -1), is_dead_end)
 
 
@@ -122,10 +135,10 @@ class GenParticle(LorentzVector):
         "The nearest ancestor with another pdgId, or None.",
     )
     children = _relation(
-        lambda every: _grouped(every, _parents(every)), "The particles whose parent this is."
+        lambda every: _children(every, _parents(every)), "The particles whose parent this is."
     )
     distinctChildren = _relation(
-        lambda every: _grouped(every, _distinct_parents(every)),
+        lambda every: _children(every, _distinct_parents(every)),
         "The particles whose distinctParent this is.",
     )
     distinctChildrenDeep = _relation(
