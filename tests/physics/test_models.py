@@ -140,3 +140,18 @@ def test_mistakes_are_named():
         Model("model.onnx", type=TYPE)
     with pytest.raises(ValueError, match="batch_size is 0"):
         Model(list, type=TYPE, batch_size=0)
+
+
+def test_a_checkpoint_is_reused_until_the_model_changes(tmp_path):
+    path = tmp_path / "events.parquet"
+    ak.to_parquet(ak.zip({"jets": JETS}, depth_limit=1), path)
+
+    def reused(content):
+        def analyse(events):
+            return sr.sum(Model.from_onnx(content, type=TYPE)(*inputs(events.jets)))
+
+        options = {"checkpoint": tmp_path / "saved", "scheduler": "sync"}
+        return sr.run(analyse, {"all": [path]}, **options).report.reused
+
+    other = onnx_network().replace(MATRIX.tobytes(), (2 * MATRIX).tobytes())
+    assert [reused(onnx_network()), reused(onnx_network()), reused(other)] == [0, 1, 0]
