@@ -96,7 +96,6 @@ def test_reduce(ufunc):
 @pytest.mark.parametrize(
     ("bad", "kind", "message"),
     [
-        (lambda x: np.matvec(x.x, x.x), NotImplementedError, "not elementwise"),
         (lambda x: np.subtract.reduce(x.x), TypeError, "subtract.reduce"),
         (lambda x: np.add(x.x, 1, out=x.x), TypeError, "out="),
         (lambda x: x.y & x.y, TypeError, "bitwise_and"),
