@@ -72,3 +72,22 @@ def test_a_float_is_no_index():
 
 def test_a_new_axis_broadcasts_against_all_the_rows():
     assert_agrees(lambda x: (x[:, np.newaxis] - x, x[np.newaxis]), NUMBERS["flat"])
+
+
+def test_a_lazy_bound_that_is_none_leaves_the_slice_open():
+    def sliced(x):
+        none = ak.max(x[x > 99])
+        return x[:none], x[none::2], x[none:none:-1], x[:, none:], x[:, 1:none:-1]
+
+    assert_agrees(sliced, NUMBERS["ragged"])
+
+
+@pytest.mark.parametrize("data", [[[[], []]], [[[]], None]])
+def test_picking_from_lists_of_unknown_type_is_out_of_range(data):
+    assert_refuses(lambda x: x[:, :, 0], data, IndexError, "out of range")
+
+
+def test_a_row_that_may_be_missing_takes_any_index():
+    data = [[[1, 2], None], None]
+    assert_agrees(lambda x: (x[0][[[0], None]], x[0][np.newaxis], x[0][0][1], x[0][1]), data)
+    assert_refuses(lambda x: x[1][0], data, TypeError, "None")

@@ -150,3 +150,10 @@ def test_visualize_draws_a_task_for_each_partition(logged):
 
 def test_sizeof_counts_the_buffers():
     assert 16_000 <= sizeof(sr.Array({"a": np.zeros(1000), "b": np.zeros(1000)})) < 17_000
+
+
+def test_lists_that_become_regular_on_compute_still_do_after_moving():
+    lazy = sr.to_regular(sr.Array([[1, 2], [3, 4], [5, 6]]).repartition(2))
+    moved = [lazy.persist(), lazy.repartition(3), lazy.partitions[::-1], lazy[[2, 0, 1]]]
+    for array in [*moved, pickle.loads(pickle.dumps(lazy))]:
+        assert str(array.compute().type) == "3 * 2 * int64"

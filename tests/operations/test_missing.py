@@ -2,7 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 
-from tests.oracle import assert_agrees
+from tests.oracle import assert_agrees, assert_refuses
 from tests.samples import EVERY, NUMBERS, with_axes
 
 
@@ -38,3 +38,22 @@ def test_what_a_mask_hides_cannot_fail():
         return long[:, 1], long + ak.mask(x[:, ::-1], ak.num(x) > 1), ak.sum(long, axis=0)
 
     assert_agrees(second, NUMBERS["ragged"])
+
+
+@pytest.mark.parametrize("name", ["ragged", "regular"])
+def test_padding_to_a_lazy_length(name):
+    def padded(x):
+        longest = ak.max(ak.num(x)) + 1
+        longest = int(longest) if isinstance(x, ak.Array) else longest
+        to_rows = ak.pad_none(x, longest, axis=0, clip=True)
+        return ak.pad_none(x, longest), ak.pad_none(x, longest - 2, clip=True), to_rows
+
+    assert_agrees(padded, NUMBERS[name])
+
+
+def test_positions_of_a_condition_with_missing_values():
+    assert_agrees(lambda x: ak.where(x < 3), NUMBERS["flat_missing"])
+
+
+def test_comparing_with_none_is_refused():
+    assert_refuses(lambda x: x[x != None], NUMBERS["missing"], TypeError, "sr.is_none")  # noqa: E711

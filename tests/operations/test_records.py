@@ -1,7 +1,7 @@
 import awkward as ak
 import pytest
 
-from tests.oracle import assert_agrees, assert_refuses
+from tests.oracle import assert_agrees, assert_refuses, computed, variants
 from tests.samples import EVERY, OTHERS
 
 
@@ -63,3 +63,16 @@ def test_parameters():
 def test_zip_no_broadcast_and_is_tuple():
     assert_agrees(lambda x: ak.zip_no_broadcast({"a": x, "b": x * 2}), EVERY["ragged"])
     assert_agrees(lambda x: (ak.is_tuple(x), ak.is_tuple(ak.zip([x, x]))), EVERY["records"])
+
+
+def test_a_field_of_many_values_is_not_cut_down_to_one_record():
+    assert_agrees(lambda x: ak.with_field(x[0], [7, 8], "y"), [{"x": 1}, {"x": 2}])
+    for ours, compile in variants(ak.Array([{"x": 1}, {"x": 2}])):
+        record = ours[0]
+        record["y"] = ours.x
+        assert computed(record, compile).to_list() == {"x": 1, "y": [1, 2]}
+
+
+def test_a_field_added_to_a_row_that_may_be_missing():
+    data = [[{"x": 1}, {"x": 2}], None]
+    assert_agrees(lambda x: ak.with_field(x[0], x[0].x * 2, "y"), data)

@@ -203,3 +203,17 @@ def test_a_union_broadcasts_with_itself_to_one_type_eagerly_and_lazily():
 def test_runs_among_items_of_unlike_depth_are_refused():
     with pytest.raises(ValueError, match="different dimensions"):
         sr.run_lengths(sr.Array([[4, [], 4]]))
+
+
+def test_records_without_fields_have_no_values():
+    assert_agrees(lambda x: (ak.ravel(x), ak.flatten(x, axis=None)), [[{}, {}], []])
+    assert_agrees(ak.ravel, [{"x": 1, "y": {}}, {"x": 2, "y": {}}])
+
+
+@pytest.mark.parametrize("deepen", [lambda x: x[:, None], lambda x: sr.zip([x], depth_limit=1)])
+def test_operations_cannot_nest_past_the_limit(deepen):
+    array = sr.Array([1])
+    for _ in range(63):
+        array = deepen(array)
+    with pytest.raises(ValueError, match="more than 64 levels"):
+        deepen(array)

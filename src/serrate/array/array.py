@@ -14,7 +14,14 @@ from serrate.array import behaviors, dispatch
 from serrate.array.attrs import EVENTS, inherit, lasting
 from serrate.array.display import rows_text, to_html
 from serrate.array.field_access import read_field, with_assigned
-from serrate.array.operands import ArrayLike, HoldsLayout, to_layout, to_operands
+from serrate.array.operands import (
+    ArrayLike,
+    HoldsLayout,
+    as_one_item,
+    as_operand,
+    to_layout,
+    to_operands,
+)
 from serrate.array.operators import Operators
 from serrate.array.packing import Form, pickled, unpack, unpickled
 from serrate.array.partitioned import Partitioned
@@ -23,6 +30,7 @@ from serrate.array.standard import Standard
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
+from serrate.layouts.buffers import Path, uniform_paths
 from serrate.layouts.fields import name_records, no_such_field, remove_field
 from serrate.layouts.indexing.getitem import getitem
 from serrate.layouts.indexing.positions import Span
@@ -30,8 +38,9 @@ from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
 from serrate.layouts.ndarray import to_ndarray
 from serrate.layouts.python import to_python
-from serrate.layouts.types import ArrayType, Type
-from serrate.layouts.uniform import settle, uniform_levels
+from serrate.layouts.types import ArrayType, Type, require_depth
+from serrate.layouts.uniform import settle
+from serrate.layouts.unknown import refuse_unknown_items
 from serrate.layouts.watch import note
 from serrate.nplikes.numpy import NUMPY
 from serrate.nplikes.typetracer import TYPETRACER, as_node
@@ -52,6 +61,7 @@ class _Value(HoldsLayout, Operators):
         return value
 
     def _hold(self, layout: Layout, is_item: bool, attrs: dict[str, Any] | None) -> None:
+        require_depth(layout.type.nesting)
         object.__setattr__(self, "_layout", layout)
         object.__setattr__(self, "_is_item", is_item)
         object.__setattr__(self, "_attrs", attrs)
@@ -104,15 +114,15 @@ class _Value(HoldsLayout, Operators):
 
     def __getitem__(self, where: Any) -> Any:
         if isinstance(where, str):
-            result, is_item = read_field(self, where), False
-        else:
-            layout, items = parse_subscript(self._layout, where)
-            if self._is_item:
-                items.insert(0, Span(None, None, 1))
-            result, is_item = getitem(layout, items)
-        return inherit(wrap(result, is_item or self._is_item), (self,))
+            return inherit(wrap(read_field(self, where), self._is_item), (self,))
+        layout, is_item = as_operand(self)
+        layout, items = parse_subscript(layout, where)
+        result, is_row = getitem(layout, [Span(None, None, 1), *items] if is_item else items)
+        return inherit(wrap(result, is_item or is_row), (self,))
 
     def __setitem__(self, where: str | tuple[str, ...], value: ArrayLike) -> None:
+        if self._is_item:
+            value = self._of(as_one_item(value), is_item=True)
         self._hold(with_assigned(self, field_path(where), value), self._is_item, self._attrs)
 
     def __delitem__(self, where: str | tuple[str, ...]) -> None:
@@ -311,7 +321,7 @@ class Array(Standard, _Value, Partitioned):
             return None
         form, buffers = unpack(layout)
         length = as_node(TYPETRACER.total(layout.length))
-        notes = (uniform_levels(layout), self._is_item, lasting(self._attrs))
+        notes = (uniform_paths(layout), self._is_item, lasting(self._attrs))
         return Request((length, *buffers), functools.partial(_assemble, form, *notes))
 
 
@@ -368,9 +378,11 @@ def wrap(layout: Layout, is_item: bool = False) -> Any:
 
 
 def _assemble(
-    form: Form, uniform: Sequence[bool], is_item: bool, attrs: dict[str, Any], values: Sequence[Any]
+    form: Form, uniform: Sequence[Path], is_item: bool, attrs: dict[str, Any], values: Sequence[Any]
 ) -> Any:
-    layout = settle(form.layout(NUMPY, [int(values[0]), *values[1:]]), uniform)
+    layout = form.layout(NUMPY, [int(values[0]), *values[1:]], uniform)
+    layout = settle(layout) if uniform else layout
+    refuse_unknown_items(layout)
     return inherit(wrap(layout, is_item), (), attrs)
 
 

@@ -56,6 +56,8 @@ def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mappin
 
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
     """Run a ufunc."""
+    if ufunc in (np.equal, np.not_equal) and any(value is None for value in inputs):
+        raise TypeError("cannot compare an array with None\nFind missing values with sr.is_none.")
     if method == "__call__":
         return inherit(NUMPY[np.ufunc](ufunc, *inputs, **options), inputs)
     if (ufunc, method) not in NUMPY:

@@ -14,7 +14,7 @@ from serrate.layouts.broadcast import is_list
 from serrate.layouts.layout import Layout, List, Lists, Option, Record
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.python import from_python
-from serrate.layouts.rows import align_rows
+from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
 from serrate.program.failure import Failure
 
@@ -91,6 +91,12 @@ def to_layout(array: ArrayLike) -> Layout:
             "Pass an array or a list."
         )
     return layout
+
+
+def as_one_item(value: Any) -> Layout:
+    """Return a layout whose only row is a value. An array becomes a list."""
+    layout, is_item = as_operand(value)
+    return layout if is_item else as_one_list(layout)
 
 
 def to_layouts(arrays: Iterable[ArrayLike]) -> list[Layout]:

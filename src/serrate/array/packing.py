@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from serrate.backends.registry import backend_named
-from serrate.layouts.buffers import BufferKey, from_buffers, to_buffers
+from serrate.layouts.buffers import BufferKey, Path, from_buffers, to_buffers, uniform_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import move, to_host
 from serrate.layouts.types import Type
@@ -24,11 +24,13 @@ class Form:
     type: Type
     keys: tuple[BufferKey, ...]
 
-    def layout(self, xp: NumpyLike, values: Sequence[Any]) -> Layout:
+    def layout(self, xp: NumpyLike, values: Sequence[Any], uniform: Sequence[Path] = ()) -> Layout:
         """Return the layout that has these values."""
         length, *buffers = values
         named = dict(zip(self.keys, buffers, strict=True))
-        return from_buffers(xp, self.type, length, lambda key, _, n: xp.slice(named[key], 0, n))
+        return from_buffers(
+            xp, self.type, length, lambda key, _, n: xp.slice(named[key], 0, n), uniform=uniform
+        )
 
 
 def unpack(layout: Layout) -> tuple[Form, list[Any]]:
@@ -41,7 +43,7 @@ def pickled(layout: Layout) -> tuple[Any, ...]:
     """Return the arguments from which `unpickled` makes the same layout."""
     if layout.xp is TYPETRACER:
         form, buffers = unpack(layout)
-        return form, Program([as_node(layout.length), *buffers]), None
+        return form, (Program([as_node(layout.length), *buffers]), uniform_paths(layout)), None
     form, buffers = unpack(to_host(layout))
     return form, [layout.length, *buffers], layout.xp.name
 
@@ -49,5 +51,6 @@ def pickled(layout: Layout) -> tuple[Any, ...]:
 def unpickled(form: Form, values: Any, backend: str | None) -> Layout:
     """Undo `pickled`."""
     if backend is None:
-        return form.layout(TYPETRACER, values.outputs)
+        program, uniform = values
+        return form.layout(TYPETRACER, program.outputs, uniform)
     return move(form.layout(NUMPY, values), backend_named(backend).nplike)

@@ -101,9 +101,13 @@ class Partitioned(HoldsLayout, Collection):
             )
             return self._with_rows(MemorySource(to_host(layout), [*starts, rows]).trace())
         if step is not None:
-            layout = RecutSource(layout, routes_by_rows(count_rows(layout), step)).trace()
+            layout = RecutSource(layout, routes_by_rows(count_rows(layout), step)).trace(
+                like=layout
+            )
         elif count != self.npartitions:
-            layout = RecutSource(layout, routes_by_count(self.npartitions, count)).trace()
+            layout = RecutSource(layout, routes_by_count(self.npartitions, count)).trace(
+                like=layout
+            )
         return self._with_rows(layout)
 
     def head(self, n: int = 5, **options: Any) -> Any:
@@ -180,7 +184,7 @@ class PartitionIndexer:
         if layout.xp is not TYPETRACER:
             return self._wrap(concatenate_rows([layout] * len(chosen) or [layout.slice(0, 0)]))
         if chosen != list(range(self._count)):
-            layout = RecutSource(layout, [[Share(k)] for k in chosen] or [[]]).trace()
+            layout = RecutSource(layout, [[Share(k)] for k in chosen] or [[]]).trace(like=layout)
         return self._wrap(layout)
 
     def _position(self, index: Any) -> int:

@@ -16,7 +16,7 @@ from serrate.layouts.python import to_python
 from serrate.nplikes.base import NumpyLike, Scalar
 from serrate.program.failure import Failure
 
-_IS_NONE = Failure(TypeError, "the index is None", "Give it a value with sr.fill_none.")
+_IS_NONE = Failure(TypeError, "an index or size is None", "Give it a value with sr.fill_none.")
 _FARTHEST = 2**62
 """No array is this long, so a larger Python int means the same, and sums of these fit in int64."""
 
@@ -28,6 +28,14 @@ def parse_subscript(layout: Layout, where: Any) -> tuple[Layout, list[Item]]:
     others = [x._layout for x in (*parts, *bounds) if isinstance(x, HoldsLayout)]
     layout = on_one_nplike([layout, *others])[0]
     return layout, [_item(layout.xp, part) for part in parts]
+
+
+def with_integer(layout: Layout, value: Any) -> tuple[Layout, Scalar]:
+    """Return a layout and an integer argument, which may be lazy, on one nplike."""
+    if not (isinstance(value, HoldsLayout) and value._is_item):
+        return layout, operator.index(value)
+    layout = on_one_nplike([layout, value._layout])[0]
+    return layout, _position(layout.xp, value)
 
 
 def field_path(where: Any) -> Sequence[str]:
@@ -45,13 +53,7 @@ def _item(xp: NumpyLike, part: Any) -> Item:
     if part is None or part is Ellipsis or isinstance(part, str):
         return part
     if isinstance(part, slice):
-        step = 1 if part.step is None else _position(xp, part.step)
-        if not isinstance(step, int) or step == 0:
-            raise ValueError(
-                "a slice's step must be a Python int other than zero\nChange the step."
-            )
-        start, stop = (None if x is None else _position(xp, x) for x in (part.start, part.stop))
-        return Span(start, stop, step)
+        return _span(xp, part)
     if type(part) is int:
         return At(_position(xp, part))
     index, is_item = as_operand(part)
@@ -62,11 +64,26 @@ def _item(xp: NumpyLike, part: Any) -> Item:
     return move(index, xp)
 
 
-def _position(xp: NumpyLike, value: Any) -> Scalar:
+def _span(xp: NumpyLike, part: slice) -> Span:
+    step = 1 if part.step is None else _position(xp, part.step)
+    if not isinstance(step, int) or step == 0:
+        raise ValueError("a slice's step must be a Python int other than zero\nChange the step.")
+    ahead = _FARTHEST if step > 0 else -_FARTHEST
+    start = None if part.start is None else _position(xp, part.start, if_none=-ahead)
+    stop = None if part.stop is None else _position(xp, part.stop, if_none=ahead)
+    return Span(start, stop, step)
+
+
+def _position(xp: NumpyLike, value: Any, if_none: int | None = None) -> Scalar:
+    """Return an integer. A lazy one that turns out to be None is ``if_none``, or else an error."""
     if isinstance(value, HoldsLayout) and value._is_item:
         valid, positions, is_mask = flat_index(move(value._layout, xp))
+        if valid is not None and if_none is not None:
+            positions = xp.where(valid, positions, if_none)
+        elif valid is not None:
+            positions = xp.check(positions, valid, _IS_NONE)
         if not is_mask:
-            return xp.item(positions if valid is None else xp.check(positions, valid, _IS_NONE), 0)
+            return xp.item(positions, 0)
     elif hasattr(value, "__index__") and not isinstance(value, bool):
         return max(-_FARTHEST, min(operator.index(value), _FARTHEST))
     raise TypeError(

@@ -130,7 +130,7 @@ def without_regular(layout: Layout) -> Layout:
     return as_ragged(layout) if isinstance(layout, Lists) and not layout.is_string else layout
 
 
-def as_ragged(lists: Lists, present: Present = None) -> List:
+def as_ragged(lists: Lists, _: Present = None) -> List:
     """Return lists with a type that allows any length."""
     packed = lists.packed()
     segments = Segments(lists.xp, lists.counts) if lists.segments.uniform else packed.segments

@@ -6,7 +6,7 @@ plain concatenation. Sources, stages and results all travel in this form.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -90,8 +90,34 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
                 yield from _buffers(content, (*path, Variant(tag)))
 
 
+def uniform_paths(layout: Layout) -> tuple[Path, ...]:
+    """Return where a layout's uniform lists are, which neither its type nor its buffers show."""
+    return tuple(_uniform_paths(layout, ()))
+
+
+def _uniform_paths(layout: Layout, path: Path) -> Iterator[Path]:
+    match layout:
+        case Lists():
+            if layout.size is None and layout.segments.uniform:
+                yield path
+            yield from _uniform_paths(layout.content, (*path, Items(layout.size)))
+        case Record():
+            for name in layout.fields:
+                yield from _uniform_paths(layout.field(name), (*path, name))
+        case Option():
+            yield from _uniform_paths(layout.content, path)
+        case Union():
+            for tag, content in enumerate(layout.contents):
+                yield from _uniform_paths(content, (*path, Variant(tag)))
+
+
 def from_buffers(
-    xp: NumpyLike, type: Type, length: Scalar, fetch: Fetch, path: Path = ()
+    xp: NumpyLike,
+    type: Type,
+    length: Scalar,
+    fetch: Fetch,
+    path: Path = (),
+    uniform: Container[Path] = (),
 ) -> Layout:
     """Return the layout that has a type, a length, and the buffers that ``fetch`` gives."""
 
@@ -99,13 +125,13 @@ def from_buffers(
         return fetch(BufferKey(path, role), dtype, length)
 
     def inner(content: Type, count: Scalar, *steps: str | Items | Variant) -> Layout:
-        return from_buffers(xp, content, count, fetch, (*path, *steps))
+        return from_buffers(xp, content, count, fetch, (*path, *steps), uniform)
 
     match type:
         case LeafType():
             return Leaf(xp, own("data", type.dtype), type.parameters)
         case ListType():
-            segments = Segments(xp, own("counts", INDEX))
+            segments = Segments(xp, own("counts", INDEX), uniform=path in uniform)
             return List(segments, inner(type.content, segments.total, Items()), type.parameters)
         case RegularType():
             content = inner(type.content, xp.multiply(length, type.size), Items(type.size))
@@ -132,6 +158,8 @@ def map_buffers(
 ) -> Layout:
     """Return a layout of the same type on ``xp``, with each packed buffer changed."""
     buffers = to_buffers(layout)
-    return from_buffers(
-        xp, layout.type, length, lambda key, dtype, count: xp.slice(change(buffers[key]), 0, count)
-    )
+
+    def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
+        return xp.slice(change(buffers[key]), 0, count)
+
+    return from_buffers(xp, layout.type, length, fetch, uniform=uniform_paths(layout))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 
-from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.merge import union_of
@@ -75,7 +74,7 @@ def set_field(layout: Layout, path: Sequence[str], value: Layout) -> Layout:
     if deeper:
         value = set_field(get_field(layout, name), deeper, value)
 
-    def attach(layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout] | None:
+    def attach(layouts: Sequence[Layout], *_: object) -> Sequence[Layout] | None:
         base, field = layouts
         if isinstance(base, Record):
             return [base.with_field(name, field)]

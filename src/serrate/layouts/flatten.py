@@ -8,6 +8,7 @@ from serrate.layouts.axis import Present, as_ragged, descend, map_children, reso
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.layout import (
     Layout,
+    Leaf,
     List,
     Lists,
     Option,
@@ -34,7 +35,7 @@ def drop_missing(layout: Layout) -> Layout:
     return filter_items(layout.content, layout.valid) if isinstance(layout, Option) else layout
 
 
-def drop_missing_inside(lists: Lists, present: Present = None) -> Layout:
+def drop_missing_inside(lists: Lists, _: Present = None) -> Layout:
     """Return lists without their missing items."""
     packed = lists.packed()
     if not isinstance(packed.content, Option):
@@ -103,6 +104,8 @@ def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:
         yield layout if keep_missing else drop_missing(layout)
     elif isinstance(layout, Record):
         note(listed=layout.fields)
+        if not layout.fields:
+            yield Leaf.of_unknown(layout.xp, 0)
         for name in layout.fields:
             yield from flat_values(layout.field(name), keep_missing)
     elif isinstance(layout, Union):

@@ -64,6 +64,14 @@ class Type:
         return step + min(low for low, _ in inner), step + max(high for _, high in inner)
 
     @cached_property
+    def nesting(self) -> int:
+        """The levels that count towards `MAX_DEPTH`: the rows, lists and records."""
+        if is_string(self.parameters) or not self.children:
+            return 1
+        step = not isinstance(self, OptionType | UnionType)
+        return step + max(child.nesting for child in self.children)
+
+    @cached_property
     def ndim(self) -> int:
         """The dimensions of an array of these items, down to its records; -1 if they vary."""
         if isinstance(self, RecordType) or is_string(self.parameters) or not self.children:

@@ -126,7 +126,7 @@ def _persisted(graph: Mapping[Key, Any], original: Collection, keys: Sequence[Ke
         # dask.optimize computed nothing, and a plan is optimised whenever it is made.
         return original
     if (rows := original._partitioned_rows()) is not None:
-        return original._with_rows(PersistedSource(rows.type, values).trace())
+        return original._with_rows(PersistedSource(rows.type, values).trace(like=rows))
     finish, _ = original.__dask_postcompute__()
     return finish([value.result() if hasattr(value, "result") else value for value in values])
 

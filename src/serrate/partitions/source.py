@@ -12,7 +12,7 @@ from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
-from serrate.layouts.buffers import BufferKey, from_buffers
+from serrate.layouts.buffers import BufferKey, from_buffers, uniform_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.nplikes.typetracer import TYPETRACER
@@ -106,13 +106,15 @@ class Source(abc.ABC):
         """Return the nodes that some buffers are computed from, if this source is derived."""
         return ()
 
-    def trace(self) -> Layout:
-        """Return the rows, as input nodes."""
+    def trace(self, like: Layout | None = None) -> Layout:
+        """Return the rows, as input nodes. Lists that are uniform in ``like`` stay so."""
 
         def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
             return build.node("input", (), (self, key), dtype, length)
 
-        return from_buffers(TYPETRACER, self.type, build.node("input", (), (self, ROWS)), fetch)
+        rows = build.node("input", (), (self, ROWS))
+        uniform = () if like is None else uniform_paths(like)
+        return from_buffers(TYPETRACER, self.type, rows, fetch, uniform=uniform)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self.token == other.token

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import TypeAlias
 
@@ -18,6 +18,7 @@ from serrate.layouts.indexing.row_index import index_rows, slice_rows
 from serrate.layouts.layout import Layout, Leaf, List, Regular, masked
 from serrate.layouts.ndarray import with_shape
 from serrate.layouts.rows import align_rows, as_one_list, gather_rows, only_list
+from serrate.nplikes.base import Scalar
 
 Part: TypeAlias = At | Span | Layout | None
 """A part of an index that uses or adds axes."""
@@ -28,40 +29,45 @@ _EVERYTHING = Span(None, None, 1)
 
 def getitem(layout: Layout, items: Sequence[Item]) -> tuple[Layout, bool]:
     """Return an indexed layout, and whether it stands for its only row: the row axis is gone."""
-    selection = [item for item in items if isinstance(item, str | list)]
+    selected = _select(layout, [item for item in items if isinstance(item, str | list)])
     axes = [item for item in items if not isinstance(item, str | list)]
-    return _index_axes(_select(layout, selection), axes)
+    return _index_axes(selected, _without_ellipsis(selected, axes))
 
 
 def _select(layout: Layout, selection: Sequence[str | list[str]]) -> Layout:
-    from_each = selection[1:]
+    """Apply field names in turn. What follows a list of names applies to each of those fields."""
     if not selection:
         return layout
-    if isinstance(selection[0], str):
-        return _select(get_field(layout, selection[0]), from_each)
-    chosen = select_fields(layout, selection[0])
-    if not from_each:
+    head, *rest = selection
+    if isinstance(head, str):
+        return _select(get_field(layout, head), rest)
+    chosen = select_fields(layout, head)
+    if not rest:
         return chosen
-    return map_records(chosen, lambda record: record.map(lambda x: _select(x, from_each)))
+    return map_records(chosen, lambda record: record.map(lambda field: _select(field, rest)))
 
 
-def _index_axes(layout: Layout, items: Sequence[Part | EllipsisType]) -> tuple[Layout, bool]:
-    xp, parts = layout.xp, _without_ellipsis(layout, items)
+def _index_axes(layout: Layout, parts: Sequence[Part]) -> tuple[Layout, bool]:
     if not parts:
         return layout, False
-    head, arrays = parts[0], [part for part in parts if isinstance(part, Layout)]
-    if any(map(_is_ragged, arrays)):
-        if not isinstance(head, Layout) or len(arrays) > 1:
-            return _ragged_later(layout, parts)
-        layout, head = align_rows([layout, head], MASK_DIFFERS, stretch=False)
-        return index_ragged(layout, head, _steps(parts[1:])), False
-    if isinstance(head, Span):
-        return index_lists(slice_rows(layout, head), _steps(parts[1:])), False
+    head, *rest = parts
+    arrays = [part for part in parts if isinstance(part, Layout)]
+    has_ragged = any(map(_is_ragged, arrays))
     if isinstance(head, At):
-        row = index_rows(layout, Leaf(xp, xp.full(1, head.index)))
-        return index_lists(row, _steps(parts[1:])), True
+        row = index_rows(layout, Leaf(layout.xp, layout.xp.full(1, head.index)))
+        if has_ragged:
+            return _index_axes(plain_lists(row).content, rest)
+        return index_lists(row, _steps(rest)), True
     if isinstance(head, Layout) and len(arrays) == 1:
-        return _by_one_array(layout, head, _steps(parts[1:])), False
+        return _by_one_array(layout, head, _steps(rest)), False
+    if has_ragged:
+        raise ValueError(
+            "a ragged index must come first, and cannot be mixed with other index arrays\n"
+            "Apply it by itself, as in array[ragged][:, other]."
+        )
+    if isinstance(head, Span):
+        return index_lists(slice_rows(layout, head), _steps(rest)), False
+    # A new axis, or arrays that step together through the rows and beyond, need all the rows.
     return only_list(index_lists(as_one_list(layout), _steps(parts))), False
 
 
@@ -82,10 +88,15 @@ def _without_ellipsis(layout: Layout, items: Sequence[Part | EllipsisType]) -> l
     return parts
 
 
-def _axes_used(item: object) -> int:
-    if isinstance(item, Layout) and (_is_ragged(item) or flat_index(_flattened(item))[2]):
+def _axes_used(item: Part | EllipsisType) -> int:
+    if isinstance(item, Layout) and (_is_ragged(item) or _is_mask(item)):
         return item.type.ndim
-    return isinstance(item, At | Span | Layout)
+    return int(isinstance(item, At | Span | Layout))
+
+
+def _is_mask(index: Layout) -> bool:
+    _, _, is_mask = flat_index(_flattened(index))
+    return is_mask
 
 
 def _is_ragged(index: Layout) -> bool:
@@ -109,80 +120,79 @@ def _inner_shape(index: Layout) -> tuple[int, ...]:
     return tuple(size for size in index.type.shape if size is not None)
 
 
-def _ragged_later(layout: Layout, parts: Sequence[Part]) -> tuple[Layout, bool]:
-    if isinstance(parts[0], At):
-        row = index_rows(layout, Leaf(layout.xp, layout.xp.full(1, parts[0].index)))
-        return _index_axes(plain_lists(row).content, parts[1:])
-    raise ValueError(
-        "a ragged index must come first, and cannot be mixed with other index arrays\n"
-        "Apply it by itself, as in array[ragged][:, other]."
-    )
-
-
 def _by_one_array(layout: Layout, index: Layout, rest: Sequence[Step]) -> Layout:
     """A single array on the row axis can leave the rows in their partitions."""
-    shape, flat = _inner_shape(index), _flattened(index)
-    if not flat_index(flat)[2]:
-        rows = index_lists(index_rows(layout, flat), rest)
-        whole = layout.xp.total(index.length) if layout.xp.partitioned(layout.length) else None
-        return with_shape(rows, (index.length if whole is None else whole, *shape))
-    if shape:
+    if _is_ragged(index):
         layout, index = align_rows([layout, index], MASK_DIFFERS, stretch=False)
-        if layout.type.ndim <= len(shape):
-            raise too_many_indexes(layout)
-        layout = index_ragged(layout, index, ())
-        for _ in shape:
-            layout = plain_lists(layout).content
-        return index_lists(layout, rest)
-    return index_lists(index_rows(layout, flat), rest)
+        return index_ragged(layout, index, rest)
+    if _is_mask(index):
+        return index_lists(_where_true(layout, index), rest)
+    xp, rows = layout.xp, index_lists(index_rows(layout, _flattened(index)), rest)
+    length = xp.total(index.length) if xp.partitioned(layout.length) else index.length
+    return with_shape(rows, (length, *_inner_shape(index)))
+
+
+def _where_true(layout: Layout, mask: Layout) -> Layout:
+    """Return what a rectangular mask keeps. As in NumPy, all of the mask's axes become one."""
+    inner_axes = len(_inner_shape(mask))
+    if not inner_axes:
+        return index_rows(layout, mask)
+    layout, mask = align_rows([layout, mask], MASK_DIFFERS, stretch=False)
+    if layout.type.ndim <= inner_axes:
+        raise too_many_indexes(layout)
+    kept = index_ragged(layout, mask, ())
+    for _ in range(inner_axes):
+        kept = plain_lists(kept).content
+    return kept
 
 
 def _steps(parts: Sequence[Part]) -> list[Step]:
     """Turn arrays into picks of one common length."""
-    runs = itertools.groupby(parts, key=lambda part: isinstance(part, Layout | At))
-    groups = [list(run) for advanced, run in runs if advanced]
     arrays = [part for part in parts if isinstance(part, Layout)]
-    if not arrays:
-        return [part for part in parts if not isinstance(part, Layout)]
-    if len(groups) > 1:
+    runs = itertools.groupby(parts, key=lambda part: isinstance(part, Layout | At))
+    if arrays and sum(is_advanced for is_advanced, _ in runs) > 1:
         raise ValueError(
             "index arrays and integers cannot be separated by a slice or a new axis\n"
             "Apply them one at a time."
         )
-    by_array = [_positions(gather_rows(array)) for array in arrays]
-    indexes = [index for positions in by_array for index, _ in positions]
-    stretched = iter(_stretched(indexes))
+    picks = _picks(arrays)
     steps: list[Step] = []
-    remaining = iter(by_array)
     for part in parts:
-        if not isinstance(part, Layout):
-            steps.append(part)
-            continue
-        for _, expected in next(remaining):
-            index = next(stretched)
-            valid, positions, _ = flat_index(_flattened(index))
-            steps.append(Picks(positions, valid, _inner_shape(index), expected))
+        steps += next(picks) if isinstance(part, Layout) else [part]
     return steps
 
 
-def _positions(index: Layout) -> list[tuple[Layout, object]]:
+def _picks(arrays: Sequence[Layout]) -> Iterator[list[Picks]]:
+    """Yield, for each array, its picks along each axis that it uses."""
+    by_array = [_positions(gather_rows(array)) for array in arrays]
+    stretched = iter(_stretched([index for axes in by_array for index, _ in axes]))
+    for axes in by_array:
+        yield [_as_picks(next(stretched), expected) for _, expected in axes]
+
+
+def _as_picks(index: Layout, expected: Scalar | None) -> Picks:
+    valid, positions, _ = flat_index(_flattened(index))
+    return Picks(positions, valid, _inner_shape(index), expected)
+
+
+def _positions(index: Layout) -> list[tuple[Layout, Scalar | None]]:
     """Return an integer array for each axis that an index uses, and the length that it expects."""
-    xp = index.xp
     valid, values, is_mask = flat_index(_flattened(index))
     if not is_mask:
         return [(index, None)]
-    kept, shape = xp.positions(values), _inner_shape(index)
-    result: list[tuple[Layout, object]] = []
-    for axis, size in enumerate((index.length, *shape)):
-        along = xp.remainder(xp.floor_divide(kept, math.prod(shape[axis:])), size)
-        result.append(
-            (masked(None if valid is None else xp.take(valid, kept), Leaf(xp, along)), size)
-        )
-    return result
+    xp, shape = index.xp, _inner_shape(index)
+    kept = xp.positions(values)
+    valid = None if valid is None else xp.take(valid, kept)
+
+    def along(axis: int, size: Scalar) -> Layout:
+        places = xp.remainder(xp.floor_divide(kept, math.prod(shape[axis:])), size)
+        return masked(valid, Leaf(xp, places))
+
+    return [(along(axis, size), size) for axis, size in enumerate((index.length, *shape))]
 
 
 def _stretched(indexes: Sequence[Layout]) -> Sequence[Layout]:
-    def at_numbers(layouts: Sequence[Layout], axis: int, _: object) -> Sequence[Layout] | None:
+    def at_numbers(layouts: Sequence[Layout], *_: object) -> Sequence[Layout] | None:
         return None if any(isinstance(layout, Regular) for layout in layouts) else layouts
 
     return broadcast(indexes, at_numbers)

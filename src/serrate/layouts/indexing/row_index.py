@@ -15,7 +15,7 @@ from serrate.layouts.layout import Layout, masked
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
 from serrate.layouts.sort import inverse
-from serrate.nplikes.base import Buffer
+from serrate.nplikes.base import Buffer, Scalar
 
 
 def slice_rows(layout: Layout, span: Span) -> Layout:
@@ -41,7 +41,7 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
     return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))
 
 
-def pad_rows(layout: Layout, target: int, clip: bool) -> Layout:
+def pad_rows(layout: Layout, target: Scalar, clip: bool) -> Layout:
     """Return at least ``target`` rows, the new ones missing; with ``clip``, exactly that many."""
     xp, rows = layout.xp, gather_rows(slice_rows(layout, Span(None, target if clip else None, 1)))
     position = xp.arange(target if clip else xp.maximum(rows.length, target))

@@ -16,13 +16,6 @@ from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf, Record, masked, unmask
 from serrate.layouts.merge import as_mask, choose
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
-
-_IS_NONE = Failure(
-    ValueError,
-    "cannot find positions where the condition is None",
-    "Give it a value with sr.fill_none(condition, False).",
-)
 
 
 @implements(np.where)
@@ -64,5 +57,5 @@ def _true_positions(condition: Layout) -> Array:
             "Write sr.local_index(condition)[condition]."
         )
     xp, truth = flags.xp, flags.xp.astype(flags.data, bool)
-    found = xp.positions(truth if valid is None else xp.check(truth, valid, _IS_NONE))
+    found = xp.positions(truth if valid is None else xp.logical_and(truth, valid))
     return Array(Leaf(xp, xp.add(found, xp.before(condition.length))))

@@ -5,12 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.array.array import wrap
-from serrate.array.operands import ArrayLike, as_operand
+from serrate.array.operands import ArrayLike, as_one_item, as_operand
 from serrate.layouts.axis import apply_to_items, map_children
 from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.merge import choose
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.rows import as_one_list
 from serrate.operations.registration import operation
 
 
@@ -25,10 +24,8 @@ def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Any:
     """
     if value is None:
         raise TypeError("cannot fill missing values with None\nPass a value.")
-    (layout, is_item), (filler, is_single) = as_operand(array), as_operand(value)
-    if not is_single:
-        filler = as_one_list(filler)
-    layout, filler = on_one_nplike([layout, filler])
+    layout, is_item = as_operand(array)
+    layout, filler = on_one_nplike([layout, as_one_item(value)])
 
     def fill(items: Layout) -> Layout:
         if isinstance(items, Option):

@@ -24,5 +24,7 @@ def with_field(array: ArrayLike, what: ArrayLike, where: str | Sequence[str] | N
     """
     layout, is_item = as_operand(array)
     where = str(len(layout.type.fields)) if where is None else where
-    records = array if isinstance(array, HoldsLayout) else wrap(layout, is_item)
-    return wrap(with_assigned(records, field_path(where), what), is_item)
+    is_as_given = isinstance(array, HoldsLayout) and array._is_item == is_item
+    records = array if is_as_given else wrap(layout, is_item)
+    result = with_assigned(records, field_path(where), what)
+    return wrap(result, is_item and as_operand(what)[1])
