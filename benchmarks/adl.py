@@ -1,4 +1,4 @@
-"""The ADL queries from Parquet: Serrate, the floor and dask-awkward."""
+"""The ADL queries: Serrate against the floor, and against dask-awkward or RDataFrame."""
 
 import os
 import statistics
@@ -11,6 +11,7 @@ from benchmarks.agreement import unexplained_bins
 from benchmarks.workloads import adl, events
 
 PEER = "dask_awkward"
+ROOT_QUERIES = [query for query in adl.QUERIES if query != "q8"]
 
 
 @click.command("adl")
@@ -30,7 +31,14 @@ PEER = "dask_awkward"
     show_default=True,
     help="The most timed runs of each query, after one to warm up.",
 )
-@click.option("--peer/--no-peer", default=True, help="Whether to run dask-awkward.")
+@click.option(
+    "--format",
+    default="parquet",
+    type=click.Choice(["parquet", "root"]),
+    show_default=True,
+    help="The files to read. The peer is dask-awkward for Parquet, and RDataFrame for ROOT.",
+)
+@click.option("--peer/--no-peer", default=True, help="Whether to run the peer.")
 @click.option("--memory/--no-memory", default=True, help="Whether to measure query 6's memory.")
 @click.option(
     "--backend",
@@ -39,10 +47,13 @@ PEER = "dask_awkward"
     show_default=True,
     help="The backend that Serrate runs on.",
 )
-def command(queries, repeats, peer, memory, backend):
-    """Time the ADL queries on one thread, against the floor and dask-awkward."""
+def command(queries, repeats, format, peer, memory, backend):
+    """Time the ADL queries on one thread, against the floor and a peer."""
     # The measuring processes inherit this setting.
     os.environ["DASK_SERRATE__BACKEND"] = backend
+    if format == "root":
+        _from_root([query for query in queries if query in ROOT_QUERIES], repeats, peer)
+        return
     paths = events.paths("parquet")
     pythons = {"serrate": {}, "floor": {}}
     if peer:
@@ -52,13 +63,43 @@ def command(queries, repeats, peer, memory, backend):
         click.echo(f"Running {engine}", err=True)
         results[engine] = measure.timings(engine, queries, paths, repeats, **python)
     _check(results, queries, paths)
-    seconds = {
+    _print_times(_seconds(results), queries, backend)
+    if memory and "q6" in queries:
+        _print_memory(paths)
+
+
+def _from_root(queries, repeats, peer):
+    if not queries:
+        raise click.UsageError("Only queries 1 to 7 are timed from ROOT.")
+    paths, same_events = events.paths("root"), events.paths("parquet")
+    results = {
+        "floor": measure.timings("floor", queries, same_events, 1),
+        "serrate": measure.timings("serrate", queries, paths, repeats),
+    }
+    if peer and (python := peers.python_with_root()):
+        results["rdataframe"] = measure.timings("rdataframe", queries, paths, repeats, python)
+    elif peer:
+        click.echo("Skipping RDataFrame: setting it up needs micromamba on the PATH.")
+    _check(results, queries, same_events)
+    seconds = _seconds(results)
+    if "rdataframe" not in seconds:
+        _print_table({"Serrate": seconds["serrate"]}, queries)
+        return
+    ours, theirs = seconds["serrate"], seconds["rdataframe"]
+    lead = {query: theirs[query] / ours[query] for query in queries}
+    _print_table({"Serrate": ours, "RDataFrame": theirs, "RDataFrame/Serrate": lead}, queries)
+    if set(queries) == set(ROOT_QUERIES):
+        mean = statistics.geometric_mean(lead.values())
+        _print_target("at least 3x RDataFrame (geometric mean)", mean, mean >= 3)
+    least = min(lead.values())
+    _print_target("slower than RDataFrame on no query run", least, least >= 1)
+
+
+def _seconds(results):
+    return {
         engine: {query: result["seconds"] for query, result in each.items()}
         for engine, each in results.items()
     }
-    _print_times(seconds, queries, backend)
-    if memory and "q6" in queries:
-        _print_memory(paths)
 
 
 def _check(results, queries, paths):
@@ -67,7 +108,7 @@ def _check(results, queries, paths):
         expected = results["floor"][query]["counts"]
         for engine, each in results.items():
             counts = each[query]["counts"]
-            if bins := unexplained_bins(query, paths, counts, expected):
+            if bins := unexplained_bins(query, paths, counts, expected, engine == "rdataframe"):
                 raise click.ClickException(f"{engine} and the floor differ on {query}, in {bins}")
             largest = max(largest, np.abs(np.subtract(counts, expected)).max())
     click.echo(f"The histograms agree. Rounding changes no bin by more than {largest:.0f}.")
@@ -80,6 +121,26 @@ def _print_times(seconds, queries, backend):
     if PEER in seconds:
         lead = {query: seconds[PEER][query] / ours[query] for query in queries}
         columns |= {"dask-awkward": seconds[PEER], "dask-awkward/Serrate": lead}
+    means = _print_table(columns, queries)
+    if backend == "jax":
+        if PEER in seconds:
+            mean = means["dask-awkward/Serrate"]
+            _print_target("warm JAX faster than dask-awkward (geometric mean)", mean, mean > 1)
+        return
+    if set(queries) == set(adl.QUERIES):
+        mean = means["Serrate/floor"]
+        _print_target("at most 1.0x the floor (geometric mean)", mean, mean <= 1)
+    most = max(to_floor.values())
+    _print_target("at most 1.5x the floor on every query run", most, most <= 1.5)
+    if PEER in seconds:
+        least = min(lead.values())
+        _print_target("faster than dask-awkward on every query run", least, least > 1)
+        if "q6" in queries:
+            _print_target("at least 15x dask-awkward on query 6", lead["q6"], lead["q6"] >= 15)
+
+
+def _print_table(columns, queries):
+    """Print columns of figures by query, and return their geometric means."""
 
     def print_row(label, cells):
         padded = (f"{cell:>{len(name) + 3}}" for name, cell in zip(columns, cells, strict=True))
@@ -91,21 +152,8 @@ def _print_times(seconds, queries, backend):
         print_row(query, [f"{column[query]:.3f}" for column in columns.values()])
     means = {name: statistics.geometric_mean(column.values()) for name, column in columns.items()}
     print_row("geometric mean", [f"{mean:.3f}" for mean in means.values()])
-
     click.echo()
-    if backend == "jax":
-        if PEER in seconds:
-            mean = means["dask-awkward/Serrate"]
-            _print_target("warm JAX faster than dask-awkward (geometric mean)", mean, mean > 1)
-        return
-    if set(queries) == set(adl.QUERIES):
-        mean = means["Serrate/floor"]
-        _print_target("at most 1.5x the floor (geometric mean)", mean, mean <= 1.5)
-    if PEER in seconds:
-        least = min(lead.values())
-        _print_target("faster than dask-awkward on every query run", least, least > 1)
-        if "q6" in queries:
-            _print_target("at least 8x dask-awkward on query 6", lead["q6"], lead["q6"] >= 8)
+    return means
 
 
 def _print_memory(paths):

@@ -17,11 +17,20 @@ ROUNDING = 8 * float(np.finfo(np.float32).eps)
 EDGES = np.linspace(*adl.BINS[1:], adl.BINS[0] + 1)
 
 
-def unexplained_bins(query, paths, counts, expected):
-    """Return the bins in which two histograms differ by more than rounding."""
-    difference = np.abs(np.subtract(counts, expected))
-    allowed = _allowance(query, tuple(paths)) if difference.any() else 0
-    return np.flatnonzero(difference > allowed).tolist()
+# hist divides before it scales, which puts a value on some edges into the bin below. ROOT does not.
+_SCALED_EDGES = (EDGES[:-1] - EDGES[0]) / (EDGES[-1] - EDGES[0]) * adl.BINS[0]
+_UNDISPUTED_EDGES = np.flatnonzero(np.floor(_SCALED_EDGES) == np.arange(adl.BINS[0]))
+
+
+def unexplained_bins(query, paths, counts, expected, is_from_root=False):
+    """Return the bins in which two histograms differ by more than rounding.
+
+    If ROOT filled one, the bins on either side of an edge that it treats differently count as one.
+    """
+    firsts = _UNDISPUTED_EDGES if is_from_root else np.arange(adl.BINS[0])
+    difference = np.abs(np.add.reduceat(np.subtract(counts, expected), firsts))
+    allowed = np.add.reduceat(_allowance(query, tuple(paths)), firsts) if difference.any() else 0
+    return firsts[difference > allowed].tolist()
 
 
 @functools.cache

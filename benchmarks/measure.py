@@ -14,19 +14,19 @@ _THREAD_COUNTS = ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "ARROW_IO_THREADS"]
 _ENOUGH_SECONDS = 8.0
 
 
-def timings(engine, queries, paths, repeats, python=sys.executable):
+def timings(engine, queries, paths, repeats, python=(sys.executable,)):
     """Return, for each query, its bin ``counts`` and the least CPU ``seconds`` of its runs."""
     return _in_subprocess(python, "timings", engine, queries, paths, repeats)
 
 
 def peak_memory(engine, query, paths):
     """Return the peak resident bytes of a process that runs a query once. This needs Linux."""
-    return _in_subprocess(sys.executable, "peak_memory", engine, query, paths)
+    return _in_subprocess([sys.executable], "peak_memory", engine, query, paths)
 
 
 def _in_subprocess(python, *request):
     finished = subprocess.run(
-        [python, "-m", __name__],
+        [*python, "-m", __name__],
         input=json.dumps(request),
         stdout=subprocess.PIPE,
         text=True,
