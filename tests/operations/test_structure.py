@@ -217,3 +217,8 @@ def test_operations_cannot_nest_past_the_limit(deepen):
         array = deepen(array)
     with pytest.raises(ValueError, match="more than 64 levels"):
         deepen(array)
+
+
+@pytest.mark.parametrize("data", [[], [None, None]])
+def test_rows_of_unknown_type_flatten_to_nothing(data):
+    assert_agrees(ak.flatten, data)

@@ -20,7 +20,7 @@ from serrate.layouts.layout import (
 )
 from serrate.layouts.merge import union_of
 from serrate.layouts.segments import Segments
-from serrate.layouts.types import RecordType, Type
+from serrate.layouts.types import RecordType, Type, UnknownType
 from serrate.layouts.watch import note
 from serrate.nplikes.base import Buffer
 
@@ -77,6 +77,9 @@ def _lists_of_union(union: Union) -> Lists:
 
 def flatten_axis(layout: Layout, axis: int) -> Layout:
     """Return a layout with the lists along an axis joined; for the rows, without missing ones."""
+    if axis == 1 and isinstance(unmask(layout)[1].type, UnknownType):
+        # Rows of unknown type, as in an empty array, could well be lists.
+        return drop_missing(layout)
     posaxis = resolve_axis(layout.type, axis)
     if posaxis == 0:
         return drop_missing(layout)

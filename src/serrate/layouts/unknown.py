@@ -10,7 +10,7 @@ from serrate.layouts.types import Type, UnknownType
 def refuse_unknown_items(layout: Layout) -> None:
     """Refuse a computed layout in which an item of unknown type shows.
 
-    Only an index out of range makes one. It has no buffer for the index's check to guard.
+    It comes from a position out of range, whose check was dropped for want of a buffer to guard.
     """
     _visit(layout, None)
 
