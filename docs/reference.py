@@ -7,7 +7,7 @@ import re
 import serrate
 
 MARKER = "<!-- generated -->"
-NAMESPACES = ["hist", "str", "io", "physics", "backends"]
+NAMESPACES = ["hist", "str", "io", "physics", "array_api", "backends"]
 
 
 def on_page_markdown(markdown, **_):

@@ -2,6 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 
+import serrate as sr
 from tests.oracle import assert_agrees, assert_refuses
 from tests.samples import EVERY, NUMBERS, with_axes
 
@@ -57,3 +58,8 @@ def test_positions_of_a_condition_with_missing_values():
 
 def test_comparing_with_none_is_refused():
     assert_refuses(lambda x: x[x != None], NUMBERS["missing"], TypeError, "sr.is_none")  # noqa: E711
+
+
+def test_dropping_along_a_middle_axis_leaves_deeper_missing_values():
+    values = sr.Array([[[[1, None], None]]])
+    assert sr.drop_none(values, axis=2).to_list() == [[[[1, None]]]]
