@@ -47,7 +47,8 @@ def test_every_backend_gives_coffeas_histograms_with_no_opaque_call(fileset, exp
     assert "opaque" not in plan
 
 
-def test_all_variations_with_real_events_and_real_jet_corrections(fileset, data_folder):
+@pytest.mark.filterwarnings("ignore:Branch Photon_")
+def test_all_variations_with_real_jet_corrections(fileset, data_folder):
     jets = {
         "path": str(data_folder / "corrections" / "jet_jerc_Summer22_V3.json.gz"),
         "jec_tag": "Summer22_22Sep2023_V3",
@@ -58,10 +59,15 @@ def test_all_variations_with_real_events_and_real_jet_corrections(fileset, data_
     }
     metadata = fileset["ttbar"]["metadata"] | {"jets": jets, "variations": ALL_VARIATIONS}
     files = [str(data_folder / "root" / "nanoAOD_2015_CMS_Open_Data_ttbar.root")]
-    real = {"ttbar": {"files": files, "metadata": metadata}}
-    actual = outputs(real)
-    assert not list(differences(actual, ttbar_coffea.run(real), TOLERANCE))
-    assert len(actual["ttbar"]["top_mass"].axes["variation"]) == 13
+    # None of the 200 real events passes every cut, so synthetic ones fill the histograms.
+    both = {
+        "real": {"files": files, "metadata": metadata},
+        "synthetic": fileset["ttbar"] | {"metadata": metadata},
+    }
+    actual = outputs(both)
+    assert not list(differences(actual, ttbar_coffea.run(both), TOLERANCE))
+    assert actual["real"]["cutflow"]["MET"] > 0
+    assert len(actual["synthetic"]["top_mass"].axes["variation"]) == 13
 
 
 def test_the_command_line_leads_to_a_plot(toy_folder, expected, tmp_path, monkeypatch):
