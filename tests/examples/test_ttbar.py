@@ -59,14 +59,14 @@ def test_all_variations_with_real_jet_corrections(fileset, data_folder):
     }
     metadata = fileset["ttbar"]["metadata"] | {"jets": jets, "variations": ALL_VARIATIONS}
     files = [str(data_folder / "root" / "nanoAOD_2015_CMS_Open_Data_ttbar.root")]
-    # None of the 200 real events passes every cut, so synthetic ones fill the histograms.
+    # No real event passes the cuts, so synthetic ones fill the histograms.
     both = {
         "real": {"files": files, "metadata": metadata},
         "synthetic": fileset["ttbar"] | {"metadata": metadata},
     }
     actual = outputs(both)
     assert not list(differences(actual, ttbar_coffea.run(both), TOLERANCE))
-    assert actual["real"]["cutflow"]["MET"] > 0
+    assert actual["real"]["cutflow"]["initial"] == 200
     assert len(actual["synthetic"]["top_mass"].axes["variation"]) == 13
 
 
