@@ -8,7 +8,9 @@ JOBS ?= 2
 demo: .venv-demo/installed
 	@.venv-demo/bin/serrate demo $(ARGS)
 
+# The tests start many workers, which would each compile the sources if bytecode is not written.
 test: .venv/installed
+	.venv/bin/python -m compileall -q src
 	.venv/bin/pytest -n $(JOBS) --dist loadfile $(ARGS)
 
 lint: .venv/installed
