@@ -11,6 +11,7 @@ __all__ = [
     "CorrectionLibJECStack",
     "CorrectionSet",
     "LumiMask",
+    "Model",
     "PackedSelection",
     "Weights",
     "dense_lookup",
@@ -26,6 +27,7 @@ _MODULES = {
     "CorrectionLibJECStack": "jets.stack",
     "CorrectionSet": "corrections.correction_set",
     "LumiMask": "lumi_mask",
+    "Model": "models",
     "PackedSelection": "selection",
     "Weights": "weights",
     "dense_lookup": "corrections.dense_lookup",
@@ -41,6 +43,7 @@ if TYPE_CHECKING:
     from serrate.physics.jets.met_factory import CorrectedMETFactory
     from serrate.physics.jets.stack import CorrectionLibJECStack
     from serrate.physics.lumi_mask import LumiMask
+    from serrate.physics.models import Model
     from serrate.physics.selection import PackedSelection
     from serrate.physics.weights import Weights
 else:
