@@ -78,7 +78,7 @@ def _lists_of(link: Link, target: str | Callable[[Any], Any]) -> List:
     assert isinstance(rows, HoldsLayout)
     if rows._layout.xp is not xp or not xp.same(rows._layout.length, link.rows):
         raise _lost_rows()
-    array = wrap(rows._layout) if rows._is_item else rows
+    array: Any = wrap(rows._layout) if rows._is_item else rows
     layout, _ = as_operand(array[target] if isinstance(target, str) else target(array))
     valid, lists = unmask(layout)
     if not (isinstance(lists, List) and lists.xp is xp and xp.same(lists.length, link.rows)):

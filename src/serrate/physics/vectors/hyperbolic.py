@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ def sinh(x: Any) -> Any:
     # Past 88.7 the exponential overflows before the result does, so it is taken of a little less.
     large = size > 88
     grown = np.exp(sr.where(large, size - 1, size))
-    far = sr.where(large, grown * (np.e / 2), 0.5 * grown - 0.5 / grown)
+    far = sr.where(large, grown * (math.e / 2), 0.5 * grown - 0.5 / grown)
     # Near zero the two exponentials cancel.
     is_near = size < _SERIES_BELOW
     near = sr.where(is_near, x, np.float32(0))
