@@ -87,3 +87,10 @@ def test_positions_of_a_flat_condition():
 )
 def test_what_awkward_refuses(bad, message):
     assert_refuses(bad, OTHERS["records"], ValueError, message)
+
+
+@pytest.mark.parametrize("invert", [False, True])
+def test_isin_among_strings(invert):
+    words = sr.from_awkward([["a", "b"], [], [None, "c"]], npartitions=2)
+    found = np.isin(words, ["a", "c"], invert=invert).compute()
+    assert found.to_list() == [[not invert, invert], [], [None, not invert]]

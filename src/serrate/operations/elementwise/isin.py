@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.flatten import drop_missing
 from serrate.layouts.reduce import all_values, without_nan
@@ -13,12 +14,13 @@ from serrate.layouts.reduction import number_dtype
 from serrate.nplikes.base import Buffer, NumpyLike
 from serrate.operations.elementwise._tables import as_table, look_up, places_in, sorted_order
 from serrate.operations.registration import operation
+from serrate.operations.strings.is_in import is_in
 from serrate.program.functions import FLOAT
 
 
 @operation
 def isin(element: ArrayLike, test_elements: ArrayLike, *, invert: bool = False) -> Any:
-    """Return whether each number, at any depth, is among all the numbers of ``test_elements``.
+    """Return whether each number or string, at any depth, is among all those of ``test_elements``.
 
     NaN is among nothing. A lazy ``test_elements`` passes through one task.
 
@@ -26,6 +28,10 @@ def isin(element: ArrayLike, test_elements: ArrayLike, *, invert: bool = False) 
     [[True, False], [], [True, None]]
     """
     candidates = drop_missing(without_nan(all_values(as_operand(test_elements)[0])))
+    if candidates.is_string:
+        strings = Array(element)
+        # The comparison is true for every string, and keeps a missing one missing.
+        return (is_in(strings, Array(candidates)) != invert) & (strings == strings)
     if number_dtype("isin", candidates.type).kind == "c":
         raise TypeError("cannot search among complex numbers\nCompare with == instead.")
     table = as_table("test_elements", candidates)
