@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.codegen.llvm import frame
+from serrate.nplikes.host_memory import pooled
 from serrate.program.failure import TooLargeError
 from serrate.program.source_line import SourceLine
 
@@ -49,7 +50,7 @@ class Arena:
             raise TooLargeError(self.used + size, self._limit, source)
 
     def _add_chunk(self, size: int) -> None:
-        chunk = np.empty(size + _ALIGNMENT, np.uint8)
+        chunk = pooled(size + _ALIGNMENT, np.uint8)
         self._chunks.append(chunk)
         start = chunk.ctypes.data + -chunk.ctypes.data % _ALIGNMENT
         self._newest = (start, start + size)

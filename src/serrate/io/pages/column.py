@@ -13,6 +13,7 @@ from serrate.io.pages.framing import Page
 from serrate.io.pages.levels import Levels, Lineage, Tallies
 from serrate.io.pages.values import decode_values
 from serrate.layouts.buffers import BufferKey
+from serrate.nplikes.host_memory import pooled
 from serrate.program.functions import BOOL, INDEX
 
 
@@ -59,7 +60,7 @@ class Column:
 
     def take(self, stream: Stream, count: int) -> NDArray[Any]:
         """Return the next items of one of the streams."""
-        out, filled = np.empty(count, stream.dtype), 0
+        out, filled = pooled(count, stream.dtype), 0
         while filled < count:
             if stream.pieces:
                 piece = stream.pieces.popleft()

@@ -18,6 +18,7 @@ from serrate.codegen.llvm.emitter import BYTE, POINTER, Function, Memory, Value,
 from serrate.codegen.llvm.jit import addresses
 from serrate.codegen.llvm.kernel import Procedure
 from serrate.codegen.llvm.maps import cast
+from serrate.nplikes.host_memory import pooled
 from serrate.program.functions import INDEX, DType
 
 _GROUP, _BYTES_A_STEP, _BLOCK = 8, 32, 64
@@ -28,7 +29,7 @@ _DAMAGED = 1
 
 def unpack_bytes(runs: memoryview, width: int, count: int) -> NDArray[np.uint8]:
     """Return so many levels or booleans, of at most eight bits each."""
-    out = np.empty(count + _BLOCK, BYTE)
+    out = pooled(count + _BLOCK, BYTE)
     if not 0 <= width <= 8 or _call(_write_bytes, (), *_padded(runs), width, out, count):
         raise ValueError("a page's levels or booleans are cut short")
     return out[:count]
@@ -36,7 +37,7 @@ def unpack_bytes(runs: memoryview, width: int, count: int) -> NDArray[np.uint8]:
 
 def look_up(runs: memoryview, width: int, count: int, dictionary: NDArray[Any]) -> NDArray[Any]:
     """Return the entries of a contiguous dictionary at so many indexes."""
-    out = np.empty(count + _GROUP, dictionary.dtype)
+    out = pooled(count + _GROUP, dictionary.dtype)
     arguments = (*_padded(runs), width, out, count, dictionary, len(dictionary))
     is_possible = 0 <= width <= _WIDEST_INDEX and len(dictionary)
     if not is_possible or _call(_write_lookup, (dictionary.itemsize,), *arguments):
@@ -53,7 +54,7 @@ def count_items(
     level is at most ``k``, and its definition level at least ``floors[k]``.
     """
     entries = min(len(repetitions), len(definitions))
-    counts = np.empty(entries + 1, INDEX)
+    counts = pooled(entries + 1, INDEX)
     levels = (repetitions, definitions, entries)
     return counts[: _call(_write_counts, (), *levels, depth, *floors[depth : depth + 2], counts)]
 
