@@ -91,3 +91,7 @@ def test_a_row_that_may_be_missing_takes_any_index():
     data = [[[1, 2], None], None]
     assert_agrees(lambda x: (x[0][[[0], None]], x[0][np.newaxis], x[0][0][1], x[0][1]), data)
     assert_refuses(lambda x: x[1][0], data, TypeError, "None")
+
+
+def test_an_index_into_constant_zeros_is_still_checked():
+    assert_refuses(lambda x: ak.zeros_like(x)[:, 0], NUMBERS["ragged"], IndexError)

@@ -37,6 +37,12 @@ def awkward_is_unreliable(step, array, axis):
         "{" in type and re.search(r"cartesian|flatten\(x, a", step),
         "?{" in type and "ravel" in step,
         "char" in type,
+        # It takes True for the largest of no booleans.
+        "mask_identity=False" in step and "bool" in type,
+        # It finds runs in each field, and cuts the others to match.
+        "run_lengths" in step and "{" in type,
+        # In a union, it tests the fields of records.
+        "is_none" in step and "union" in type and "{" in type,
         "x - ak.local_index" in step and has_regular,
         # It counts an ellipsis wrongly through records.
         "..." in step and "{" in type,

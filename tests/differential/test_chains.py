@@ -103,10 +103,10 @@ def test_random_chains_agree():
         # A long search goes on after a fault, and reports them all.
         try:
             run_batch()
-        except Exception as failure:
+        except (Exception, pytest.fail.Exception) as failure:
             failures.append(failure)
         print(f"batch {batch}: {len(failures)} faults so far")
         if time.monotonic() > deadline:
             break
     if failures:
-        raise ExceptionGroup("some chains disagree", failures)
+        raise BaseExceptionGroup("some chains disagree", failures)

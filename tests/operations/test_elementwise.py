@@ -94,3 +94,8 @@ def test_isin_among_strings(invert):
     words = sr.from_awkward([["a", "b"], [], [None, "c"]], npartitions=2)
     found = np.isin(words, ["a", "c"], invert=invert).compute()
     assert found.to_list() == [[not invert, invert], [], [None, not invert]]
+
+
+def test_rows_line_up_with_the_last_of_several_regular_axes():
+    data = ak.to_regular(np.arange(9).reshape(3, 3, 1).tolist(), axis=None)
+    assert_agrees(lambda x: x - ak.local_index(x, 0), data)

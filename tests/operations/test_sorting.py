@@ -41,3 +41,7 @@ def test_missing_lists_stay_where_they_are():
 
 def test_fields_of_unlike_depth_do_not_sort_by_row():
     assert_refuses(lambda x: ak.sort(x, axis=0), [{"x": 1, "y": [2]}], ValueError, "sr.argsort")
+
+
+def test_lists_sorted_by_column_still_line_up_with_their_items():
+    assert_agrees(lambda x: ak.run_lengths(ak.sort(x, axis=0)), NUMBERS["ragged"])

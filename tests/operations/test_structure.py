@@ -222,3 +222,7 @@ def test_operations_cannot_nest_past_the_limit(deepen):
 @pytest.mark.parametrize("data", [[], [None, None]])
 def test_rows_of_unknown_type_flatten_to_nothing(data):
     assert_agrees(ak.flatten, data)
+
+
+def test_concatenation_inside_missing_records():
+    assert_agrees(lambda x: ak.concatenate([x, x], axis=1), [{"x": [1], "y": []}, None])

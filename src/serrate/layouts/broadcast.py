@@ -11,6 +11,7 @@ from typing import TypeAlias
 from serrate.layouts.axis import Present, beneath
 from serrate.layouts.layout import Layout, Lists, Option, Record, Regular, Union, both, lists_of
 from serrate.layouts.merge import common_parameters, union_of
+from serrate.layouts.ndarray import with_shape
 from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
@@ -95,7 +96,7 @@ def _line_up_last_axes(layouts: Sequence[Layout]) -> Sequence[Layout]:
     for layout in layouts:
         missing = len(deepest) - len(layout.type.shape)
         if missing > 0:
-            layout = _as_one_row(layout, deepest[missing - 1])
+            layout = with_shape(_as_one_row(layout, deepest[missing - 1]), (1,) * missing)
         lined_up.append(layout)
     return lined_up
 

@@ -9,7 +9,7 @@ from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.buffers import from_buffers, to_buffers
 from serrate.layouts.flatten import plain_lists
-from serrate.layouts.layout import Layout, Record, lists_of
+from serrate.layouts.layout import Layout, Record, lists_of, unmask
 from serrate.layouts.merge import common_parameters, conform_all, join
 from serrate.layouts.segments import Segments
 
@@ -32,7 +32,7 @@ def concatenate_lists(layouts: Sequence[Layout], axis: int, mergebool: bool = Tr
     """Return layouts with their lists along an inner axis joined. A missing list is empty."""
 
     def at_axis(inner: Sequence[Layout], depth: int, _: Present) -> Sequence[Layout] | None:
-        if depth < axis - 1 or any(isinstance(layout, Record) for layout in inner):
+        if depth < axis - 1 or any(isinstance(unmask(x)[1], Record) for x in inner):
             return None
         return [_join_lists(inner, mergebool)]
 

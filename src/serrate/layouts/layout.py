@@ -122,7 +122,7 @@ class Lists(Layout):
     def with_content(self, content: Layout) -> Self:
         """Return the same lists over another content of the same length."""
         other = object.__new__(self.__class__)
-        other.__dict__.update(self.__dict__, content=content)
+        other.__dict__.update(self.__dict__, content=content.fitted(self.content.length))
         other.__dict__.pop("type", None)
         return other
 

@@ -148,7 +148,8 @@ def _logical(function: str, operands: tuple[Node, ...], values: list[Any]) -> No
 
 def _take(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
     values, index, fill = args
-    if values.op == "full" and values.args[0] is fill:
+    # Masks that are all true fold away. Zeros do not: their take may be a check's only use.
+    if values.op == "full" and values.args[0] is fill and fill is not zero(dtype):
         return spread(fill, length)
     if index.op == "full" and index.args[0] is integer(0) and values.length is integer(1):
         return spread(node("item", (values, integer(0)), (), dtype), length)
