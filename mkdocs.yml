@@ -34,6 +34,7 @@ nav:
       - api.md
       - coverage.md
       - differences.md
+      - performance.md
       - api-stability.md
   - Internals:
       - architecture.md

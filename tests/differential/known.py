@@ -30,7 +30,7 @@ def awkward_is_unreliable(step, array, axis):
         "pad_none" in step and "clip" not in step,
         # Under a missing list, or above the last axis, it drops along other axes too.
         "drop_none(x, a)" in step and (has_missing_lists or "{" in type or has_regular),
-        "drop_none(x, a)" in step and is_inner and axis > 1,
+        "drop_none(x, a)" in step and is_inner and axis > 0,
         # It makes regular lists ragged where it joins missing ones.
         "concatenate" in step and has_missing_lists and has_regular,
         # It fails on these for no reason of principle.
