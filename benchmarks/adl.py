@@ -51,6 +51,9 @@ def command(queries, repeats, format, peer, memory, backend):
     """Time the ADL queries on one thread, against the floor and a peer."""
     # The measuring processes inherit this setting.
     os.environ["DASK_SERRATE__BACKEND"] = backend
+    if backend == "jax":
+        # XLA starts a thread for each core that it may use, so every engine gets one core.
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     if format == "root":
         _from_root([query for query in queries if query in ROOT_QUERIES], repeats, peer)
         return
