@@ -42,6 +42,9 @@ class _Compiler:
         llvm.initialize_native_asmprinter()
         triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
         features = llvm.get_host_cpu_features().flatten()
+        if triple.startswith("x86"):
+            # Since Intel's fix for Downfall, its gather instructions are far slower than loads.
+            features += ",+prefer-no-gather,+prefer-no-scatter"
         target = llvm.Target.from_triple(triple)
         self._llvm = llvm
         # The engine takes ownership of its machine, so the compiler has another.
