@@ -51,7 +51,7 @@ def _arrays(values: Iterable[Any]) -> list[HoldsLayout]:
     for value in values:
         if isinstance(value, HoldsLayout):
             found.append(value)
-        elif isinstance(value, list | tuple | dict):
+        elif isinstance(value, (list, tuple, dict)):
             inner = value.values() if isinstance(value, dict) else value
             found += [each for each in inner if isinstance(each, HoldsLayout)]
     return found

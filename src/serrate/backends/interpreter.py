@@ -21,14 +21,16 @@ _TILE_ROWS = 16_384
 def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any) -> Value:
     """Return the value of a local node, not an input or parameter, from those of its operands."""
     match node.op:
+        case "map":
+            return xp.apply(node.params[0], args, node.dtype)
+        case "take":
+            return xp.take(*args)
         case "constant":
             value = node.params[0].value
             return value if length is None else xp.constant(value)
-        case "map":
-            return xp.apply(node.params[0], args, node.dtype)
         case "arange" | "slice" | "expand" | "nonzero" | "bincount":
             return getattr(xp, node.op)(*args, length)
-        case "take" | "scatter" | "cumulative_sum" | "item" | "argsort" | "searchsorted":
+        case "scatter" | "cumulative_sum" | "item" | "argsort" | "searchsorted":
             return getattr(xp, node.op)(*args, *node.params)
         case "full":
             return xp.full(length, args[0])
@@ -56,18 +58,18 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
     sizes: dict[Node, int] = {}
     live = 0
     for node in program.nodes:
-        args = [values[arg] for arg in node.args]
+        op, args = node.op, [*map(values.__getitem__, node.args)]
         length = None if node.length is None else values[node.length]
-        if node.op in ("input", "parameter"):
+        if op in ("input", "parameter"):
             values[node] = bindings[node.params[-1]]
-        elif node.op == "accumulate":
+        elif op == "accumulate":
             values[node] = (*args, length)
-        elif node.op == "check" and not np.all(args[1]):
+        elif op == "check" and not np.all(args[1]):
             raise CheckFailedError(node.params[0], failed_details(args[1], args[2:]), node.source)
         else:
-            if length is not None and _takes_room(node):
-                sizes[node] = int(length) * node.dtype.itemsize
-                live += sizes[node]
+            if length is not None and (op == "map" or _takes_room(node)):
+                sizes[node] = size = int(length) * node.dtype.itemsize
+                live += size
                 if live > memory_limit:
                     raise TooLargeError(live, memory_limit, node.source)
             values[node] = evaluate_node(NUMPY, node, args, length)

@@ -6,12 +6,11 @@ missing item, or in a variant that is not chosen, is arbitrary; algorithms must 
 
 from __future__ import annotations
 
-import abc
-import copy
+import functools
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
 from typing import Self
 
+from serrate.layouts.cached import cached_property
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import (
     NO_PARAMETERS,
@@ -30,8 +29,11 @@ from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
 from serrate.program.functions import FLOAT, DType
 
 
-class Layout(abc.ABC):
-    """Some items of one type, held in flat buffers."""
+class Layout:
+    """Some items of one type, held in flat buffers.
+
+    This is no `abc.ABC`, which would make each of the many ``isinstance`` tests a Python call.
+    """
 
     xp: NumpyLike
     length: Scalar
@@ -42,12 +44,12 @@ class Layout(abc.ABC):
         """The type of one item."""
         return self._type()
 
-    @abc.abstractmethod
-    def _type(self) -> Type: ...
+    def _type(self) -> Type:
+        raise NotImplementedError
 
-    @abc.abstractmethod
     def take(self, index: Buffer) -> Layout:
         """Return the items at some positions; an arbitrary item for a position out of range."""
+        raise NotImplementedError
 
     def slice(self, start: Scalar, length: Scalar) -> Layout:
         """Return ``length`` items from ``start`` on."""
@@ -59,15 +61,24 @@ class Layout(abc.ABC):
 
     def with_parameters(self, parameters: Parameters) -> Self:
         """Return the same items with other parameters."""
-        other = copy.copy(self)
+        other = self._copy()
         other.parameters = parameters
         other.__dict__.pop("type", None)
+        return other
+
+    def _copy(self) -> Self:
+        other = object.__new__(self.__class__)
+        other.__dict__.update(self.__dict__)
         return other
 
     @property
     def is_string(self) -> bool:
         """Whether the items are strings or bytes: lists that count as single values."""
         return is_string(self.parameters)
+
+
+# Leaves of one dtype share their type, and so all that has been worked out from it.
+_plain = functools.cache(LeafType)
 
 
 class Leaf(Layout):
@@ -94,7 +105,9 @@ class Leaf(Layout):
         return self.xp.dtype(self.data)
 
     def _type(self) -> Type:
-        return UnknownType() if self.unknown else LeafType(self.dtype, self.parameters)
+        if self.unknown:
+            return UnknownType()
+        return LeafType(self.dtype, self.parameters) if self.parameters else _plain(self.dtype)
 
     def take(self, index: Buffer) -> Leaf:
         return Leaf(self.xp, self.xp.take(self.data, index), self.parameters, self.unknown)
@@ -121,8 +134,8 @@ class Lists(Layout):
 
     def with_content(self, content: Layout) -> Self:
         """Return the same lists over another content of the same length."""
-        other = object.__new__(self.__class__)
-        other.__dict__.update(self.__dict__, content=content.fitted(self.content.length))
+        other = self._copy()
+        other.content = content.fitted(self.content.length)
         other.__dict__.pop("type", None)
         return other
 
@@ -232,7 +245,7 @@ class Record(Layout):
         return RecordType(self._types, self.is_tuple, self.parameters)
 
     def take(self, index: Buffer) -> Record:
-        other = copy.copy(self)
+        other = self._copy()
         other.length, other._ready, other._pending = self.xp.length(index), {}, (self, index)
         if self.link is not None:
             other.link = self.link.take(index)
@@ -240,7 +253,7 @@ class Record(Layout):
 
     def with_link(self, link: Record | None) -> Record:
         """Return the same records with another link, or none."""
-        other = copy.copy(self)
+        other = self._copy()
         other.link = link
         return other
 

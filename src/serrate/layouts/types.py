@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeAlias
 
+from serrate.layouts.cached import cached_property
 from serrate.program.functions import DType
 
 Parameters: TypeAlias = Mapping[str, Any]
@@ -66,10 +66,11 @@ class Type:
     @cached_property
     def nesting(self) -> int:
         """The levels that count towards `MAX_DEPTH`: the rows, lists and records."""
-        if is_string(self.parameters) or not self.children:
+        children = self.children
+        if not children or is_string(self.parameters):
             return 1
         step = not isinstance(self, OptionType | UnionType)
-        return step + max(child.nesting for child in self.children)
+        return step + max([child.nesting for child in children])
 
     @cached_property
     def ndim(self) -> int:
@@ -95,9 +96,9 @@ class Type:
         """The fields of the outermost records; in a union, those that every variant has."""
         if isinstance(self, RecordType):
             return tuple(self.contents)
-        if not self.children:
-            return ()
-        first, *others = (child.fields for child in self.children)
+        first, *others = [child.fields for child in self.children] or [()]
+        if not others:
+            return first
         return tuple(name for name in first if all(name in other for other in others))
 
     @property

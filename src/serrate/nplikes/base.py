@@ -8,6 +8,7 @@ tracing. Python and NumPy scalars are welcome wherever a scalar is.
 from __future__ import annotations
 
 import abc
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeAlias
 
@@ -29,7 +30,8 @@ Combine: TypeAlias = Callable[["NumpyLike", Sequence[Buffer]], Sequence[Buffer]]
 MISSING = -1
 """The index of a missing item."""
 
-_WEAK = (int, float, complex)
+_WEAK = frozenset({int, float, complex})
+_PYTHON_SCALARS = _WEAK | {bool}
 _WIDEST: dict[str, DType] = {
     "b": INDEX,
     "i": INDEX,
@@ -37,6 +39,14 @@ _WIDEST: dict[str, DType] = {
     "f": FLOAT,
     "c": np.dtype(np.complex128),
 }
+
+
+_integer_limits = functools.cache(np.iinfo)
+
+
+@np.errstate(over="ignore")
+def _typed(number: complex, dtype: DType) -> Scalar:
+    return np.asarray(number, dtype)[()]
 
 
 def _named_map(function: str) -> Callable[..., Value]:
@@ -100,11 +110,14 @@ class NumpyLike(abc.ABC):
             exact = self._exact_power(*operands)
             if exact is not None:
                 return exact
-        if function in COMPARISONS:
+        if function in COMPARISONS and int in map(type, operands):
             operands = self._comparable(*operands)
         kinds: Any = tuple([type(x) if type(x) in _WEAK else self.dtype(x) for x in operands])
         dtypes = signature(function, kinds)
-        cast = [self.astype(x, dtype) for x, dtype in zip(operands, dtypes, strict=False)]
+        cast = list(operands)
+        for position, operand in enumerate(operands):
+            if kinds[position] is not dtypes[position] or type(operand) is bool:
+                cast[position] = self.astype(operand, dtypes[position])
         return self.apply(function, cast, dtypes[-1])
 
     def _exact_power(self, base: Value, exponent: float) -> Value | None:
@@ -119,7 +132,7 @@ class NumpyLike(abc.ABC):
         def widened(value: Value, other: Value) -> Value:
             if type(value) is not int or self.dtype(other).kind not in "iu":
                 return value
-            limits = np.iinfo(self.dtype(other))
+            limits = _integer_limits(self.dtype(other))
             if limits.min <= value <= limits.max:
                 return value
             return np.float64(np.inf if value > 0 else -np.inf)
@@ -129,9 +142,8 @@ class NumpyLike(abc.ABC):
     def astype(self, value: Value, dtype: DTypeLike) -> Value:
         """Return a value converted to a dtype."""
         dtype = np.dtype(dtype)
-        if type(value) in (bool, *_WEAK):
-            with np.errstate(over="ignore"):
-                return np.asarray(value, dtype)[()]
+        if type(value) in _PYTHON_SCALARS:
+            return _typed(value, dtype)
         return value if value.dtype == dtype else self.apply("cast", [value], dtype)
 
     def bitcast(self, value: Value, dtype: DTypeLike) -> Value:

@@ -20,6 +20,7 @@ from serrate.nplikes.base import (
     reduced_dtype,
     sum_dtype,
 )
+from serrate.nplikes.system_memory import system_memory
 from serrate.program.failure import Failure, TooLargeError
 from serrate.program.functions import INDEX, DType, evaluate
 from serrate.program.opaque import Opaque
@@ -57,7 +58,7 @@ class Numpy(NumpyLike):
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         outside = _outside(index, len(values))
-        if not outside.any():
+        if not np.count_nonzero(outside):
             return values.take(index)
         if len(values):
             result = values.take(index, mode="clip")
@@ -84,12 +85,14 @@ class Numpy(NumpyLike):
         return values[position] if 0 <= position < len(values) else np.zeros((), values.dtype)[()]
 
     def cumulative_sum(self, values: Buffer) -> Buffer:
+        sums = np.zeros(len(values) + 1, sum_dtype(values.dtype))
         with np.errstate(all="ignore"):
-            return np.cumulative_sum(values, dtype=sum_dtype(values.dtype), include_initial=True)
+            np.add.accumulate(values, dtype=sums.dtype, out=sums[1:])
+        return sums
 
     def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
         _require_room(length)
-        return np.repeat(self.arange(len(offsets) - 1), np.diff(offsets))
+        return self.arange(len(offsets) - 1).repeat(offsets[1:] - offsets[:-1])
 
     def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
         return np.flatnonzero(mask)
@@ -115,7 +118,7 @@ class Numpy(NumpyLike):
         return result
 
     def _position_of_best(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
-        counts = np.diff(offsets)
+        counts = offsets[1:] - offsets[:-1]
         filled = counts > 0
         starts = offsets[:-1][filled]
         best = _BEST[reducer.removeprefix("arg")].reduceat(values, starts)
@@ -167,10 +170,9 @@ def _require_room(length: Scalar) -> None:
     """Refuse an expansion that would get the process killed. It takes several such buffers."""
     if length < _ALWAYS_FITS:
         return
-    from distributed.system import MEMORY_LIMIT
-
     needed = int(length) * INDEX.itemsize
-    limit = max(MEMORY_LIMIT // 8, parse_bytes(dask.config.get("serrate.memory-limit", None) or 0))
+    configured = parse_bytes(dask.config.get("serrate.memory-limit", None) or 0)
+    limit = max(system_memory() // 8, configured)
     if needed > limit:
         raise NoRoomError(needed, limit)
 

@@ -40,7 +40,7 @@ class TypeTracer(NumpyLike):
         return buffer.length
 
     def same(self, first: Value, second: Value) -> bool:
-        return as_node(first) is as_node(second)
+        return first is second or as_node(first) is as_node(second)
 
     def known(self, count: Scalar) -> int | None:
         value = build.scalar_value(as_node(count))
@@ -56,9 +56,8 @@ class TypeTracer(NumpyLike):
         return build.spread(as_node(value), as_node(length))
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
-        nodes = [as_node(operand) for operand in operands]
-        _require_one_length(function, nodes)
-        return build.apply(function, *nodes, dtype=dtype)
+        nodes = tuple(map(as_node, operands))
+        return build.node("map", nodes, (function,), dtype, _one_length(function, nodes))
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         dtype = values.dtype
@@ -75,7 +74,7 @@ class TypeTracer(NumpyLike):
         return build.node("concat", tuple(buffers), (), buffers[0].dtype, length)
 
     def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
-        _require_one_length("scatter", [index, values])
+        _one_length("scatter", [index, values])
         return build.node("scatter", (base, index, values), (), base.dtype, base.length)
 
     def item(self, values: Buffer, position: Scalar) -> Scalar:
@@ -102,7 +101,7 @@ class TypeTracer(NumpyLike):
         return build.node("searchsorted", (table, values), (side,), INDEX, values.length)
 
     def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
-        _require_one_length("bincount", [index, weights])
+        _one_length("bincount", [index, weights])
         return build.node(
             "bincount", (index, weights), (), sum_dtype(weights.dtype), as_node(length)
         )
@@ -124,7 +123,7 @@ class TypeTracer(NumpyLike):
     def accumulate(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
         if index.domain is None and weights.domain is None:
             return self.bincount(index, weights, length)
-        _require_one_length("accumulate", [index, weights])
+        _one_length("accumulate", [index, weights])
         dtype = sum_dtype(weights.dtype)
         return build.node("accumulate", (index, weights), (), dtype, as_node(length))
 
@@ -173,12 +172,28 @@ def as_node(value: Value) -> Node:
     """Return a node as it is, and a Python or NumPy scalar as a constant."""
     if type(value) is Node:
         return value
-    return build.integer(value) if type(value) is int else build.constant(value)
+    if type(value) is int:
+        return build.integer(value)
+    if isinstance(value, np.number):
+        # By its bits, since 0.0 equals -0.0.
+        return _number(value.dtype, value.tobytes())
+    return build.constant(value)
 
 
-def _require_one_length(what: str, nodes: Sequence[Node]) -> None:
-    if len({node.length for node in nodes if node.length is not None}) > 1:
-        raise AssertionError(f"{what} was given buffers whose lengths were never matched")
+@functools.lru_cache(maxsize=1024)
+def _number(dtype: DType, bits: bytes) -> Node:
+    return build.constant(np.frombuffer(bits, dtype)[0])
+
+
+def _one_length(what: str, nodes: Sequence[Node]) -> Node | None:
+    """Return the length of the buffers among some nodes, if there are any."""
+    length = None
+    for node in nodes:
+        if length is None:
+            length = node.length
+        elif node.length is not None and node.length is not length:
+            raise AssertionError(f"{what} was given buffers whose lengths were never matched")
+    return length
 
 
 def picks(results: Node, dtypes: Sequence[DType], length: Node | None) -> list[Node]:

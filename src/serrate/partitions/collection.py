@@ -6,6 +6,7 @@ import abc
 import copy
 import functools
 import hashlib
+import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ from dask.task_spec import Alias, Task
 from dask.typing import Key
 
 from serrate.layouts.layout import Layout
+from serrate.partitions.containers import Repack, find
 from serrate.partitions.layer import PlanLayer, layer_name, output_keys
 from serrate.partitions.persisted import PersistedSource
 from serrate.partitions.pooling import Optimiser, offer
@@ -27,6 +29,11 @@ from serrate.partitions.shards import Shards
 from serrate.partitions.source import Chunk
 from serrate.partitions.tiles import Nesting, join
 from serrate.program.node import Node
+
+_LOCAL_SCHEDULERS = {
+    **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.get),
+    **dict.fromkeys(["threads", "threading"], dask.threaded.get),
+}
 
 
 class Request(NamedTuple):
@@ -50,6 +57,9 @@ class Collection(abc.ABC):
     def _request(self) -> Request | None:
         """Return what to compute for the object as it now stands, or None if it is eager."""
 
+    def _has_request(self) -> bool:
+        return self._request() is not None
+
     def compute(self, backend: str | None = None, **dask_options: Any) -> Any:
         """Return the eager result. To get several from one pass, use `serrate.compute`.
 
@@ -57,7 +67,7 @@ class Collection(abc.ABC):
             backend: The backend for every partition. By default, each worker chooses.
             **dask_options: Passed to `dask.compute`, such as ``scheduler="sync"``.
         """
-        if self._request() is None:
+        if not self._has_request():
             return self
         (result,), _ = compute_together([self], Settings.capture(backend), dask_options)
         return result
@@ -171,9 +181,20 @@ def request_of(candidate: object) -> Request | None:
     return candidate._request() if isinstance(candidate, Collection) else None
 
 
+def lazy_in(objects: Sequence[Any], traverse: bool = True) -> tuple[list[Any], Repack]:
+    """Return the dask collections among some objects or in containers, and how to replace them."""
+
+    def is_lazy(candidate: object) -> bool:
+        if isinstance(candidate, Collection):
+            return candidate._has_request()
+        return dask.base.is_dask_collection(candidate)
+
+    return find(objects, is_lazy, traverse)
+
+
 def outputs_in(objects: Sequence[Any]) -> list[Node]:
     """Return the outputs of the lazy objects among some objects, or in containers among them."""
-    collections, _ = dask.base.unpack_collections(*objects)
+    collections, _ = lazy_in(objects)
     requests = filter(None, map(request_of, collections))
     return [node for request in requests for node in request.outputs]
 
@@ -189,7 +210,8 @@ def compute_together(
     report = Report()
     if outputs:
         batch = _Batch(outputs, settings)
-        ((values, report),), *computed = dask.base.compute(batch, *foreign, **dask_options)
+        options = dask_options if foreign else _with_local_scheduler(dask_options)
+        ((values, report),), *computed = dask.base.compute(batch, *foreign, **options)
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))
     ours, theirs = iter(values), iter(computed)
@@ -198,3 +220,13 @@ def compute_together(
         for request in requests
     ]
     return results, report
+
+
+def _with_local_scheduler(dask_options: dict[str, Any]) -> dict[str, Any]:
+    """Name the scheduler's function where dask would import `distributed` to look for a client."""
+    name = dask_options.get("scheduler")
+    if name is None:
+        name = dask.config.get("scheduler", None) or "threads"
+    if "distributed" in sys.modules or not isinstance(name, str) or name not in _LOCAL_SCHEDULERS:
+        return dask_options
+    return {**dask_options, "scheduler": _LOCAL_SCHEDULERS[name]}

@@ -15,10 +15,11 @@ from serrate.partitions.chains import joined, unchain
 from serrate.partitions.plan import Earlier, Finish, Fold, Plan, Stage
 from serrate.partitions.source import Source
 from serrate.program import build
+from serrate.program.chain import Chain
 from serrate.program.exchange import Exchange
 from serrate.program.node import Node
 from serrate.program.primitives import COLLECTIVE
-from serrate.program.program import Program, substitute, walk
+from serrate.program.program import Program, rename, walk
 
 _Pass: TypeAlias = tuple[Any, int]
 """A source and a level."""
@@ -35,16 +36,20 @@ def make_plan(outputs: Sequence[Node]) -> tuple[Plan, list[Source]]:
 
     An output is global, or else a buffer, which is then joined over the partitions.
     """
-    planner = _Planner([joined(links) for links in unchain(outputs)])
+    nodes = walk(outputs)
+    if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
+        outputs = [joined(links) for links in unchain(outputs)]
+        nodes = walk(outputs)
+    planner = _Planner(outputs, nodes)
     return planner.plan(), list(planner.slots)
 
 
 class _Planner:
-    def __init__(self, outputs: Sequence[Node]) -> None:
+    def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node]) -> None:
         if any(node.domain is not None and node.length is None for node in outputs):
             raise AssertionError("a scalar output has a different value in each partition")
-        self.outputs = outputs
-        self.nodes = walk(outputs)
+        self.outputs, self.nodes = outputs, nodes
+        self.has_befores = any(node.op == "before" for node in nodes)
         self.slots: dict[Source, int] = {}
         self.numbers: dict[Hashable, int] = {}
         self.unfinished: defaultdict[int, dict[Node, None]] = defaultdict(dict)
@@ -65,7 +70,7 @@ class _Planner:
             return level
 
         for node in self.nodes:
-            level = max([levels[operand] for operand in node.operands], default=0)
+            level = max(map(levels.__getitem__, node.operands)) if node.operands else 0
             if node.op in COLLECTIVE:
                 source = next(arg.domain for arg in node.args if arg.domain is not None)
                 level = assign(node, source, level) + 1
@@ -77,13 +82,15 @@ class _Planner:
 
     def _postponed(self) -> dict[_Pass, int]:
         """Return a later level for each pass that no other awaits: its source's last read."""
+        last: dict[Hashable, int] = {}
+        for source, level in self.passes:
+            last[source] = max(level, last.get(source, 0))
+        if len(last) == len(self.passes):
+            return {}
         awaited: set[Node] = set()
         for node in reversed(self.nodes):
             if node in awaited or node.domain is not None or node.op in COLLECTIVE:
                 awaited.update(node.operands)
-        last: dict[Hashable, int] = {}
-        for source, level in self.passes:
-            last[source] = max(level, last.get(source, 0))
         return {
             (source, level): last[source]
             for (source, level), work in self.passes.items()
@@ -131,7 +138,7 @@ class _Planner:
             keys[node] = Earlier(len(keys))
             return build.node("parameter", (), (keys[node],), node.dtype, length)
 
-        return substitute(list(outputs), lambda x: x.op == "input" or is_earlier(x), replace), keys
+        return rename(list(outputs), lambda x: x.op == "input" or is_earlier(x), replace), keys
 
     def _finish(self, level: int) -> Finish:
         def is_earlier(node: Node) -> bool:
@@ -175,7 +182,8 @@ class _Planner:
             elif node.op != "accumulate":
                 folds.append(self._fold(node, [keep(node)], None))
         # From tile to tile a before grows by its count, so that is computed here once more.
-        reached = walk([*sums, *kept], lambda x: is_result(x) or _is_borrowed(x))
+        roots = [*sums, *kept] if self.has_befores else []
+        reached = walk(roots, lambda x: is_result(x) or _is_borrowed(x))
         carried = {node: keep(node.args[0]) for node in reached if node.op == "before"}
         program, keys = self._cut([*sums, *kept], lambda x: x.op == "before" or is_result(x))
         return Stage(

@@ -38,4 +38,6 @@ def specialise(program: Program, all_valid: frozenset[BufferKey]) -> Specialised
     kept: dict[Node, int] = {}
     sum_positions = tuple(sums.setdefault(x, len(sums)) for x in outputs if x.op == "accumulate")
     kept_positions = tuple(kept.setdefault(x, len(kept)) for x in outputs if x.op != "accumulate")
-    return Specialised(Program([*sums, *kept]), sum_positions, kept_positions)
+    distinct = Program([*sums, *kept])
+    # The original has already worked out its nodes.
+    return Specialised(program if distinct == program else distinct, sum_positions, kept_positions)

@@ -8,6 +8,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 
+from serrate.nplikes.system_memory import system_memory
 from serrate.partitions.settings import Settings, configured_memory_limit
 
 _MEMORY_SHARE = 4
@@ -34,9 +35,7 @@ def memory_limit(settings: Settings, alone: bool = False) -> int:
     limit = settings.memory_limit or configured_memory_limit()
     if limit is not None:
         return limit
-    from distributed.system import MEMORY_LIMIT
-
-    memory, threads = MEMORY_LIMIT, CPU_COUNT
+    memory, threads = system_memory(), CPU_COUNT
     if (worker := _worker()) is not None:
         memory, threads = worker.memory_manager.memory_limit or memory, worker.state.nthreads
     return int(memory) // _MEMORY_SHARE // (1 if alone else int(threads))

@@ -48,27 +48,27 @@ def signature(function: str, operands: tuple[DType | type, ...]) -> tuple[DType,
     return (common, np.zeros((), common).real.dtype)
 
 
+@np.errstate(all="ignore")
 def evaluate(function: str, operands: Sequence[Any], dtype: DType) -> Any:
     """Apply a function to NumPy arrays and scalars that already have its operand dtypes."""
-    with np.errstate(all="ignore"):
-        match function:
-            case "where":
-                return np.where(*operands)[()]
-            case "cast":
-                return _cast(operands[0], dtype)
-            case "bitcast":
-                return operands[0].view(dtype)
-            case "real" | "imag":
-                return getattr(operands[0], function).copy()
-            case "complex":
-                result = np.empty(np.broadcast(*operands).shape, dtype)
-                result.real, result.imag = operands
-                return result[()]
-            case "power" if dtype.kind == "i":
-                # NumPy raises on a negative exponent. Maps are total, so a check does that here.
-                return np.power(operands[0], np.maximum(operands[1], dtype.type(0)))
-            case _:
-                return UFUNCS[function](*operands)
+    match function:
+        case "where":
+            return np.where(*operands)[()]
+        case "cast":
+            return _cast(operands[0], dtype)
+        case "bitcast":
+            return operands[0].view(dtype)
+        case "real" | "imag":
+            return getattr(operands[0], function).copy()
+        case "complex":
+            result = np.empty(np.broadcast(*operands).shape, dtype)
+            result.real, result.imag = operands
+            return result[()]
+        case "power" if dtype.kind == "i":
+            # NumPy raises on a negative exponent. Maps are total, so a check does that here.
+            return np.power(operands[0], np.maximum(operands[1], dtype.type(0)))
+        case _:
+            return UFUNCS[function](*operands)
 
 
 def _cast(value: Any, dtype: DType) -> Any:

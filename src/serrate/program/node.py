@@ -87,9 +87,18 @@ class _Origin(threading.local):
     source: SourceLine | None = None
 
 
+class _Entry(weakref.ref[Node]):
+    """An entry of the table of nodes. A `WeakValueDictionary` would double the cost of a node."""
+
+    __slots__ = ("key",)
+
+    key: Hashable
+
+
 origin = _Origin()
-_interned: weakref.WeakValueDictionary[Hashable, Node] = weakref.WeakValueDictionary()
-_lock = threading.Lock()
+_interned: dict[Hashable, _Entry] = {}
+# Reentrant, since the garbage collector may free a node at any moment.
+_lock = threading.RLock()
 
 
 def intern(
@@ -100,29 +109,44 @@ def intern(
     # A live node keeps its operands alive, so their ids are unique. A key that held the operands
     # themselves would free a long chain by recursion, one weak-reference callback inside another.
     key = (op, params, dtype, length is None, *map(id, operands))
-    node = _interned.get(key)
-    if node is None:
+    entry = _interned.get(key)
+    if entry is None or (node := entry()) is None:
         node = Node()
         node.op, node.args, node.params, node.dtype, node.length = op, args, params, dtype, length
         node.operands = operands
         node.domain = _domain(op, params, operands)
         node.source = origin.source if origin.pinned else current_line()
+        entry = _Entry(node, _forget)
+        entry.key = key
         with _lock:
-            return _interned.setdefault(key, node)
+            # Another thread may have come first, or have freed a node and not yet said so.
+            earlier = _interned.setdefault(key, entry)()
+            if earlier is None:
+                _interned[key] = entry
+        return earlier or node
     if op == "check":
         # An error should name the line that asked last, not one from an earlier notebook cell.
         node.source = origin.source if origin.pinned else current_line()
     return node
 
 
+def _forget(entry: _Entry, table: dict[Hashable, _Entry] = _interned, lock: Any = _lock) -> None:
+    # The table and the lock are bound here because nodes outlive the module's globals at exit.
+    with lock:
+        if table.get(entry.key) is entry:
+            del table[entry.key]
+
+
 def _domain(op: str, params: tuple[Any, ...], operands: tuple[Node, ...]) -> Hashable | None:
-    domain: Hashable | None = None
     if op == "input":
-        domain = params[0]
-    elif op not in ("accumulate", "fold"):
+        source: Hashable = params[0]
+        return source
+    domain: Hashable | None = None
+    if op not in ("accumulate", "fold"):
         for operand in operands:
+            own = operand.domain
             if domain is None:
-                domain = operand.domain
-            elif operand.domain not in (None, domain):
+                domain = own
+            elif own is not domain and own not in (None, domain):
                 raise AssertionError(f"{op} joins two sources whose rows were never aligned")
     return domain

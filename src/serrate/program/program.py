@@ -66,20 +66,21 @@ def walk(roots: Iterable[Node], cut: Callable[[Node], bool] | None = None) -> li
     """
     order: list[Node] = []
     seen: set[Node] = set()
-    stack: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
-    while stack:
-        node, pending = stack[-1]
+    stack: list[tuple[Node | None, Iterator[Node]]] = []
+    node, pending = None, iter(roots)
+    while True:
         for operand in pending:
             if operand not in seen:
                 seen.add(operand)
-                skipped = len(operand.args) if cut is not None and cut(operand) else 0
-                stack.append((operand, iter(operand.operands[skipped:])))
+                stack.append((node, pending))
+                node, below = operand, operand.operands
+                pending = iter(below[len(node.args) :] if cut is not None and cut(node) else below)
                 break
         else:
-            stack.pop()
-            if node is not None:
-                order.append(node)
-    return order
+            if node is None:
+                return order
+            order.append(node)
+            node, pending = stack.pop()
 
 
 def rewrite(program: Program, rule: Callable[[Node], Node | None]) -> Program:
@@ -119,9 +120,34 @@ def substitute(
     return Program(new[output] for output in outputs)
 
 
+def rename(
+    outputs: Sequence[Node],
+    cut: Callable[[Node], bool],
+    replace: Callable[[Node, Node | None], Node],
+) -> Program:
+    """Like `substitute`, where each ``cut`` node becomes an input or a parameter of its own.
+
+    Nothing is known of such a value, so no node can simplify, and the nodes keep their order.
+    """
+    new: dict[Node, Node] = {}
+    renamed = new.__getitem__
+    with pinned_origin():
+        for node in walk(outputs, cut):
+            origin.source = node.source
+            length = None if node.length is None else new[node.length]
+            if cut(node):
+                new[node] = replace(node, length)
+            else:
+                args = tuple(map(renamed, node.args))
+                new[node] = intern(node.op, args, node.params, node.dtype, length)
+    program = Program(map(renamed, outputs))
+    program.nodes = list(dict.fromkeys(new.values()))
+    return program
+
+
 def with_operands(node: Node, new: dict[Node, Node]) -> Node:
     """Return a node with each of its operands replaced."""
-    operands = tuple([new[operand] for operand in node.operands])
+    operands = tuple(map(new.__getitem__, node.operands))
     if operands == node.operands:
         return node
     if node.length is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import linecache
 import os
 import sys
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
 _LIBRARIES = frozenset({"serrate", "awkward", "numpy", "contextlib", "functools"})
@@ -23,6 +23,8 @@ class SourceLine(NamedTuple):
 
 
 _is_library: dict[str, bool] = {}
+_latest: tuple[CodeType, int, SourceLine] | None = None
+"""The instruction that was last asked about, and its line: one call makes many nodes."""
 
 
 def current_line() -> SourceLine | None:
@@ -30,11 +32,22 @@ def current_line() -> SourceLine | None:
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         file = frame.f_code.co_filename
-        library = _is_library.get(file)
-        if library is None:
+        try:
+            library = _is_library[file]
+        except KeyError:
             module = frame.f_globals.get("__name__", "")
             library = _is_library[file] = module.partition(".")[0] in _LIBRARIES
         if not library:
-            return SourceLine(file, frame.f_lineno, linecache.getline(file, frame.f_lineno).strip())
+            return _line_of(frame)
         frame = frame.f_back
     return None
+
+
+def _line_of(frame: FrameType) -> SourceLine:
+    global _latest
+    code, latest = frame.f_code, _latest
+    if latest is None or latest[0] is not code or latest[1] != frame.f_lasti:
+        file, number = code.co_filename, frame.f_lineno
+        line = SourceLine(file, number, linecache.getline(file, number).strip())
+        latest = _latest = (code, frame.f_lasti, line)
+    return latest[2]

@@ -28,10 +28,12 @@ def run_ufunc(
     ufunc: np.ufunc, operands: Sequence[Any], present: Present, options: Mapping[str, Any]
 ) -> Sequence[Buffer]:
     """Return a ufunc's results for leaves of one length and scalars."""
-    xp = next(x.xp for x in operands if isinstance(x, Leaf))
+    values = list(operands)
+    for position, operand in enumerate(operands):
+        if isinstance(operand, Leaf):
+            xp, values[position] = operand.xp, operand.data
     if UFUNCS.get(ufunc.__name__) is not ufunc and ufunc not in _TWO_RESULTS:
         return _opaque_call(xp, ufunc, operands, present, options)
-    values = [x.data if isinstance(x, Leaf) else x for x in operands]
     if options or ufunc in _TWO_RESULTS:
         values = _cast_for_loop(xp, ufunc, values, **options)
     if ufunc in _TWO_RESULTS:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
+from serrate.layouts.alike import map_alike
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
@@ -37,6 +38,28 @@ class Inputs:
         """Return the inputs, with a value in place of each array."""
         by_position = dict(zip(self._arrays, values, strict=True))
         return [by_position.get(k, x) for k, x in enumerate(self._inputs)]
+
+
+def combine_alike(
+    inputs: Sequence[Any], function: Callable[[Leaf, list[Any]], Layout]
+) -> Array | None:
+    """Combine inputs that need no broadcasting, as most do; for any others, return None.
+
+    ``function`` gets the first leaf, and the inputs with a leaf in place of each array.
+    """
+    layouts = []
+    for value in inputs:
+        if type(value) is Array and not (value._is_item or value._is_standard):
+            layouts.append(value._layout)
+        elif not isinstance(value, _SCALARS):
+            return None
+
+    def at_leaves(leaves: Sequence[Leaf]) -> Layout:
+        rest = iter(leaves)
+        return function(leaves[0], [next(rest) if type(x) is Array else x for x in inputs])
+
+    layout = map_alike(layouts, at_leaves) if layouts else None
+    return None if layout is None else Array._of(layout)
 
 
 def map_numbers(

@@ -17,7 +17,7 @@ from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.strings import strings_equal
 from serrate.operations.elementwise._loops import run_ufunc
-from serrate.operations.elementwise._numbers import Inputs
+from serrate.operations.elementwise._numbers import Inputs, combine_alike
 
 
 @implements(np.ufunc)
@@ -30,11 +30,17 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             f"Serrate does not implement {ufunc.__name__}, which is not elementwise\n"
             "Write it as a product and a sum, as in sr.sum(a * b, axis=-1)."
         )
-    if refused := options.keys() - {"dtype", "casting"}:
+    if options and (refused := options.keys() - {"dtype", "casting"}):
         raise TypeError(
             f"{ufunc.__name__} takes no {'= or '.join(sorted(refused))}= on a Serrate array\n"
             "Assign the result, as in x = x + y, and choose among values with sr.where."
         )
+
+    def at_leaves(first: Leaf, operands: Sequence[Any]) -> Leaf:
+        return Leaf(first.xp, run_ufunc(ufunc, operands, None, options)[0])
+
+    if ufunc.nout == 1 and (alike := combine_alike(inputs, at_leaves)) is not None:
+        return alike
     given = Inputs(inputs)
 
     def at_values(inner: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout] | None:

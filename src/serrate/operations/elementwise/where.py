@@ -15,7 +15,9 @@ from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf, Record, masked, unmask
 from serrate.layouts.merge import as_mask, choose
+from serrate.operations.elementwise._numbers import combine_alike
 from serrate.operations.registration import operation
+from serrate.program.functions import BOOL, INDEX
 
 
 @implements(np.where)
@@ -44,9 +46,20 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
         valid, truth = flags
         return [masked(valid, choose(truth, inner[1], inner[2], mergebool))]
 
+    def at_leaves(first: Leaf, operands: Sequence[Any]) -> Layout:
+        flags, chosen, other = [x if isinstance(x, Leaf) else _spread(x, first) for x in operands]
+        return choose(first.xp.astype(flags.data, BOOL), chosen, other, mergebool)
+
+    if (alike := combine_alike([condition, *choices], at_leaves)) is not None:
+        return alike
     layouts, is_item = to_operands([condition, *choices])
     (result,) = broadcast(line_up(layouts), at_condition)
     return wrap(still_rectangular(result, layouts), is_item)
+
+
+def _spread(scalar: Any, like: Leaf) -> Leaf:
+    typed = np.array(scalar, INDEX if type(scalar) is int else None)[()]
+    return Leaf(like.xp, like.xp.full(like.length, typed))
 
 
 def _true_positions(condition: Layout) -> Array:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import dask.base
-
-from serrate.partitions.collection import compute_together
+from serrate.partitions.collection import compute_together, lazy_in
 from serrate.partitions.settings import Settings
 
 
@@ -38,7 +36,7 @@ def compute(
     3
     """
     settings = Settings.capture(backend, report)
-    collections, repack = dask.base.unpack_collections(*outputs, traverse=traverse)
+    collections, repack = lazy_in(outputs, traverse)
     computed, account = compute_together(collections, settings, dask_options)
     results: tuple[Any, ...] = repack(computed)
     return (results, account) if report else results

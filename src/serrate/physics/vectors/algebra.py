@@ -35,7 +35,10 @@ def require(value: Any, least: int, action: str) -> None:
 
 def components(vectors: Vectors) -> list[Any]:
     """Return the Cartesian components, with time last."""
-    return [component(vectors) for component in _CARTESIAN[: dimension(vectors)]]
+    size = dimension(vectors)
+    if size == 4:
+        return [coordinates.x(vectors), coordinates.y(vectors), *coordinates.z_and_t(vectors)]
+    return [component(vectors) for component in _CARTESIAN[:size]]
 
 
 def from_components(values: Sequence[Any], *operands: Vectors, charge: Any = None) -> Vectors:

@@ -114,7 +114,17 @@ def t(v: Vectors) -> Any:
 
 def t2(v: Vectors) -> Any:
     """The square of the time component."""
-    return square(t(v)) if "t" in temporal(v) else np.maximum(mag2(v) + tau2(v), 0)
+    return square(t(v)) if "t" in temporal(v) else _t2_given_z(v, z(v))
+
+
+def z_and_t(v: Vectors) -> tuple[Any, Any]:
+    """The last two Cartesian components, of which the second may need the first."""
+    along = z(v)
+    return along, t(v) if "t" in temporal(v) else np.sqrt(_t2_given_z(v, along))
+
+
+def _t2_given_z(v: Vectors, along: Any) -> Any:
+    return np.maximum(rho2(v) + square(along) + tau2(v), 0)
 
 
 def tau(v: Vectors) -> Any:
