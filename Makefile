@@ -23,7 +23,7 @@ docs: .venv/installed
 	.venv/bin/mkdocs build --quiet
 
 benchmark: .venv/installed
-	@.venv/bin/python -m benchmarks adl $(ARGS)
+	@.venv/bin/python -m benchmarks targets $(ARGS)
 
 # Dependency groups need pip 25.1.
 .venv/installed: pyproject.toml

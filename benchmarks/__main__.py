@@ -2,16 +2,30 @@
 
 import click
 
-from benchmarks import adl, batch, corrections, fills, gpu, gradients, ttbar
+from benchmarks import (
+    adl,
+    batch,
+    chart,
+    corrections,
+    fills,
+    gpu,
+    gradients,
+    scheduler,
+    targets,
+    ttbar,
+)
 
 if __name__ == "__main__":
     click.Group(
         commands=[
             adl.command,
+            chart.command,
             corrections.command,
             fills.command,
             gpu.command,
             gradients.command,
+            scheduler.command,
+            targets.command,
             ttbar.command,
             *batch.COMMANDS,
         ],

@@ -1,35 +1,21 @@
 """How a batch run's costs grow: with datasets, with partitions, and with time on a worker."""
 
 import gc
-import os
 import pickle
 import tempfile
 import time
-from pathlib import Path
 
-import awkward as ak
 import click
 import dask
 import psutil
 from distributed import Client, LocalCluster
 
 import serrate as sr
-from benchmarks.workloads import events as synthetic
-from benchmarks.workloads import ttbar
+from benchmarks.workloads import samples, ttbar
 from serrate.batch.batch import Batch
 from serrate.batch.options import Options
 
 _COUNT = click.IntRange(min=1)
-
-
-def _files(folder, count, rows):
-    """Return so many paths, which all lead to the same events."""
-    first = Path(folder, "events.parquet")
-    ak.to_parquet(synthetic.make(rows, 0), first, extensionarray=False)
-    paths = [str(first.with_name(f"{k}.parquet")) for k in range(count)]
-    for path in paths:
-        os.symlink(first, path)
-    return paths
 
 
 def _ttbar(variations):
@@ -71,7 +57,7 @@ def datasets(datasets, variations, repeats):
     A build is everything up to the encoded graph. The scans are in it, since they run here.
     """
     with tempfile.TemporaryDirectory() as folder:
-        paths = _files(folder, datasets, 1000)
+        paths = samples.copies(folder, datasets, 1000)
 
         def build(count):
             fileset = {
@@ -98,7 +84,7 @@ def partitions(partitions):
     The time is that of the scan, the client and the scheduler, until that holds every task.
     """
     with tempfile.TemporaryDirectory() as folder:
-        paths = _files(folder, 10 * partitions, 100)
+        paths = samples.copies(folder, 10 * partitions, 100)
 
         def seconds(count):
             with _cluster(0) as cluster, Client(cluster) as client:
@@ -128,7 +114,7 @@ def partitions(partitions):
 def memory(partitions, rows):
     """Measure one worker's resident memory after some partitions, and after ten times as many."""
     with tempfile.TemporaryDirectory() as folder, _cluster(1) as cluster, Client(cluster) as client:
-        paths = _files(folder, 10 * partitions, rows)
+        paths = samples.copies(folder, 10 * partitions, rows)
 
         def resident_after(files):
             sr.run(_jets, {"all": files}, checkpoint=f"{folder}/saved")

@@ -1,5 +1,5 @@
-"""The ways to run a query, one a module.
+"""The ways to run a workload, one a module.
 
-Each has ``prepare(query, paths)``, which returns a function of no arguments. That function is what
-is timed, and it returns the histogram's bin counts.
+Each has ``prepare(workload, paths)``, which returns a function of no arguments. That function is
+what is timed, and it returns arrays of bins by name, as ``workloads.catalogue.contents`` does.
 """

@@ -23,7 +23,7 @@ def prepare(query, paths):
             with pq.ParquetFile(path) as file:
                 for group in range(file.num_row_groups):
                     file.read_row_group(group, leaves, use_threads=False)
-        return loop()
+        return {query: loop()}
 
     return run
 

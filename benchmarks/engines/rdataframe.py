@@ -16,6 +16,6 @@ def prepare(query, paths):
 
     def run():
         histogram = fill(ROOT.RDataFrame("Events", paths), ROOT.RDF.TH1DModel("", "", *BINS))
-        return np.array([histogram.GetBinContent(k + 1) for k in range(BINS[0])])
+        return {query: np.array([histogram.GetBinContent(k + 1) for k in range(BINS[0])])}
 
     return run

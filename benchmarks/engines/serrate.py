@@ -1,18 +1,41 @@
 """Serrate, with its default settings. A run traces, reads and fills."""
 
+import atexit
+import functools
+
+# A first run would import these, and imports are not timed.
+import hist  # noqa: F401
+import llvmlite.binding  # noqa: F401
+import pyarrow.parquet  # noqa: F401
+
 import serrate as sr
-from benchmarks.workloads import adl
+from benchmarks.workloads import catalogue
 
 
-def prepare(query, paths):
-    def read():
-        if paths[0].endswith(".root"):
-            return sr.from_root(paths, schema="nanoaod")
-        return sr.from_parquet(paths)
+def prepare(workload, paths, threads=None, processes=None):
+    """Runs are in the calling thread, unless a number of threads or worker processes is given."""
+    if processes:
+        where = {"scheduler": _client(processes)}
+    elif threads:
+        where = {"scheduler": "threads", "num_workers": threads}
+    else:
+        where = {"scheduler": "sync"}
+    return lambda: catalogue.contents(*sr.compute(trace(workload, paths), **where))
 
-    def run():
-        values = adl.QUERIES[query](read())
-        histogram = sr.hist.Hist.new.Reg(*adl.BINS).Double().fill(values)
-        return histogram.compute(scheduler="sync").values()
 
-    return run
+def trace(workload, paths):
+    """Return a workload's lazy histograms."""
+    is_root = paths[0].endswith(".root")
+    rows = sr.from_root(paths, schema="nanoaod") if is_root else sr.from_parquet(paths)
+    return catalogue.histograms(workload, rows, sr.hist.Hist)
+
+
+@functools.cache
+def _client(processes):
+    from distributed import Client
+
+    # Two clusters run side by side, so neither may take the default port.
+    web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    client = Client(n_workers=processes, threads_per_worker=1, scheduler_kwargs=web)
+    atexit.register(client.close)
+    return client
