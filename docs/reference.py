@@ -16,7 +16,7 @@ def on_page_markdown(markdown, **_):
 
 def _sections():
     families = {}
-    for name, value in sorted(vars(serrate).items()):
+    for name, value in inspect.getmembers(serrate):
         if not name.startswith("_") and callable(value):
             families.setdefault(_family(value), []).append((f"sr.{name}", value))
     for prefix in NAMESPACES:

@@ -10,23 +10,14 @@ from serrate import physics as physics
 from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
-from serrate.batch.provenance import provenance as provenance
-from serrate.batch.run import run as run
 from serrate.gradients import pytrees as _pytrees  # noqa: F401  Registers them with JAX.
-from serrate.gradients.grad import grad as grad
-from serrate.gradients.smooth_cut import smooth_cut as smooth_cut
-from serrate.gradients.smooth_fill import smooth_fill as smooth_fill
-from serrate.gradients.value_and_grad import value_and_grad as value_and_grad
 from serrate.io.from_arrow import from_arrow as from_arrow
-from serrate.io.from_json import from_json as from_json
 from serrate.io.from_parquet import from_parquet as from_parquet
-from serrate.io.from_root import from_root as from_root
 from serrate.io.schemas import register_schema as register_schema
 from serrate.io.to_arrow import to_arrow as to_arrow
 from serrate.io.to_arrow_table import to_arrow_table as to_arrow_table
 from serrate.io.to_json import to_json as to_json
 from serrate.io.to_parquet import to_parquet as to_parquet
-from serrate.io.to_root import to_root as to_root
 from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
@@ -171,13 +162,42 @@ from serrate.version import __version__ as __version__
 
 str = _strings
 
+# Many programs need none of these, so each is imported on first use.
+_LATE_PACKAGES = ("array_api", "batch", "hist")
+_LATE_FUNCTIONS = {
+    "from_json": "io",
+    "from_root": "io",
+    "grad": "gradients",
+    "provenance": "batch",
+    "run": "batch",
+    "smooth_cut": "gradients",
+    "smooth_fill": "gradients",
+    "to_root": "io",
+    "value_and_grad": "gradients",
+}
+
 if _typing.TYPE_CHECKING:
     from serrate import array_api as array_api
     from serrate import hist as hist
+    from serrate.batch.provenance import provenance as provenance
+    from serrate.batch.run import run as run
+    from serrate.gradients.grad import grad as grad
+    from serrate.gradients.smooth_cut import smooth_cut as smooth_cut
+    from serrate.gradients.smooth_fill import smooth_fill as smooth_fill
+    from serrate.gradients.value_and_grad import value_and_grad as value_and_grad
+    from serrate.io.from_json import from_json as from_json
+    from serrate.io.from_root import from_root as from_root
+    from serrate.io.to_root import to_root as to_root
 else:
+    __all__ = [name for name in (*globals(), *_LATE_FUNCTIONS) if not name.startswith("_")]
 
     def __getattr__(name: _builtins.str) -> object:
-        # Many programs need neither, and hist is slow to import.
-        if name in ("array_api", "hist"):
+        if name in _LATE_PACKAGES:
             return _importlib.import_module(f"serrate.{name}")
-        raise AttributeError(f"module 'serrate' has no attribute {name!r}")
+        if name not in _LATE_FUNCTIONS:
+            raise AttributeError(f"module 'serrate' has no attribute {name!r}")
+        module = _importlib.import_module(f"serrate.{_LATE_FUNCTIONS[name]}.{name}")
+        return globals().setdefault(name, getattr(module, name))
+
+    def __dir__() -> list[_builtins.str]:
+        return sorted({*globals(), *_LATE_PACKAGES, *_LATE_FUNCTIONS})

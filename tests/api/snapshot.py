@@ -57,7 +57,7 @@ def _public_objects():
         for each in pkgutil.iter_modules(serrate.__path__)
         if not each.name.startswith("_")
     }
-    for name, value in vars(serrate).items():
+    for name, value in inspect.getmembers(serrate):
         if inspect.ismodule(value) and not name.startswith("_"):
             modules[name] = value
         elif not name.startswith("_") or name == "__version__":

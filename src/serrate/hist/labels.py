@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from serrate.layouts.buffers import to_buffers
@@ -61,6 +60,8 @@ def _encode(values: Any) -> Sequence[NDArray[Any]]:
 
 
 def _look_up(*buffers: NDArray[Any]) -> Sequence[NDArray[Any]]:
+    import pyarrow.compute as pc  # Slow to import, and most histograms have no labels.
+
     strings, table = _strings(*buffers[:2]), _strings(*buffers[2:])
     return [pc.index_in(strings, table).fill_null(len(table)).to_numpy().astype(INDEX)]
 

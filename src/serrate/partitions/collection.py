@@ -160,6 +160,10 @@ class _Batch:
         # Now, since an error that came while the layer was pickled would be hard to read.
         _ = self._layer.job
 
+    def run(self, get: Callable[..., Any], options: Mapping[str, Any]) -> Any:
+        """Hand the tasks straight to a scheduler: dask's optimiser has nothing to do for them."""
+        return get(self._layer.job.tasks(), self._layer.name, **options)
+
     def __dask_graph__(self) -> HighLevelGraph:
         return self._layer.as_graph()
 
@@ -210,8 +214,12 @@ def compute_together(
     report = Report()
     if outputs:
         batch = _Batch(outputs, settings)
-        options = dask_options if foreign else _with_local_scheduler(dask_options)
-        ((values, report),), *computed = dask.base.compute(batch, *foreign, **options)
+        options = dict(dask_options)
+        get = None if foreign else _local_scheduler(options.pop("scheduler", None))
+        if get is None:
+            ((values, report),), *computed = dask.base.compute(batch, *foreign, **dask_options)
+        else:
+            (values, report), computed = batch.run(get, options), []
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))
     ours, theirs = iter(values), iter(computed)
@@ -222,11 +230,12 @@ def compute_together(
     return results, report
 
 
-def _with_local_scheduler(dask_options: dict[str, Any]) -> dict[str, Any]:
-    """Name the scheduler's function where dask would import `distributed` to look for a client."""
-    name = dask_options.get("scheduler")
-    if name is None:
-        name = dask.config.get("scheduler", None) or "threads"
-    if "distributed" in sys.modules or not isinstance(name, str) or name not in _LOCAL_SCHEDULERS:
-        return dask_options
-    return {**dask_options, "scheduler": _LOCAL_SCHEDULERS[name]}
+def _local_scheduler(given: object) -> Callable[..., Any] | None:
+    """Return the scheduler that dask would choose, if it is surely one within this process.
+
+    Asking dask would import `distributed`, only to look for a client.
+    """
+    name = dask.config.get("scheduler", None) if given is None else given
+    if name is None and "distributed" not in sys.modules:
+        name = "threads"
+    return _LOCAL_SCHEDULERS.get(name) if isinstance(name, str) else None
