@@ -130,7 +130,7 @@ def test_a_server_that_sometimes_fails_is_asked_again(tmp_path, monkeypatch):
     paths = [write(tmp_path, k) for k in range(3)]
     (expected,) = sr.compute(analyse(sr.from_parquet(paths)))
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Flaky, directory=tmp_path)) as server:
-        server.requests, server.fails = 0, lambda count, path: count % 23 in (1, 2)
+        server.requests, server.fails = 0, lambda count, path: count % 11 in (1, 2)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         urls = [f"http://127.0.0.1:{server.server_port}/{k}.parquet" for k in range(3)]
         try:

@@ -98,14 +98,20 @@ class Border:
             )
         lengths: dict[Path, int] = {(): rows}
         admitted: Buffers = {}
+        checked: dict[int, Path] = {}
         length = functools.partial(length_at, lengths, admitted)
         for key in sorted(self._dtypes, key=lambda key: len(key.path)):
             if key in buffers:
                 admitted[key] = buffer = np.ascontiguousarray(buffers[key], self._dtypes[key])
                 if len(buffer) != length(key.path):
                     self._corrupt(key, f"has {len(buffer)} values, not {length(key.path)}")
-                if key.role == "counts":
+                if key.role != "counts":
+                    continue
+                # The columns of a collection may all come with one buffer of counts.
+                if (first := checked.setdefault(id(buffer), key.path)) == key.path:
                     require_counts(buffer, self._stored.file.name, key.column)
+                else:
+                    lengths[*key.path, Items()] = length((*first, Items()))
             elif key.role != "valid":
                 if key in self.keys:
                     self._corrupt(key, "gave no values")

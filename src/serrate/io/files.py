@@ -1,11 +1,10 @@
-"""From the paths that a user gives to files, and from a file to its bytes."""
+"""From the paths that a user gives to files."""
 
 from __future__ import annotations
 
 import os
 import posixpath
 import re
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -126,58 +125,3 @@ def _below(pattern: str, path: str) -> list[str]:
 def _is_visible(parts: Sequence[str], asked: tuple[str, ...] = ()) -> bool:
     """Return whether no part starts like a hidden name, unless it starts as ``asked``."""
     return all(part.startswith(asked) or not part.startswith(_HIDDEN) for part in parts)
-
-
-class ByteRanges:
-    """A read-only file object that fetches exactly the bytes asked for.
-
-    It holds nothing open, and each thread has a position of its own, so tasks can share it.
-    """
-
-    closed = False
-
-    def __init__(self, file: File) -> None:
-        file.system.invalidate_cache(file.path)
-        self.file, self.size = file, file.system.size(file.path)
-        self._thread = threading.local()
-        self._whole: bytes | None = None
-        if self.size is None:
-            self._whole = file.system.cat_file(file.path)
-            self.size = len(self._whole)
-
-    def __repr__(self) -> str:
-        return self.file.name
-
-    def tell(self) -> int:
-        return getattr(self._thread, "position", 0)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._thread.position = int(offset) + (0, self.tell(), self.size)[whence]
-        return self.tell()
-
-    def read(self, length: int = -1) -> bytes:
-        start = self.tell()
-        stop = self.size if length < 0 else min(start + int(length), self.size)
-        if stop <= start:
-            return b""
-        self.seek(stop)
-        if self._whole is None:
-            data = self._fetch(start, stop)
-            if len(data) == stop - start:
-                return data
-            if len(data) != self.size:
-                raise OSError(f"asked for {stop - start} bytes at {start}, and got {len(data)}")
-            # HTTP lets a server ignore a range, and send everything.
-            self._whole = data
-        return self._whole[start:stop]
-
-    def _fetch(self, start: int, stop: int) -> bytes:
-        if not self.file.is_local:
-            return bytes(self.file.system.cat_file(self.file.path, start=start, end=stop))
-        # Through fsspec, opening a local file takes longer than reading a basket from it.
-        with open(self.file.path, "rb") as local:
-            local.seek(start)
-            return local.read(stop - start)
-
-    def close(self) -> None:
-        pass

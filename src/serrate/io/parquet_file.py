@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from serrate.io.errors import reading
-from serrate.io.files import ByteRanges, File
+from serrate.io.files import File
 from serrate.io.pages.decoder import Decoder
+from serrate.io.pages.framing import span_of
 from serrate.io.pages.levels import Lineage
 from serrate.io.parquet_footer import leaf_types, read_footer
+from serrate.io.ranges import ByteRanges
 from serrate.io.stored import (
     Buffers,
     StoredFile,
@@ -39,9 +42,8 @@ class ParquetFile(StoredFile):
     def __init__(self, file: File) -> None:
         self.file, self.refused = file, {}
         with reading(file.name):
-            self._bytes = (
-                pa.OSFile(file.path) if file.is_local else pa.PythonFile(ByteRanges(file), mode="r")
-            )
+            self._remote = remote = None if file.is_local else ByteRanges(file)
+            self._bytes = pa.PythonFile(remote, mode="r") if remote else pa.OSFile(file.path)
             self._footer = footer = read_footer(self._bytes)
         self._groups, self._starts, self._fields = footer.groups, footer.starts, footer.fields
         self._notes, self._is_bare, self.rows = footer.notes, footer.is_bare, footer.starts[-1]
@@ -120,18 +122,33 @@ class ParquetFile(StoredFile):
         runs = self._runs(leaves, columns, groups)
         decoder = None if witnesses else self._decoder({numbers[p]: p for p in leaves}, keys)
         if decoder and decoder.suits([self._groups[k] for k in groups]):
-            # Each read from a server is a round trip. From a disk, single pages stay in cache.
-            window = 0 if self.file.is_local else _MOST_HELD // len(columns)
             for run, rows in runs:
-                yield from decoder.read(self._bytes, [self._groups[k] for k in run], rows, window)
+                with self._near(columns, run) as is_near:
+                    # A read from a server is a round trip. Otherwise, single pages stay in cache.
+                    window = 0 if is_near else _MOST_HELD // len(columns)
+                    yield from decoder.read(
+                        self._bytes, [self._groups[k] for k in run], rows, window
+                    )
             return
         names = [self._footer.metadata.schema.column(k).path for k in columns]
         parquet = self._arrow_reader(columns, groups)
         for run, rows in runs:
-            for batch in parquet.iter_batches(rows, run, names, use_threads=False):
-                if batch.num_rows:
-                    array = self._as_rows(batch, witnesses)
-                    yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+            with self._near(columns, run):
+                for batch in parquet.iter_batches(rows, run, names, use_threads=False):
+                    if batch.num_rows:
+                        array = self._as_rows(batch, witnesses)
+                        yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+
+    @contextmanager
+    def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
+        """Fetch some remote column chunks if they fit in memory; tell whether reads are cheap."""
+        if self._remote is None:
+            yield True
+            return
+        spans = [span_of(self._groups[k].column(column)) for k in groups for column in columns]
+        fits = sum(stop - start for start, stop in spans) <= _MOST_HELD
+        with self._remote.holding(spans if fits else []):
+            yield fits
 
     def _arrow_reader(self, columns: Sequence[int], groups: Sequence[int]) -> pq.ParquetFile:
         sizes = (

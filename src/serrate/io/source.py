@@ -258,7 +258,7 @@ class FileReader:
             if key.role != origin.role:
                 require_counts(buffer, file, origin.column)
             for sibling in siblings:
-                if not np.array_equal(buffers[sibling], buffer):
+                if buffers[sibling] is not buffer and not np.array_equal(buffers[sibling], buffer):
                     row = int(np.argmax(buffers[sibling] != buffer))
                     raise ValueError(
                         f"columns {origin.column!r} and {sibling.column!r} have lists of "

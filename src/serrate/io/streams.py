@@ -11,7 +11,8 @@ from typing import IO, Any
 from fsspec.compression import compr
 from fsspec.utils import infer_compression
 
-from serrate.io.files import ByteRanges, File
+from serrate.io.files import File
+from serrate.io.ranges import ByteRanges
 
 _REQUEST_BYTES = 4 << 20
 

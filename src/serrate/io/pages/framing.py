@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from serrate.io.pages.thrift import Struct, read_struct, read_varint
+from serrate.io.ranges import Span
 
 CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "ZSTD": "zstd"}
 """Those for which a page that is shorter than its header says can be told."""
@@ -54,6 +55,12 @@ def split_prefixed(data: memoryview) -> tuple[memoryview, memoryview]:
     return split(rest, int.from_bytes(size, "little"))
 
 
+def span_of(chunk: pq.ColumnChunkMetaData) -> Span:
+    """Return where a column chunk lies in its file."""
+    start = min(chunk.data_page_offset, chunk.dictionary_page_offset or 2**63)
+    return start, start + chunk.total_compressed_size
+
+
 class ColumnChunk:
     """One column of one row group, read a page or else ``window`` bytes at a time."""
 
@@ -68,8 +75,7 @@ class ColumnChunk:
         self._has_levels = column.max_repetition_level > 0, column.max_definition_level > 0
         codec = CODECS[chunk.compression]
         self._codec, self._is_snappy = codec and pa.Codec(codec), codec == "snappy"
-        self._at = min(chunk.data_page_offset, chunk.dictionary_page_offset or 2**63)
-        self._end = self._at + chunk.total_compressed_size
+        self._at, self._end = span_of(chunk)
         self._held = _NOTHING
         if not 0 <= self._at <= self._end <= file.size():
             raise ValueError("a column lies outside the file")

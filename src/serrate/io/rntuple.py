@@ -1,0 +1,95 @@
+"""One RNTuple, read through uproot."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+from serrate.io.files import File
+from serrate.io.stored import Buffers, StoredFile, StoredLeaf, leaf_paths, steps
+from serrate.io.uproot_arrays import type_of_form, wanted_buffers
+from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.types import RecordType, Type
+
+
+class NTuple(StoredFile):
+    """An RNTuple. Its columns are its top-level fields."""
+
+    def __init__(self, file: File, ntuple: Any) -> None:
+        self.file, self.rows, self.refused = file, int(ntuple.num_entries), {}
+        self._ntuple = ntuple
+        self._columns = dict.fromkeys(ntuple.keys(recursive=False))
+        self._fields = set(ntuple.keys())
+
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        contents: dict[str, Type] = {}
+        names = [name for name in self._columns if columns is None or name in columns]
+        # uproot goes through every field for each request, so ask for all and halve on failure.
+        pending = [names] if names else []
+        while pending:
+            names = pending.pop()
+            try:
+                form, _ = self._ntuple.to_akform(filter_field=_among(names))
+                contents.update({name: type_of_form(form.content(name)) for name in names})
+            except Exception as error:  # uproot has many ways to say that it cannot read a class.
+                if len(names) == 1:
+                    self.refused[names[0]] = " ".join(str(error).split())[:200]
+                else:
+                    pending += [names[len(names) // 2 :], names[: len(names) // 2]]
+        return RecordType(contents)
+
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        return {
+            path: StoredLeaf(self._field(path), _item_size(type, path)) for path in leaf_paths(type)
+        }
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        pages: Counter[int] = Counter()
+        for cluster in self._ntuple.page_link_list:
+            for column, link in enumerate(cluster):
+                pages[column] += sum(page.locator.num_bytes for page in link.pages)
+        # A projected field has no pages of its own, but stands for those of another.
+        owners = [(column.field_id, k) for k, column in enumerate(self._ntuple.column_records)]
+        owners += [(each.field_id, each.physical_id) for each in self._ntuple.alias_column_records]
+        fields, wanted = self._ntuple.field_records, set(type.fields)
+        sizes: Counter[Path] = Counter()
+        for field, column in owners:
+            while fields[field].parent_field_id != field:
+                field = fields[field].parent_field_id
+            if fields[field].field_name in wanted:
+                sizes[fields[field].field_name,] += pages[column]
+        return sizes
+
+    def _field(self, path: Path) -> str:
+        """Return the innermost field on a path that uproot can read on its own."""
+        names = (BufferKey(path[:depth], "data").column for depth in range(len(path), 0, -1))
+        return next(name for name in names if name in self._fields)
+
+    def boundaries(self) -> Sequence[int]:
+        sizes = (int(cluster.num_entries) for cluster in self._ntuple.cluster_summaries)
+        return sorted({0, *accumulate(sizes)})
+
+    def read(
+        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+    ) -> Iterator[tuple[int, Buffers]]:
+        fields = _among([self._field(path) for path in leaves])
+        # uproot decodes whole clusters, so nothing is gained by smaller chunks.
+        for low, high in pairwise(cut for cut in self.boundaries() if start <= cut <= stop):
+            array = self._ntuple.arrays(
+                filter_field=fields, entry_start=low, entry_stop=high, array_cache=None
+            )
+            yield high - low, wanted_buffers(array, (), keys)
+
+
+def _among(names: Collection[str]) -> Any:
+    wanted = set(names)
+    return lambda field: field.path in wanted
+
+
+def _item_size(type: Type, path: Path) -> int:
+    """Return a guess at a leaf's size: its items' width, and more for each step down to it."""
+    for step in path:
+        type = steps(type)[step]
+    return 16 * len(path) + getattr(getattr(type, "dtype", None), "itemsize", 8)

@@ -1,0 +1,72 @@
+"""ROOT's compressed blocks: nine bytes that give a codec and two sizes, then the codec's stream."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import uproot
+import xxhash
+from numpy.typing import NDArray
+
+_HEADER, _LZ4_CHECKSUM = 9, 8
+_ZSTD_DESCRIPTOR, _ZSTD_HAS_CHECKSUM = 4, 0x04
+# zstd decodes up to 128 KiB at a time, so stopping short of the end by less seldom saves anything.
+_WORTH_SKIPPING = 1 << 16
+
+_ZSTD, _LZ4 = pa.Codec("zstd"), uproot.LZ4(1)
+
+
+def _lz4(stream: memoryview, size: int) -> Any:
+    checksum, stream = stream[:_LZ4_CHECKSUM], stream[_LZ4_CHECKSUM:]
+    if xxhash.xxh64_digest(stream) != checksum:
+        raise ValueError("a block does not match its checksum")
+    return _LZ4.decompress(stream, size)
+
+
+# Going through uproot honours its choice of a faster library for zlib.
+_CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
+    b"ZL": uproot.ZLIB(1).decompress,
+    b"XZ": uproot.LZMA(1).decompress,
+    b"L4": _lz4,
+    b"ZS": _ZSTD.decompress,
+}
+
+
+def decompress(stored: memoryview, size: int) -> NDArray[np.uint8]:
+    """Return the ``size`` bytes that some blocks hold. Bytes that would not shrink have none."""
+    if len(stored) == size:
+        return np.frombuffer(stored, np.uint8)
+    parts = []
+    while stored:
+        codec, stream, own_size = _first_block(stored)
+        parts.append(np.frombuffer(_CODECS[codec](stream, own_size), np.uint8))
+        if len(parts[-1]) != own_size:
+            raise ValueError(f"a block holds {len(parts[-1])} bytes, not {own_size}")
+        stored = stored[_HEADER + len(stream) :]
+    if (found := sum(map(len, parts))) != size:
+        raise ValueError(f"its blocks hold {found} bytes, not {size}")
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def decompress_start(stored: memoryview, size: int, wanted: int) -> NDArray[np.uint8]:
+    """Return at least the first ``wanted`` bytes, skipping the rest if that skips no checksum."""
+    if len(stored) != size and size - wanted >= _WORTH_SKIPPING:
+        codec, stream, own_size = _first_block(stored)
+        if (codec, own_size) == (b"ZS", size) and not stream[_ZSTD_DESCRIPTOR] & _ZSTD_HAS_CHECKSUM:
+            start = pa.CompressedInputStream(pa.BufferReader(stream), "zstd").read_buffer(wanted)
+            if len(start) == wanted:
+                return np.frombuffer(start, np.uint8)
+    return decompress(stored, size)
+
+
+def _first_block(stored: memoryview) -> tuple[bytes, memoryview, int]:
+    """Return a block's codec, its stream, and the size of what that holds."""
+    codec, end = bytes(stored[:2]), _HEADER + int.from_bytes(stored[3:6], "little")
+    if codec not in _CODECS:
+        raise ValueError(f"a block has the unknown compression {codec!r}")
+    if end > len(stored):
+        raise ValueError("a block is cut short")
+    return codec, stored[_HEADER:end], int.from_bytes(stored[6:_HEADER], "little")
