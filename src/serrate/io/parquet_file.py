@@ -33,7 +33,6 @@ from serrate.layouts.types import OptionType, RecordType, Type
 
 _MOST_HELD = 64 << 20
 _LEAST_BUFFER = 1 << 16
-_SAMPLED_GROUPS = 8
 
 
 class ParquetFile(StoredFile):
@@ -91,12 +90,8 @@ class ParquetFile(StoredFile):
         }
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
-        sample = self._groups[:_SAMPLED_GROUPS]
         return {
-            path: StoredLeaf(
-                BufferKey(path, "data").column,
-                sum(group.column(k).total_compressed_size for group in sample),
-            )
+            path: StoredLeaf(BufferKey(path, "data").column, self._footer.sampled_size(k))
             for path, k in self._column_numbers(type).items()
         }
 

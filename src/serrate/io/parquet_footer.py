@@ -16,6 +16,7 @@ from serrate.layouts.types import Type
 _FIRST_READ = 1 << 16
 _TRAILER = 8
 _KEPT_FOOTERS = 4
+_SAMPLED_GROUPS = 8
 
 
 class Footer:
@@ -33,6 +34,7 @@ class Footer:
         self.first_column = dict(zip(schema.names, firsts, strict=False))
         self._repeated = {name for name, times in Counter(schema.names).items() if times > 1}
         self._types: dict[str, Type] = {}
+        self._sizes: dict[int, int] = {}
 
     def column_type(self, name: str) -> Type:
         """Return the type of a top-level column."""
@@ -41,6 +43,13 @@ class Footer:
         if name not in self._types:
             self._types[name] = type_from_arrow(self.fields[name], self.notes.columns.get(name))
         return self._types[name]
+
+    def sampled_size(self, column: int) -> int:
+        """Return the stored bytes of a numbered leaf column in the first few row groups."""
+        if column not in self._sizes:
+            sample = self.groups[:_SAMPLED_GROUPS]
+            self._sizes[column] = sum(each.column(column).total_compressed_size for each in sample)
+        return self._sizes[column]
 
 
 # The key is the footer itself, which is read every time, so an entry cannot be stale.

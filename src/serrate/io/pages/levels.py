@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from serrate.io.pages.framing import Page
 from serrate.io.pages.native import count_items, unpack_bytes
+from serrate.io.pages.thrift import read_varint
 from serrate.layouts.arrow import plain_type
 from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.program.functions import BOOL, DType
@@ -19,6 +20,7 @@ from serrate.program.functions import BOOL, DType
 Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
 """The values in pages, by their definition levels as stored, highest level and entries."""
 
+_LONGEST_RUN = 6
 _OTHER_NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
 _STORED = {"BOOLEAN": "?", "INT32": "i4", "INT64": "i8", "FLOAT": "f4", "DOUBLE": "f8"}
 
@@ -79,6 +81,10 @@ class Levels:
     def __init__(self, page: Page, lineage: Lineage) -> None:
         self._page, self._floors, self._highest = page, lineage.floors, lineage.highest
         self._deepest = len(lineage.floors) - 1
+        # Most writers make every column nullable, and most columns then hold no null.
+        self._is_full = not self._highest or _is_one_run(
+            page.definitions, self._highest, page.entries
+        )
 
     @cached_property
     def _definitions(self) -> NDArray[np.uint8]:
@@ -101,12 +107,14 @@ class Levels:
 
     def valid(self, place: Place) -> NDArray[np.bool_]:
         """Return an option's mask. An item under a missing one counts as present."""
+        if self._is_full and place.depth == self._deepest:
+            return np.ones(self._page.entries, BOOL)
         starts, valid = self._starts(place.depth), self._definitions != place.defined - 1
         return np.ones(np.count_nonzero(starts), BOOL) if valid.all() else valid[starts]
 
     def count_values(self, tallies: Tallies) -> int:
         """Return how many values the page holds. A sibling has often had the same levels."""
-        if not self._highest:
+        if self._is_full:
             return self._page.entries
         key = bytes(self._page.definitions), self._highest, self._page.entries
         if key not in tallies:
@@ -115,7 +123,7 @@ class Levels:
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Return the page's values, with zeros for the items that are missing."""
-        if self._highest == self._floors[-1]:
+        if self._is_full or self._highest == self._floors[-1]:
             return values
         starts = self._starts(self._deepest)
         if (items := np.count_nonzero(starts)) == len(values):
@@ -123,6 +131,13 @@ class Levels:
         spread = np.zeros(items, values.dtype)
         spread[self._definitions[starts] == self._highest] = values
         return spread
+
+
+def _is_one_run(runs: memoryview, level: int, count: int) -> bool:
+    """Return whether some encoded levels are one level, repeated so many times."""
+    if not 2 <= len(runs) <= _LONGEST_RUN or runs[-1] != level:
+        return False
+    return runs[-2] < 0x80 and read_varint(runs, 0) == (count << 1, len(runs) - 1)
 
 
 def _unpack(runs: memoryview, highest: int, count: int) -> NDArray[np.uint8]:

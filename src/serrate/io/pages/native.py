@@ -168,9 +168,11 @@ def _write_lookup(code: Function, itemsize: int) -> None:
             out[k] = entry
 
     def packed(out: Memory, source: Memory, wanted: Value) -> None:
-        with code.count(0, wanted.at_most(_GROUP)) as k:
-            bit = k * runs.width
+        for k in range(_GROUP):
+            bit = runs.width * k
             index = _word(source + (bit >> 3)) >> (bit & 7) & _low_bits(runs.width)
+            # A run is padded to a whole group, with any bits.
+            index = (wanted > k).select(index, 0)
             largest.value = largest.value.at_least(index)
             out[k] = dictionary[index.at_most(last)]
 

@@ -31,10 +31,11 @@ def read_struct(data: memoryview, at: int = 0) -> tuple[Struct, int]:
             zigzag, at = read_varint(data, at)
             number = zigzag >> 1
         if _I16 <= kind <= _I64:
-            zigzag, at = read_varint(data, at)
+            # Most integers are of one byte, and a call costs more than the rest of this loop.
+            zigzag, at = (data[at], at + 1) if data[at] <= 0x7F else read_varint(data, at)
             fields[number] = (zigzag >> 1) ^ -(zigzag & 1)
         elif kind == _BINARY:
-            size, at = read_varint(data, at)
+            size, at = (data[at], at + 1) if data[at] <= 0x7F else read_varint(data, at)
             at += size
         elif kind == _STRUCT:
             fields[number], at = read_struct(data, at)
