@@ -4,7 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 import uproot
 
-import serrate.physics.nanoaod  # noqa: F401
+import serrate as sr
+import serrate.physics.nanoaod
 from serrate.layouts.buffers import BufferKey
 from tests.io.sources import chunks_of, keys_of, public, rows_of, same_rows, source_of
 
@@ -76,3 +77,18 @@ def test_awkward_names_lose_no_column(tmp_path):
 def test_a_counter_for_each_column_is_understood(tmp_path):
     source = flat(tmp_path, nJet_pt=[1], Jet_pt=[[1.0]], nJet_id=[1], Jet_id=[[2]])
     assert rows_of(source) == [{"Jet": [{"pt": 1.0, "id": 2}]}]
+
+
+@pytest.mark.parametrize("schema", [None, "nanoaod"])
+def test_a_skim_keeps_collections_whose_names_have_an_underscore(tmp_path, schema):
+    multi = {"nProton_multiRP": [1, 0], "Proton_multiRP_xi": [[0.5], []]}
+    single = {"nProton_singleRP": [2, 1], "Proton_singleRP_xi": [[1.0, 2.0], [3.0]]}
+    pq.write_table(pa.table(multi | single), tmp_path / "flat.parquet")
+    events = sr.from_parquet(tmp_path / "flat.parquet", schema="nanoaod")
+    sr.to_parquet(events, tmp_path / "skim").compute(scheduler="sync")
+    skim = sr.from_parquet(tmp_path / "skim", schema=schema)
+    assert skim.type.content == events.type.content
+    assert skim.compute(scheduler="sync").to_list() == [
+        {"Proton_multiRP": [{"xi": 0.5}], "Proton_singleRP": [{"xi": 1.0}, {"xi": 2.0}]},
+        {"Proton_multiRP": [], "Proton_singleRP": [{"xi": 3.0}]},
+    ]

@@ -47,7 +47,8 @@ def arrange(columns: Mapping[str, Any]) -> dict[str, str | Group]:
         # A counter may mark a longer prefix, as nProton_multiRP does.
         counted = [prefix for prefix in prefixes if f"n{prefix}" in counters]
         prefix = counted[-1] if counted else next(iter(prefixes), column)
-        if prefix in columns or (counted and column not in lists):
+        # A column of records, as in a skim, is grouped already.
+        if prefix in columns or columns[column].fields or (counted and column not in lists):
             prefix = column
         members[prefix][_RENAMED.get(column, column[len(prefix) + 1 :])] = column
     return {
