@@ -195,6 +195,8 @@ class Standard(HoldsLayout):
         return dlpack.device_of_buffer(dlpack.exportable(self._layout)[0].data)
 
     def __getitem__(self, where: Any, /) -> Any:
+        if type(where) is str and not self._is_standard:
+            return cast(Any, super()).__getitem__(where)
         parts = where if isinstance(where, tuple) else (where,)
         is_mask = self._is_standard and len(parts) == 1 and _is_rectangular_mask(parts[0])
         if is_mask and not ragged_axes(self._layout):

@@ -12,6 +12,7 @@ from serrate.backends.base import Bindings, Run, RunOptions
 from serrate.nplikes.base import NumpyLike, Value
 from serrate.nplikes.numpy import NUMPY, failed_details
 from serrate.program.failure import CheckFailedError, TooLargeError
+from serrate.program.functions import evaluate_unguarded
 from serrate.program.node import Node
 from serrate.program.program import Program
 
@@ -57,34 +58,49 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
     values: dict[Node, Any] = {}
     sizes: dict[Node, int] = {}
     live = 0
-    for node in program.nodes:
-        op, args = node.op, [*map(values.__getitem__, node.args)]
-        length = None if node.length is None else values[node.length]
-        if op in ("input", "parameter"):
-            values[node] = bindings[node.params[-1]]
-        elif op == "accumulate":
-            values[node] = (*args, length)
-        elif op == "check" and not np.all(args[1]):
-            raise CheckFailedError(node.params[0], failed_details(args[1], args[2:]), node.source)
-        else:
+    users_warnings = np.geterr()
+    with np.errstate(all="ignore"):
+        for node in program.nodes:
+            op, args = node.op, [*map(values.__getitem__, node.args)]
+            length = None if node.length is None else values[node.length]
             if length is not None and (op == "map" or _takes_room(node)):
                 sizes[node] = size = int(length) * node.dtype.itemsize
                 live += size
                 if live > memory_limit:
                     raise TooLargeError(live, memory_limit, node.source)
-            values[node] = evaluate_node(NUMPY, node, args, length)
-        for operand in node.operands:
-            if last_user.get(operand) is node:
-                values.pop(operand, None)
-                live -= sizes.pop(operand, 0)
+            if op == "map":
+                values[node] = evaluate_unguarded(node.params[0], args, node.dtype)
+            elif op == "call":
+                with np.errstate(**users_warnings):
+                    values[node] = evaluate_node(NUMPY, node, args, length)
+            else:
+                values[node] = _value(node, args, length, bindings)
+            for operand in node.operands:
+                if last_user.get(operand) is node:
+                    values.pop(operand, None)
+                    live -= sizes.pop(operand, 0)
     return [values[output] for output in program.outputs]
+
+
+def _value(node: Node, args: Sequence[Value], length: Any, bindings: Bindings) -> Value:
+    match node.op:
+        case "input" | "parameter":
+            return bindings[node.params[-1]]
+        case "accumulate":
+            return (*args, length)
+        case "check":
+            if not np.all(args[1]):
+                details = failed_details(args[1], args[2:])
+                raise CheckFailedError(node.params[0], details, node.source)
+            return args[0]
+    return evaluate_node(NUMPY, node, args, length)
 
 
 def _takes_room(node: Node) -> bool:
     """Return whether a buffer counts against the limit. Earlier results, even joined, do not."""
     if node.op == "concat":
         return any(arg.op != "parameter" for arg in node.args)
-    return node.op not in ("check", "constant", "pick")
+    return node.op not in ("input", "parameter", "accumulate", "check", "constant", "pick")
 
 
 class InterpretedRun(Run):

@@ -57,7 +57,8 @@ class Layout:
 
     def fitted(self, length: Scalar) -> Layout:
         """Return the same items under another expression for their number."""
-        return self if self.xp.same(self.length, length) else self.slice(0, length)
+        is_fit = self.length is length or self.xp.same(self.length, length)
+        return self if is_fit else self.slice(0, length)
 
     def with_parameters(self, parameters: Parameters) -> Self:
         """Return the same items with other parameters."""
@@ -77,8 +78,9 @@ class Layout:
         return is_string(self.parameters)
 
 
-# Leaves of one dtype share their type, and so all that has been worked out from it.
+# The commonest layouts share their types, and so all that has been worked out from those.
 _plain = functools.cache(LeafType)
+_plain_list = functools.cache(lambda dtype: ListType(_plain(dtype)))
 
 
 class Leaf(Layout):
@@ -160,7 +162,10 @@ class List(Lists):
         return cls(Segments(content.xp, counts), content, parameters)
 
     def _type(self) -> Type:
-        return ListType(self.content.type, self.parameters)
+        content = self.content
+        if type(content) is Leaf and not (self.parameters or content.parameters or content.unknown):
+            return _plain_list(content.data.dtype)
+        return ListType(content.type, self.parameters)
 
     def take(self, index: Buffer) -> List:
         return List(self.segments.take(index), self.content, self.parameters)

@@ -44,11 +44,6 @@ _WIDEST: dict[str, DType] = {
 _integer_limits = functools.cache(np.iinfo)
 
 
-@np.errstate(over="ignore")
-def _typed(number: complex, dtype: DType) -> Scalar:
-    return np.asarray(number, dtype)[()]
-
-
 def _named_map(function: str) -> Callable[..., Value]:
     def method(self: NumpyLike, *operands: Value) -> Value:
         return self.map(function, *operands)
@@ -112,13 +107,22 @@ class NumpyLike(abc.ABC):
                 return exact
         if function in COMPARISONS and int in map(type, operands):
             operands = self._comparable(*operands)
-        kinds: Any = tuple([type(x) if type(x) in _WEAK else self.dtype(x) for x in operands])
-        dtypes = signature(function, kinds)
+        kinds: Any = []
+        for operand in operands:
+            cls = type(operand)
+            kinds.append(cls if cls in _WEAK else BOOL if cls is bool else operand.dtype)
+        dtypes = signature(function, tuple(kinds))
         cast = list(operands)
         for position, operand in enumerate(operands):
-            if kinds[position] is not dtypes[position] or type(operand) is bool:
+            if type(operand) in _PYTHON_SCALARS:
+                cast[position] = self._literal(operand, dtypes[position])
+            elif kinds[position] is not dtypes[position]:
                 cast[position] = self.astype(operand, dtypes[position])
         return self.apply(function, cast, dtypes[-1])
+
+    def _literal(self, number: complex, dtype: DType) -> Scalar:
+        """Return a Python scalar as an operand for `apply`."""
+        return self.astype(number, dtype)
 
     def _exact_power(self, base: Value, exponent: float) -> Value | None:
         """NumPy's own loop takes these short cuts for a scalar exponent."""
@@ -143,7 +147,8 @@ class NumpyLike(abc.ABC):
         """Return a value converted to a dtype."""
         dtype = np.dtype(dtype)
         if type(value) in _PYTHON_SCALARS:
-            return _typed(value, dtype)
+            with np.errstate(over="ignore"):
+                return np.asarray(value, dtype)[()]
         return value if value.dtype == dtype else self.apply("cast", [value], dtype)
 
     def bitcast(self, value: Value, dtype: DTypeLike) -> Value:

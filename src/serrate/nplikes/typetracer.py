@@ -56,8 +56,14 @@ class TypeTracer(NumpyLike):
         return build.spread(as_node(value), as_node(length))
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
-        nodes = tuple(map(as_node, operands))
+        nodes = tuple([x if type(x) is Node else as_node(x) for x in operands])
         return build.node("map", nodes, (function,), dtype, _one_length(function, nodes))
+
+    def _literal(self, number: complex, dtype: DType) -> Scalar:
+        # With its spelling, since 0.0 equals -0.0.
+        return _literal(
+            number, dtype, "" if number and type(number) is not complex else repr(number)
+        )
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         dtype = values.dtype
@@ -172,17 +178,12 @@ def as_node(value: Value) -> Node:
     """Return a node as it is, and a Python or NumPy scalar as a constant."""
     if type(value) is Node:
         return value
-    if type(value) is int:
-        return build.integer(value)
-    if isinstance(value, np.number):
-        # By its bits, since 0.0 equals -0.0.
-        return _number(value.dtype, value.tobytes())
-    return build.constant(value)
+    return build.integer(value) if type(value) is int else build.constant(value)
 
 
-@functools.lru_cache(maxsize=1024)
-def _number(dtype: DType, bits: bytes) -> Node:
-    return build.constant(np.frombuffer(bits, dtype)[0])
+@functools.lru_cache(maxsize=1024, typed=True)
+def _literal(number: complex, dtype: DType, spelling: str) -> Node:
+    return build.constant(TYPETRACER.astype(number, dtype))
 
 
 def _one_length(what: str, nodes: Sequence[Node]) -> Node | None:

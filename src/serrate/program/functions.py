@@ -51,6 +51,11 @@ def signature(function: str, operands: tuple[DType | type, ...]) -> tuple[DType,
 @np.errstate(all="ignore")
 def evaluate(function: str, operands: Sequence[Any], dtype: DType) -> Any:
     """Apply a function to NumPy arrays and scalars that already have its operand dtypes."""
+    return evaluate_unguarded(function, operands, dtype)
+
+
+def evaluate_unguarded(function: str, operands: Sequence[Any], dtype: DType) -> Any:
+    """Like `evaluate`, for a caller that has silenced NumPy's floating-point warnings itself."""
     match function:
         case "where":
             return np.where(*operands)[()]

@@ -41,22 +41,25 @@ class Inputs:
 
 
 def combine_alike(
-    inputs: Sequence[Any], function: Callable[[Leaf, list[Any]], Layout]
+    inputs: Sequence[Any], function: Callable[[Leaf, list[Any], Present], Layout]
 ) -> Array | None:
     """Combine inputs that need no broadcasting, as most do; for any others, return None.
 
-    ``function`` gets the first leaf, and the inputs with a leaf in place of each array.
+    ``function`` gets the first leaf, the inputs with a leaf for each array, and which are present.
     """
-    layouts = []
-    for value in inputs:
+    layouts, places = [], []
+    for place, value in enumerate(inputs):
         if type(value) is Array and not (value._is_item or value._is_standard):
             layouts.append(value._layout)
+            places.append(place)
         elif not isinstance(value, _SCALARS):
             return None
 
-    def at_leaves(leaves: Sequence[Leaf]) -> Layout:
-        rest = iter(leaves)
-        return function(leaves[0], [next(rest) if type(x) is Array else x for x in inputs])
+    def at_leaves(leaves: Sequence[Leaf], present: Present) -> Layout:
+        operands = list(inputs)
+        for position, place in enumerate(places):
+            operands[place] = leaves[position]
+        return function(leaves[0], operands, present)
 
     layout = map_alike(layouts, at_leaves) if layouts else None
     return None if layout is None else Array._of(layout)

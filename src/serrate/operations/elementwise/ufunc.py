@@ -36,8 +36,8 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             "Assign the result, as in x = x + y, and choose among values with sr.where."
         )
 
-    def at_leaves(first: Leaf, operands: Sequence[Any]) -> Leaf:
-        return Leaf(first.xp, run_ufunc(ufunc, operands, None, options)[0])
+    def at_leaves(first: Leaf, operands: Sequence[Any], present: Present) -> Leaf:
+        return Leaf(first.xp, run_ufunc(ufunc, operands, present, options)[0])
 
     if ufunc.nout == 1 and (alike := combine_alike(inputs, at_leaves)) is not None:
         return alike

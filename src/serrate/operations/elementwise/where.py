@@ -13,7 +13,7 @@ from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
-from serrate.layouts.layout import Layout, Leaf, Record, masked, unmask
+from serrate.layouts.layout import Layout, Leaf, List, Option, Record, masked, unmask
 from serrate.layouts.merge import as_mask, choose
 from serrate.operations.elementwise._numbers import combine_alike
 from serrate.operations.registration import operation
@@ -46,15 +46,23 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
         valid, truth = flags
         return [masked(valid, choose(truth, inner[1], inner[2], mergebool))]
 
-    def at_leaves(first: Leaf, operands: Sequence[Any]) -> Layout:
+    def at_leaves(first: Leaf, operands: Sequence[Any], _: Present) -> Layout:
         flags, chosen, other = [x if isinstance(x, Leaf) else _spread(x, first) for x in operands]
         return choose(first.xp.astype(flags.data, BOOL), chosen, other, mergebool)
 
-    if (alike := combine_alike([condition, *choices], at_leaves)) is not None:
+    # A choice that is missing does not make the result so.
+    is_total = not any(type(x) is Array and _may_be_missing(x._layout) for x in choices)
+    if is_total and (alike := combine_alike([condition, *choices], at_leaves)) is not None:
         return alike
     layouts, is_item = to_operands([condition, *choices])
     (result,) = broadcast(line_up(layouts), at_condition)
     return wrap(still_rectangular(result, layouts), is_item)
+
+
+def _may_be_missing(layout: Layout) -> bool:
+    while isinstance(layout, List):
+        layout = layout.content
+    return isinstance(layout, Option)
 
 
 def _spread(scalar: Any, like: Leaf) -> Leaf:
