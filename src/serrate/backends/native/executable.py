@@ -164,10 +164,6 @@ class Executable:
                 call(routines.searchsorted, dtype, *node.params)
             case "reduce" if node.params[0] in ("sum", "min", "max") and dtype == BOOL:
                 call(segments.reduce_booleans, node.params[0], node.dtype)
-            case "reduce" if node.params[0] == "sum" and dtype.kind != "f":
-                self._allocate_like(_SCRATCH[0], reads[0])
-                call(segments.sum_integers, dtype, extra=_SCRATCH[:1])
-                self._add(Routine(driver.release), _SCRATCH[0])
             case "reduce":
                 call(segments.reduce, node.params[0], dtype, node.dtype)
             case "argsort":

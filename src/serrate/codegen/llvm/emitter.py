@@ -28,8 +28,10 @@ _METADATA = """
 """
 
 
-def type_of(dtype: DType) -> str:
+def type_of(dtype: DType, lanes: int = 1) -> str:
     """Return the LLVM type of a value in a register."""
+    if lanes > 1:
+        return f"<{lanes} x {type_of(dtype)}>"
     if dtype.kind == "f":
         return "float" if dtype.itemsize == 4 else "double"
     return {"b": "i1", "O": "ptr"}.get(dtype.kind) or f"i{8 * dtype.itemsize}"
@@ -38,24 +40,41 @@ def type_of(dtype: DType) -> str:
 def _operator(signed: str, unsigned: str, floating: str = "") -> Callable[[Value, Operand], Value]:
     def method(self: Value, other: Operand) -> Value:
         opcode = {"i": signed, "f": floating}.get(self.dtype.kind, unsigned)
-        right = self.code.lift(other, self.dtype)
-        return self.code.emit(
-            BOOL if "cmp" in opcode else self.dtype, f"{opcode} {self}, {right.name}"
-        )
+        dtype = BOOL if "cmp" in opcode else self.dtype
+        return self.code.emit(dtype, f"{opcode} {self}, {self.like(other).name}", self.lanes)
 
     return method
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """A register or a constant. Its operators are the machine's, chosen by its dtype."""
+    """A register or a constant. Its operators are the machine's, chosen by its dtype.
+
+    With several ``lanes`` it is a vector, and everything is done to each lane.
+    """
 
     code: Function
     dtype: DType
     name: str
+    lanes: int = 1
 
     def __str__(self) -> str:
-        return f"{type_of(self.dtype)} {self.name}"
+        return f"{self.type} {self.name}"
+
+    @property
+    def type(self) -> str:
+        """The LLVM type."""
+        return type_of(self.dtype, self.lanes)
+
+    @property
+    def suffix(self) -> str:
+        """The type as the name of an intrinsic spells it."""
+        vector = f"v{self.lanes}" if self.lanes > 1 else ""
+        return f"{vector}{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
+
+    def like(self, number: Operand, dtype: DType | None = None) -> Value:
+        """Return a Python number as a constant with these lanes, and by default this dtype."""
+        return self.code.lift(number, self.dtype if dtype is None else dtype, self.lanes)
 
     __add__ = _operator("add", "add", "fadd")
     __sub__ = _operator("sub", "sub", "fsub")
@@ -81,13 +100,13 @@ class Value:
 
     def convert(self, opcode: str, dtype: DType) -> Value:
         """Apply one of LLVM's conversions."""
-        return self.code.emit(dtype, f"{opcode} {self} to {type_of(dtype)}")
+        return self.code.emit(dtype, f"{opcode} {self} to {type_of(dtype, self.lanes)}", self.lanes)
 
     def select(self, chosen: Operand, other: Operand) -> Value:
         """Return one of two values by this condition, without a branch where the CPU can."""
         dtype = next((x.dtype for x in (chosen, other) if isinstance(x, Value)), INDEX)
-        chosen, other = self.code.lift(chosen, dtype), self.code.lift(other, dtype)
-        return self.code.emit(dtype, f"select {self}, {chosen}, {other}, !unpredictable !0")
+        text = f"select {self}, {self.like(chosen, dtype)}, {self.like(other, dtype)}"
+        return self.code.emit(dtype, f"{text}, !unpredictable !0", self.lanes)
 
     def at_most(self, limit: Operand) -> Value:
         """Return the smaller of two integers."""
@@ -99,8 +118,29 @@ class Value:
 
     def intrinsic(self, name: str, *others: Value) -> Value:
         """Call an LLVM intrinsic whose result is of this value's type."""
-        suffix = f"{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
-        return self.code.intrinsic(f"{name}.{suffix}", self.dtype, self, *others)
+        name = f"{name}.{self.suffix}"
+        return self.code.intrinsic(name, self.dtype, self, *others, lanes=self.lanes)
+
+    def spread(self, lanes: int) -> Value:
+        """Return a single value in each of some lanes."""
+        text = f"insertelement {type_of(self.dtype, lanes)} poison, {self}, i32 0"
+        return self.code.emit(self.dtype, text, lanes).shuffled([0] * lanes)
+
+    def shuffled(self, lanes: Sequence[int]) -> Value:
+        """Return a vector of some of this one's lanes."""
+        order = ", ".join(f"i32 {lane}" for lane in lanes)
+        text = f"shufflevector {self}, {self.type} poison, <{len(lanes)} x i32> <{order}>"
+        return self.code.emit(self.dtype, text, len(lanes))
+
+    def lane(self, number: int) -> Value:
+        """Return the value in one lane."""
+        return self.code.emit(self.dtype, f"extractelement {self}, i32 {number}")
+
+    def bits(self) -> Value:
+        """Return boolean lanes as the low bits of an int64, the first one lowest."""
+        packed = self.code.emit(INDEX, f"bitcast {self} to i{self.lanes}")
+        text = f"zext i{self.lanes} {packed.name} to i64"
+        return packed if self.lanes == 64 else self.code.emit(INDEX, text)
 
 
 @dataclass(frozen=True)
@@ -120,27 +160,35 @@ class Memory:
         return Memory(code.emit(POINTER, text), self.dtype)
 
     def __getitem__(self, index: Operand) -> Value:
-        text = f"load {type_of(self._stored)}, {(self + index).pointer}, align 1"
-        value = self.pointer.code.emit(self._stored, text)
-        return value.differs(0) if self.dtype == BOOL else value
+        return (self + index).load()
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
+        """Store a value, or a vector's lanes from this index on."""
         value = self.pointer.code.lift(value, self.dtype)
         if self.dtype == BOOL:
             value = value.convert("zext", BYTE)
         self.pointer.code.line(f"store {value}, {(self + index).pointer}, align 1")
 
+    def load(self, lanes: int = 1) -> Value:
+        """Return the first item, or the first few as a vector."""
+        text = f"load {type_of(self._stored, lanes)}, {self.pointer}, align 1"
+        return self._in_register(self.pointer.code.emit(self._stored, text, lanes))
+
+    def window(self, count: Value, fill: Value) -> Value:
+        """Return as many items as ``fill`` has lanes, reading only the first ``count`` of them."""
+        code, lanes = self.pointer.code, fill.lanes
+        wanted = code.lane_numbers(lanes) < count.spread(lanes)
+        stored = fill.convert("zext", BYTE) if self.dtype == BOOL else fill
+        arguments = (self.pointer, code.lift(1, np.dtype(np.int32)), wanted, stored)
+        name = f"masked.load.{stored.suffix}.p0"
+        return self._in_register(code.intrinsic(name, self._stored, *arguments, lanes=lanes))
+
+    def _in_register(self, stored: Value) -> Value:
+        return stored.differs(0) if self.dtype == BOOL else stored
+
     def where(self, condition: Value, other: Memory) -> Memory:
         """Return this memory if a condition holds, else the other: a guard with no branch."""
         return Memory(condition.select(self.pointer, other.pointer), self.dtype)
-
-    def bits(self, count: int) -> Value:
-        """Return the first ``count`` booleans as the low bits of an int64, the first one lowest."""
-        emit = self.pointer.code.emit
-        loaded = emit(INDEX, f"load <{count} x i8>, {self.pointer}, align 1")
-        flags = emit(INDEX, f"icmp ne <{count} x i8> {loaded.name}, zeroinitializer")
-        packed = emit(INDEX, f"bitcast <{count} x i1> {flags.name} to i{count}")
-        return emit(INDEX, f"zext i{count} {packed.name} to i64")
 
     def copy_from(self, source: Memory, count: Value) -> None:
         """Copy items from memory that does not overlap this."""
@@ -153,12 +201,13 @@ class Variable:
     """A value that can be reassigned. LLVM turns it into registers."""
 
     def __init__(self, initial: Value) -> None:
-        self.memory = initial.code.local(initial.dtype)
+        self.memory = initial.code.local(initial.dtype, lanes=initial.lanes)
+        self._lanes = initial.lanes
         self.value = initial
 
     @property
     def value(self) -> Value:
-        return self.memory[0]
+        return self.memory.load(self._lanes)
 
     @value.setter
     def value(self, value: Value) -> None:
@@ -185,10 +234,12 @@ class Function:
         self.parameters.append(Value(self, dtype, f"%{self._fresh()}"))
         return self.parameters[-1]
 
-    def lift(self, value: Any, dtype: DType = INDEX) -> Value:
+    def lift(self, value: Any, dtype: DType = INDEX, lanes: int = 1) -> Value:
         """Return a Python number as a constant. A value is returned as it is."""
         if isinstance(value, Value):
             return value
+        if lanes > 1:
+            return Value(self, dtype, f"splat ({self.lift(value, dtype)})", lanes)
         if dtype.kind == "f":
             return Value(self, dtype, "0x" + struct.pack(">d", dtype.type(value)).hex())
         return Value(self, dtype, str(bool(value)).lower() if dtype == BOOL else str(int(value)))
@@ -197,16 +248,20 @@ class Function:
         """Add an instruction that has no result."""
         self._lines.append(text)
 
-    def emit(self, dtype: DType, text: str) -> Value:
+    def emit(self, dtype: DType, text: str, lanes: int = 1) -> Value:
         """Add an instruction, and return its result."""
-        value = Value(self, dtype, f"%{self._fresh()}")
+        value = Value(self, dtype, f"%{self._fresh()}", lanes)
         self.line(f"{value.name} = {text}")
         return value
 
-    def local(self, dtype: DType, count: int = 1) -> Memory:
+    def lane_numbers(self, lanes: int) -> Value:
+        """Return the vector 0, 1, 2 ..."""
+        return Value(self, INDEX, f"<{', '.join(f'i64 {k}' for k in range(lanes))}>", lanes)
+
+    def local(self, dtype: DType, count: int = 1, lanes: int = 1) -> Memory:
         """Return room on the stack."""
         pointer = Value(self, POINTER, f"%{self._fresh()}")
-        stored = type_of(BYTE if dtype == BOOL else dtype)
+        stored = type_of(BYTE if dtype == BOOL else dtype, lanes)
         self._locals.append(f"{pointer.name} = alloca {stored}, i32 {count}")
         return Memory(pointer, dtype)
 
@@ -216,20 +271,22 @@ class Function:
         self._declarations[f'{name} = private constant [{len(content)} x i8] c"{escaped}"'] = None
         return Memory(Value(self, POINTER, name), BYTE)
 
-    def call(self, target: str, dtype: DType | None, arguments: Sequence[Value]) -> Value:
+    def call(
+        self, target: str, dtype: DType | None, arguments: Sequence[Value], lanes: int = 1
+    ) -> Value:
         """Call a function. One that returns nothing gives zero."""
         text = f"{target}({', '.join(map(str, arguments))})"
         if dtype is not None:
-            return self.emit(dtype, f"call {type_of(dtype)} {text}")
+            return self.emit(dtype, f"call {type_of(dtype, lanes)} {text}", lanes)
         self.line(f"call void {text}")
         return self.lift(0)
 
-    def intrinsic(self, name: str, dtype: DType | None, *arguments: Value) -> Value:
+    def intrinsic(self, name: str, dtype: DType | None, *arguments: Value, lanes: int = 1) -> Value:
         """Declare and call an LLVM intrinsic."""
-        result = "void" if dtype is None else type_of(dtype)
-        types = ", ".join(type_of(argument.dtype) for argument in arguments)
+        result = "void" if dtype is None else type_of(dtype, lanes)
+        types = ", ".join(argument.type for argument in arguments)
         self._declarations[f"declare {result} @llvm.{name}({types})"] = None
-        return self.call(f"@llvm.{name}", dtype, arguments)
+        return self.call(f"@llvm.{name}", dtype, arguments, lanes)
 
     def leave(self, status: Operand) -> None:
         """Return from the function."""

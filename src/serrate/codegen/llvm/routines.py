@@ -32,10 +32,9 @@ def nonzero(code: StepFunction) -> None:
     table = code.table(b"".join(_set_bits(byte).ljust(8, b"\0") for byte in range(256)))
     length = code.length(1)
     with code.count(0, length & -8, 8) as first:
-        bits = (mask + first).bits(8)
-        places, target = table + bits * 8, result + found.value.at_most(room)
-        for k, place in enumerate([places[k] for k in range(8)]):
-            target[k] = first + cast(place, INDEX)
+        bits = (mask + first).load(8).bits()
+        places = cast((table + bits * 8).load(8), INDEX)
+        result[found.value.at_most(room)] = first.spread(8) + places
         found.value += bits.intrinsic("ctpop")
     with code.count(length & -8, length) as i:
         result[found.value.at_most(room)] = i

@@ -7,7 +7,8 @@ of work that covers a short list without a branch, and loops only for the rest o
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -17,8 +18,9 @@ from serrate.codegen.llvm.frame import PADDING, StepFunction
 from serrate.codegen.llvm.maps import cast
 from serrate.program.functions import BOOL, FLOAT, INDEX, DType
 
-_SHORT = 4
-_RUN = 16
+_LANES = PADDING // INDEX.itemsize
+_ORDERED_LANES = 4
+_RUN = 64
 _FLAGS = 32
 _INT64 = np.iinfo(np.int64)
 
@@ -34,52 +36,87 @@ def _segments(
         yield segment, start, stop
 
 
+@contextmanager
+def _windows(start: Value, stop: Value, lanes: int) -> Iterator[Value]:
+    """Visit every few positions of a segment, and its start even if it is empty."""
+    first, more = Variable(start), Variable(start.like(True, BOOL))
+    with start.code.repeat(lambda: more.value):
+        yield first.value
+        first.value += lanes
+        more.value = first.value < stop
+
+
 def expand(code: StepFunction) -> None:
     """Write each segment's number too many times; the next segment overwrites the excess."""
     result, room, end = code.data(0), code.length(0), Variable(code.lift(0))
-    width = PADDING // INDEX.itemsize
-    with _segments(code, code.data(1), code.length(1) - 1, end, room) as (segment, start, stop):
-        for k in range(width):
-            (result + start)[k] = segment
-        with code.count(start + width, stop, width) as position:
-            for k in range(width):
-                (result + position)[k] = segment
+    with (
+        _segments(code, code.data(1), code.length(1) - 1, end, room) as (segment, start, stop),
+        _windows(start, stop, _LANES) as first,
+    ):
+        result[first] = segment.spread(_LANES)
     with code.count(end.value, room) as i:
         result[i] = 0
 
 
 def reduce(code: StepFunction, reducer: str, dtype: DType, reduced: DType) -> None:
-    """Reduce a few items at a time, reading the identity in place of those past the end."""
+    """Reduce a vector of items at a time, with the identity in place of those past the end."""
     result, values = code.data(0, reduced), code.data(1, dtype)
-    identity = code.lift(_identity(reducer, dtype), dtype)
-    spare = Variable(identity).memory
     count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
-    by_position = reducer.startswith("arg")
-
-    def item(position: Value) -> Value:
-        return (values + position).where(position < stop, spare)[0]
-
-    def include(position: Value) -> None:
-        if reducer == "sum":
-            best.value += cast(item(position), reduced)
-        elif reducer == "prod":
-            best.value *= cast(item(position), reduced)
-        else:
-            value = item(position)
-            better = value < best.value if reducer.endswith("min") else value > best.value
-            best.value = better.select(value, best.value)
-            place.value = better.select(position, place.value)
-
     with _segments(code, code.data(2), count, end, code.length(1)) as (segment, start, stop):
-        best = Variable(item(start) if by_position else cast(identity, reduced))
-        place = Variable(start)
-        for k in range(by_position, _SHORT):
-            include(start + k)
-        with code.count(start + _SHORT, stop, _SHORT) as position:
-            for k in range(_SHORT):
-                include(position + k)
-        found = (start < stop).select(place.value - start, -1)
-        result[segment] = found if by_position else best.value
+        if reducer in ("sum", "prod"):
+            result[segment] = _total(reducer, values, start, stop, reduced)
+        else:
+            best, place = _extremum(reducer, values, start, stop)
+            result[segment] = place if reducer.startswith("arg") else best
+
+
+def _total(reducer: str, values: Memory, start: Value, stop: Value, wide: DType) -> Value:
+    combine = operator.add if reducer == "sum" else operator.mul
+    lanes = _ORDERED_LANES if wide.kind == "f" else _LANES
+    identity = _identity(reducer, values.dtype)
+    total, fill = (
+        Variable(start.like(identity, wide)),
+        start.code.lift(identity, values.dtype, lanes),
+    )
+    with _windows(start, stop, lanes) as first:
+        items = cast((values + first).window(stop - first, fill), wide)
+        if wide.kind == "f":
+            for lane in range(lanes):
+                total.value = combine(total.value, items.lane(lane))
+        else:
+            total.value = combine(total.value, _across(items, combine).lane(0))
+    return total.value
+
+
+def _extremum(reducer: str, values: Memory, start: Value, stop: Value) -> tuple[Value, Value]:
+    """Return the best value, and the place of the first item that has it."""
+
+    def is_better(x: Value, y: Value) -> Value:
+        return x < y if reducer.endswith("min") else x > y
+
+    def better(earlier: Value, later: Value) -> Value:
+        return is_better(later, earlier).select(later, earlier)
+
+    worst = start.like(_identity(reducer, values.dtype), values.dtype)
+    fill, best, place = worst.spread(_LANES), Variable(worst), Variable(start)
+    with _windows(start, stop, _LANES) as first:
+        items = better(fill, (values + first).window(stop - first, fill))  # without NaN
+        top = _across(items, better)
+        lane = items.equals(top).bits().intrinsic("cttz", start.like(False, BOOL))
+        place.value = is_better(top.lane(0), best.value).select(first + lane, place.value)
+        best.value = better(best.value, top.lane(0))
+    leading = (values + start).window(stop - start, fill).lane(0)
+    found = leading.differs(leading).select(0, place.value - start)
+    return best.value, (start < stop).select(found, -1)
+
+
+def _across(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    """Combine neighbours, then neighbouring pairs, and so on. Lane zero keeps their order."""
+    width = 1
+    while width < vector.lanes:
+        vector = combine(vector, vector.shuffled([k ^ width for k in range(vector.lanes)]))
+        width *= 2
+    return vector
 
 
 def _identity(reducer: str, dtype: DType) -> float:
@@ -101,7 +138,7 @@ def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
 
         def include() -> None:
             taken = (stop - position.value).at_most(_FLAGS)
-            bits = (values + position.value).bits(_FLAGS) & ((code.lift(1) << taken) - 1)
+            bits = (values + position.value).load(_FLAGS).bits() & ((code.lift(1) << taken) - 1)
             found.value += bits.intrinsic("ctpop")
             position.value += taken
 
@@ -114,19 +151,6 @@ def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
                 found.value += cast(values[i], INDEX)
         every = found.value.equals(stop - start)
         result[segment] = every if reducer == "min" else cast(found.value, reduced)
-
-
-def sum_integers(code: StepFunction, dtype: DType) -> None:
-    """Subtract running sums, kept in scratch (3): wrapping integers lose nothing by it."""
-    result, values, sums = code.data(0), code.data(1, dtype), code.data(3)
-    length, total = code.length(1), Variable(code.lift(0))
-    with code.count(0, length) as i:
-        sums[i] = total.value
-        total.value += cast(values[i], INDEX)
-    sums[length] = total.value
-    count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
-    with _segments(code, code.data(2), count, end, length) as (segment, start, stop):
-        result[segment] = sums[stop] - sums[start]
 
 
 def sort_keys(code: StepFunction, dtype: DType, descending: bool) -> None:
@@ -149,7 +173,7 @@ def argsort(code: StepFunction) -> None:
     room, end = code.length(0), Variable(code.lift(0))
     with _segments(code, code.data(2), code.length(2) - 1, end, room) as (_, start, stop):
         _rank_short(result, keys, start, stop)
-        with code.when(stop - start > _SHORT):
+        with code.when(stop - start > _LANES):
             with code.count(start, stop, _RUN) as first:
                 _rank_run(code, result, keys, first, (first + _RUN).at_most(stop))
             width = Variable(code.lift(_RUN))
@@ -165,31 +189,48 @@ def argsort(code: StepFunction) -> None:
 
 
 def _rank_short(result: Memory, keys: Memory, start: Value, stop: Value) -> None:
-    """Reads and writes past the segment land in the next one, or in the padding."""
-    held = [(start + k < stop).select(keys[start + k], _INT64.max) for k in range(_SHORT)]
-    for k, key in enumerate(held):
-        rank = start
-        for j, other in enumerate(held):
-            rank += cast(other <= key if j < k else other < key, INDEX)
-        result[rank] = start + k
+    """Writes past the segment land in the next one, or in the padding."""
+    places = start.code.lane_numbers(_LANES)
+    held = (keys + start).window(stop - start, places.like(_INT64.max))
+    ranks = places.like(0)
+    for lane in range(_LANES):
+        ranks += _goes_after(held, places, held.shuffled([lane] * _LANES), places.like(lane))
+    for lane in range(_LANES):
+        (result + start)[ranks.lane(lane)] = start + lane
 
 
 def _rank_run(code: StepFunction, result: Memory, keys: Memory, start: Value, stop: Value) -> None:
-    with code.count(start, stop) as i:
-        key, rank = keys[i], Variable(start)
-        with code.count(start, stop) as j:
-            rank.value += cast((keys[j] < key) | (keys[j].equals(key) & (j < i)), INDEX)
-        result[rank.value] = i
+    with code.count(start, stop, _LANES) as first:
+        places = first.spread(_LANES) + code.lane_numbers(_LANES)
+        held = (keys + first).window(stop - first, places.like(_INT64.max))
+        ranks = Variable(places.like(0))
+        with code.count(start, stop) as i:
+            ranks.value += _goes_after(held, places, keys[i].spread(_LANES), i.spread(_LANES))
+        for lane in range(_LANES):
+            (result + start)[ranks.value.lane(lane)] = first + lane
+
+
+def _goes_after(keys: Value, places: Value, other: Value, place: Value) -> Value:
+    return cast((places > place).select(keys >= other, keys > other), INDEX)
 
 
 def _merge(
     code: StepFunction, result: Memory, runs: Memory, keys: Memory, bounds: tuple[Value, ...]
 ) -> None:
+    """Merge from both ends at once, since each step of a merge has to wait for the last."""
     first, middle, last = bounds
     left, right = Variable(first), Variable(middle)
-    with code.count(first, last) as i:
+    left_end, right_end = Variable(middle), Variable(last)
+    with code.count(0, (last - first + 1) >> 1) as i:
         a, b = runs[left.value.at_most(last - 1)], runs[right.value.at_most(last - 1)]
         from_left = (right.value >= last) | ((left.value < middle) & (keys[a] <= keys[b]))
-        result[i] = from_left.select(a, b)
+        result[first + i] = from_left.select(a, b)
         left.value += cast(from_left, INDEX)
         right.value += cast(~from_left, INDEX)
+
+        a, b = (runs[(end.value - 1).at_least(first)] for end in (left_end, right_end))
+        is_left_larger = (left_end.value > first) & (keys[a] > keys[b])
+        from_left = (right_end.value <= middle) | is_left_larger
+        result[last - 1 - i] = from_left.select(a, b)
+        left_end.value -= cast(from_left, INDEX)
+        right_end.value -= cast(~from_left, INDEX)

@@ -196,8 +196,9 @@ def _write_counts(code: Function) -> None:
         real = (left < _BLOCK).select(_low_bits(left & _BLOCK - 1), -1)
 
         def starts(level: Value, floor: Value) -> Value:
-            is_new = _compare(repetitions + first, "ule", level)
-            return is_new & _compare(definitions + first, "uge", floor) & real
+            is_new = (repetitions + first).load(_BLOCK) <= cast(level, BYTE).spread(_BLOCK)
+            is_defined = (definitions + first).load(_BLOCK) >= cast(floor, BYTE).spread(_BLOCK)
+            return (is_new & is_defined).bits() & real
 
         lists, items = Variable(starts(depth, list_floor)), starts(depth + 1, item_floor)
         with code.repeat(lambda: lists.value.differs(0)):
@@ -207,14 +208,3 @@ def _write_counts(code: Function) -> None:
         total.value += items.intrinsic("ctpop")
     end_list(total.value)
     code.leave(written.value)
-
-
-def _compare(block: Memory, predicate: str, bound: Value) -> Value:
-    """Compare a block of bytes with a bound, and return a bit for each, the first one lowest."""
-    emit, vector = bound.code.emit, f"<{_BLOCK} x i8>"
-    loaded = emit(INDEX, f"load {vector}, {block.pointer}, align 1")
-    first = emit(INDEX, f"insertelement {vector} poison, {cast(bound, BYTE)}, i32 0")
-    everywhere = f"{vector} poison, <{_BLOCK} x i32> zeroinitializer"
-    bounds = emit(INDEX, f"shufflevector {vector} {first.name}, {everywhere}")
-    flags = emit(INDEX, f"icmp {predicate} {vector} {loaded.name}, {bounds.name}")
-    return emit(INDEX, f"bitcast <{_BLOCK} x i1> {flags.name} to i64")
