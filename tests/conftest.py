@@ -43,6 +43,18 @@ def cluster_client():
         yield client
 
 
+@pytest.fixture
+def every_cut_first(monkeypatch):
+    """Make the compiler cut rows first wherever it may, even where that gains nothing."""
+    from serrate.program.passes import preselect
+    from serrate.program.passes.simplify import simplify
+
+    monkeypatch.setattr(preselect, "_LEAST_GUARDED", 0)
+    monkeypatch.setattr(preselect, "_MOST_FOR_CUTS", 100)
+    monkeypatch.setattr(preselect, "_MOST_AFTERWARDS", 100)
+    simplify.cache_clear()
+
+
 @pytest.fixture(params=["numpy", "jax", pytest.param("cupy", marks=pytest.mark.gpu)])
 def backend(request):
     """The name of each backend. CuPy's runs on what the `cupy` fixture gives."""

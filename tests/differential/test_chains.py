@@ -70,9 +70,14 @@ def check_chain(random):
     source = random_array(random)
     edges = random_edges(random, len(source))
     note(f"x = {source.to_list()}  # {source.type}, cut at {edges}")
-    eager, lazy = sr.from_awkward(source), partitioned(source, *edges)
+    keep = np.array([random.random() < 0.6 for _ in source], bool)
+    table = partitioned(ak.zip({"x": source, "keep": keep}, depth_limit=1), *edges)
+    eager, lazy = sr.from_awkward(source), table.x
     assert_same(eager, source)
     for _ in range(random.randint(1, 6)):
+        if len(eager) == len(keep) and random.random() < 0.2:
+            note(f"x[{keep.tolist()}]")
+            eager, lazy = eager[keep], lazy[table.keep]
         step, axis = random.choice(STEPS), random.randint(-1, max(eager.ndim - 1, 0))
         result, traced = apply(step, eager, axis), apply(step, lazy, axis)
         note(f"a = {axis}; {step}  # {result!r}")
@@ -89,6 +94,7 @@ def check_chain(random):
     compare_with_eager(lazy, eager)
 
 
+@pytest.mark.usefixtures("every_cut_first")
 def test_random_chains_agree():
     deadline = time.monotonic() + float(os.environ.get("SERRATE_FUZZ_SECONDS", 0))
     failures = []

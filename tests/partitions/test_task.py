@@ -98,7 +98,7 @@ def test_a_mask_that_is_left_out_costs_nothing():
     nullable, plain = (make_plan([total(x)])[0].stages[0] for x in (filled, items.content.data))
     masks = frozenset(key for key in nullable.inputs if key.role == "valid")
     assert nullable.program != plain.program
-    assert specialise(nullable.program, masks).program == plain.program
+    assert specialise(nullable.program, masks, None).program == plain.program
 
 
 def whole_partition(function, values):

@@ -54,7 +54,7 @@ def _stage(stage: Stage, source: Source) -> Iterator[str]:
     yield from _calls(stage.program)
     yield from describe_host_work(stage.program, "JAX", jax_needs_host)
     yield from describe_host_work(stage.program, "CuPy", cupy_needs_host)
-    yield from describe(stage.program)
+    yield from describe(Program(stage.program.outputs, stage.rows))
 
 
 def _calls(program: Program) -> Iterator[str]:

@@ -15,6 +15,7 @@ from serrate.layouts.buffers import BufferKey
 from serrate.partitions.source import ROWS
 from serrate.program.exchange import Exchange
 from serrate.program.functions import DType
+from serrate.program.node import Node
 from serrate.program.program import Program
 
 
@@ -92,6 +93,14 @@ class Stage(Step):
     def is_tiled(self) -> bool:
         """Whether a partition may be run in pieces."""
         return all(node.params[0].extent != "partition" for node in self.program.select("call"))
+
+    # Not cached: a stage is pickled, and a node outside a program cannot be.
+    @property
+    def rows(self) -> Node | None:
+        """The input that counts a tile's rows, if each row is treated without regard to others."""
+        if self.carries or self.borrows or not self.is_tiled:
+            return None
+        return next((x for x in self.program.select("input") if x.params[-1] == ROWS), None)
 
 
 @dataclass(frozen=True, eq=False)

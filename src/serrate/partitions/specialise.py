@@ -25,7 +25,7 @@ class Specialised(NamedTuple):
 
 
 @functools.lru_cache(maxsize=64)
-def specialise(program: Program, all_valid: frozenset[BufferKey]) -> Specialised:
+def specialise(program: Program, all_valid: frozenset[BufferKey], rows: Node | None) -> Specialised:
     """Return a program in which some masks are constants, and so have been simplified away."""
 
     def assume_valid(node: Node) -> Node | None:
@@ -38,6 +38,6 @@ def specialise(program: Program, all_valid: frozenset[BufferKey]) -> Specialised
     kept: dict[Node, int] = {}
     sum_positions = tuple(sums.setdefault(x, len(sums)) for x in outputs if x.op == "accumulate")
     kept_positions = tuple(kept.setdefault(x, len(kept)) for x in outputs if x.op != "accumulate")
-    distinct = Program([*sums, *kept])
+    distinct = Program([*sums, *kept], rows)
     # The original has already worked out its nodes.
     return Specialised(program if distinct == program else distinct, sum_positions, kept_positions)

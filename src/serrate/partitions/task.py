@@ -135,7 +135,7 @@ class _Sweep:
         if self._run is None or all_valid != self._all_valid:
             self._end_run()
             self._all_valid = all_valid
-            self._special = specialise(self._stage.program, all_valid)
+            self._special = specialise(self._stage.program, all_valid, self._stage.rows)
             self._run = self._backend.start(self._special.program, self._options)
         return self._run
 
@@ -177,7 +177,7 @@ class _Sweep:
     ) -> Exception:
         """Return the user's error for a tile in which some check failed."""
         # Not from the cache, whose checks may bear the source lines of an earlier computation.
-        program = specialise.__wrapped__(self._stage.program, self._all_valid).program
+        program = specialise.__wrapped__(self._stage.program, self._all_valid, None).program
         limit = self._options.memory_limit
         whole = cutter.bindings(start, stop, self._arguments)
         kept = [output for output in program.outputs if output.op != "accumulate"]

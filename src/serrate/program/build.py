@@ -112,11 +112,17 @@ def _identity(
         return first.args[0]
     if function in ("equal", "not_equal") and first is last:
         return constant(np.bool_(function == "equal"))
+    if function == "equal" and first.dtype == BOOL and values[1]:
+        return first
     if function in ("logical_and", "logical_or") and first.dtype == BOOL:
         return _logical(function, operands, values)
     if function in ("add", "multiply") and dtype != BOOL:
+        if function == "add" and is_map(last, "subtract") and last.args[1] is first:
+            return last.args[0]
         neutral = int(function == "multiply")
         return first if values[1] == neutral else last if values[0] == neutral else None
+    if function == "floor_divide":
+        return first if values[1] == 1 else None
     if function == "subtract":
         if first is last:
             return zero(dtype)
@@ -132,6 +138,8 @@ def _where(operands: tuple[Node, ...], known: Any) -> Node | None:
         return chosen if known else other
     if chosen is other:
         return chosen
+    if other is zero(BOOL):
+        return apply("logical_and", condition, chosen, dtype=BOOL)
     if is_map(chosen, "where") and chosen.args[0] is condition and chosen.args[2] is other:
         return chosen
     return None
@@ -143,6 +151,8 @@ def _logical(function: str, operands: tuple[Node, ...], values: list[Any]) -> No
             return other if values[position] == (function == "logical_and") else this
         if this is other or (is_map(this, function) and other in this.args):
             return this
+        if is_map(this, "logical_not") and this.args[0] is other:
+            return constant(np.bool_(function == "logical_or"))
     return None
 
 
@@ -166,7 +176,24 @@ def _take(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any)
 
 def _slice(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
     values, start = args
-    return values if values.length is length and start is integer(0) else None
+    if start is not integer(0):
+        return None
+    if (size := _one_size(values)) is not None and values.args[0].length is length:
+        return apply("multiply", node("arange", length=length), size)
+    return values if values.length is length else None
+
+
+def _expand(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
+    size = _one_size(args[0])
+    return None if size is None else apply("floor_divide", node("arange", length=length), size)
+
+
+def _one_size(offsets: Node) -> Node | None:
+    """Return the constant size of some lists, if they have one."""
+    if offsets.op == "cumulative_sum" and offsets.args[0].op == "full":
+        (size,) = offsets.args[0].args
+        return size if size.op == "constant" and size.dtype == INDEX else None
+    return None
 
 
 def _concat(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
@@ -182,6 +209,8 @@ def _nonzero(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: A
 
 def _item(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
     values, position = args
+    if values.op == "constant" and values.length is integer(1) and position is integer(0):
+        return constant(values.params[0].value[0])
     if values.op == "cumulative_sum" and dtype == INDEX:
         (counts,) = values.args
         if counts.op == "full" and counts.length is position:
@@ -219,6 +248,7 @@ _RULES: dict[str, Rule] = {
     "map": _map,
     "take": _take,
     "slice": _slice,
+    "expand": _expand,
     "concat": _concat,
     "nonzero": _nonzero,
     "item": _item,

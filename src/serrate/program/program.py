@@ -12,10 +12,15 @@ from serrate.program.node import Node, intern, origin
 
 
 class Program:
-    """Some output nodes and all that they reach: a program is pruned by construction."""
+    """Some output nodes and all that they reach: a program is pruned by construction.
 
-    def __init__(self, outputs: Iterable[Node]) -> None:
-        self.outputs = tuple(outputs)
+    Attributes:
+        rows: The input that counts a tile's rows, given as a promise that no row's share of the
+            results depends on any other row, or on its own position.
+    """
+
+    def __init__(self, outputs: Iterable[Node], rows: Node | None = None) -> None:
+        self.outputs, self.rows = tuple(outputs), rows
 
     @functools.cached_property
     def nodes(self) -> list[Node]:
@@ -27,7 +32,10 @@ class Program:
         return [node for node in self.nodes if node.op == op]
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Program) and self.outputs == other.outputs
+        return isinstance(other, Program) and (self.outputs, self.rows) == (
+            other.outputs,
+            other.rows,
+        )
 
     def __hash__(self) -> int:
         return hash(self.outputs)
@@ -96,7 +104,7 @@ def rewrite(program: Program, rule: Callable[[Node], Node | None]) -> Program:
             rebuilt = with_operands(node, new)
             replacement = rule(rebuilt)
             new[node] = rebuilt if replacement is None else replacement
-    return Program(new[output] for output in program.outputs)
+    return Program((new[output] for output in program.outputs), program.rows)
 
 
 def substitute(

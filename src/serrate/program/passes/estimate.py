@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from serrate.program.functions import BOOL
 from serrate.program.node import Node
@@ -13,6 +13,14 @@ _COUNT = 6.0
 _PASSING = 0.7
 _REMAINING = 3.0
 _SMALLEST, _LARGEST = 1e-6, 1e30
+
+_EXPENSIVE = frozenset(
+    "sin cos tan sinh cosh tanh arcsin arccos arctan arctan2 arcsinh arccosh arctanh "  # noqa: SIM905
+    "exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 power float_power cbrt hypot".split()
+)
+# What an item costs, where a vectorised map's costs one. Most other primitives cost as a take does.
+_COSTS = {"map": 1, "input": 0, "constant": 0, "full": 0, "arange": 0, "check": 0, "argsort": 30}
+_TAKE_COST, _EXPENSIVE_COST = 4, 20
 
 _ARITHMETIC: dict[str, Callable[..., float]] = {
     "add": operator.add,
@@ -25,6 +33,11 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "cast": float,
     "where": lambda share, a, b: share * a + (1 - share) * b,
 }
+
+
+def is_expensive(node: Node) -> bool:
+    """Return whether a node is a map of a transcendental function."""
+    return node.op == "map" and node.params[0] in _EXPENSIVE
 
 
 class Estimates:
@@ -46,6 +59,16 @@ class Estimates:
                     largest = 1.0 if node.dtype == BOOL else _LARGEST
                     self._typical[node] = min(max(self._guess(node), _SMALLEST), largest)
         return self._typical[buffer.operands[-1]]
+
+    def cost(self, nodes: Iterable[Node]) -> float:
+        """Return how long some nodes are likely to take. Only ratios mean anything."""
+        total = 0.0
+        for node in nodes:
+            walked = node.args[0] if node.op in ("reduce", "bincount", "accumulate") else node
+            if walked.length is not None:
+                each = _EXPENSIVE_COST if is_expensive(node) else _COSTS.get(node.op, _TAKE_COST)
+                total += each * self.length(walked)
+        return total
 
     def _guess(self, node: Node) -> float:
         if node.dtype.kind not in "biu":

@@ -7,18 +7,13 @@ from collections.abc import Sequence
 
 from serrate.program import build
 from serrate.program.node import Node
-from serrate.program.passes.estimate import Estimates
+from serrate.program.passes.estimate import Estimates, is_expensive
 from serrate.program.program import Program, rewrite
 
 Operands = tuple[Node, ...]
 
 _MAX_DEPTH = 12
 _SAME_LENGTH = 1.02
-
-_EXPENSIVE = frozenset(
-    "sin cos tan sinh cosh tanh arcsin arccos arctan arctan2 arcsinh arccosh arctanh "  # noqa: SIM905
-    "exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 power float_power cbrt hypot".split()
-)
 
 
 def hoist_repeated(program: Program) -> Program:
@@ -42,12 +37,12 @@ def hoist_shared(program: Program) -> Program:
     estimates = Estimates()
     demand: defaultdict[tuple[str, Operands], float] = defaultdict(float)
     for node in program.nodes:
-        if _is_expensive(node):
+        if is_expensive(node):
             for operands in _levels(node):
                 demand[node.params[0], operands] += estimates.length(node)
     depths = []
     for node in program.nodes:
-        levels = _levels(node) if _is_expensive(node) else []
+        levels = _levels(node) if is_expensive(node) else []
         shares = [
             demand[node.params[0], operands] / estimates.length(_buffer(operands))
             for operands in levels
@@ -62,10 +57,6 @@ def hoist_shared(program: Program) -> Program:
         return _hoisted(node, _levels(node)[: depth + 1]) if depth else None
 
     return rewrite(program, rule)
-
-
-def _is_expensive(node: Node) -> bool:
-    return node.op == "map" and node.params[0] in _EXPENSIVE
 
 
 def _buffer(operands: Operands) -> Node:

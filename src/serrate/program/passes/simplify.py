@@ -6,10 +6,19 @@ import functools
 
 from serrate.program.passes.compose import compose_takes
 from serrate.program.passes.hoist import hoist_repeated, hoist_shared
+from serrate.program.passes.positions import prove_positions
+from serrate.program.passes.preselect import select_rows_first
 from serrate.program.passes.sink import sink_sparse
 from serrate.program.program import Program
 
-PASSES = (hoist_repeated, sink_sparse, hoist_shared, compose_takes)
+PASSES = (
+    prove_positions,
+    select_rows_first,
+    hoist_repeated,
+    sink_sparse,
+    hoist_shared,
+    compose_takes,
+)
 
 
 @functools.lru_cache(maxsize=16)
