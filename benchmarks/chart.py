@@ -51,7 +51,7 @@ def _draw(bars, output):
         axes = figure.subplots()
         for y, (_, peer, ratio) in enumerate(bars):
             axes.barh(y, ratio - 1, left=1, height=0.62, color=COLOURS[peer])
-            times = f"{ratio:.1f}" if ratio < 10 else f"{ratio:.0f}"
+            times = f"{ratio:.{2 if ratio < 2 else 1 if ratio < 10 else 0}f}"
             label = f"{times}\N{MULTIPLICATION SIGN} {_NAMES.get(peer, peer)}"
             place = {"xy": (max(ratio, 1), y), "xytext": (4, 0), "textcoords": "offset points"}
             axes.annotate(label, **place, va="center", color=COLOURS[peer])

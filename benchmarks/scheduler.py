@@ -1,6 +1,7 @@
 """What a partition costs the scheduler, and so where one scheduler becomes the limit."""
 
 import contextlib
+import gc
 import statistics
 import subprocess
 import sys
@@ -115,6 +116,7 @@ def _cost(workload, paths):
         client.register_plugin(TaskCounter())
         expected = {name: bins * len(paths) for name, bins in run(paths[:1]).items()}
         _until_forgotten(client)
+        gc.collect()
         rested = clocks()
         time.sleep(IDLE_SECONDS)
         start = clocks()
@@ -170,7 +172,10 @@ def _partition_seconds(workload):
 
 def _print_table(headings, lines):
     def cell(value):
-        return value if isinstance(value, str) else f"{value:,.{0 if value >= 20 else 2}f}"
+        if isinstance(value, str):
+            return value
+        # A slope that is not positive was lost in the noise of the fixed costs.
+        return f"{value:,.{0 if value >= 20 else 2}f}" if value > 0 else "noise"
 
     for label, *values in [headings, *lines]:
         cells = (f"{cell(v):>{len(h) + 4}}" for v, h in zip(values, headings[1:], strict=True))

@@ -52,6 +52,12 @@ def test_different_results_stop_a_benchmark(actual):
         require_agreement("the runs", actual, {"x": [1e7, 5]})
 
 
+def test_only_so_many_entries_may_change_bins():
+    assert require_agreement("the runs", {"x": [8, 12]}, {"x": [10, 10]}, moved=2) == 2
+    with pytest.raises(click.ClickException, match="differ on x"):
+        require_agreement("the runs", {"x": [7, 13]}, {"x": [10, 10]}, moved=2)
+
+
 def test_a_mean_of_figures_has_the_geometric_mean_of_their_ratios():
     figures = [Figure("", {"peer": 6, "Serrate": 3}), Figure("", {"peer": 4, "Serrate": 0.5})]
     assert geometric_mean(figures).ratio == pytest.approx(4)

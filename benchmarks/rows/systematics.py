@@ -6,10 +6,12 @@ from benchmarks import peers
 from benchmarks.figures import Figure, Row, cpu_seconds
 from benchmarks.measure import Engine, best
 from benchmarks.rows.checks import require_agreement
-from benchmarks.ttbar import TOLERANCE
 from benchmarks.workloads import events, samples
 
 PEER_EVENTS, CHUNK, FEW_EVENTS = 300_000, 100_000, 200
+# Engines round float32 differently: in the weights, and so that an entry on a cut or on a bin's
+# edge may fall on either side of it. The weights are close to 1 in size.
+WEIGHT_ROUNDING, MOVED_ENTRIES = 1e-6, 5
 
 
 def many_events(repeats):
@@ -29,7 +31,13 @@ def many_events(repeats):
         runs = best(contenders, repeats)
         checked = _serrate("ttbar168", sample, caches[-1])
     require_agreement("the cold and the cached run", runs["cold"].bins, runs["cached"].bins)
-    agreement = _agreement("eager Awkward", checked, runs["eager"])
+    moved = require_agreement(
+        "Serrate and eager Awkward",
+        checked.bins,
+        runs["eager"].bins,
+        WEIGHT_ROUNDING,
+        MOVED_ENTRIES,
+    )
 
     scaled = runs["eager"].cpu * count / PEER_EVENTS
     cold, cached = ({"eager Awkward": scaled, "Serrate": runs[k].cpu} for k in ("cold", "cached"))
@@ -40,7 +48,8 @@ def many_events(repeats):
     notes = [
         f"Eager Awkward's time is scaled from the first {PEER_EVENTS:,} events, in chunks of "
         f"{CHUNK:,}: {runs['eager'].cpu:.1f} s.",
-        f"The check is on those events. {agreement}",
+        f"On those events, rounding moves at most {moved:.1f} entries of a histogram to other bins "
+        f"({MOVED_ENTRIES} allowed).",
     ]
     title = f"ttbar, 168 histograms, {count:,} events: CPU time of a first run, without imports"
     return Row(title, figures, notes)
@@ -55,11 +64,13 @@ def few_events(repeats):
             "dask-awkward": lambda: _first_run("ttbar808", paths, "dask_awkward", python),
         }
         runs = best(contenders, repeats)
-    agreement = _agreement("dask-awkward", runs["Serrate"], runs["dask-awkward"])
+    ours, theirs = (run.bins for run in runs.values())
+    require_agreement("Serrate and dask-awkward", ours, theirs, WEIGHT_ROUNDING)
     seconds = cpu_seconds(runs, "dask-awkward", "Serrate")
     headline = f"ttbar, 808 histograms, {FEW_EVENTS} events"
     figure = Figure("empty kernel cache", seconds, at_least=10, headline=headline)
-    return Row(f"{headline}: CPU time of a first run, without imports", [figure], [agreement])
+    notes = ["Every entry is in the same bin, and the weights agree to rounding."]
+    return Row(f"{headline}: CPU time of a first run, without imports", [figure], notes)
 
 
 def _first_run(workload, paths, *arguments, **keywords):
@@ -69,10 +80,3 @@ def _first_run(workload, paths, *arguments, **keywords):
 
 def _serrate(workload, paths, cache):
     return _first_run(workload, paths, "serrate", variables={"SERRATE_CACHE_DIR": cache})
-
-
-def _agreement(peer, ours, theirs):
-    share = require_agreement(f"Serrate and {peer}", ours.bins, theirs.bins, TOLERANCE)
-    return (
-        f"Rounding changes no histogram by more than {share:.1e} of it ({TOLERANCE:.0e} allowed)."
-    )
