@@ -1,10 +1,17 @@
 """The planner and the dask protocol, as a user of `sr.Array` meets them."""
 
+import collections
+import dataclasses
+import subprocess
+import sys
+
 import awkward as ak
 import dask
+import distributed.system
 import pytest
 
 import serrate as sr
+from serrate.nplikes.system_memory import system_memory
 
 ROWS = ak.Array([{"x": [1.0, 2.0], "y": 1}, {"x": [], "y": None}, {"x": [3.0], "y": 3}] * 3)
 
@@ -38,3 +45,34 @@ def test_an_index_error_names_the_users_line_and_the_row():
     first = events.x[:, 0]
     with pytest.raises(IndexError, match=r"first = events.x\[:, 0\]\n  in row 1\n"):
         first.compute(scheduler="sync")
+
+
+def test_compute_rebuilds_the_containers_that_dask_does(events):
+    Pair = collections.namedtuple("Pair", "first second")
+    box_type = dataclasses.make_dataclass("box_type", ["held"])
+    total, eager = sr.sum(events.y), object()
+
+    def arguments():
+        nested = {"pair": Pair(total, [total, dask.delayed(abs)(-1)]), "box": box_type((total, eager))}
+        return nested, iter([total]), collections.OrderedDict(a={2}), box_type, "text"
+
+    assert sr.compute(*arguments()) == dask.compute(*arguments())
+    assert sr.compute([total], traverse=False)[0][0] is total
+
+
+def test_the_memory_of_the_system_is_what_distributed_finds():
+    assert system_memory() == distributed.system.memory_limit()
+
+
+def test_a_local_query_imports_only_what_it_needs():
+    script = (
+        "import sys, serrate as sr\n"
+        "rows = sr.Array([1.0, 2.0]).repartition(npartitions=2)\n"
+        "sr.hist.Hist.new.Reg(2, 0, 4).Double().fill(rows).compute()\n"
+        "late = {'distributed', 'pyarrow.compute', 'serrate.batch', 'serrate.io.from_root'}\n"
+        "assert late.isdisjoint(sys.modules), late & set(sys.modules)\n"
+        "assert 'run' in dir(sr) and callable(sr.run)\n"
+        "from serrate import *\n"
+        "from_root, from_parquet"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -51,10 +51,11 @@ def test_a_deep_chain_pickles_to_itself_and_is_freed():
 
 def test_a_listing_shows_each_node_and_its_source_line():
     x = Inputs().buffer(np.ones(1, np.float32))
-    lines = listing(Program([xp.map("arctan", x)]))
-    assert lines[2].startswith("%2: float32[%0] = arctan(%1)")
-    assert "test_nodes.py" in lines[2]
-    assert lines[3] == "return %2"
+    # A node that another test has left alive would keep that test's line.
+    lines = listing(Program([xp.map("arctan2", x, 0.8125)]))
+    assert lines[-2].startswith("%3: float32[%0] = arctan2(%1, ")
+    assert "test_nodes.py" in lines[-2]
+    assert lines[-1] == "return %3"
 
 
 @pytest.mark.parametrize(
@@ -75,3 +76,10 @@ def test_the_checker_names_what_is_wrong(make, fault):
     node = intern(*make(inputs.buffer(np.ones(1)), inputs.buffer(np.ones(2))))
     with pytest.raises(InvalidProgramError, match=fault):
         validate(Program([node]))
+
+
+def test_python_numbers_that_compare_equal_stay_apart():
+    x = Inputs().buffer(np.ones(1))
+    assert xp.map("copysign", x, 0.0) is not xp.map("copysign", x, -0.0)
+    assert xp.where(xp.less(x, 0), 1, True).dtype == INDEX
+    assert xp.where(xp.less(x, 0), 1.0, True).dtype == FLOAT

@@ -41,7 +41,9 @@ _WIDEST: dict[str, DType] = {
 }
 
 
-_integer_limits = functools.cache(np.iinfo)
+@functools.cache
+def _values_of(dtype: DType) -> range:
+    return range(np.iinfo(dtype).min, np.iinfo(dtype).max + 1)
 
 
 def _named_map(function: str) -> Callable[..., Value]:
@@ -133,15 +135,14 @@ class NumpyLike(abc.ABC):
     def _comparable(self, first: Value, second: Value) -> tuple[Value, Value]:
         """NumPy compares integers with a Python int by value, even one that they cannot hold."""
 
-        def widened(value: Value, other: Value) -> Value:
-            if type(value) is not int or self.dtype(other).kind not in "iu":
-                return value
-            limits = _integer_limits(self.dtype(other))
-            if limits.min <= value <= limits.max:
-                return value
-            return np.float64(np.inf if value > 0 else -np.inf)
+        return self._widened(first, second), self._widened(second, first)
 
-        return widened(first, second), widened(second, first)
+    def _widened(self, value: Value, other: Value) -> Value:
+        if type(value) is not int or (dtype := self.dtype(other)).kind not in "iu":
+            return value
+        if value in _values_of(dtype):
+            return value
+        return np.float64(np.inf if value > 0 else -np.inf)
 
     def astype(self, value: Value, dtype: DTypeLike) -> Value:
         """Return a value converted to a dtype."""

@@ -30,6 +30,8 @@ from serrate.program.program import Program
 _RESULTS: DType = np.dtype(object)
 """The dtype of a call or a fold, whose several results only a pick can use."""
 
+_BOOLEANS = (build.constant(False), build.constant(True))
+
 
 class TypeTracer(NumpyLike):
     """Buffers and scalars are nodes."""
@@ -178,7 +180,9 @@ def as_node(value: Value) -> Node:
     """Return a node as it is, and a Python or NumPy scalar as a constant."""
     if type(value) is Node:
         return value
-    return build.integer(value) if type(value) is int else build.constant(value)
+    if type(value) is int:
+        return build.integer(value)
+    return _BOOLEANS[bool(value)] if type(value) in (bool, np.bool_) else build.constant(value)
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
