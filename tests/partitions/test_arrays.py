@@ -53,7 +53,8 @@ def test_compute_rebuilds_the_containers_that_dask_does(events):
     total, eager = sr.sum(events.y), object()
 
     def arguments():
-        nested = {"pair": Pair(total, [total, dask.delayed(abs)(-1)]), "box": box_type((total, eager))}
+        pair = Pair(total, [total, dask.delayed(abs)(-1)])
+        nested = {"pair": pair, "box": box_type((total, eager))}
         return nested, iter([total]), collections.OrderedDict(a={2}), box_type, "text"
 
     assert sr.compute(*arguments()) == dask.compute(*arguments())

@@ -6,6 +6,7 @@ import pytest
 import vector
 
 import serrate as sr
+from serrate.program.program import walk
 from tests.oracle import assert_agrees, assert_same, computed, partitioned
 
 vector.register_awkward()
@@ -188,3 +189,27 @@ def test_only_the_needed_fields_are_read():
 def test_misuse_is_refused_while_tracing(action, kind, message):
     with pytest.raises(kind, match=message):
         action(partitioned(vectors(POLAR)))
+
+
+@pytest.mark.parametrize("form", [POLAR, CARTESIAN, "Momentum2D pt phi"])
+def test_lazy_sums_over_combinations_follow_selections_and_changed_fields(form):
+    def sums(items):
+        pairs = ak.combinations(items, 2, fields=["a", "b"])
+        pairs = pairs[pairs.a.phi > pairs.b.phi]
+        field = pairs.a.fields[0]
+        changed = ak.with_field(pairs.a, pairs.a[field] * 2, field)
+        padded, other = ak.unzip(ak.cartesian([ak.pad_none(items, 2), items]))
+        totals = [pairs.a + pairs.b, changed + pairs.b, padded + other]
+        return [ak.to_list(ak.ravel(computed(total.x))) for total in totals]
+
+    eager = sums(sr.from_awkward(vectors(form)))
+    assert sums(partitioned(vectors(form))) == eager
+    a, b = ak.unzip(ak.combinations(vectors(form), 2))
+    assert eager[0] == pytest.approx(ak.ravel((a + b).x[a.phi > b.phi]).to_list())
+
+
+def test_components_are_traced_once_for_all_slots():
+    items = partitioned(vectors(POLAR))
+    a, b, c = sr.unzip(sr.combinations(items, 3))
+    nodes = walk((a + b + c).mass._request().outputs)
+    assert sum(node.params == ("sinh",) for node in nodes) == 1

@@ -10,7 +10,7 @@ from serrate.program import build
 from serrate.program.functions import BOOL, FLOAT, INDEX
 from serrate.program.node import intern
 from serrate.program.printing import listing
-from serrate.program.program import Program
+from serrate.program.program import Program, rewrite
 from serrate.program.validate import InvalidProgramError, validate
 from tests.program.programs import Inputs, xp
 
@@ -83,3 +83,15 @@ def test_python_numbers_that_compare_equal_stay_apart():
     assert xp.map("copysign", x, 0.0) is not xp.map("copysign", x, -0.0)
     assert xp.where(xp.less(x, 0), 1, True).dtype == INDEX
     assert xp.where(xp.less(x, 0), 1.0, True).dtype == FLOAT
+
+
+@pytest.mark.parametrize("collects", [True, False])
+def test_a_pass_that_fails_leaves_the_cycle_collector_as_it_was(collects):
+    program = Program([Inputs().buffer(np.ones(1))])
+    (gc.enable if collects else gc.disable)()
+    try:
+        with pytest.raises(ZeroDivisionError):
+            rewrite(program, lambda _: 1 / 0)
+        assert gc.isenabled() == collects
+    finally:
+        gc.enable()

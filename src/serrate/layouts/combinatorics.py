@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from serrate.layouts.axis import Present, resolve_axis
 from serrate.layouts.broadcast import broadcast
+from serrate.layouts.drawn import drawable
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, lists_of
 from serrate.layouts.rows import as_one_list, only_list
 from serrate.layouts.segments import Segments
@@ -28,7 +29,9 @@ class Slots:
 
     def items(self, lists: Lists) -> Layout:
         """Return what a slot draws from."""
-        return Leaf(lists.xp, lists.segments.local_index) if self.positions else lists.content
+        if self.positions:
+            return Leaf(lists.xp, lists.segments.local_index)
+        return drawable(lists.content)
 
     def record(self, slots: Sequence[Layout]) -> Record:
         """Return the slots as records, or as tuples if they have no names."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 from serrate.layouts.cached import cached_property
 from serrate.layouts.segments import Segments
@@ -204,6 +204,14 @@ class Regular(Lists):
         return Regular(self.content.take(index), self.size, length, self.parameters)
 
 
+class Drawn(NamedTuple):
+    """The records that some others repeat, the takes between, and what is known of the former."""
+
+    records: Record
+    indexes: tuple[Buffer, ...]
+    results: dict[Callable[..., object], Sequence[Layout]]
+
+
 class Record(Layout):
     """Named fields of one length. The fields of a tuple are named ``"0"``, ``"1"``, and so on.
 
@@ -212,6 +220,9 @@ class Record(Layout):
 
     link: Record | None = None
     """Where each record came from: see `serrate.layouts.links`."""
+
+    drawn: Drawn | None = None
+    """What the records of a combination repeat, until they change: see `serrate.layouts.drawn`."""
 
     def __init__(
         self,
@@ -254,6 +265,19 @@ class Record(Layout):
         other.length, other._ready, other._pending = self.xp.length(index), {}, (self, index)
         if self.link is not None:
             other.link = self.link.take(index)
+        if self.drawn is not None:
+            other.drawn = self.drawn._replace(indexes=(*self.drawn.indexes, index))
+        return other
+
+    def with_parameters(self, parameters: Parameters) -> Self:
+        other = super().with_parameters(parameters)
+        other.drawn = None
+        return other
+
+    def for_drawing(self) -> Record:
+        """Return the same records, which whatever is taken from them will remember."""
+        other = self._copy()
+        other.drawn = self.drawn or Drawn(self, (), {})
         return other
 
     def with_link(self, link: Record | None) -> Record:

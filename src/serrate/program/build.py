@@ -86,11 +86,12 @@ def in_range(index: Node, length: Node | None) -> bool:
 def _map(args: tuple[Node, ...], params: tuple[Any, ...], dtype: DType, length: Any) -> Node | None:
     (function,) = params
     operands = tuple([x.args[0] if x.op == "full" else x for x in args])
-    if length is not None and all(x.length is None for x in operands):
-        return spread(node("map", operands, params, dtype), length)
-    values = [scalar_value(x) for x in operands]
-    if all(value is not None for value in values):
-        return constant(evaluate(function, values, dtype))
+    values = [*map(scalar_value, operands)]
+    if operands[0].length is None and all(x.length is None for x in operands):
+        if length is not None:
+            return spread(node("map", operands, params, dtype), length)
+        if all(value is not None for value in values):
+            return constant(evaluate(function, values, dtype))
     simpler = _identity(function, operands, values, dtype)
     if simpler is not None:
         return spread(simpler, length)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -165,10 +166,17 @@ def with_operands(node: Node, new: dict[Node, Node]) -> Node:
 
 @contextmanager
 def pinned_origin() -> Iterator[None]:
-    """Within this block, new nodes take ``origin.source`` as their line."""
-    saved = origin.pinned, origin.source
+    """Within this block, new nodes take ``origin.source`` as their line.
+
+    The cycle collector is paused too. Nodes form no cycles, and a pass makes enough of them to
+    set off several searches of the whole heap.
+    """
+    saved, collects = (origin.pinned, origin.source), gc.isenabled()
     origin.pinned = True
+    gc.disable()
     try:
         yield
     finally:
         origin.pinned, origin.source = saved
+        if collects:
+            gc.enable()

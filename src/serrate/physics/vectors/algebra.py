@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import serrate as sr
+from serrate.array.per_record import per_record
 from serrate.physics.vectors import coordinates
 from serrate.physics.vectors.stored import Vectors, azimuthal, longitudinal, temporal
 
@@ -33,6 +34,7 @@ def require(value: Any, least: int, action: str) -> None:
         )
 
 
+@per_record
 def components(vectors: Vectors) -> list[Any]:
     """Return the Cartesian components, with time last."""
     size = dimension(vectors)

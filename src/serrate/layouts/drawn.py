@@ -1,0 +1,39 @@
+"""Applying a function of records once, however many combinations repeat them.
+
+The compiler would move such work ahead of the takes in any case, but only after it had been traced,
+planned and simplified once for each slot of each combination.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from serrate.layouts.layout import Layout, Lists, Option, Record
+
+
+def drawable(items: Layout) -> Layout:
+    """Return items that are about to be repeated, marked so if they are records."""
+    if isinstance(items, Option):
+        return items.with_content(drawable(items.content))
+    return items.for_drawing() if isinstance(items, Record) else items
+
+
+def map_drawn(
+    layout: Layout, function: Callable[[Record], Sequence[Layout]]
+) -> Sequence[Layout] | None:
+    """Return a function's results in place of the outermost records; None unless those repeat.
+
+    Each item of a result must depend on one record alone, and the function must raise no check.
+    """
+    if isinstance(layout, Lists | Option):
+        inner = map_drawn(layout.content, function)
+        return None if inner is None else [layout.with_content(result) for result in inner]
+    if not isinstance(layout, Record) or layout.drawn is None:
+        return None
+    records, indexes, known = layout.drawn
+    if function not in known:
+        known[function] = function(records)
+    results = known[function]
+    for index in indexes:
+        results = [result.take(index) for result in results]
+    return results
