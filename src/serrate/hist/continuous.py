@@ -21,6 +21,9 @@ from serrate.program.functions import FLOAT, INDEX
 
 Rule: TypeAlias = Callable[[NumpyLike, Buffer], Buffer]
 
+_UNIT_SPACED = np.float64(2**52)
+"""From here to twice as much, consecutive floats are consecutive integers, as are their bits."""
+
 
 def regular_rule(axis: Regular) -> Rule:
     """Return the rule of a regular axis."""
@@ -58,15 +61,21 @@ def _linear(
     start: float, width: float, size: int, closed: bool, xp: NumpyLike, x: Buffer
 ) -> Buffer:
     z = xp.divide(xp.subtract(x, start), width)
-    inside = xp.where(xp.less(z, 0), -1, xp.astype(xp.multiply(z, size), INDEX))
+    inside = xp.where(xp.less(z, 0), -1, _whole_part(xp, xp.multiply(z, size)))
     index = xp.where(xp.less(z, 1), inside, size)
     return xp.where(xp.equal(z, 1), size - 1, index) if closed else index
 
 
 def _circular(start: float, width: float, size: int, xp: NumpyLike, x: Buffer) -> Buffer:
     z = xp.divide(xp.subtract(x, start), width)
-    inside = xp.astype(xp.multiply(xp.subtract(z, xp.map("floor", z)), size), INDEX)
+    inside = _whole_part(xp, xp.multiply(xp.subtract(z, xp.map("floor", z)), size))
     return xp.where(xp.map("isfinite", z), inside, size)
+
+
+def _whole_part(xp: NumpyLike, x: Buffer) -> Buffer:
+    """Cast floats from 0 to 2**52 to integers. Before AVX-512, a plain cast does not vectorise."""
+    bits = xp.bitcast(xp.add(xp.map("floor", x), _UNIT_SPACED), INDEX)
+    return xp.subtract(bits, _UNIT_SPACED.view(INDEX))
 
 
 def _between_edges(edges: NDArray[Any], circular: bool, xp: NumpyLike, x: Buffer) -> Buffer:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import dask.base
+import dask.local
 import dask.threaded
 from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task
@@ -31,7 +32,7 @@ from serrate.partitions.tiles import Nesting, join
 from serrate.program.node import Node
 
 _LOCAL_SCHEDULERS = {
-    **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.get),
+    **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.local.get_sync),
     **dict.fromkeys(["threads", "threading"], dask.threaded.get),
 }
 
