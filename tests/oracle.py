@@ -28,9 +28,9 @@ def variants(array):
     ]
 
 
-def computed(result, compile="auto"):
+def computed(result, compile="auto", backend=None):
     with dask.config.set({"serrate.compile": compile}):
-        return sr.compute(result, scheduler="sync")[0]
+        return sr.compute(result, scheduler="sync", backend=backend)[0]
 
 
 def assert_same(actual, expected, rel=1e-6):

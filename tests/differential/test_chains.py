@@ -23,6 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 REFUSALS = (ValueError, TypeError, IndexError, AttributeError, NotImplementedError)
 MOST_VALUES = 2_000
+CHAINS_A_BATCH = {"numpy": 60, "jax": 10, "cupy": 10}
 
 
 def apply(step, array, axis):
@@ -54,19 +55,19 @@ def compare_with_awkward(step, array, axis, result):
         assert_same(result, expected, rel=1e-5)
 
 
-def compare_with_eager(lazy, eager):
+def compare_with_eager(lazy, eager, backend):
     if isinstance(lazy, Exception):
         assert isinstance(eager, Exception), f"only the lazy array refuses this: {lazy}"
         return
-    for compile in ("never", "always"):
+    for compile, where in (("never", "numpy"), ("always", backend)):
         if isinstance(eager, Exception):
             with pytest.raises(REFUSALS):
-                computed(lazy, compile)
+                computed(lazy, compile, where)
         else:
-            assert_same_values(computed(lazy, compile), eager, rel=1e-5)
+            assert_same_values(computed(lazy, compile, where), eager, rel=1e-5)
 
 
-def check_chain(random):
+def check_chain(random, backend):
     source = random_array(random)
     edges = random_edges(random, len(source))
     note(f"x = {source.to_list()}  # {source.type}, cut at {edges}")
@@ -90,21 +91,21 @@ def check_chain(random):
         if same_type and len(str(result.to_list())) < MOST_VALUES:
             eager, lazy = result, traced
         elif not (isinstance(result, Exception) and isinstance(traced, Exception)):
-            compare_with_eager(traced, result)
-    compare_with_eager(lazy, eager)
+            compare_with_eager(traced, result, backend)
+    compare_with_eager(lazy, eager, backend)
 
 
 @pytest.mark.usefixtures("every_cut_first")
-def test_random_chains_agree():
+def test_random_chains_agree(backend):
     deadline = time.monotonic() + float(os.environ.get("SERRATE_FUZZ_SECONDS", 0))
     failures = []
     for batch in itertools.count(int(os.environ.get("SERRATE_FUZZ_SEED", 0))):
 
         @seed(batch)
-        @settings(max_examples=60, phases=[Phase.generate])
+        @settings(max_examples=CHAINS_A_BATCH[backend], phases=[Phase.generate])
         @given(st.randoms(use_true_random=True))
         def run_batch(random):
-            check_chain(random)
+            check_chain(random, backend)
 
         # A long search goes on after a fault, and reports them all.
         try:
