@@ -86,6 +86,8 @@ def double(x):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         process.send_signal(signal.SIGINT)
-        assert "Interrupted" in process.stderr.read()
+        messages = process.stderr.read()
+    assert "Interrupted" in messages
+    assert "Traceback" not in messages
     assert process.returncode == 130
     assert all(entry.exists() for entry in entries)

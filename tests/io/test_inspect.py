@@ -26,6 +26,14 @@ def test_type_and_rows_are_shown(tmp_path, kind):
     }
 
 
+@pytest.mark.parametrize("kind", ["parquet", "root", "json"])
+@pytest.mark.parametrize("pattern", ["", "serrate-*"])
+def test_the_files_of_a_folder_or_glob_tell_its_format(tmp_path, kind, pattern):
+    first, _ = getattr(sr, f"to_{kind}")(sr.from_awkward(EVENTS, 2), tmp_path).compute()
+    (tmp_path / "weights.json").write_text("[1]")
+    assert f"file: {first} (the first of " in inspect(tmp_path / pattern).output
+
+
 def test_parquet_sizes_are_those_of_every_row_group(tmp_path):
     (path,) = sr.to_parquet(sr.Array(EVENTS), tmp_path, row_group_size=100)
     metadata = pq.read_metadata(path)

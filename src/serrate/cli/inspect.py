@@ -11,13 +11,18 @@ from dask.utils import format_bytes
 
 from serrate.array.array import Array
 from serrate.io.errors import reading
-from serrate.io.from_json import SUFFIXES, from_json
+from serrate.io.files import find_files
+from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
+from serrate.io.from_json import from_json
 from serrate.io.from_parquet import from_parquet
 from serrate.io.from_root import from_root
 from serrate.io.source import FileSource
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
 from serrate.nplikes.typetracer import as_node
+
+_PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+_ROOT = re.compile(r"\.root(\.\d+)?($|[:?])")
 
 
 @click.command()
@@ -43,11 +48,23 @@ def inspect(file: str, tree: str | None, format: str | None) -> None:
 
 
 def _read(file: str, tree: str | None, format: str | None) -> Array:
-    if format == "root" or (not format and (tree or re.search(r"\.root(\.\d+)?($|[:?])", file))):
+    format = format or ("root" if tree else _format_of(file))
+    if format == "root":
         return from_root(file, tree)
-    if format == "json" or (not format and file.partition("?")[0].endswith(SUFFIXES)):
-        return from_json(file)
-    return from_parquet(file)
+    return from_json(file) if format == "json" else from_parquet(file)
+
+
+def _format_of(file: str) -> str:
+    if _ROOT.search(file):
+        return "root"
+    found = find_files([(file, None)], (*_PARQUET_SUFFIXES, ".root", *JSON_SUFFIXES), None)
+    names = [each.name.partition("?")[0] for each in found]
+    # JSON comes last, since beside files of another format it is only their notes.
+    if any(name.endswith(_PARQUET_SUFFIXES) for name in names):
+        return "parquet"
+    if any(_ROOT.search(name) for name in names):
+        return "root"
+    return "json" if any(name.endswith(JSON_SUFFIXES) for name in names) else "parquet"
 
 
 def _describe(source: FileSource) -> list[str]:

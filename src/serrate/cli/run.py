@@ -162,4 +162,9 @@ def _client(address: str | None, workers: int | None) -> Iterator[Client]:
         client = stack.enter_context(Client(cluster))
         if workers is not None:
             client.wait_for_workers(workers)
-        yield client
+        try:
+            yield client
+        except KeyboardInterrupt:
+            # Or it would log a traceback for each of the client's waits that is cut short.
+            logging.getLogger("asyncio").setLevel(logging.CRITICAL)
+            raise
