@@ -1,5 +1,7 @@
 """Users' functions on partitions, and arrays from and to the rest of dask."""
 
+import sys
+
 import awkward as ak
 import dask
 import dask.array as da
@@ -153,6 +155,12 @@ def test_a_data_frame_has_a_column_for_each_field():
     expected["m.s"] = pd.array(["x", None] * 2, "string")
     assert frame.npartitions == 3
     pd.testing.assert_frame_equal(frame.compute().reset_index(drop=True), pd.DataFrame(expected))
+
+
+def test_a_data_frame_without_pandas_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask.dataframe", None)
+    with pytest.raises(ImportError, match=r"pip install 'dask\[dataframe\]'"):
+        sr.to_dask_dataframe([1, 2])
 
 
 @pytest.mark.parametrize("convert", [sr.to_dask_array, sr.to_dask_dataframe])

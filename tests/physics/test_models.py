@@ -1,6 +1,7 @@
 """Models of padded inputs, against the same arithmetic in NumPy."""
 
 import os
+import sys
 import time
 import uuid
 
@@ -126,6 +127,12 @@ def test_a_model_of_each_jet_keeps_the_lists():
     model = Model(lambda: np.hypot, type="float64")
     scores = sr.unflatten(model(flat.a, flat.b), sr.num(jets))
     assert sr.almost_equal(scores.compute(), np.hypot(JETS.a, JETS.b))
+
+
+def test_a_worker_without_onnxruntime_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(ImportError, match="on every worker, with: pip install onnxruntime"):
+        Model.from_onnx(onnx_network(), type=TYPE)(*lazy_inputs()).compute(scheduler="sync")
 
 
 def test_mistakes_are_named():

@@ -146,7 +146,13 @@ class _OnnxSession:
     def __init__(
         self, content: bytes, outputs: str | Sequence[str] | None, providers: Sequence[Any]
     ) -> None:
-        import onnxruntime
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise ImportError(
+                f"an ONNX model needs onnxruntime: {error}\n"
+                "Install it on every worker, with: pip install onnxruntime"
+            ) from error
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # dask already runs a task on each core.

@@ -29,7 +29,12 @@ def to_dask_dataframe(array: ArrayLike) -> Any:
     >>> frame.groupby("flavour").pt.mean().compute().to_dict()
     {5: 30.0}
     """
-    import dask.dataframe as dd
+    try:
+        import dask.dataframe as dd
+    except ImportError as error:
+        raise ImportError(
+            f"a data frame needs pandas: {error}\nInstall it with: pip install 'dask[dataframe]'"
+        ) from error
 
     whole = Array(array)
     meta = _frame(blank(NUMPY, to_layout(whole).type, 0))
