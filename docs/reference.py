@@ -1,13 +1,13 @@
 """An MkDocs hook that fills the API reference in from the docstrings."""
 
-import importlib
 import inspect
+import operator
 import re
 
 import serrate
 
 MARKER = "<!-- generated -->"
-NAMESPACES = ["hist", "str", "io", "physics", "array_api", "backends"]
+NAMESPACES = ["hist", "str", "io", "physics", "physics.random", "array_api", "backends"]
 
 
 def on_page_markdown(markdown, **_):
@@ -20,7 +20,7 @@ def _sections():
         if not name.startswith("_") and callable(value):
             families.setdefault(_family(value), []).append((f"sr.{name}", value))
     for prefix in NAMESPACES:
-        module = importlib.import_module(getattr(serrate, prefix).__name__)
+        module = operator.attrgetter(prefix)(serrate)
         members = [(f"sr.{prefix}.{name}", getattr(module, name)) for name in module.__all__]
         families[f"sr.{prefix}"] = [member for member in members if callable(member[1])]
     for family, members in families.items():
