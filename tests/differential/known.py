@@ -26,6 +26,8 @@ def awkward_is_unreliable(step, array, axis):
         "run_lengths" in step and "?" in type,
         # Across lists, its positions skip the lists that are too short.
         "argsort" in step and is_inner,
+        # It repeats positions where strings are missing.
+        "argsort" in step and re.search(r"\?(string|bytes)", type),
         # Whether padding gives an option type depends on whether any list needed it.
         "pad_none" in step and "clip" not in step,
         # Under a missing list, or above the last axis, it drops along other axes too.

@@ -6,6 +6,7 @@ CI runs a few, seeded. To search for longer, set SERRATE_FUZZ_SECONDS and SERRAT
 import itertools
 import os
 import time
+from random import Random
 
 import awkward as ak
 import numpy as np
@@ -95,21 +96,25 @@ def check_chain(random, backend):
     compare_with_eager(lazy, eager, backend)
 
 
+def check_batch(batch, backend):
+    @seed(batch)
+    @settings(max_examples=CHAINS_A_BATCH[backend], phases=[Phase.generate])
+    @given(st.randoms(use_true_random=True))
+    def check(random):
+        # Hypothesis draws from only some thousands of seeds, which a long search would repeat.
+        check_chain(Random(f"{batch} {random.random()}"), backend)
+
+    check()
+
+
 @pytest.mark.usefixtures("every_cut_first")
 def test_random_chains_agree(backend):
     deadline = time.monotonic() + float(os.environ.get("SERRATE_FUZZ_SECONDS", 0))
     failures = []
     for batch in itertools.count(int(os.environ.get("SERRATE_FUZZ_SEED", 0))):
-
-        @seed(batch)
-        @settings(max_examples=CHAINS_A_BATCH[backend], phases=[Phase.generate])
-        @given(st.randoms(use_true_random=True))
-        def run_batch(random):
-            check_chain(random, backend)
-
         # A long search goes on after a fault, and reports them all.
         try:
-            run_batch()
+            check_batch(batch, backend)
         except (Exception, pytest.fail.Exception) as failure:
             failures.append(failure)
         print(f"batch {batch}: {len(failures)} faults so far")

@@ -117,6 +117,19 @@ def test_a_mask_in_sorted_order_is_no_cut_on_rows():
     assert computed(lazy, "always").tolist() == np.unique(SHOP.staff.to_numpy()).tolist()
 
 
+@pytest.mark.usefixtures("every_cut_first")
+def test_the_unseen_items_of_missing_lists_stay_in_step_with_their_counts():
+    def analysis(table):
+        x = ak.local_index(table.x[table.keep], 3)
+        x = ak.unflatten(ak.flatten(x), ak.num(x))
+        return x[x > 0]
+
+    lists = ak.Array([None, [[None], [[], [1, 2], None]], [[[3, 4], [5]], [[]]]])
+    lists = ak.enforce_type(lists, "option[2 * var * option[var * int64]]")
+    table = partitioned(ak.zip({"x": lists, "keep": [True, True, False]}, depth_limit=1))
+    assert computed(analysis(table), "always").to_list() == [None, [[None], [[], [1], None]]]
+
+
 @pytest.mark.parametrize("shift", [0, 1])
 @pytest.mark.parametrize("find", [ak.argsort, lambda x: ak.argmin(x, axis=1, keepdims=True)])
 def test_only_the_lists_own_positions_go_unchecked(find, shift):

@@ -42,6 +42,10 @@ class Guards:
                 if self._is_cut(node, program.rows) and not _is_conjunction(node):
                     self._zero[node] |= 1 << len(self.cuts)
                     self.cuts.append(node)
+        # A missing list holds arbitrary items, perhaps of other rows. So its count and its items
+        # agree only if both are computed from the same rows.
+        buffers = [x for x in program.outputs if x.op != "accumulate" and x.length is not None]
+        self._of_buffers = functools.reduce(operator.and_, map(self.of_length, buffers), EVERY_CUT)
 
     def of_length(self, node: Node) -> int:
         """Return the cuts without which a buffer is empty."""
@@ -50,7 +54,7 @@ class Guards:
     def of_output(self, node: Node) -> int:
         """Return the cuts without which a row adds nothing to an output."""
         if node.op != "accumulate":
-            return self._zero[node] if node.length is None else self.of_length(node)
+            return self._zero[node] if node.length is None else self._of_buffers
         index, weights = node.args
         if build.is_map(index, "where") and index.args[2] is build.integer(-1):
             return self._zero[weights] | self._zero[index.args[0]]
