@@ -120,3 +120,14 @@ def test_a_killed_worker_changes_no_bit(cluster_client, fileset, tmp_path):
     assert before - set(cluster_client.nthreads())
     assert [bits(x) for x in result.outputs.values()] == undisturbed(fileset)
     assert result.report.rows == {"a": 120, "b": 120}
+
+
+def test_checkpoints_with_parameters_are_reused_on_any_worker(cluster_client, fileset, tmp_path):
+    def scaled(events):
+        return sr.sum(events.x * events.parameters["k"])
+
+    datasets = {name: {"files": files, "metadata": {"k": 2.5}} for name, files in fileset.items()}
+    options = {"checkpoint": tmp_path / "saved", **PARTS}
+    sr.run(scaled, datasets, scheduler="sync", **options)
+    saved = len(list((tmp_path / "saved").rglob("*.partial")))
+    assert sr.run(scaled, datasets, scheduler=cluster_client, **options).report.reused == saved > 0

@@ -79,8 +79,10 @@ class Parameters(Mapping[str, Any]):
 
         def fetch(key: BufferKey, dtype: DType, length: Any) -> Any:
             if key.path:
-                return TYPETRACER.slice(parameter_buffer((name, key), dtype), 0, length)
-            return TYPETRACER.full(length, build.node("parameter", (), ((name, key),), dtype))
+                return TYPETRACER.slice(parameter_buffer(_key_of(name, key), dtype), 0, length)
+            return TYPETRACER.full(
+                length, build.node("parameter", (), (_key_of(name, key),), dtype)
+            )
 
         return wrap(from_buffers(TYPETRACER, type, build.integer(1), fetch), is_item=True)
 
@@ -98,6 +100,11 @@ class Parameters(Mapping[str, Any]):
         raise TypeError(
             "events.parameters cannot be copied\nTake the values that you need from it."
         )
+
+
+def _key_of(name: str, key: BufferKey) -> tuple[str, str]:
+    # Checkpoints spell these out, and a named tuple can reach a worker as a plain one.
+    return name, repr(key)
 
 
 def parameter_buffer(key: Hashable, dtype: DType) -> Node:
@@ -131,11 +138,11 @@ def parameter_values(
     values: dict[Hashable, Any] = {}
     for name, type in types.items():
         if isinstance(type, LeafType):
-            values[name, BufferKey((), "data")] = type.dtype.type(metadata[name])
+            values[_key_of(name, BufferKey((), "data"))] = type.dtype.type(metadata[name])
         elif type is not None:
             (counts, lengths), (characters, text) = to_buffers(
                 from_strings([metadata[name]])
             ).items()
-            values[name, counts] = lengths[0]
-            values |= buffer_values((name, characters), text)
+            values[_key_of(name, counts)] = lengths[0]
+            values |= buffer_values(_key_of(name, characters), text)
     return values
