@@ -1,7 +1,9 @@
 """How many requests, and how many bytes, reading takes from a web server."""
 
+import gc
 import io
 import threading
+import weakref
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,7 +17,9 @@ import pytest
 import uproot
 
 import serrate as sr
+from serrate.io.files import find_files
 from serrate.io.ranges import merged
+from serrate.io.root_file import open_root
 
 RNG = np.random.default_rng(0)
 SMALL = {f"x{k}": RNG.random(8000) for k in range(6)}
@@ -107,3 +111,15 @@ def test_the_smallest_gaps_are_bridged_first():
     assert merged(spans, 3) == [(0, 20), (23, 30), (40, 60)]
     assert merged(spans, 14) == [(0, 60)]
     assert merged([], 10) == []
+
+
+def test_a_file_from_a_server_without_ranges_is_not_kept(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(Handler, "send_head", SimpleHTTPRequestHandler.send_head)
+    with uproot.recreate(tmp_path / "a") as file:
+        file.mktree("t", {"x0": "float64"}).extend({"x0": SMALL["x0"]})
+    url = f"http://127.0.0.1:{server.server_port}/a"
+    assert sr.from_root(url).x0.compute(scheduler="sync").to_list() == SMALL["x0"].tolist()
+    [file] = find_files([(url, None)], (), None)
+    tree = weakref.ref(open_root(file))
+    gc.collect()
+    assert tree() is None

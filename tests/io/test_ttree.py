@@ -10,7 +10,7 @@ from serrate.io.files import find_files
 from serrate.io.ranges import ByteRanges
 from serrate.io.ttree.baskets import Baskets
 from serrate.io.ttree.blocks import decompress, decompress_start
-from serrate.io.ttree.branch import modelled_branches
+from serrate.io.ttree.modelled import modelled_branches
 from serrate.io.ttree.record import plain_tree
 from tests.io.sources import overwrite, public
 

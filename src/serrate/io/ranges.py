@@ -69,6 +69,11 @@ class ByteRanges:
     def __repr__(self) -> str:
         return self.file.name
 
+    @property
+    def holds_whole_file(self) -> bool:
+        """Whether the server cannot send ranges, so that all its bytes are kept here."""
+        return self._whole is not None
+
     def tell(self) -> int:
         return self._thread.position
 

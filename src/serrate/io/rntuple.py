@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any
 
+import xxhash
+
 from serrate.io.files import File
+from serrate.io.ranges import ByteRanges
 from serrate.io.stored import Buffers, StoredFile, StoredLeaf, leaf_paths, steps
-from serrate.io.uproot_arrays import type_of_form, wanted_buffers
+from serrate.io.uproot_arrays import reason_of, type_of_form, wanted_buffers
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import RecordType, Type
+
+_CHECKSUM = 8
+_COLUMN_KEY = re.compile(r'"form_key": "column-(\d+)')
 
 
 class NTuple(StoredFile):
     """An RNTuple. Its columns are its top-level fields."""
 
-    def __init__(self, file: File, ntuple: Any) -> None:
+    def __init__(self, file: File, ranges: ByteRanges, ntuple: Any) -> None:
         self.file, self.rows, self.refused = file, int(ntuple.num_entries), {}
-        self._ntuple = ntuple
+        self._ranges, self._ntuple = ranges, ntuple
         self._columns = dict.fromkeys(ntuple.keys(recursive=False))
         self._fields = set(ntuple.keys())
 
@@ -35,7 +43,7 @@ class NTuple(StoredFile):
                 contents.update({name: type_of_form(form.content(name)) for name in names})
             except Exception as error:  # uproot has many ways to say that it cannot read a class.
                 if len(names) == 1:
-                    self.refused[names[0]] = " ".join(str(error).split())[:200]
+                    self.refused[names[0]] = reason_of(error)
                 else:
                     pending += [names[len(names) // 2 :], names[: len(names) // 2]]
         return RecordType(contents)
@@ -68,19 +76,51 @@ class NTuple(StoredFile):
         return next(name for name in names if name in self._fields)
 
     def boundaries(self) -> Sequence[int]:
+        return sorted(set(self._starts()))
+
+    def _starts(self) -> list[int]:
+        """Return the first row of each cluster, and then the number of rows."""
         sizes = (int(cluster.num_entries) for cluster in self._ntuple.cluster_summaries)
-        return sorted({0, *accumulate(sizes)})
+        return [0, *accumulate(sizes)]
 
     def read(
         self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
     ) -> Iterator[tuple[int, Buffers]]:
         fields = _among([self._field(path) for path in leaves])
+        form, _ = self._ntuple.to_akform(filter_field=fields)
+        columns = set(map(int, _COLUMN_KEY.findall(form.to_json())))
         # uproot decodes whole clusters, so nothing is gained by smaller chunks.
-        for low, high in pairwise(cut for cut in self.boundaries() if start <= cut <= stop):
-            array = self._ntuple.arrays(
-                filter_field=fields, entry_start=low, entry_stop=high, array_cache=None
-            )
+        for cluster, (low, high) in enumerate(pairwise(self._starts())):
+            if not start <= low < high <= stop:
+                continue
+            with self._holding_sound_pages(cluster, columns):
+                array = self._ntuple.arrays(
+                    filter_field=fields, entry_start=low, entry_stop=high, array_cache=None
+                )
             yield high - low, wanted_buffers(array, (), keys)
+
+    @contextmanager
+    def _holding_sound_pages(self, cluster: int, columns: Collection[int]) -> Iterator[None]:
+        """Fetch some columns' pages together, and verify the checksums that uproot ignores."""
+        links = self._ntuple.page_link_list[cluster]
+        pages = [
+            (page.locator.offset, page.locator.offset + page.locator.num_bytes, page.has_checksum)
+            for column in columns
+            if column < len(links)
+            for page in links[column].pages
+        ]
+        spans = [(start, stop + _CHECKSUM * has_checksum) for start, stop, has_checksum in pages]
+        with self._ranges.holding(spans):
+            for start, stop, has_checksum in pages:
+                if has_checksum and not _is_sound(self._ranges.view(start, stop + _CHECKSUM)):
+                    raise ValueError(f"the page at byte {start} does not match its checksum")
+            yield
+
+
+def _is_sound(page: memoryview) -> bool:
+    return xxhash.xxh3_64_intdigest(page[:-_CHECKSUM]) == int.from_bytes(
+        page[-_CHECKSUM:], "little"
+    )
 
 
 def _among(names: Collection[str]) -> Any:

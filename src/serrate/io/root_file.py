@@ -15,7 +15,7 @@ from serrate.io.files import File
 from serrate.io.ranges import ByteRanges
 from serrate.io.rntuple import NTuple
 from serrate.io.stored import StoredFile
-from serrate.io.ttree.branch import modelled_branches
+from serrate.io.ttree.modelled import modelled_branches
 from serrate.io.ttree.record import plain_tree
 from serrate.io.ttree.tree import Tree
 
@@ -55,6 +55,8 @@ def open_root(file: File) -> StoredFile:
             stored = _trees.get(version)
         if stored is None:
             stored = _parse(file, ranges, directory)
+    if ranges.holds_whole_file:
+        return stored
     with _trees_lock:
         _trees[version] = stored
         _trees.move_to_end(version)
@@ -72,7 +74,7 @@ def _parse(file: File, ranges: ByteRanges, directory: Any) -> StoredFile:
     tree = directory[file.tree]
     if isinstance(tree, uproot.TTree):
         return Tree(file, ranges, int(tree.num_entries), modelled_branches(tree))
-    return NTuple(file, tree)
+    return NTuple(file, ranges, tree)
 
 
 def _tree_names(classes: Mapping[str, str]) -> list[str]:

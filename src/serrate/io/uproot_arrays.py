@@ -18,6 +18,11 @@ def type_of_form(form: Any) -> Type:
     return layout_from_awkward(awkward.Array(form.length_zero_array())).type
 
 
+def reason_of(error: Exception) -> str:
+    """Return one line of uproot's complaint about a column."""
+    return " ".join(str(error).split())[:200]
+
+
 def wanted_buffers(array: Any, path: Path, keys: Collection[BufferKey]) -> Buffers:
     """Return the wanted buffers of an Awkward array that lies at a path."""
     buffers = {

@@ -116,7 +116,8 @@ class Baskets:
         if counter and counter.numbers:
             counts = Baskets(self._ranges, counter, counter.numbers).read(start, stop)[1]
         else:
-            counts = self._branch.model.basket(k).counts
+            model = self._branch.model.count_branch
+            counts = model.array(entry_start=start, entry_stop=stop, library="np", array_cache=None)
         return np.cumulative_sum(counts, dtype=INDEX, include_initial=True)
 
 

@@ -16,6 +16,7 @@ import numpy as np
 
 from serrate.io.ranges import Span
 from serrate.io.ttree.branch import Branch, Numbers
+from serrate.layouts.types import Type
 
 _HAS_COUNT, _IS_CLASS, _NEW_CLASS, _IS_REFERENCED = 0x40000000, 0x80000000, 0xFFFFFFFF, 0x10
 _TAG_OFFSET = 2
@@ -73,6 +74,9 @@ class PlainBranch(Branch):
         start = int.from_bytes(self._seeks[8 * k : 8 * k + 8])
         return start, start + int.from_bytes(self._sizes[4 * k : 4 * k + 4])
 
+    def entry_type(self) -> Type:
+        return self._numbers.type
+
 
 def plain_tree(record: bytes, key_length: int) -> tuple[int, dict[str, Branch]] | None:
     """Return a tree's entries and its branches; None if it is unusual, or damaged."""
@@ -105,7 +109,11 @@ class _Parser:
         count, end = self._array()
         branches = [self._branch(entries) for _ in range(count)]
         _require(self._at == end)
-        return entries, {branch.name: branch for branch in branches}
+        # Of two branches with one name, ROOT and uproot give the first.
+        named: dict[str, Branch] = {}
+        for branch in branches:
+            named.setdefault(branch.name, branch)
+        return entries, named
 
     def _branch(self, tree_entries: int) -> Branch:
         _require(self._pointer() == b"TBranch")

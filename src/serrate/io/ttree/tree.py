@@ -22,7 +22,7 @@ from serrate.io.stored import (
 )
 from serrate.io.ttree.baskets import Baskets, baskets_between
 from serrate.io.ttree.branch import Branch
-from serrate.io.uproot_arrays import type_of_form, wanted_buffers
+from serrate.io.uproot_arrays import wanted_buffers
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import RecordType, Type
 
@@ -41,10 +41,11 @@ class Tree(StoredFile):
         for name in filter(
             self._branches.__contains__, self._branches if columns is None else columns
         ):
-            try:
-                contents[name] = _entry_type(self._branches[name])
-            except Exception as error:  # uproot has many ways to say that it cannot read a class.
-                self.refused[name] = " ".join(str(error).split())[:200]
+            found = self._branches[name].entry_type()
+            if isinstance(found, str):
+                self.refused[name] = found
+            else:
+                contents[name] = found
         return RecordType(contents)
 
     def descriptions(self) -> dict[str, str]:
@@ -69,7 +70,7 @@ class Tree(StoredFile):
 
     @cached_property
     def _boundaries(self) -> list[int]:
-        branches = [branch for branch in self._branches.values() if len(branch.starts) > 1]
+        branches = [branch for branch in self._branches.values() if _reaches(branch, self.rows)]
         cuts: set[int] = set()
         if branches:
             cuts = set(branches[0].starts).intersection(*(branch.starts for branch in branches))
@@ -88,7 +89,7 @@ class Tree(StoredFile):
         while start < stop:
             end = min(stop, _chunk_end(largest.starts, start, rows))
             buffers: Buffers = {}
-            counts: dict[str, NDArray[np.int64]] = {}
+            counts: dict[Branch, NDArray[np.int64]] = {}
             with self._ranges.holding([span for c in columns for span in c.spans(start, end)]):
                 for column in columns:
                     buffers.update(column.read(start, end, counts))
@@ -102,10 +103,12 @@ class Tree(StoredFile):
         return [_Column(self._ranges, self._branches[name], name, type, keys) for name in names]
 
 
-def _entry_type(branch: Branch) -> Type:
-    if branch.numbers:
-        return branch.numbers.type
-    return type_of_form(branch.model.interpretation.awkward_form(branch.model.file))
+def _reaches(branch: Branch, rows: int) -> bool:
+    """Return whether a branch has baskets for so many rows. One that has not is never read."""
+    try:
+        return branch.starts[-1] >= rows
+    except ValueError:
+        return False
 
 
 def _chunk_end(cuts: Sequence[int], start: int, rows: int) -> int:
@@ -135,17 +138,15 @@ class _Column:
             return self._baskets.spans(start, stop)
         return list(filter(None, map(self.branch.span, baskets_between(self.branch, start, stop))))
 
-    def read(self, start: int, stop: int, shared: dict[str, NDArray[np.int64]]) -> Buffers:
+    def read(self, start: int, stop: int, shared: dict[Branch, NDArray[np.int64]]) -> Buffers:
         """Return some entries. ``shared`` has the counts that have been found, by counter."""
         if self._baskets is None:
             array = self.branch.model.array(entry_start=start, entry_stop=stop, array_cache=None)
             return wanted_buffers(array, self._path, self._keys)
         counter = self.branch.counter
-        counts, data = self._baskets.read(
-            start, stop, shared.get(counter.name) if counter else None
-        )
+        counts, data = self._baskets.read(start, stop, shared.get(counter) if counter else None)
         if counts is None:
             return {self._data: data}
         if counter:
-            shared.setdefault(counter.name, counts)
+            shared.setdefault(counter, counts)
         return {self._counts: counts, self._data: data}
