@@ -146,3 +146,9 @@ def test_results_inherit_a_copy_of_the_attrs(make):
     }
     assert list(events.attrs) == ["year", "@open"]
     assert sr.num(events.Jet, attrs={"new": 1}).attrs == {"new": 1}
+
+
+def test_awkward_can_go_on_with_an_array_whose_length_was_computed():
+    rows = ak.to_regular(ak.Array([[{"x": 1, "y": ""}, {"x": 2, "y": None}]]), 1)
+    joined = sr.to_awkward(sr.concatenate([sr.from_awkward(rows)] * 2))
+    assert ak.from_regular(joined, 1).to_list() == rows.to_list() * 2

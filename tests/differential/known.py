@@ -35,6 +35,8 @@ def awkward_is_unreliable(step, array, axis):
         "drop_none(x, a)" in step and is_inner and axis > 0,
         # It makes regular lists ragged where it joins missing ones.
         "concatenate" in step and has_missing_lists and has_regular,
+        # It loses the rows where it joins regular lists of no items.
+        "concatenate" in step and re.search(r"\b0 \* ", type),
         # It fails on these for no reason of principle.
         "{" in type and re.search(r"cartesian|flatten\(x, a", step),
         "?{" in type and "ravel" in step,

@@ -115,6 +115,8 @@ def layout_to_awkward(layout: Layout) -> Any:
 
 def _to_content(ak: Any, layout: Layout) -> Any:
     kinds, parameters = ak.contents, dict(layout.parameters) or None
+    # Awkward accepts a NumPy integer as a length, but some of its operations then fail.
+    length = int(layout.length)
 
     def chosen(content: Layout, mask: Any) -> tuple[Any, Any]:
         """Awkward does look under missing items, so hand it only those that are present."""
@@ -128,15 +130,13 @@ def _to_content(ak: Any, layout: Layout) -> Any:
         case Lists():
             content = _to_content(ak, layout.packed().content)
             if layout.size is not None:
-                return kinds.RegularArray(
-                    content, layout.size, layout.length, parameters=parameters
-                )
+                return kinds.RegularArray(content, layout.size, length, parameters=parameters)
             offsets = ak.index.Index64(layout.segments.offsets)
             return kinds.ListOffsetArray(offsets, content, parameters=parameters)
         case Record():
             contents = [_to_content(ak, layout.field(name)) for name in layout.fields]
             names = None if layout.is_tuple else list(layout.fields)
-            return kinds.RecordArray(contents, names, layout.length, parameters=parameters)
+            return kinds.RecordArray(contents, names, length, parameters=parameters)
         case Option():
             rank, content = chosen(layout.content, layout.valid)
             index = ak.index.Index64(np.where(layout.valid, rank, MISSING))
@@ -145,6 +145,6 @@ def _to_content(ak: Any, layout: Layout) -> Any:
     ranks, variants = zip(
         *(chosen(x, layout.holds(tag)) for tag, x in enumerate(layout.contents)), strict=True
     )
-    index = np.stack(ranks)[layout.tags, np.arange(layout.length)]
+    index = np.stack(ranks)[layout.tags, np.arange(length)]
     tags = ak.index.Index8(layout.tags)
     return kinds.UnionArray(tags, ak.index.Index64(index), list(variants), parameters=parameters)
