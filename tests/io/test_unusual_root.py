@@ -80,3 +80,10 @@ def test_the_pages_read_from_an_rntuple_are_verified(copy, column, damaged, soun
     )
     with pytest.raises(sr.io.UnreadableFileError, match="does not match its checksum"):
         columns_of("ntuple", copy, columns=damaged)
+
+
+@pytest.mark.parametrize("size", [0, 50, 5000, PATH.stat().st_size - 1])
+def test_a_truncated_file_says_so(tmp_path, size):
+    (tmp_path / "a.root").write_bytes(PATH.read_bytes()[:size])
+    with pytest.raises(sr.io.UnreadableFileError, match=f"cut short, at {size} "):
+        sr.from_root(tmp_path / "a.root", "odd")

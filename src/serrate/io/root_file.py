@@ -33,9 +33,7 @@ def open_root(file: File) -> StoredFile:
     with reading(file.name):
         stamp = file.stamp()
         ranges = ByteRanges(file)
-        directory = uproot.open(ranges, use_threads=False, array_cache=None, object_cache=None)
-        if ranges.size < directory.file.fEND:
-            raise EOFError(f"it is cut short, at {ranges.size} of {directory.file.fEND} bytes")
+        directory = _top_directory(ranges)
         classes = directory.classnames(recursive=False)
         if _tree_name(file, classes) is None:
             classes = directory.classnames()
@@ -63,6 +61,16 @@ def open_root(file: File) -> StoredFile:
         while len(_trees) > _KEPT_TREES:
             _trees.popitem(last=False)
     return stored
+
+
+def _top_directory(ranges: ByteRanges) -> Any:
+    """Return a file's directory. That lies near its end, so first see that it is all there."""
+    if ranges.size < uproot.open.defaults["begin_chunk_size"]:
+        raise EOFError(f"it is cut short, at {ranges.size} bytes")
+    root = uproot.ReadOnlyFile(ranges, use_threads=False, array_cache=None, object_cache=None)
+    if ranges.size < root.fEND:
+        raise EOFError(f"it is cut short, at {ranges.size} of {root.fEND} bytes")
+    return root.root_directory
 
 
 def _parse(file: File, ranges: ByteRanges, directory: Any) -> StoredFile:
