@@ -208,6 +208,17 @@ def test_lazy_sums_over_combinations_follow_selections_and_changed_fields(form):
     assert eager[0] == pytest.approx(ak.ravel((a + b).x[a.phi > b.phi]).to_list())
 
 
+@pytest.mark.parametrize("counts", [[2], [3, 0, 1, 2]])
+def test_combinations_of_vectors_that_hold_several_values_of_a_coordinate(counts):
+    phi = np.arange(sum(counts), dtype=float)
+    fields = {"pt": phi[:, None] + [10, 20], "phi": phi}
+    items = ak.unflatten(ak.zip(fields, depth_limit=1, with_name="Momentum2D"), counts)
+    second = ak.combinations(items, 2)["1"]
+    expected = ak.sum(second["pt"] * np.cos(second["phi"]), axis=1)
+    for ours in (sr.from_awkward(items), partitioned(items)):
+        assert_same(computed(sr.combinations(ours, 2)["1"].sum(axis=1).x), expected)
+
+
 def test_components_are_traced_once_for_all_slots():
     items = partitioned(vectors(POLAR))
     a, b, c = sr.unzip(sr.combinations(items, 3))

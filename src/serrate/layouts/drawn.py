@@ -23,12 +23,16 @@ def map_drawn(
 ) -> Sequence[Layout] | None:
     """Return a function's results in place of the outermost records; None unless those repeat.
 
-    Each item of a result must depend on one record alone, and the function must raise no check.
+    Each item of a result must depend on one record alone, and on records without lists the function
+    must raise no check.
     """
     if isinstance(layout, Lists | Option):
         inner = map_drawn(layout.content, function)
         return None if inner is None else [layout.with_content(result) for result in inner]
     if not isinstance(layout, Record) or layout.drawn is None:
+        return None
+    if layout.type.depths[1] > 1:
+        # Fields that hold lists would broadcast by other rules once outside the enclosing lists.
         return None
     records, indexes, known = layout.drawn
     if function not in known:
