@@ -95,3 +95,16 @@ def test_a_pass_that_fails_leaves_the_cycle_collector_as_it_was(collects):
         assert gc.isenabled() == collects
     finally:
         gc.enable()
+
+
+def test_a_pass_does_not_stop_the_collector_that_another_thread_has_just_resumed(monkeypatch):
+    def paused_until_now():
+        gc.enable()
+        return False
+
+    with monkeypatch.context() as patch:
+        patch.setattr(gc, "isenabled", paused_until_now)
+        rewrite(Program([]), lambda _: None)
+    collects = gc.isenabled()
+    gc.enable()
+    assert collects

@@ -173,7 +173,8 @@ def pinned_origin() -> Iterator[None]:
     """
     saved, collects = (origin.pinned, origin.source), gc.isenabled()
     origin.pinned = True
-    gc.disable()
+    if collects:  # Else another thread may have paused it, and be resuming it just now.
+        gc.disable()
     try:
         yield
     finally:
