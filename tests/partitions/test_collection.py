@@ -1,4 +1,5 @@
 import collections
+import dataclasses
 import gc
 import logging
 import pickle
@@ -97,6 +98,20 @@ def test_containers_and_eager_values_pass_through():
     assert sr.compute() == ()
     assert not dask.is_dask_collection(eager)
     assert eager.compute() is eager
+
+
+def test_every_kind_of_dataclass_field_is_computed():
+    @dataclasses.dataclass(frozen=True)
+    class Sums:
+        named: object = dataclasses.field(kw_only=True)
+        plain: object
+        later: object = dataclasses.field(init=False)
+
+    first, second, third = (Lazy(total(column(np.arange(10) * k, EDGES))) for k in (1, 2, 3))
+    sums = Sums(second, named=first)
+    object.__setattr__(sums, "later", third)
+    (result,) = sr.compute(sums, scheduler="sync")
+    assert dataclasses.astuple(result) == (45, 90, 135)
 
 
 def test_a_lazy_value_can_be_passed_to_delayed(scheduler):

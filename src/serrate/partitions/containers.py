@@ -51,6 +51,18 @@ def _opened(value: Any) -> tuple[Callable[[list[Any]], Any], list[Any]] | None:
     if isinstance(value, tuple) and hasattr(cls, "_fields"):
         return lambda items: cls(*items), list(value)
     if dataclasses.is_dataclass(cls):
-        names = [field.name for field in dataclasses.fields(cls)]
-        return lambda items: cls(*items), [getattr(value, name) for name in names]
+        held = [getattr(value, field.name) for field in dataclasses.fields(cls)]
+        return lambda items: _dataclass_of(cls, items), held
     return None
+
+
+def _dataclass_of(cls: Any, items: Sequence[Any]) -> Any:
+    fields = list(zip(dataclasses.fields(cls), items, strict=True))
+    made = cls(
+        *[item for field, item in fields if field.init and not field.kw_only],
+        **{field.name: item for field, item in fields if field.init and field.kw_only},
+    )
+    for field, item in fields:
+        if not field.init:
+            object.__setattr__(made, field.name, item)
+    return made
