@@ -98,6 +98,18 @@ def test_histograms_are_the_same_on_every_backend(backend):
         np.testing.assert_allclose(result.variances(flow=True), expected.variances(flow=True))
 
 
+@pytest.mark.usefixtures("every_cut_first")
+def test_outputs_that_become_one_are_each_counted_once(backend):
+    def analysis(x):
+        values, staffed = ak.sum(x.price, axis=1), x.staff > 1
+        selections = [values[x.open & staffed], values[x.open][staffed[x.open]]]
+        return [*selections, *map(ak.sum, selections)]
+
+    lazy = analysis(partitioned(SHOP, 25))
+    assert is_cut_first(lazy)
+    assert_same(computed(lazy, "always", backend), analysis(SHOP))
+
+
 def test_an_error_in_a_rejected_row_is_still_raised():
     def analysis(x):
         return (work(x) + x.price[:, 0])[ak.num(x.price) > 0]
