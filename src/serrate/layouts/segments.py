@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
+from serrate.layouts.cached import cached_property
 from serrate.nplikes.base import Buffer, NumpyLike, Scalar
 
 

@@ -134,7 +134,6 @@ class NumpyLike(abc.ABC):
 
     def _comparable(self, first: Value, second: Value) -> tuple[Value, Value]:
         """NumPy compares integers with a Python int by value, even one that they cannot hold."""
-
         return self._widened(first, second), self._widened(second, first)
 
     def _widened(self, value: Value, other: Value) -> Value:
@@ -326,15 +325,3 @@ def reduced_dtype(reducer: str, dtype: DType) -> DType:
     if reducer in ("sum", "prod"):
         return sum_dtype(dtype)
     return dtype if reducer in ("min", "max") else INDEX
-
-
-def identity(reducer: str, dtype: DType) -> Scalar:
-    """Return what a reducer gives for no items. Booleans and real numbers only."""
-    if reducer in ("sum", "prod"):
-        return dtype.type(reducer == "prod")
-    smallest = reducer.endswith("max")
-    if dtype == BOOL:
-        return np.bool_(not smallest)
-    if dtype.kind == "f":
-        return dtype.type(-np.inf if smallest else np.inf)
-    return dtype.type(np.iinfo(dtype).min if smallest else np.iinfo(dtype).max)

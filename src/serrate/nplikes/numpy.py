@@ -16,13 +16,12 @@ from serrate.nplikes.base import (
     NumpyLike,
     Scalar,
     Value,
-    identity,
     reduced_dtype,
     sum_dtype,
 )
 from serrate.nplikes.system_memory import system_memory
 from serrate.program.failure import Failure, TooLargeError
-from serrate.program.functions import INDEX, DType, evaluate
+from serrate.program.functions import INDEX, DType, evaluate, identity
 from serrate.program.opaque import Opaque
 
 _ALWAYS_FITS = 1 << 24

@@ -76,6 +76,18 @@ def evaluate_unguarded(function: str, operands: Sequence[Any], dtype: DType) -> 
             return UFUNCS[function](*operands)
 
 
+def identity(reducer: str, dtype: DType) -> Any:
+    """Return what a reducer gives for no items. Booleans and real numbers only."""
+    if reducer in ("sum", "prod"):
+        return dtype.type(reducer == "prod")
+    smallest = reducer.endswith("max")
+    if dtype == BOOL:
+        return np.bool_(not smallest)
+    if dtype.kind == "f":
+        return dtype.type(-np.inf if smallest else np.inf)
+    return dtype.type(np.iinfo(dtype).min if smallest else np.iinfo(dtype).max)
+
+
 def _cast(value: Any, dtype: DType) -> Any:
     if value.dtype.kind == "c" and dtype.kind not in "bc":
         value = value.real

@@ -6,7 +6,6 @@ of work that covers a short list without a branch, and loops only for the rest o
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ import numpy as np
 from serrate.codegen.llvm.emitter import VECTOR_LOOP, Memory, Value, Variable
 from serrate.codegen.llvm.frame import PADDING, StepFunction
 from serrate.codegen.llvm.maps import cast
-from serrate.program.functions import BOOL, FLOAT, INDEX, DType
+from serrate.program.functions import BOOL, FLOAT, INDEX, DType, identity
 
 _LANES = PADDING // INDEX.itemsize
 _ORDERED_LANES = 4
@@ -73,11 +72,8 @@ def reduce(code: StepFunction, reducer: str, dtype: DType, reduced: DType) -> No
 def _total(reducer: str, values: Memory, start: Value, stop: Value, wide: DType) -> Value:
     combine = operator.add if reducer == "sum" else operator.mul
     lanes = _ORDERED_LANES if wide.kind == "f" else _LANES
-    identity = _identity(reducer, values.dtype)
-    total, fill = (
-        Variable(start.like(identity, wide)),
-        start.code.lift(identity, values.dtype, lanes),
-    )
+    total = Variable(start.like(identity(reducer, wide), wide))
+    fill = start.code.lift(identity(reducer, values.dtype), values.dtype, lanes)
     with _windows(start, stop, lanes) as first:
         items = cast((values + first).window(stop - first, fill), wide)
         if wide.kind == "f":
@@ -97,7 +93,7 @@ def _extremum(reducer: str, values: Memory, start: Value, stop: Value) -> tuple[
     def better(earlier: Value, later: Value) -> Value:
         return is_better(later, earlier).select(later, earlier)
 
-    worst = start.like(_identity(reducer, values.dtype), values.dtype)
+    worst = start.like(identity(reducer, values.dtype), values.dtype)
     fill, best, place = worst.spread(_LANES), Variable(worst), Variable(start)
     with _windows(start, stop, _LANES) as first:
         items = better(fill, (values + first).window(stop - first, fill))  # without NaN
@@ -117,16 +113,6 @@ def _across(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
         vector = combine(vector, vector.shuffled([k ^ width for k in range(vector.lanes)]))
         width *= 2
     return vector
-
-
-def _identity(reducer: str, dtype: DType) -> float:
-    if reducer in ("sum", "prod"):
-        return reducer == "prod"
-    if dtype == BOOL:
-        return reducer.endswith("min")
-    if dtype.kind == "f":
-        return math.inf if reducer.endswith("min") else -math.inf
-    return np.iinfo(dtype).max if reducer.endswith("min") else np.iinfo(dtype).min
 
 
 def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from serrate.codegen.cuda import routines
 from serrate.codegen.cuda.kernel import BLOCK, PAGE, SHORT, WARP
-from serrate.nplikes.base import Buffer, Value, identity, sum_dtype
+from serrate.nplikes.base import Buffer, Value, sum_dtype
 from serrate.nplikes.cuda import device
-from serrate.program.functions import INDEX, DType
+from serrate.program.functions import INDEX, DType, identity
 
 _ITEMS_A_THREAD = 16
 """For kernels in which each block has work to do before and after its items."""

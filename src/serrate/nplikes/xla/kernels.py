@@ -11,8 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from serrate.nplikes.base import MISSING, identity, sum_dtype
-from serrate.program.functions import BOOL, INDEX
+from serrate.nplikes.base import MISSING, sum_dtype
+from serrate.program.functions import BOOL, INDEX, identity
 
 _SHORT_LIST = 64
 _SHORT_TABLE = 64
