@@ -189,3 +189,12 @@ def test_one_graph_runs_on_a_numpy_worker_and_a_jax_worker(cluster_client):
 
     assert_same_histograms(actual, on("numpy", lazy))
     assert {part.worker: part.backend for part in report.partitions} == chosen
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_mask_as_a_factor_hides_no_nan(dtype):
+    values, mask = np.array([np.nan, np.inf, -2, 3], dtype), np.array([False, False, False, True])
+    rows = partitioned(ak.zip({"value": values, "mask": mask}))
+    product = (rows["value"] * rows["mask"]).compute(backend="jax", scheduler="sync")
+    with np.errstate(invalid="ignore"):
+        assert str(product.tolist()) == str((values * mask).tolist())

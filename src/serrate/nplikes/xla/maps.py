@@ -28,6 +28,10 @@ def apply(function: str, operands: Sequence[Any], dtype: DType) -> Array:
 
 
 def _cast(value: Array, dtype: DType) -> Array:
+    if value.dtype.kind == "b" and dtype.kind == "f":
+        # XLA would turn a product with this into a choice, and so make NaN times False zero.
+        hidden: Array = lax.optimization_barrier(value.astype(dtype))
+        return hidden
     if value.dtype.kind != "f" or dtype.kind not in "iu":
         return value.astype(dtype)
     wide = value.astype(FLOAT)
