@@ -99,3 +99,10 @@ def test_isin_among_strings(invert):
 def test_rows_line_up_with_the_last_of_several_regular_axes():
     data = ak.to_regular(np.arange(9).reshape(3, 3, 1).tolist(), axis=None)
     assert_agrees(lambda x: x - ak.local_index(x, 0), data)
+
+
+def test_a_scalar_condition_acts_as_the_same_flag_for_every_row():
+    rows = ak.Array([[1, 2], [], [0]])
+    for flag in (True, False):
+        expected = ak.where([flag] * 3, rows, 1).to_list()
+        assert sr.where(flag, sr.from_awkward(rows), 1).to_list() == expected

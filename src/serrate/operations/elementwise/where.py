@@ -52,8 +52,10 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
 
     # A choice that is missing does not make the result so.
     is_total = not any(type(x) is Array and _may_be_missing(x._layout) for x in choices)
-    if is_total and (alike := combine_alike([condition, *choices], at_leaves)) is not None:
-        return alike
+    if is_total and type(condition) is Array:  # A scalar chooses between whole rows.
+        alike = combine_alike([condition, *choices], at_leaves)
+        if alike is not None:
+            return alike
     layouts, is_item = to_operands([condition, *choices])
     (result,) = broadcast(line_up(layouts), at_condition)
     return wrap(still_rectangular(result, layouts), is_item)
