@@ -4,6 +4,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import serrate as sr
+from serrate.backends.interpreter import InterpretedRun
+from serrate.backends.numpy import COMPILE_ROWS
 from serrate.io import parquet_file, stored
 from serrate.layouts.buffers import BufferKey, Items
 from tests.io.sources import chunks_of, overwrite, public, rows_of, same_rows, source_of
@@ -183,3 +186,12 @@ def test_columns_are_chosen_by_name_or_glob(tmp_path):
     assert str(source_of(tmp_path, columns=["Jet.p*"]).type) == "{Jet: var * {pt: float64}}"
     with pytest.raises(ValueError, match=r"(?s)no column matches 'Jet.pT'.*'Jet.pt'"):
         source_of(tmp_path, columns=["Jet.pT"])
+
+
+def test_a_large_partition_of_small_chunks_is_compiled_from_its_first_row(tmp_path, monkeypatch):
+    values = np.arange(COMPILE_ROWS, dtype=float)
+    pq.write_table(pa.table({"x": values}), tmp_path / "a.parquet")
+    monkeypatch.setattr("serrate.io.parquet_file.chunk_rows", lambda *_: 1000)
+    monkeypatch.setattr(InterpretedRun, "feed", None)
+    total = sr.sum(sr.from_parquet(tmp_path / "a.parquet").x * 0.375)
+    assert total.compute(scheduler="sync") == values.sum() * 0.375

@@ -23,10 +23,12 @@ class RunOptions:
     Attributes:
         compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret small inputs.
         memory_limit: The most bytes that one tile's intermediate buffers may take.
+        least_rows: How many rows are known to be coming, over all tiles.
     """
 
     compile: str = "auto"
     memory_limit: int = 2**62
+    least_rows: int = 0
 
 
 class Run(abc.ABC):

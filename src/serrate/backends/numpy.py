@@ -19,7 +19,7 @@ from serrate.nplikes.numpy import NUMPY
 from serrate.program.program import Program
 
 COMPILE_ROWS = 50_000
-"""Under ``compile="auto"``, a process compiles a program once it has met this many of its rows."""
+"""Under ``compile="auto"``, a process compiles a program once it knows of this many of its rows."""
 
 
 class NumpyBackend(Backend):
@@ -66,6 +66,7 @@ class _CompilingRun(Run):
         self._run: Run = InterpretedRun(program, options)
         if options.compile == "always" or self._prepared.executable is not None:
             self._compile()
+        self._consider(options.least_rows)
 
     def tile_rows(self, available: int) -> int:
         self._consider(available)

@@ -45,6 +45,7 @@ def read_piece(reader: Reader, piece: Piece) -> Iterator[Chunk]:
         stop = min(piece.stop - chunk.first_row, chunk.rows)
         if start < stop:
             buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
-            yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start)
+            after = min(piece.stop - chunk.first_row - stop, chunk.rows_after)
+            yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start, after)
         if chunk.first_row + chunk.rows >= piece.stop:
             return

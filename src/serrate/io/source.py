@@ -197,7 +197,7 @@ class FileReader:
                 for default in absent:
                     one = {key: x for key, x in default.buffers.items() if key in self.origins}
                     buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
-                yield Chunk(rows, buffers, name, start)
+                yield Chunk(rows, buffers, name, start, stop - start - rows)
                 start += rows
         if start != stop:
             raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")

@@ -36,12 +36,14 @@ class Chunk:
             mask with nothing missing may be left out, which makes the stage skip all work on it.
         file: What an error calls the place that the rows come from, if they have one.
         first_row: The position there of the first row.
+        rows_after: How many more of the partition's rows are known to follow.
     """
 
     rows: int
     buffers: Mapping[BufferKey, NDArray[Any]]
     file: str | None = None
     first_row: int = 0
+    rows_after: int = 0
 
 
 sizeof.register(Chunk, lambda chunk: sum(buffer.nbytes for buffer in chunk.buffers.values()))

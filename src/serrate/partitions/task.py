@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
@@ -114,7 +115,8 @@ class _Sweep:
         """Run some consecutive chunks as one."""
         chunk = join(self._nesting, chunks)
         # A mask that has once been needed stays, so the program changes at most once for each.
-        run = self._run_for(self._all_valid.difference(chunk.buffers))
+        all_valid = self._all_valid.difference(chunk.buffers)
+        run = self._run_for(all_valid, chunk.rows + chunks[-1].rows_after)
         chunk = with_masks(self._nesting, chunk, self._masks - self._all_valid)
         cutter = Cutter(self._nesting, chunk)
         if not (self._stage.is_tiled and chunk.rows):
@@ -131,12 +133,13 @@ class _Sweep:
         self._end_run()
         return add_sums(self._sums)
 
-    def _run_for(self, all_valid: frozenset[BufferKey]) -> Run:
+    def _run_for(self, all_valid: frozenset[BufferKey], rows: int) -> Run:
         if self._run is None or all_valid != self._all_valid:
             self._end_run()
             self._all_valid = all_valid
             self._special = specialise(self._stage.program, all_valid, self._stage.rows)
-            self._run = self._backend.start(self._special.program, self._options)
+            options = dataclasses.replace(self._options, least_rows=rows)
+            self._run = self._backend.start(self._special.program, options)
         return self._run
 
     def _end_run(self) -> None:
