@@ -21,8 +21,9 @@ from serrate.program.functions import FLOAT, INDEX
 
 Rule: TypeAlias = Callable[[NumpyLike, Buffer], Buffer]
 
-_UNIT_SPACED = np.float64(2**52)
+_UNIT_SPACED = 2.0**52
 """From here to twice as much, consecutive floats are consecutive integers, as are their bits."""
+_UNIT_SPACED_BITS = int(np.float64(_UNIT_SPACED).view(INDEX))
 
 
 def regular_rule(axis: Regular) -> Rule:
@@ -75,7 +76,7 @@ def _circular(start: float, width: float, size: int, xp: NumpyLike, x: Buffer) -
 def _whole_part(xp: NumpyLike, x: Buffer) -> Buffer:
     """Cast floats from 0 to 2**52 to integers. Before AVX-512, a plain cast does not vectorise."""
     bits = xp.bitcast(xp.add(xp.map("floor", x), _UNIT_SPACED), INDEX)
-    return xp.subtract(bits, _UNIT_SPACED.view(INDEX))
+    return xp.subtract(bits, _UNIT_SPACED_BITS)
 
 
 def _between_edges(edges: NDArray[Any], circular: bool, xp: NumpyLike, x: Buffer) -> Buffer:
