@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import logging
 
 # A first run would import these, and imports are not timed.
 import hist  # noqa: F401
@@ -36,6 +37,8 @@ def _client(processes):
 
     # Two clusters run side by side, so neither may take the default port.
     web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    client = Client(n_workers=processes, threads_per_worker=1, scheduler_kwargs=web)
+    # A worker may log a lost heartbeat as the cluster closes. A task's error is raised here anyway.
+    options = {"scheduler_kwargs": web, "silence_logs": logging.CRITICAL}
+    client = Client(n_workers=processes, threads_per_worker=1, **options)
     atexit.register(client.close)
     return client

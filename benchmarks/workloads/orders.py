@@ -2,7 +2,7 @@
 
 A row is a customer, with a list of orders, each with a list of items. Every number is a float64 or
 an int64, and the lengths have Pareto tails: the median customer has 2 orders and the busiest has
-tens of thousands, while the median order has 1 item and the largest has thousands.
+over ten thousand, while the median order has 1 item and the largest has thousands.
 
 Each query returns the flat values to histogram, and their weights or None. BINS gives its axis.
 """
