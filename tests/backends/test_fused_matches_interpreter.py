@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serrate.backends.native.ufunc_loops import inner_loop
-from serrate.program.functions import FLOAT, UFUNCS, signature
+from serrate.program.functions import FLOAT
 from serrate.program.opaque import Opaque
 from serrate.program.primitives import REDUCERS
 from tests.program.programs import (
@@ -16,6 +16,7 @@ from tests.program.programs import (
     assert_fused_matches,
     assert_same_bits,
     edge_values,
+    maps_of_pairs,
     run,
     xp,
 )
@@ -37,18 +38,7 @@ def assert_all_match(labelled, inputs):
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_every_ufunc_and_cast_on_every_pair_of_edge_values(dtype):
-    inputs, values = Inputs(), edge_values(dtype)
-    x = inputs.buffer(np.repeat(values, len(values)))
-    y = inputs.buffer(np.tile(values, len(values)), x.length)
-    outputs = {str(other): xp.astype(x, other) for other in DTYPES}
-    outputs["bits"] = xp.bitcast(x, f"u{dtype.itemsize}")
-    for name, ufunc in UFUNCS.items():
-        try:
-            wanted = signature(name, (dtype,) * ufunc.nin)
-        except TypeError:
-            continue
-        if wanted[0] == dtype:
-            outputs[name] = xp.map(name, *(x, y)[: ufunc.nin])
+    outputs, _, inputs = maps_of_pairs(edge_values(dtype))
     assert_all_match(outputs, inputs)
 
 

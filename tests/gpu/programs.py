@@ -2,26 +2,14 @@
 
 import numpy as np
 
-from serrate.program.functions import UFUNCS, signature
 from serrate.program.primitives import REDUCERS
 from tests.gpu.helpers import edge_values
-from tests.program.programs import DTYPES, Inputs, xp
+from tests.program.programs import Inputs, maps_of_pairs, xp
 
 
 def every_map(dtype):
     """Return each ufunc and cast on every pair of edge values, by name, and the inputs."""
-    inputs, values = Inputs(), edge_values(dtype)
-    x = inputs.buffer(np.repeat(values, len(values)))
-    y = inputs.buffer(np.tile(values, len(values)), x.length)
-    outputs = {str(other): xp.astype(x, other) for other in DTYPES}
-    outputs["bits"] = xp.bitcast(x, f"u{dtype.itemsize}")
-    for name, ufunc in UFUNCS.items():
-        try:
-            wanted = signature(name, (dtype,) * ufunc.nin)
-        except TypeError:
-            continue
-        if wanted[0] == dtype:
-            outputs[name] = xp.map(name, *(x, y)[: ufunc.nin])
+    outputs, x, inputs = maps_of_pairs(edge_values(dtype))
     if dtype.kind in "iu":
         for name in ("floor_divide", "remainder", "power"):
             outputs |= {(name, k): xp.map(name, x, k) for k in np.array([0, -1, 3]).astype(dtype)}

@@ -7,7 +7,7 @@ from serrate.backends.numpy import NumpyBackend
 from serrate.nplikes.typetracer import TYPETRACER
 from serrate.program import build
 from serrate.program.failure import CheckFailedError, Failure
-from serrate.program.functions import INDEX
+from serrate.program.functions import INDEX, UFUNCS, signature
 from serrate.program.primitives import REDUCERS
 from serrate.program.program import Program
 
@@ -182,3 +182,20 @@ class RandomProgram:
             case 14:
                 return xp.astype(x, self._pick(self._dtypes))
         return self._map(x)
+
+
+def maps_of_pairs(values):
+    """Return each ufunc and cast on every pair of values, by name, the first operand and inputs."""
+    inputs, dtype = Inputs(), values.dtype
+    x = inputs.buffer(np.repeat(values, len(values)))
+    y = inputs.buffer(np.tile(values, len(values)), x.length)
+    outputs = {str(other): xp.astype(x, other) for other in DTYPES}
+    outputs["bits"] = xp.bitcast(x, f"u{dtype.itemsize}")
+    for name, ufunc in UFUNCS.items():
+        try:
+            wanted = signature(name, (dtype,) * ufunc.nin)
+        except TypeError:
+            continue
+        if wanted[0] == dtype:
+            outputs[name] = xp.map(name, *(x, y)[: ufunc.nin])
+    return outputs, x, inputs
