@@ -17,7 +17,7 @@ from serrate.batch.result import Failure
 from serrate.batch.retry import is_passing, retrying
 from serrate.batch.versions import require_version
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
-from serrate.io.files import File, find_files
+from serrate.io.files import PARQUET_SUFFIXES, File, find_files
 from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
 from serrate.io.from_json import from_json
 from serrate.io.hive import with_keys
@@ -27,7 +27,7 @@ from serrate.partitions.shipment import Shipment
 
 T = TypeVar("T")
 
-_SUFFIXES = {"ROOT": (".root",), "Parquet": (".parquet", ".parq", ".pq"), "JSON": JSON_SUFFIXES}
+_SUFFIXES = {"ROOT": (".root",), "Parquet": PARQUET_SUFFIXES, "JSON": JSON_SUFFIXES}
 _ANY_SUFFIX = tuple(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
 _MOST_WITHOUT_TREE = 3
 """When this many files lack a tree before any has it, its name is wrong, and not the files."""

@@ -11,7 +11,7 @@ from dask.utils import format_bytes
 
 from serrate.array.array import Array
 from serrate.io.errors import reading
-from serrate.io.files import find_files
+from serrate.io.files import PARQUET_SUFFIXES, find_files
 from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
 from serrate.io.from_json import from_json
 from serrate.io.from_parquet import from_parquet
@@ -21,7 +21,6 @@ from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
 from serrate.nplikes.typetracer import as_node
 
-_PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
 _ROOT = re.compile(r"\.root(\.\d+)?($|[:?])")
 
 
@@ -57,10 +56,10 @@ def _read(file: str, tree: str | None, format: str | None) -> Array:
 def _format_of(file: str) -> str:
     if _ROOT.search(file):
         return "root"
-    found = find_files([(file, None)], (*_PARQUET_SUFFIXES, ".root", *JSON_SUFFIXES), None)
+    found = find_files([(file, None)], (*PARQUET_SUFFIXES, ".root", *JSON_SUFFIXES), None)
     names = [each.name.partition("?")[0] for each in found]
     # JSON comes last, since beside files of another format it is only their notes.
-    if any(name.endswith(_PARQUET_SUFFIXES) for name in names):
+    if any(name.endswith(PARQUET_SUFFIXES) for name in names):
         return "parquet"
     if any(_ROOT.search(name) for name in names):
         return "root"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from serrate.array.array import Array
-from serrate.io.files import Paths, find_files, listed
+from serrate.io.files import PARQUET_SUFFIXES, Paths, find_files, listed
 from serrate.io.hive import with_keys
 from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
@@ -52,7 +52,7 @@ def from_parquet(
 
     arrange, finish = (None, None) if schema is None else find_schema(schema)
     urls = [(url, None) for url in listed(paths)]
-    files = find_files(urls, (".parquet", ".parq", ".pq"), storage_options)
+    files = find_files(urls, PARQUET_SUFFIXES, storage_options)
     opener = with_keys(ParquetFile, files)
     source = FileSource("Parquet", opener, files, columns, arrange, rows_per_partition, defaults)
     array = Array(source.trace())

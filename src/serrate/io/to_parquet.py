@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from serrate.array.operands import ArrayLike
-from serrate.io.files import PathLike
+from serrate.io.files import PARQUET_SUFFIXES, PathLike
 from serrate.io.writing import Format, Write, write
 from serrate.layouts.arrow_tables import layout_to_table
 from serrate.layouts.buffers import blank
@@ -69,7 +69,7 @@ class _Parquet(Format):
     row_group_size: int
 
     name = "to_parquet"
-    suffixes = (".parquet", ".parq", ".pq")
+    suffixes = PARQUET_SUFFIXES
 
     def require(self, type: Type) -> None:
         try:
