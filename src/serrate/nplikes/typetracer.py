@@ -68,9 +68,8 @@ class TypeTracer(NumpyLike):
         )
 
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
-        dtype = values.dtype
-        filler = build.zero(dtype) if fill is None else as_node(self.astype(fill, dtype))
-        return build.node("take", (values, index, filler), (), dtype, index.length)
+        filler = None if fill is None else as_node(self.astype(fill, values.dtype))
+        return build.take(values, index, filler)
 
     def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
         return build.node("slice", (values, as_node(start)), (), values.dtype, as_node(length))

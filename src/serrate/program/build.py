@@ -59,6 +59,18 @@ def spread(value: Node, length: Node | None) -> Node:
     return node("full", (value,), (), value.dtype, length)
 
 
+def take(values: Node, index: Node, fill: Node | None = None) -> Node:
+    """Return the items at an index, with ``fill``, or else zero, where that is out of range."""
+    filler = zero(values.dtype) if fill is None else fill
+    return node("take", (values, index, filler), (), values.dtype, index.length)
+
+
+def offsets_of(counts: Node) -> Node:
+    """Return zero, and then the running sums of some counts or flags."""
+    longer = apply("add", counts.operands[-1], integer(1))
+    return node("cumulative_sum", (counts,), (), INDEX, longer)
+
+
 def scalar_value(candidate: Node) -> Any:
     """Return the value of a constant scalar, or None for any other node."""
     if candidate.op == "constant" and candidate.length is None:
@@ -224,9 +236,7 @@ def _item(args: tuple[Node, ...], _: tuple[Any, ...], dtype: DType, length: Any)
         ):
             # Regrouping counts does not change their total, so nested lists agree on one length.
             inner = counts.args[0]
-            assert inner.length is not None
-            longer = apply("add", inner.length, integer(1))
-            return node("item", (node("cumulative_sum", (inner,), (), INDEX, longer), inner.length))
+            return node("item", (offsets_of(inner), inner.operands[-1]))
     return None
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 
 from serrate.program import build
-from serrate.program.functions import INDEX
 from serrate.program.node import Node
 from serrate.program.passes.estimate import Estimates
 from serrate.program.program import Program, rewrite
@@ -54,5 +53,5 @@ def _composed(node: Node) -> Node | None:
     if not _composes(node):
         return None
     (values, first, fill), second = node.args[0].args, node.args[1]
-    index = build.node("take", (first, second, build.integer(-1)), (), INDEX, node.length)
-    return build.node("take", (values, index, fill), (), node.dtype, node.length)
+    index = build.take(first, second, build.integer(-1))
+    return build.take(values, index, fill)

@@ -87,5 +87,5 @@ def _hoisted(node: Node, levels: Sequence[Operands]) -> Node | None:
         fills = [x if x.length is None else x.args[2] for x in operands]
         fill = build.apply(function, *fills, dtype=node.dtype)
         index = _buffer(operands).args[1]
-        result = build.node("take", (result, index, fill), (), node.dtype, index.length)
+        result = build.take(result, index, fill)
     return result

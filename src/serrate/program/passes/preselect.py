@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from serrate.program import build
-from serrate.program.functions import BOOL, INDEX
+from serrate.program.functions import BOOL
 from serrate.program.node import Node, origin
 from serrate.program.passes.estimate import Estimates
 from serrate.program.passes.guards import EVERY_CUT, Guards
@@ -101,7 +101,7 @@ def _on_passing_rows(
         origin.source = cuts[0].source
         masks = [_over_all_rows(cut, guards) for cut in cuts]
         passes = functools.reduce(functools.partial(build.apply, "logical_and", dtype=BOOL), masks)
-        count = build.node("item", (_offsets(passes), rows))
+        count = build.node("item", (build.offsets_of(passes), rows))
         for check in Program(outputs).select("check"):
             count = build.node("check", (count, *check.args[1:]), check.params)
         kept = {rows: build.node("nonzero", (passes,), length=count)}
@@ -111,7 +111,7 @@ def _on_passing_rows(
             return build.spread(build.constant(np.True_), length)
         if node.length is None:
             return count if node is rows else node
-        return _take(node, _kept_items(node.length, kept))
+        return build.take(node, _kept_items(node.length, kept))
 
     passed = set(cuts)
     return substitute(outputs, lambda x: x.op == "input" or x in passed, replace).outputs
@@ -131,25 +131,15 @@ def _kept_items(length: Node, kept: dict[Node, Node]) -> Node:
         if length.op == "item":
             (counts,) = length.args[0].args
             lists = _kept_items(counts.operands[-1], kept)
-            kept_counts = _take(counts, lists)
+            kept_counts = build.take(counts, lists)
         else:
             outer, size = length.args
             lists = _kept_items(outer, kept)
             counts, kept_counts = build.spread(size, outer), build.spread(size, lists.length)
-        starts, offsets = _take(_offsets(counts), lists), _offsets(kept_counts)
+        starts, offsets = build.take(build.offsets_of(counts), lists), build.offsets_of(kept_counts)
         total = build.node("item", (offsets, lists.operands[-1]))
         packed = build.node("slice", (offsets, build.integer(0)), length=lists.length)
         parents = build.node("expand", (offsets,), length=total)
-        shifts = _take(build.apply("subtract", starts, packed), parents)
+        shifts = build.take(build.apply("subtract", starts, packed), parents)
         kept[length] = build.apply("add", build.node("arange", length=total), shifts)
     return kept[length]
-
-
-def _offsets(counts: Node) -> Node:
-    longer = build.apply("add", counts.operands[-1], build.integer(1))
-    return build.node("cumulative_sum", (counts,), (), INDEX, longer)
-
-
-def _take(values: Node, index: Node) -> Node:
-    fill = build.zero(values.dtype)
-    return build.node("take", (values, index, fill), (), values.dtype, index.length)

@@ -87,7 +87,7 @@ class _Sinker:
             return node, node
         if node not in self.maps:
             fill = build.zero(node.dtype)
-            return build.node("take", (node, index, fill), (), node.dtype, index.length), fill
+            return build.take(node, index, fill), fill
         items, fills = zip(*(self._taken[arg, index] for arg in node.args), strict=True)
         (function,) = node.params
         return (
