@@ -39,5 +39,6 @@ def specialise(program: Program, all_valid: frozenset[BufferKey], rows: Node | N
     sum_positions = tuple(sums.setdefault(x, len(sums)) for x in outputs if x.op == "accumulate")
     kept_positions = tuple(kept.setdefault(x, len(kept)) for x in outputs if x.op != "accumulate")
     distinct = Program([*sums, *kept], rows)
-    # The original has already worked out its nodes.
-    return Specialised(program if distinct == program else distinct, sum_positions, kept_positions)
+    if distinct.outputs == program.outputs:
+        distinct.nodes = program.nodes  # The original has already worked them out.
+    return Specialised(distinct, sum_positions, kept_positions)
