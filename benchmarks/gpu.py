@@ -10,8 +10,8 @@ import numpy as np
 import serrate as sr
 from benchmarks.agreement import EDGES, unexplained_bins
 from benchmarks.workloads import adl, events
+from serrate.backends.cuda import device
 from serrate.backends.registry import BackendUnavailableError, usable_backend
-from serrate.nplikes.cuda import device
 
 QUERIES = ["q5", "q6", "q7", "q8"]
 TARGET = 5

@@ -46,8 +46,8 @@ def cluster_client():
 @pytest.fixture
 def every_cut_first(monkeypatch):
     """Make the compiler cut rows first wherever it may, even where that gains nothing."""
-    from serrate.program.passes import preselect
-    from serrate.program.passes.simplify import simplify
+    from serrate.ir.passes import preselect
+    from serrate.ir.passes.simplify import simplify
 
     monkeypatch.setattr(preselect, "_LEAST_GUARDED", 0)
     monkeypatch.setattr(preselect, "_MOST_FOR_CUTS", 100)

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from serrate.backends.native.ufunc_loops import inner_loop
-from serrate.program.functions import FLOAT
-from serrate.program.opaque import Opaque
-from serrate.program.primitives import REDUCERS
-from tests.program.programs import (
+from serrate.backends.cpu.ufunc_loops import inner_loop
+from serrate.ir.functions import FLOAT
+from serrate.ir.opaque import Opaque
+from serrate.ir.primitives import REDUCERS
+from tests.ir.programs import (
     DTYPES,
     Inputs,
     RandomProgram,

@@ -6,8 +6,8 @@ import pytest
 
 import serrate as sr
 from serrate.backends import lookup, registry
-from serrate.nplikes.numpy import NUMPY, Numpy
-from serrate.nplikes.typetracer import TYPETRACER
+from serrate.backends.cpu.nplike import NUMPY, Numpy
+from serrate.backends.tracer import TYPETRACER
 
 
 @pytest.fixture(autouse=True)

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from serrate.backends.numpy import COMPILE_ROWS
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.opaque import Opaque
-from serrate.program.program import Program
-from tests.program.programs import FAILURE, Inputs, assert_same_bits, run, start, xp
+from serrate.backends.cpu.backend import COMPILE_ROWS
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program
+from tests.ir.programs import FAILURE, Inputs, assert_same_bits, run, start, xp
 
 
 def histogram_of_local_indexes(bins):

@@ -4,9 +4,9 @@ import numpy as np
 
 from serrate.backends.base import RunOptions
 from serrate.backends.registry import backend_named
-from serrate.program.failure import CheckFailedError
-from serrate.program.program import Program
-from tests.program import programs
+from serrate.ir.failure import CheckFailedError
+from serrate.ir.program import Program
+from tests.ir import programs
 
 
 def start(outputs, **options):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from serrate.program.primitives import REDUCERS
+from serrate.ir.primitives import REDUCERS
 from tests.gpu.helpers import edge_values
-from tests.program.programs import Inputs, maps_of_pairs, xp
+from tests.ir.programs import Inputs, maps_of_pairs, xp
 
 
 def every_map(dtype):

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from serrate.codegen.cuda.support import LIBRARY_FUNCTIONS
-from serrate.nplikes.cuda import device, primitives
-from serrate.nplikes.cupy import CUPY
-from serrate.nplikes.numpy import NUMPY
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.cuda import device, primitives
+from serrate.backends.cuda.nplike import CUPY
+from serrate.backends.cuda.support import LIBRARY_FUNCTIONS
 from tests.gpu.helpers import assert_all_match, assert_close, edge_values, run
 from tests.gpu.programs import every_map, every_routine
-from tests.program import programs
-from tests.program.programs import DTYPES, Inputs, RandomProgram, assert_same_bits, xp
+from tests.ir import programs
+from tests.ir.programs import DTYPES, Inputs, RandomProgram, assert_same_bits, xp
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cupy")]
 

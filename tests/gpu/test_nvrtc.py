@@ -8,14 +8,14 @@ import pytest
 
 import serrate as sr
 from benchmarks.workloads.events import make
-from serrate.backends.cupy.executable import Executable
-from serrate.codegen.cuda.kernel import OPTIONS, kernel, module
+from serrate.backends.cuda.executable import Executable
+from serrate.backends.cuda.kernels.kernel import OPTIONS, kernel, module
+from serrate.ir.program import Program
 from serrate.partitions.collection import outputs_in
 from serrate.partitions.plan import Stage
 from serrate.partitions.planner import make_plan
-from serrate.program.program import Program
 from tests.gpu.programs import every_map, every_routine
-from tests.program.programs import DTYPES
+from tests.ir.programs import DTYPES
 from tests.test_workloads import all_histograms
 
 ARCHITECTURES = ["sm_80", "sm_90"]

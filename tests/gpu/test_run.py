@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.backends.cupy.run import CupyRun
-from serrate.nplikes.cuda import device
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.functions import FLOAT
-from serrate.program.opaque import Opaque
+from serrate.backends.cuda import device
+from serrate.backends.cuda.run import CupyRun
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.functions import FLOAT
+from serrate.ir.opaque import Opaque
 from tests.gpu.helpers import run, start
-from tests.program.programs import FAILURE, Inputs, xp
+from tests.ir.programs import FAILURE, Inputs, xp
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cupy")]
 

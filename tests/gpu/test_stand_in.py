@@ -5,9 +5,9 @@ import os
 import numpy as np
 import pytest
 
+from serrate.backends.cuda import device
+from serrate.backends.cuda.kernels.kernel import kernel
 from serrate.backends.registry import backend_named
-from serrate.codegen.cuda.kernel import kernel
-from serrate.nplikes.cuda import device
 
 pytestmark = [
     pytest.mark.skipif(bool(os.environ.get("SERRATE_TEST_GPU")), reason="CuPy is the real one"),

@@ -11,7 +11,7 @@ from distributed import Client, LocalCluster
 import serrate as sr
 from benchmarks.workloads import adl
 from benchmarks.workloads.events import make
-from serrate.nplikes.cuda import device
+from serrate.backends.cuda import device
 from tests.oracle import assert_same
 from tests.test_workloads import adl_histogram, assert_same_histograms, ttbar_histograms
 

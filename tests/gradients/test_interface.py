@@ -9,7 +9,7 @@ import pytest
 import scipy.optimize
 
 import serrate as sr
-from serrate.backends.native.executable import Executable
+from serrate.backends.cpu.executable import Executable
 from tests.oracle import partitioned
 
 DATA = ak.Array([[4.0, -1.0], [], [9.0, 0.0], [np.nan], [2.0]])

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.backends.numpy import NumpyBackend
-from serrate.program.functions import UFUNCS
+from serrate.backends.cpu.backend import NumpyBackend
+from serrate.ir.functions import UFUNCS
 from tests.oracle import partitioned
 
 ROWS = 24

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.nplikes.typetracer import TYPETRACER
-from serrate.program.program import Program
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir.program import Program
 from tests.hist.agreement import assert_fills_alike, assert_same_hist
 from tests.oracle import computed, partitioned, variants
 

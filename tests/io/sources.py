@@ -8,6 +8,7 @@ import awkward as ak
 import numpy as np
 import pytest
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.files import find_files, listed
 from serrate.io.parquet_file import ParquetFile
 from serrate.io.root_file import open_root
@@ -15,7 +16,6 @@ from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
 from serrate.layouts.awkward import layout_to_awkward
 from serrate.layouts.buffers import blank, from_buffers, to_buffers
-from serrate.nplikes.numpy import NUMPY
 
 DATA = Path(os.environ.get("SERRATE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
 

@@ -5,8 +5,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import serrate as sr
+from serrate.backends.cpu.backend import COMPILE_ROWS
 from serrate.backends.interpreter import InterpretedRun
-from serrate.backends.numpy import COMPILE_ROWS
 from serrate.io import parquet_file, stored
 from serrate.layouts.buffers import BufferKey, Items
 from tests.io.sources import chunks_of, overwrite, public, rows_of, same_rows, source_of

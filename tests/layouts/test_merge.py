@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.program import build
+from serrate.ir import build
 from tests.oracle import assert_agrees, assert_same, computed, partitioned
 
 EVENTS = ak.Array(

@@ -7,8 +7,8 @@ import awkward as ak
 import pytest
 
 import serrate as sr
+from serrate.ir.program import Program
 from serrate.partitions.collection import outputs_in
-from serrate.program.program import Program
 from tests.oracle import computed, partitioned
 
 EVENTS = ak.Array(

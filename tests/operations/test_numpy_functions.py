@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.backends.tracer import as_node
+from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
-from serrate.nplikes.typetracer import as_node
-from serrate.program.program import walk
 from tests.oracle import assert_agrees, assert_same, computed, partitioned, variants
 from tests.samples import NUMBERS, OTHERS
 

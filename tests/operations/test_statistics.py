@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.backends.tracer import as_node
 from serrate.layouts.buffers import to_buffers
-from serrate.nplikes.typetracer import as_node
 from serrate.partitions.plan import Stage
 from serrate.partitions.planner import make_plan
 from tests.oracle import assert_agrees, assert_refuses, assert_same, computed, partitioned, variants

@@ -4,14 +4,14 @@ import uuid
 
 import numpy as np
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.tracer import TYPETRACER as XP
+from serrate.ir.failure import Failure
 from serrate.layouts.layout import Leaf, List, Record
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER as XP
 from serrate.partitions.collection import Collection, Request
 from serrate.partitions.memory import MemorySource
 from serrate.partitions.source import Chunk
 from serrate.partitions.tiles import Cutter, Nesting
-from serrate.program.failure import Failure
 
 NEGATIVE = Failure(ValueError, "{} is negative", "Take its absolute value.")
 

@@ -11,7 +11,7 @@ import distributed.system
 import pytest
 
 import serrate as sr
-from serrate.nplikes.system_memory import system_memory
+from serrate.backends.system_memory import system_memory
 
 ROWS = ak.Array([{"x": [1.0, 2.0], "y": 1}, {"x": [], "y": None}, {"x": [3.0], "y": 3}] * 3)
 

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.nplikes.typetracer import TYPETRACER as XP
+from serrate.backends.tracer import TYPETRACER as XP
+from serrate.ir.opaque import Opaque
 from serrate.partitions.memory import MemorySource
 from serrate.partitions.partial import Partial, Results
 from serrate.partitions.shipment import Shipment
-from serrate.program.opaque import Opaque
 from tests.partitions.helpers import Lazy, column, leaf, not_negative, record, total
 
 EDGES = [0, 4, 4, 10]

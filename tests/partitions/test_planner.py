@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.nplikes.typetracer import TYPETRACER as XP
+from serrate.backends.tracer import TYPETRACER as XP
+from serrate.ir import build
+from serrate.ir.opaque import Opaque
 from serrate.partitions.graph import bind, combining_tasks
 from serrate.partitions.memory import MemorySource
 from serrate.partitions.planner import make_plan
 from serrate.partitions.settings import Settings
-from serrate.program import build
-from serrate.program.opaque import Opaque
 from tests.partitions.helpers import Lazy, column, leaf, lists, record, row_numbers, total
 
 VALUES = np.arange(20.0) ** 2 % 17

@@ -2,14 +2,14 @@ import dask
 import numpy as np
 import pytest
 
+from serrate.backends.tracer import TYPETRACER as XP
+from serrate.ir.failure import Failure
+from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Option, Regular, Union
-from serrate.nplikes.typetracer import TYPETRACER as XP
 from serrate.partitions.memory import MemorySource
 from serrate.partitions.planner import make_plan
 from serrate.partitions.specialise import specialise
-from serrate.program.failure import Failure
-from serrate.program.opaque import Opaque
 from tests.partitions.helpers import (
     ChunkedSource,
     Lazy,

@@ -6,7 +6,7 @@ import pytest
 import vector
 
 import serrate as sr
-from serrate.program.program import walk
+from serrate.ir.program import walk
 from tests.oracle import assert_agrees, assert_same, computed, partitioned
 
 vector.register_awkward()

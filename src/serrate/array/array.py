@@ -28,6 +28,8 @@ from serrate.array.partitioned import Partitioned
 from serrate.array.preview import preview, shorten
 from serrate.array.standard import Standard
 from serrate.array.subscript import field_path, parse_subscript
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.layouts import layout as kinds
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.buffers import Path, uniform_paths
@@ -42,8 +44,6 @@ from serrate.layouts.types import ArrayType, Type, require_depth
 from serrate.layouts.uniform import settle
 from serrate.layouts.unknown import refuse_unknown_items
 from serrate.layouts.watch import note
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Request
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})

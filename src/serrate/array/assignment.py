@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from serrate.array.operands import as_operand
+from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.grid import innermost, with_values
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import move
-from serrate.nplikes.typetracer import TYPETRACER
 
 _INSTEAD = "Build a new array with sr.where(mask, new, array), or with sr.place."
 _WIDTH = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}

@@ -8,14 +8,14 @@ import numpy as np
 
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import allow_copy, placed
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.cuda.device import library as cupy
 from serrate.backends.lookup import backend_of
+from serrate.backends.nplike import Buffer
 from serrate.backends.registry import backend_for_data, backend_named
+from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.grid import grid_of, is_contiguous
 from serrate.layouts.layout import Layout, Leaf, unmask
-from serrate.nplikes.base import Buffer
-from serrate.nplikes.cuda.device import library as cupy
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
 
 HOST = (1, 0)
 """DLPack's name for the host: a type of device, and its number."""

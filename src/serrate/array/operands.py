@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from serrate.backends.lookup import Finder, backend_of, register_lookup
 from serrate.backends.registry import backend_named
+from serrate.ir.failure import Failure
 from serrate.layouts.arraylib import from_arraylib
 from serrate.layouts.awkward import layout_from_awkward
 from serrate.layouts.broadcast import is_list
@@ -16,7 +17,6 @@ from serrate.layouts.move import on_one_nplike
 from serrate.layouts.python import from_python
 from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
-from serrate.program.failure import Failure
 
 ArrayLike: TypeAlias = Any
 """A Serrate, Awkward, NumPy, CuPy or JAX array, or nested Python lists."""

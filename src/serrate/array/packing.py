@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import NumpyLike
 from serrate.backends.registry import backend_named
+from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey, Path, from_buffers, to_buffers, uniform_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import move, to_host
 from serrate.layouts.types import Type
-from serrate.nplikes.base import NumpyLike
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER, as_node
-from serrate.program.program import Program
 
 
 @dataclass(frozen=True)

@@ -16,22 +16,22 @@ from dask.task_spec import List, Task, TaskRef
 from dask.tokenize import tokenize
 
 from serrate.array.operands import HoldsLayout
+from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.ir.chain import npartitions_of
+from serrate.ir.primitives import COLLECTIVE
+from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.concatenate import concatenate_rows
 from serrate.layouts.indexing.positions import Span
 from serrate.layouts.indexing.row_index import slice_rows
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Collection, assemble_chunks
 from serrate.partitions.layer import shard_graph
 from serrate.partitions.memory import MemorySource
 from serrate.partitions.recut import RecutSource, Share, count_rows, routes_by_count, routes_by_rows
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
-from serrate.program.chain import npartitions_of
-from serrate.program.primitives import COLLECTIVE
-from serrate.program.program import walk
 
 
 class Partitioned(HoldsLayout, Collection):

@@ -22,6 +22,7 @@ from serrate.array.dispatch import call_ufunc
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import device_of, placed
 from serrate.backends.lookup import backend_of
+from serrate.ir.functions import BOOL, FLOAT, DType
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.grid import ragged_axes, shape_of, still_rectangular
 from serrate.layouts.indexing.row_index import index_rows
@@ -30,7 +31,6 @@ from serrate.layouts.move import common_nplike, move, on_one_nplike
 from serrate.layouts.reduce import value_type
 from serrate.layouts.rows import as_one_list
 from serrate.layouts.types import LeafType, UnknownType
-from serrate.program.functions import BOOL, FLOAT, DType
 
 API_VERSION = "2023.12"
 _SUPPORTED = ("2021.12", "2022.12", API_VERSION)

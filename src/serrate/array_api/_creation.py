@@ -15,9 +15,9 @@ from serrate.array.placement import allow_copy, device_of, placed
 from serrate.array_api._manipulation import broadcast_arrays
 from serrate.array_api._shared import Device, as_array, made, standard
 from serrate.backends.lookup import backend_of
+from serrate.ir.functions import DType
 from serrate.operations.numpy_functions import axes, matrices
 from serrate.operations.structure._like import filled_like
-from serrate.program.functions import DType
 
 Shape = int | tuple[int, ...]
 

@@ -13,7 +13,7 @@ from serrate.array.operands import as_operand
 from serrate.array.placement import placed
 from serrate.array_api._shared import Device, common_dtype, dtype_like
 from serrate.backends.registry import backend_for_data, backend_named, backend_names
-from serrate.program.functions import DType
+from serrate.ir.functions import DType
 
 _NAMES = [
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),

@@ -13,8 +13,8 @@ from serrate.array.attrs import inherit
 from serrate.array.operands import as_operand
 from serrate.array.placement import placed
 from serrate.array.standard import dtype_of
+from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout
-from serrate.program.functions import DType
 
 Device: TypeAlias = str | None
 Arguments = ParamSpec("Arguments")

@@ -11,6 +11,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from serrate.array.array import Array
 from serrate.array.operands import as_operand
 from serrate.array_api._shared import as_array, standard
+from serrate.ir.failure import Failure
+from serrate.ir.functions import DType
 from serrate.layouts.axis import map_children
 from serrate.layouts.grid import innermost, ragged_axes
 from serrate.layouts.layout import Layout, Leaf, Option
@@ -21,8 +23,6 @@ from serrate.layouts.types import Type
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.reducers._reduction import reduced
 from serrate.operations.reducers.cumulative_sum import cumulative_sum as running_sum
-from serrate.program.failure import Failure
-from serrate.program.functions import DType
 
 
 @standard

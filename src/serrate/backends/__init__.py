@@ -1,8 +1,8 @@
 """The registry of backends, and what another package needs in order to add one."""
 
 from serrate.backends.base import Backend, Run, RunOptions
+from serrate.backends.cpu.backend import NumpyBackend
 from serrate.backends.lookup import backend_of, register_lookup
-from serrate.backends.numpy import NumpyBackend
 from serrate.backends.registry import (
     BackendUnavailableError,
     backend_named,

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.program import Program
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.program import Program
 
 Bindings: TypeAlias = Mapping[Hashable, Any]
 """Host arrays and NumPy scalars for a program's inputs and parameters, by each node's key."""

@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.base import Bindings, Run, RunOptions
-from serrate.nplikes.base import NumpyLike, Value
-from serrate.nplikes.numpy import NUMPY, failed_details
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.functions import evaluate_unguarded
-from serrate.program.node import Node
-from serrate.program.program import Program
+from serrate.backends.cpu.nplike import NUMPY, failed_details
+from serrate.backends.nplike import NumpyLike, Value
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.functions import evaluate_unguarded
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 
 _TILE_ROWS = 16_384
 

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar
 
 from serrate.backends.base import Backend
+from serrate.backends.nplike import NumpyLike
 from serrate.backends.registry import backend_named
-from serrate.nplikes.base import NumpyLike
 
 Finder: TypeAlias = Callable[[Any], Backend]
 """Returns the backend of an object of one type."""

@@ -33,10 +33,10 @@ def _imported_on_use(path: str) -> BackendFactory:
 
 
 _factories: dict[str, BackendFactory] = {
-    "numpy": _imported_on_use("serrate.backends.numpy:NumpyBackend"),
-    "cupy": _imported_on_use("serrate.backends.cupy:CupyBackend"),
-    "jax": _imported_on_use("serrate.backends.jax:JaxBackend"),
-    "typetracer": _imported_on_use("serrate.backends.typetracer:TypeTracerBackend"),
+    "numpy": _imported_on_use("serrate.backends.cpu.backend:NumpyBackend"),
+    "cupy": _imported_on_use("serrate.backends.cuda.backend:CupyBackend"),
+    "jax": _imported_on_use("serrate.backends.jax.backend:JaxBackend"),
+    "typetracer": _imported_on_use("serrate.backends.tracer:TypeTracerBackend"),
 }
 _backends: dict[str, Backend] = {}
 

@@ -19,8 +19,8 @@ from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 
 from serrate.io.files import PathLike
+from serrate.ir.functions import INDEX
 from serrate.partitions.partial import Partial
-from serrate.program.functions import INDEX
 
 FORMAT_VERSION = 1
 _MAGIC = b"serrate-checkpoint %d" % FORMAT_VERSION

@@ -19,15 +19,15 @@ from serrate.batch.versions import require_version
 from serrate.io.destination import Destination
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
 from serrate.io.source import Open
+from serrate.ir.exchange import Exchange
+from serrate.ir.functions import INDEX
+from serrate.ir.program import Program
 from serrate.partitions.errors import interpret_once
 from serrate.partitions.partial import Partial
 from serrate.partitions.plan import Stage
 from serrate.partitions.source import Chunk, Reader
 from serrate.partitions.supervisor import Run
 from serrate.partitions.worker import log_event
-from serrate.program.exchange import Exchange
-from serrate.program.functions import INDEX
-from serrate.program.program import Program
 
 
 @dataclasses.dataclass(frozen=True)

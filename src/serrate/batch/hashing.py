@@ -22,10 +22,10 @@ from typing import Any
 
 import numpy as np
 
+from serrate.ir.node import Constant
+from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program
 from serrate.partitions.plan import Stage
-from serrate.program.node import Constant
-from serrate.program.opaque import Opaque
-from serrate.program.program import Program
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, types.EllipsisType)
 _DYNAMIC = frozenset({"eval", "exec", "globals", "__import__", "import_module"})

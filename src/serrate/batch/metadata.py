@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from serrate.array.array import wrap
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir import build
+from serrate.ir.functions import DType
+from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, from_buffers, to_buffers
 from serrate.layouts.python import from_strings
 from serrate.layouts.types import LeafType, Type
-from serrate.nplikes.typetracer import TYPETRACER
-from serrate.program import build
-from serrate.program.functions import DType
-from serrate.program.node import Node
 
 _STRING = from_strings([]).type
 

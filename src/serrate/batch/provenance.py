@@ -8,18 +8,18 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch.trace import AnyDataset
 from serrate.io.provenance import ENTRY, NAME_LENGTHS, NAMES
 from serrate.io.source import FileSource
+from serrate.ir import build
+from serrate.ir.functions import INDEX, DType
+from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, Items
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import CHAR, STRING
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.source import ROWS
-from serrate.program import build
-from serrate.program.functions import INDEX, DType
-from serrate.program.node import Node
 
 
 def provenance(events: ArrayLike) -> Array:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple, TypeVar
 
+from serrate.backends.tracer import as_node
 from serrate.batch.fileset import Dataset, Steps
 from serrate.batch.hashing import digest
 from serrate.batch.options import Options
@@ -22,7 +23,6 @@ from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
 from serrate.io.from_json import from_json
 from serrate.io.hive import with_keys
 from serrate.io.source import FileSource, Open, Part, Survey, partition_rows
-from serrate.nplikes.typetracer import as_node
 from serrate.partitions.shipment import Shipment
 
 T = TypeVar("T")

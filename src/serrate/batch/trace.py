@@ -16,6 +16,7 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.attrs import EVENTS, EventNotes
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
 from serrate.batch.drift import holds_for
 from serrate.batch.fileset import Dataset
@@ -25,7 +26,6 @@ from serrate.io.scope import SCOPE, Scope
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import Type
 from serrate.layouts.watch import watching
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Collection, Request
 from serrate.partitions.plan import Stage
 from serrate.partitions.planner import make_plan

@@ -10,6 +10,7 @@ import click
 from dask.utils import format_bytes
 
 from serrate.array.array import Array
+from serrate.backends.tracer import as_node
 from serrate.io.errors import reading
 from serrate.io.files import PARQUET_SUFFIXES, find_files
 from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
@@ -19,7 +20,6 @@ from serrate.io.from_root import from_root
 from serrate.io.source import FileSource
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
-from serrate.nplikes.typetracer import as_node
 
 _ROOT = re.compile(r"\.root(\.\d+)?($|[:?])")
 

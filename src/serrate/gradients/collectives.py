@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Sequence
 from typing import Any
 
-from serrate.nplikes.typetracer import TYPETRACER
-from serrate.program.node import Node, origin
-from serrate.program.opaque import Opaque
-from serrate.program.program import pinned_origin, substitute, walk, with_operands
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir.node import Node, origin
+from serrate.ir.opaque import Opaque
+from serrate.ir.program import pinned_origin, substitute, walk, with_operands
 
 WHOLE_PARTITION = "serrate.whole_partition"
 """The token of the call that `whole_partition` makes."""

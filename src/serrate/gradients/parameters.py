@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.array.array import wrap
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir import build
+from serrate.ir.functions import FLOAT
+from serrate.ir.node import Node
+from serrate.ir.source_line import current_line
 from serrate.layouts.layout import Leaf
 from serrate.layouts.ndarray import with_shape
-from serrate.nplikes.typetracer import TYPETRACER
-from serrate.program import build
-from serrate.program.functions import FLOAT
-from serrate.program.node import Node
-from serrate.program.source_line import current_line
 
 
 def map_leaves(function: Callable[[str, Any], Any], tree: Any, name: str = "p") -> Any:

@@ -10,11 +10,11 @@ from typing import Any
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
+from serrate.ir.node import Node
 from serrate.partitions.graph import bind
 from serrate.partitions.planner import make_plan
 from serrate.partitions.settings import Settings
 from serrate.partitions.shipment import Shipment
-from serrate.program.node import Node
 
 
 class Prepared:

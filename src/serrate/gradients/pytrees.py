@@ -14,10 +14,10 @@ from typing import Any
 from serrate.array.array import Array, Record
 from serrate.array.attrs import inherit
 from serrate.array.packing import Form, unpack
+from serrate.backends.jax.nplike import JAX
+from serrate.backends.jax.support import library, on_first_use
+from serrate.ir.node import Constant
 from serrate.layouts.move import move
-from serrate.nplikes.jax import JAX
-from serrate.nplikes.jax_support import library, on_first_use
-from serrate.program.node import Constant
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.backends.nplike import Value
+from serrate.backends.tracer import TYPETRACER as xp  # noqa: N811
+from serrate.backends.tracer import as_node
 from serrate.gradients.collectives import with_plain_folds
 from serrate.gradients.rules import Share, shares
 from serrate.gradients.slopes import FLAT
-from serrate.nplikes.base import Value
-from serrate.nplikes.typetracer import TYPETRACER as xp  # noqa: N811
-from serrate.nplikes.typetracer import as_node
+from serrate.ir.node import Node, origin
+from serrate.ir.program import pinned_origin, walk
+from serrate.ir.source_line import SourceLine
 from serrate.partitions.chains import unchain
-from serrate.program.node import Node, origin
-from serrate.program.program import pinned_origin, walk
-from serrate.program.source_line import SourceLine
 
 
 def differentiate(loss: Node, parameters: Sequence[Node]) -> tuple[Node, list[Node | None]]:

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from serrate.backends.nplike import Value
+from serrate.backends.tracer import TYPETRACER as xp  # noqa: N811
 from serrate.gradients.collectives import WHOLE_PARTITION, whole_partition
 from serrate.gradients.slopes import scaled, through_map
-from serrate.nplikes.base import Value
-from serrate.nplikes.typetracer import TYPETRACER as xp  # noqa: N811
-from serrate.program.functions import INDEX
-from serrate.program.node import Node
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
 
 _RUNNING_SUMS = "serrate.cumulative_sum"
 

@@ -6,9 +6,9 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 
-from serrate.nplikes.base import Value
-from serrate.nplikes.typetracer import TYPETRACER as xp  # noqa: N811
-from serrate.program.node import Node
+from serrate.backends.nplike import Value
+from serrate.backends.tracer import TYPETRACER as xp  # noqa: N811
+from serrate.ir.node import Node
 
 FLAT = frozenset({"ceil", "floor", "floor_divide", "heaviside", "rint", "sign", "spacing", "trunc"})
 """Functions of real numbers whose slope is zero wherever they have one."""

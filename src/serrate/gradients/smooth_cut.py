@@ -6,7 +6,7 @@ import numbers
 from typing import Any
 
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike, Value
+from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.operations.elementwise._numbers import map_numbers
 
 

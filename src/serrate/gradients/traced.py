@@ -14,17 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.array.operands import HoldsLayout, as_operand
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.gradients.parameters import lazy_parameter, map_leaves, parameter_node
 from serrate.gradients.prepared import Prepared
 from serrate.gradients.reverse import differentiate, where_slope_ends
+from serrate.ir.functions import FLOAT
+from serrate.ir.node import Node
+from serrate.ir.program import walk
+from serrate.ir.source_line import current_line
 from serrate.layouts.layout import Leaf, unmask
 from serrate.layouts.move import move
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import request_of
-from serrate.program.functions import FLOAT
-from serrate.program.node import Node
-from serrate.program.program import walk
-from serrate.program.source_line import current_line
 
 
 class Traced:

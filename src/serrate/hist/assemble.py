@@ -10,11 +10,11 @@ import hist
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.hist.axes import Axis, Label
 from serrate.hist.blocks import Heading
 from serrate.hist.cells import Cells
 from serrate.layouts.python import to_python
-from serrate.nplikes.numpy import NUMPY
 
 
 def assemble(

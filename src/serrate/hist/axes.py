@@ -10,14 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from hist.axis import Boolean, IntCategory, Integer, Regular, StrCategory, Variable
 
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.hist.continuous import Rule, regular_rule, variable_rule
 from serrate.hist.labels import string_positions
+from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, both
 from serrate.layouts.python import from_strings
 from serrate.layouts.types import STRING, UnknownType
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.functions import FLOAT, INDEX
 
 Label: TypeAlias = str | int
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from serrate.array.packing import Form
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.backends.registry import backend_named
+from serrate.backends.tracer import TYPETRACER
 from serrate.hist.axes import Label
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any
 from hist import storage as storages
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.failure import Failure
+from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, is_list, or_absent
 from serrate.layouts.layout import Layout, Leaf, Lists, Record, both, unmask
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
-from serrate.program.failure import Failure
-from serrate.program.functions import FLOAT, INDEX
 
 _SUPPORTED = (storages.Double, storages.Int64, storages.Weight, storages.MultiCell)
 _WRONG_WIDTH = Failure(

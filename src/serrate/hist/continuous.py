@@ -15,9 +15,9 @@ import numpy as np
 from hist.axis import Regular, Variable
 from numpy.typing import NDArray
 
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import FLOAT, INDEX
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import FLOAT, INDEX
 
 Rule: TypeAlias = Callable[[NumpyLike, Buffer], Buffer]
 

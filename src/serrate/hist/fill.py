@@ -10,20 +10,20 @@ import numpy as np
 
 from serrate.array.operands import as_operand
 from serrate.array.packing import unpack
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
+from serrate.backends.tracer import TYPETRACER
 from serrate.hist.axes import Axis, Label
 from serrate.hist.blocks import Block, Heading
 from serrate.hist.cells import Cells, runs
 from serrate.hist.entries import flat_entries
 from serrate.hist.labels import distinct
+from serrate.ir.failure import Failure
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present
 from serrate.layouts.layout import Layout, Leaf, Option, Record, both
 from serrate.layouts.move import move, on_one_nplike
 from serrate.layouts.python import to_python
-from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
-from serrate.program.failure import Failure
-from serrate.program.functions import INDEX
 
 _INT32 = np.iinfo(np.int32)
 _LABEL_TOO_LARGE = Failure(

@@ -16,17 +16,17 @@ from hist.quick_construct import ConstructProxy, QuickConstruct
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.registry import backend_named
+from serrate.backends.tracer import TYPETRACER
 from serrate.hist.assemble import assemble
 from serrate.hist.axes import Axis
 from serrate.hist.blocks import Block, Heading, add_blocks
 from serrate.hist.cells import Cells
 from serrate.hist.fill import trace_fill
+from serrate.ir.program import Program
 from serrate.layouts.layout import Layout, Leaf, Regular
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.partitions.collection import Collection, Request
-from serrate.program.program import Program
 
 
 class _New:

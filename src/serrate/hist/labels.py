@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import Buffer
+from serrate.ir.functions import INDEX
+from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.layouts.move import move
 from serrate.layouts.python import from_strings
-from serrate.nplikes.base import Buffer
-from serrate.program.functions import INDEX
-from serrate.program.opaque import Opaque
 
 
 def distinct(labels: Record) -> tuple[Record, Buffer]:

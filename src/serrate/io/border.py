@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from serrate.io.errors import UnreadableFileError
 from serrate.io.stored import Buffers, StoredFile, required, steps
+from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType
-from serrate.program.functions import BOOL, INDEX, DType
 
 _ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
 _WIDEST_FIRST = "Read that file on its own, or put the file with the widest types first."

@@ -10,6 +10,7 @@ import numpy as np
 
 from serrate.io.files import File
 from serrate.io.json_text import FLATTEN_IT, TOO_DEEP, Rows, misfit
+from serrate.ir.functions import BOOL, FLOAT, INDEX
 from serrate.layouts.types import (
     CHAR,
     MAX_DEPTH,
@@ -22,7 +23,6 @@ from serrate.layouts.types import (
     UnionType,
     UnknownType,
 )
-from serrate.program.functions import BOOL, FLOAT, INDEX
 
 MAX_FIELDS = 10_000
 

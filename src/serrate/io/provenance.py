@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Items
 from serrate.partitions.source import Chunk, Reader
-from serrate.program.functions import INDEX
 
 ENTRY = BufferKey(("@entry",), "data")
 NAME_LENGTHS = BufferKey(("@file",), "counts")

@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 from fsspec.asyn import AsyncFileSystem
 
+from serrate.backends.host_memory import pooled
 from serrate.io.files import File
-from serrate.nplikes.host_memory import pooled
 
 Span: TypeAlias = tuple[int, int]
 """The place of a first byte, and of the byte after the last."""

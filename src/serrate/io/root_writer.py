@@ -13,12 +13,12 @@ import awkward
 import numpy as np
 import uproot
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.writing import Format
 from serrate.layouts.awkward import layout_to_awkward
 from serrate.layouts.buffers import blank, to_buffers
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular
 from serrate.layouts.types import Type
-from serrate.nplikes.numpy import NUMPY
 
 _BASKET_ROWS = 100_000
 _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}  # noqa: SIM905

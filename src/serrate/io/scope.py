@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from serrate.io.destination import Destination
-from serrate.program.node import Node
+from serrate.ir.node import Node
 
 
 class Scope(NamedTuple):

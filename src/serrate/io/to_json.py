@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from serrate.array.operands import ArrayLike, to_layout
+from serrate.backends.tracer import TYPETRACER
 from serrate.io.files import PathLike
 from serrate.io.writing import Format, Write, write
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.move import to_host
 from serrate.layouts.python import from_strings, to_python
 from serrate.layouts.types import LeafType, Type
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.operations.conversion._shared import eager_layout
 from serrate.operations.registration import operation
 

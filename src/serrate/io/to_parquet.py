@@ -10,13 +10,13 @@ from typing import Any
 import pyarrow as pa
 
 from serrate.array.operands import ArrayLike
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.files import PARQUET_SUFFIXES, PathLike
 from serrate.io.writing import Format, Write, write
 from serrate.layouts.arrow_tables import layout_to_table
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
-from serrate.nplikes.numpy import NUMPY
 from serrate.operations.registration import operation
 
 

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.stored import Buffers, required
+from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, blank, to_buffers
 from serrate.layouts.types import (
     LeafType,
@@ -23,8 +25,6 @@ from serrate.layouts.types import (
     UnionType,
     is_string,
 )
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import BOOL, INDEX, DType
 
 
 class Spelled(float):

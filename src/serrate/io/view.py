@@ -11,9 +11,9 @@ from typing import TypeAlias
 from serrate.io.border import widens
 from serrate.io.schemas import Arrange, Fields, Group
 from serrate.io.stored import StoredLeaf, leaf_paths, required, steps
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.layouts.types import LeafType, ListType, OptionType, RecordType, Type, is_string
-from serrate.program.functions import INDEX
 
 Origins: TypeAlias = Mapping[BufferKey, Sequence[BufferKey]]
 """The stored buffers behind each buffer that is asked for. Where there are several, they agree."""

@@ -16,23 +16,23 @@ from numpy.typing import NDArray
 
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.array.packing import Form, unpack
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Scalar
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.io.destination import Destination
 from serrate.io.files import PathLike
 from serrate.io.scope import SCOPE
 from serrate.io.source import FileSource
+from serrate.ir.chain import Chain, npartitions_of
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program, walk
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
 from serrate.layouts.types import Type
-from serrate.nplikes.base import Scalar
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER, as_node
 from serrate.partitions.collection import Collection, Request
 from serrate.partitions.source import Source
-from serrate.program.chain import Chain, npartitions_of
-from serrate.program.functions import INDEX
-from serrate.program.node import Node
-from serrate.program.opaque import Opaque
-from serrate.program.program import Program, walk
 
 
 class Format(abc.ABC):

@@ -7,12 +7,12 @@ from typing import Any, cast
 import numpy as np
 
 from serrate.backends.base import Backend
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
 from serrate.layouts.layout import Layout, Leaf, Lists, Option
 from serrate.layouts.move import move
 from serrate.layouts.ndarray import from_ndarray, to_ndarray, with_shape
-from serrate.nplikes.base import Buffer
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.failure import Failure
 
 _RAGGED = Failure(
     ValueError,

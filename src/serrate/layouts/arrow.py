@@ -14,6 +14,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.ir.functions import BOOL, FLOAT, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union, both
 from serrate.layouts.types import (
@@ -32,8 +34,6 @@ from serrate.layouts.types import (
     is_string,
     require_depth,
 )
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import BOOL, FLOAT, INDEX, DType
 
 Notes: TypeAlias = Mapping[str, Any]
 """What Awkward records about a field that Arrow cannot say: parameters, tuples, true options."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.layouts.arrow import Notes, layout_from_arrow, layout_to_arrow, type_from_arrow
 from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.types import OptionType, RecordType, Type, UnknownType, is_string
-from serrate.nplikes.numpy import NUMPY
 
 _KEY = b"serrate"
 _VERSION = 1

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import MISSING
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import TAG
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Regular, Union
 from serrate.layouts.ndarray import from_ndarray
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import NO_PARAMETERS, Parameters, require_depth
-from serrate.nplikes.base import MISSING
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import INDEX
 
 
 def import_awkward() -> ModuleType:

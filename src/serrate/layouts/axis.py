@@ -12,12 +12,12 @@ from typing import TypeAlias
 
 from numpy.exceptions import AxisError
 
+from serrate.backends.nplike import Buffer
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union, both
 from serrate.layouts.merge import map_variants
 from serrate.layouts.rows import as_one_list, only_list
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Type
-from serrate.nplikes.base import Buffer
 
 Present: TypeAlias = Buffer | None
 Action: TypeAlias = Callable[[Lists, Present], Layout]

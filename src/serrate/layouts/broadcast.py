@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from serrate.backends.nplike import NumpyLike, Value
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import Present, beneath
 from serrate.layouts.layout import Layout, Lists, Option, Record, Regular, Union, both, lists_of
 from serrate.layouts.merge import common_parameters, union_of
@@ -15,8 +17,6 @@ from serrate.layouts.ndarray import with_shape
 from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
-from serrate.nplikes.base import NumpyLike, Value
-from serrate.program.failure import Failure
 
 LISTS_DIFFER = Failure(
     ValueError,

@@ -12,6 +12,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Regular, Union
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import (
@@ -24,8 +26,6 @@ from serrate.layouts.types import (
     UnionType,
 )
 from serrate.layouts.watch import note
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
-from serrate.program.functions import BOOL, INDEX, DType
 
 TAG: DType = np.dtype(np.int8)
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from serrate.backends.nplike import Buffer
+from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.rows import gather_rows, row_numbers
 from serrate.layouts.segments import Segments
@@ -20,8 +22,6 @@ from serrate.layouts.types import (
     Type,
     UnionType,
 )
-from serrate.nplikes.base import Buffer
-from serrate.program.functions import DType
 
 _FAMILIES = {"i": "integer", "u": "integer", "f": "real", "c": "complex"}
 

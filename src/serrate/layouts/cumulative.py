@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.functions import FLOAT, INDEX
+from serrate.ir.opaque import Opaque
 from serrate.layouts.axis import Present, apply_at_axis, resolve_axis
 from serrate.layouts.buffers import blank
 from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
@@ -20,9 +23,6 @@ from serrate.layouts.reducers import Reducer, narrowed
 from serrate.layouts.reduction import number_dtype, numbers_of
 from serrate.layouts.regroup import columns_of, holds_lists
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
-from serrate.program.functions import FLOAT, INDEX
-from serrate.program.opaque import Opaque
 
 
 def running_sums(layout: Layout, axis: int, include_initial: bool = False) -> Layout:

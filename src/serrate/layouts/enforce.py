@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import Present, beneath
 from serrate.layouts.broadcast import or_absent
 from serrate.layouts.buffers import TAG, blank
@@ -20,9 +23,6 @@ from serrate.layouts.types import (
     UnionType,
     UnknownType,
 )
-from serrate.nplikes.base import Buffer
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.failure import Failure
 
 _IS_MISSING = Failure(
     ValueError,

@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
+from serrate.ir.functions import BOOL, INDEX, DType, identity
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.reduction import Method, State, numbers_of
 from serrate.layouts.regroup import Position
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
-from serrate.program.functions import BOOL, INDEX, DType, identity
 
 NAT = np.iinfo(INDEX).min
 """The ticks of a time that is not one."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from serrate.backends.nplike import Buffer
 from serrate.layouts.axis import Present, as_ragged, descend, map_children, resolve_axis
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.layout import (
@@ -22,7 +23,6 @@ from serrate.layouts.merge import union_of
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import RecordType, Type, UnknownType
 from serrate.layouts.watch import note
-from serrate.nplikes.base import Buffer
 
 
 def filter_items(layout: Layout, keep: Buffer) -> Layout:

@@ -6,13 +6,13 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from serrate.backends.nplike import NumpyLike, Scalar
+from serrate.ir.failure import Failure
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of, unmask
 from serrate.layouts.rows import as_one_list, gather_rows
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import NumpyLike, Scalar
-from serrate.program.failure import Failure
 
 
 class Grid(NamedTuple):

@@ -9,13 +9,13 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
+from serrate.ir.opaque import Opaque
 from serrate.layouts.axis import Present
 from serrate.layouts.buffers import BufferKey, blank, from_buffers, to_buffers
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
-from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.opaque import Opaque
 
 HostFunction: TypeAlias = Callable[..., Layout]
 """Takes NumPy layouts, and returns an item for each of the first's. Its repr identifies it."""

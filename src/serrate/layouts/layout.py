@@ -10,6 +10,8 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
 
+from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
+from serrate.ir.functions import FLOAT, DType
 from serrate.layouts.cached import cached_property
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import (
@@ -25,8 +27,6 @@ from serrate.layouts.types import (
     UnknownType,
     is_string,
 )
-from serrate.nplikes.base import MISSING, Buffer, NumpyLike, Scalar
-from serrate.program.functions import FLOAT, DType
 
 
 class Layout:

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from serrate.backends.nplike import MISSING, Buffer, Scalar
+from serrate.ir.functions import INDEX
 from serrate.layouts.layout import (
     Layout,
     Leaf,
@@ -20,8 +22,6 @@ from serrate.layouts.layout import (
     masked,
     unmask,
 )
-from serrate.nplikes.base import MISSING, Buffer, Scalar
-from serrate.program.functions import INDEX
 
 ORIGINAL_INDEX = "originalIndex"
 """The field that keeps each record's old place, once its list has been rearranged."""

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from serrate.backends.nplike import MISSING, Buffer, Scalar
+from serrate.ir.functions import BOOL
 from serrate.layouts.buffers import TAG, blank, from_buffers, to_buffers
 from serrate.layouts.layout import (
     Layout,
@@ -34,8 +36,6 @@ from serrate.layouts.types import (
     UnionType,
     UnknownType,
 )
-from serrate.nplikes.base import MISSING, Buffer, Scalar
-from serrate.program.functions import BOOL
 
 MAX_VARIANTS = int(np.iinfo(TAG).max)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.lookup import Finder, register_lookup
+from serrate.backends.nplike import NumpyLike
 from serrate.backends.registry import backend_named, usable_backend
+from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.buffers import map_buffers
 from serrate.layouts.layout import Layout
-from serrate.nplikes.base import NumpyLike
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
 
 
 def to_host(layout: Layout) -> Layout:

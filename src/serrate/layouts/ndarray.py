@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Regular
 from serrate.layouts.python import from_python, from_strings, to_python
-from serrate.nplikes.numpy import NUMPY
 
 
 def from_ndarray(array: NDArray[Any]) -> Layout:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import MISSING
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import TAG
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union
 from serrate.layouts.types import BYTE, BYTES, CHAR, STRING, require_depth
-from serrate.nplikes.base import MISSING
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import INDEX
 
 # The first that matches wins: a bool is also a number, and most of these are iterable.
 _KINDS: Sequence[tuple[Any, str]] = [

@@ -5,15 +5,15 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Sequence
 
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present, apply_at_axis, descend
 from serrate.layouts.broadcast import broadcast, is_list, match_lists, or_absent
 from serrate.layouts.concatenate import concatenate_rows
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Union, lists_of
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer
-from serrate.program.failure import Failure
-from serrate.program.functions import INDEX
 
 _NEGATIVE = Failure(ValueError, "cannot repeat an item {} times", "Pass counts of zero or more.")
 _COUNTS_DIFFER = Failure(

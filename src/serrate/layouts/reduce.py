@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.layouts.axis import Present, descend, map_children, resolve_axis
 from serrate.layouts.fields import map_records
 from serrate.layouts.flatten import drop_missing, plain_lists
@@ -12,7 +13,6 @@ from serrate.layouts.regroup import Position, holds_lists, reduce_groups
 from serrate.layouts.rows import fold_rows, row_numbers
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import ListType, OptionType, RegularType, Type, UnionType, is_string
-from serrate.nplikes.base import Buffer, NumpyLike
 
 
 def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import BOOL, INDEX, DType
+from serrate.ir.opaque import Opaque
 from serrate.layouts.extrema import NAT, Best, ComplexExtremum, Extremum, Range, Truth
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.reduction import Additive, Method, State, number_dtype, numbers_of
 from serrate.layouts.regroup import Position
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Type
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.functions import BOOL, INDEX, DType
-from serrate.program.opaque import Opaque
 
 _REFUSED_KINDS = {"sum": "M", "prod": "mM"}
 _COMPLEX: DType = np.dtype(np.complex128)

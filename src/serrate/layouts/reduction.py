@@ -5,12 +5,12 @@ from __future__ import annotations
 import abc
 from typing import Protocol, TypeAlias
 
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import FLOAT, DType
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.regroup import Position
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import LeafType, Type, UnionType, UnknownType
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.functions import FLOAT, DType
 
 State: TypeAlias = dict[str, Buffer]
 """Buffers with one item for each group."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
+from serrate.backends.nplike import Buffer
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.layout import Layout, Lists, Option, Union, lists_of
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer
 
 
 class Columns(NamedTuple):

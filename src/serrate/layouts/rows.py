@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.failure import Failure
 from serrate.layouts.buffers import from_buffers, map_buffers, to_buffers
 from serrate.layouts.layout import Layout, Lists, lists_of
 from serrate.layouts.merge import choose
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
-from serrate.program.failure import Failure
 
 ROWS_DIFFER = Failure(
     ValueError,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from serrate.backends.nplike import Buffer
 from serrate.layouts.axis import descend
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Record
 from serrate.layouts.rows import gather_rows
 from serrate.layouts.segments import Segments
 from serrate.layouts.strings import strings_equal
-from serrate.nplikes.base import Buffer
 
 
 def run_lengths_of(layout: Layout) -> Layout:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.layouts.cached import cached_property
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
 
 
 class Segments:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present, apply_at_axis, without_regular
 from serrate.layouts.broadcast import is_list
 from serrate.layouts.flatten import plain_lists
@@ -12,8 +14,6 @@ from serrate.layouts.merge import common_type, conform
 from serrate.layouts.regroup import columns_of
 from serrate.layouts.segments import Segments
 from serrate.layouts.string_kernels import string_ranks
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.functions import INDEX
 
 
 def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool) -> Layout:

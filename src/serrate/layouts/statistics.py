@@ -8,6 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import FLOAT, INDEX, DType
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.extrema import NAT
@@ -23,8 +25,6 @@ from serrate.layouts.reduction import (
 from serrate.layouts.regroup import Position
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import RecordType, Type
-from serrate.nplikes.base import Buffer, NumpyLike
-from serrate.program.functions import FLOAT, INDEX, DType
 
 _SAMPLE = {"__record__": "serrate.Sample"}
 

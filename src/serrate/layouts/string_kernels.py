@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer
+from serrate.ir.functions import BOOL, DType
 from serrate.layouts.arrow import layout_from_arrow, layout_to_arrow, type_from_arrow
 from serrate.layouts.axis import Present
 from serrate.layouts.buffers import blank
@@ -18,9 +21,6 @@ from serrate.layouts.host import call_on_host
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.rows import gather_rows
 from serrate.layouts.types import LeafType, ListType, OptionType, Type
-from serrate.nplikes.base import Buffer
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.functions import BOOL, DType
 
 _TEXT_ONLY = ("ascii_", "utf8_", "string_")
 """How the kernels that Arrow does not have for bytes begin."""

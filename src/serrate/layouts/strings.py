@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from serrate.backends.nplike import Buffer
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.layout import Layout, Leaf, Lists, unmask
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Type, is_string
-from serrate.nplikes.base import Buffer
 
 
 def has_strings(type: Type) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from serrate.ir.functions import DType
 from serrate.layouts.buffers import TAG
 from serrate.layouts.parameters import checked_parameters, require_sound_text
 from serrate.layouts.types import (
@@ -28,7 +29,6 @@ from serrate.layouts.types import (
     UnknownType,
     require_depth,
 )
-from serrate.program.functions import DType
 
 PRIMITIVE = re.compile(
     r"(?:bool|u?int(?:8|16|32|64)|float(?:16|32|64|128)|complex(?:64|128|256))\b"

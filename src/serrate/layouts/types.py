@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from serrate.ir.functions import DType
 from serrate.layouts.cached import cached_property
-from serrate.program.functions import DType
 
 Parameters: TypeAlias = Mapping[str, Any]
 """JSON values by name. Never changed in place, so they can be shared."""

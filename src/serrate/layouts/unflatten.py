@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present, descend, resolve_axis
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.flatten import plain_lists
@@ -21,9 +24,6 @@ from serrate.layouts.layout import (
 )
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer
-from serrate.program.failure import Failure
-from serrate.program.functions import INDEX
 
 _NEGATIVE = Failure(ValueError, "a list cannot have {} items", "Pass counts of zero or more.")
 _DO_NOT_FIT = Failure(

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Leaf
 from serrate.layouts.segments import Segments
 from serrate.layouts.sort import inverse
-from serrate.program.functions import INDEX
 
 
 class Distinct(NamedTuple):

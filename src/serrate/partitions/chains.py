@@ -10,12 +10,12 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from serrate.nplikes.typetracer import TYPETRACER, as_node, picks
-from serrate.program import build
-from serrate.program.chain import Chain
-from serrate.program.node import Node, origin
-from serrate.program.primitives import COLLECTIVE
-from serrate.program.program import pinned_origin, substitute, walk, with_operands
+from serrate.backends.tracer import TYPETRACER, as_node, picks
+from serrate.ir import build
+from serrate.ir.chain import Chain
+from serrate.ir.node import Node, origin
+from serrate.ir.primitives import COLLECTIVE
+from serrate.ir.program import pinned_origin, substitute, walk, with_operands
 
 
 def unchain(outputs: Sequence[Node]) -> list[Sequence[Node]]:

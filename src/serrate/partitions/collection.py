@@ -19,6 +19,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task
 from dask.typing import Key
 
+from serrate.ir.node import Node
 from serrate.layouts.layout import Layout
 from serrate.partitions.containers import Repack, find
 from serrate.partitions.layer import PlanLayer, layer_name, output_keys
@@ -29,7 +30,6 @@ from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
 from serrate.partitions.source import Chunk
 from serrate.partitions.tiles import Nesting, join
-from serrate.program.node import Node
 
 _LOCAL_SCHEDULERS = {
     **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.local.get_sync),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from serrate.backends.cuda.support import needs_host as cupy_needs_host
 from serrate.backends.jax.steps import needs_host as jax_needs_host
-from serrate.codegen.cuda.support import needs_host as cupy_needs_host
-from serrate.codegen.describe import describe, describe_host_work
+from serrate.compiler.describe import describe, describe_host_work
+from serrate.ir.program import Program
 from serrate.partitions.graph import combining_tasks
 from serrate.partitions.plan import Plan, Stage
 from serrate.partitions.source import Source
-from serrate.program.program import Program
 
 
 def describe_plan(plan: Plan, sources: Sequence[Source]) -> Iterator[str]:

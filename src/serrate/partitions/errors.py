@@ -9,9 +9,9 @@ from dask.utils import format_bytes
 
 from serrate.backends.base import Bindings
 from serrate.backends.interpreter import interpret
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.program import Program
 from serrate.partitions.source import Chunk
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.program import Program
 
 
 def interpret_once(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:

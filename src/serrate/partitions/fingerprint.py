@@ -6,9 +6,9 @@ import hashlib
 import weakref
 from collections.abc import Sequence
 
+from serrate.ir.node import Constant, Node
+from serrate.ir.program import Program, walk
 from serrate.partitions.source import Source
-from serrate.program.node import Constant, Node
-from serrate.program.program import Program, walk
 
 _digests: weakref.WeakKeyDictionary[Node, bytes] = weakref.WeakKeyDictionary()
 

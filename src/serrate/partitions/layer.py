@@ -10,12 +10,12 @@ from typing import Any
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
+from serrate.ir.node import Node
 from serrate.partitions.fingerprint import fingerprint
 from serrate.partitions.graph import GraphNode, Job, bind
 from serrate.partitions.planner import make_plan
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
-from serrate.program.node import Node
 
 
 class PlanLayer(Layer):

@@ -10,10 +10,10 @@ import numpy as np
 from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
+from serrate.ir.functions import INDEX
 from serrate.partitions.errors import interpret_once
 from serrate.partitions.plan import Fold, Stage
 from serrate.partitions.report import PartitionReport
-from serrate.program.functions import INDEX
 
 Piece: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""

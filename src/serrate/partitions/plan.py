@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from serrate.ir.exchange import Exchange
+from serrate.ir.functions import DType
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
 from serrate.partitions.source import ROWS
-from serrate.program.exchange import Exchange
-from serrate.program.functions import DType
-from serrate.program.node import Node
-from serrate.program.program import Program
 
 
 @dataclass(frozen=True)

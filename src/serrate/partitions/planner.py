@@ -11,15 +11,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from serrate.ir import build
+from serrate.ir.chain import Chain
+from serrate.ir.exchange import Exchange
+from serrate.ir.node import Node
+from serrate.ir.primitives import COLLECTIVE
+from serrate.ir.program import Program, rename, walk
 from serrate.partitions.chains import joined, unchain
 from serrate.partitions.plan import Earlier, Finish, Fold, Plan, Stage
 from serrate.partitions.source import Source
-from serrate.program import build
-from serrate.program.chain import Chain
-from serrate.program.exchange import Exchange
-from serrate.program.node import Node
-from serrate.program.primitives import COLLECTIVE
-from serrate.program.program import Program, rename, walk
 
 _Pass: TypeAlias = tuple[Any, int]
 """A source and a level."""

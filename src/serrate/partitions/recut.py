@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 
+from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
 from serrate.partitions.fingerprint import fingerprint
@@ -19,7 +20,6 @@ from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
 from serrate.partitions.source import Chunk, Feed, Reader, Source
 from serrate.partitions.tiles import Cutter, Nesting
-from serrate.program.node import Node
 
 
 class Share(NamedTuple):

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir.chain import links_of, npartitions_of
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.partitions.chains import unchain
 from serrate.partitions.partial import Partial, Results
 from serrate.partitions.plan import Plan, Stage
 from serrate.partitions.source import Chunk
-from serrate.program.chain import links_of, npartitions_of
-from serrate.program.node import Node
-from serrate.program.program import Program
 
 
 class Shards:

@@ -12,15 +12,15 @@ from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir import build
+from serrate.ir.functions import DType
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey, from_buffers, uniform_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.partitions.settings import Settings
-from serrate.program import build
-from serrate.program.functions import DType
-from serrate.program.node import Node
-from serrate.program.program import Program
 
 ROWS = BufferKey((), "rows")
 """The key of the scalar input that counts a tile's rows."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from serrate.ir import build
+from serrate.ir.node import Node
+from serrate.ir.program import Program, rewrite
 from serrate.layouts.buffers import BufferKey
-from serrate.program import build
-from serrate.program.node import Node
-from serrate.program.program import Program, rewrite
 
 
 class Specialised(NamedTuple):

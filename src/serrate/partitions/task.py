@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 
 from serrate.backends.base import Backend, Run, RunOptions
 from serrate.backends.interpreter import interpret
+from serrate.ir.exchange import Exchange
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
 from serrate.partitions.errors import bisect, failed_check, halves, place_of, too_large
 from serrate.partitions.partial import Folder, Partial, add_sums
@@ -24,11 +29,6 @@ from serrate.partitions.source import Chunk
 from serrate.partitions.specialise import specialise
 from serrate.partitions.tiles import Cutter, Nesting, join, with_masks
 from serrate.partitions.worker import memory_limit, worker_name
-from serrate.program.exchange import Exchange
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.functions import INDEX
-from serrate.program.node import Node
-from serrate.program.program import Program
 
 
 def run_partition(

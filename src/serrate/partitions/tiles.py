@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.partitions.source import ROWS, Chunk
-from serrate.program.functions import BOOL, INDEX
 
 
 class _Lists(NamedTuple):

@@ -8,7 +8,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 
-from serrate.nplikes.system_memory import system_memory
+from serrate.backends.system_memory import system_memory
 from serrate.partitions.settings import Settings, configured_memory_limit
 
 _MEMORY_SHARE = 4

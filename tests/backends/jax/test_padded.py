@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serrate.backends.base import RunOptions
+from serrate.backends.jax.support import computes
 from serrate.backends.registry import backend_named
-from serrate.nplikes.jax_support import computes
-from serrate.program.failure import CheckFailedError
-from serrate.program.functions import FLOAT, UFUNCS, signature
-from serrate.program.opaque import Opaque
-from serrate.program.primitives import REDUCERS
-from serrate.program.program import Program
-from tests.program.programs import (
+from serrate.ir.failure import CheckFailedError
+from serrate.ir.functions import FLOAT, UFUNCS, signature
+from serrate.ir.opaque import Opaque
+from serrate.ir.primitives import REDUCERS
+from serrate.ir.program import Program
+from tests.ir.programs import (
     DTYPES,
     Inputs,
     RandomProgram,

@@ -14,10 +14,10 @@ from benchmarks.workloads import adl, ttbar
 from benchmarks.workloads.events import make
 from serrate.backends.base import RunOptions
 from serrate.backends.registry import backend_named
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.program import Program
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.program import Program
+from tests.ir.programs import FAILURE, Inputs, xp
 from tests.oracle import partitioned
-from tests.program.programs import FAILURE, Inputs, xp
 from tests.test_workloads import adl_histogram, assert_same_histograms
 
 jax = pytest.importorskip("jax")

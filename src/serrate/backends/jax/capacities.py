@@ -7,10 +7,10 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
-from serrate.program import build
-from serrate.program.functions import BOOL
-from serrate.program.node import Node
-from serrate.program.program import Program
+from serrate.ir import build
+from serrate.ir.functions import BOOL
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 
 TILE_ROWS = 16_384
 _SMALL_TILE_ROWS = 1024

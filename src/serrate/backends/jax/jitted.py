@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from serrate.backends.base import Bindings
 from serrate.backends.interpreter import interpret
 from serrate.backends.jax.capacities import Lengths, Table, full_tile, with_headroom
-from serrate.nplikes.jax_support import library
-from serrate.program.failure import CheckFailedError, TooLargeError
-from serrate.program.node import Node
-from serrate.program.program import Program
+from serrate.backends.jax.support import library
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 
 # Each overflow shows that tiles vary more than was thought.
 _HEADROOM = (1.15, 1.5, 2.0)

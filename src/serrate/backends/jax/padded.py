@@ -14,13 +14,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from serrate.backends.jax import kernels, maps
 from serrate.backends.jax.capacities import Table
-from serrate.nplikes.base import MISSING
-from serrate.nplikes.xla import kernels, maps
-from serrate.program import build
-from serrate.program.functions import INDEX
-from serrate.program.node import Node
-from serrate.program.program import Program
+from serrate.backends.nplike import MISSING
+from serrate.ir import build
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+from serrate.ir.program import Program
 
 
 class Outcome(NamedTuple):

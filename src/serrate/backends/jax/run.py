@@ -10,14 +10,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from serrate.backends.base import Bindings, Run, RunOptions
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.interpreter import interpret
 from serrate.backends.jax.capacities import TILE_ROWS
 from serrate.backends.jax.jitted import Jitted
 from serrate.backends.jax.steps import split
-from serrate.nplikes.numpy import NUMPY
-from serrate.program.failure import TooLargeError
-from serrate.program.passes.simplify import simplify
-from serrate.program.program import Program
+from serrate.ir.failure import TooLargeError
+from serrate.ir.passes.simplify import simplify
+from serrate.ir.program import Program
 
 
 class _Prepared:

@@ -6,10 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from serrate.nplikes.jax_support import computes
-from serrate.program import build
-from serrate.program.node import Node
-from serrate.program.program import Program, substitute
+from serrate.backends.jax.support import computes
+from serrate.ir import build
+from serrate.ir.node import Node
+from serrate.ir.program import Program, substitute
 
 _LEAVES = ("input", "parameter", "constant")
 

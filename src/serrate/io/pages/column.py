@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.host_memory import pooled
 from serrate.io.pages.framing import Page
 from serrate.io.pages.levels import Levels, Lineage, Tallies
 from serrate.io.pages.values import decode_values
+from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.buffers import BufferKey
-from serrate.nplikes.host_memory import pooled
-from serrate.program.functions import BOOL, INDEX
 
 
 class Stream:

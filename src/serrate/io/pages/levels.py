@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from serrate.io.pages.framing import Page
 from serrate.io.pages.native import count_items, unpack_bytes
 from serrate.io.pages.thrift import read_varint
+from serrate.ir.functions import BOOL, DType
 from serrate.layouts.arrow import plain_type
 from serrate.layouts.buffers import BufferKey, Items, Path
-from serrate.program.functions import BOOL, DType
 
 Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
 """The values in pages, by their definition levels as stored, highest level and entries."""

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.codegen.llvm.emitter import BYTE, POINTER, Function, Memory, Value, Variable
-from serrate.codegen.llvm.jit import addresses
-from serrate.codegen.llvm.kernel import Procedure
-from serrate.codegen.llvm.maps import cast
-from serrate.nplikes.host_memory import pooled
-from serrate.program.functions import INDEX, DType
+from serrate.backends.cpu.llvm.emitter import BYTE, POINTER, Function, Memory, Value, Variable
+from serrate.backends.cpu.llvm.jit import addresses
+from serrate.backends.cpu.llvm.kernel import Procedure
+from serrate.backends.cpu.llvm.maps import cast
+from serrate.backends.host_memory import pooled
+from serrate.ir.functions import INDEX, DType
 
 _GROUP, _BYTES_A_STEP, _BLOCK = 8, 32, 64
 _WIDEST_INDEX = 32

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from serrate.io.pages.framing import Encoding, Page, split, split_prefixed
 from serrate.io.pages.native import look_up, unpack_bytes
-from serrate.program.functions import BOOL, DType
+from serrate.ir.functions import BOOL, DType
 
 
 def decode_values(

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.host_memory import pooled
 from serrate.io.ranges import ByteRanges, Span
 from serrate.io.ttree.blocks import decompress, decompress_start
 from serrate.io.ttree.branch import Branch, Numbers
-from serrate.nplikes.host_memory import pooled
-from serrate.program.functions import BOOL, INDEX
+from serrate.ir.functions import BOOL, INDEX
 
 _KEY_START = struct.Struct(">i2xi4xh")  # fNbytes, fObjlen, fKeylen
 _KEY_END = struct.Struct(">ix")  # fLast

@@ -6,8 +6,8 @@ import abc
 from typing import Any, NamedTuple
 
 from serrate.io.ranges import Span
+from serrate.ir.functions import DType
 from serrate.layouts.types import LeafType, ListType, RegularType, Type
-from serrate.program.functions import DType
 
 
 class Numbers(NamedTuple):

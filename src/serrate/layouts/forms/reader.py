@@ -13,6 +13,8 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import MISSING
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import TAG
 from serrate.layouts.forms.storage import Storage
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular, Union, unmask
@@ -22,8 +24,6 @@ from serrate.layouts.parameters import checked_parameters, require_sound_text
 from serrate.layouts.segments import Segments
 from serrate.layouts.type_parser import PRIMITIVE
 from serrate.layouts.types import require_depth
-from serrate.nplikes.base import MISSING
-from serrate.program.functions import INDEX
 
 Node: TypeAlias = Mapping[str, Any]
 

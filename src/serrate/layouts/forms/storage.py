@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from serrate.backends.base import Backend
 from serrate.backends.lookup import backend_of
+from serrate.backends.nplike import Buffer
+from serrate.ir.functions import BOOL, DType
 from serrate.layouts.forms.naming import NATIVE_ORDER, Namer, name_with
-from serrate.nplikes.base import Buffer
-from serrate.program.functions import BOOL, DType
 
 
 class Storage:

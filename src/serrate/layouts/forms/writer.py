@@ -8,10 +8,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.backends.nplike import MISSING, Buffer
 from serrate.layouts.forms.naming import Namer, name_with
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.types import Parameters
-from serrate.nplikes.base import MISSING, Buffer
 
 
 class Form(dict[str, Any]):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import TypeAlias
 
+from serrate.backends.nplike import Scalar
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.fields import get_field, map_records, select_fields
 from serrate.layouts.flatten import plain_lists
@@ -18,7 +19,6 @@ from serrate.layouts.indexing.row_index import index_rows, slice_rows
 from serrate.layouts.layout import Layout, Leaf, List, Regular, masked
 from serrate.layouts.ndarray import with_shape
 from serrate.layouts.rows import align_rows, as_one_list, gather_rows, only_list
-from serrate.nplikes.base import Scalar
 
 Part: TypeAlias = At | Span | Layout | None
 """A part of an index that uses or adds axes."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+from serrate.backends.nplike import Buffer, Scalar
 from serrate.layouts.axis import Present, beneath, through
 from serrate.layouts.broadcast import or_absent
 from serrate.layouts.indexing.positions import (
@@ -17,7 +18,6 @@ from serrate.layouts.indexing.positions import (
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Regular, both, lists_of, masked
 from serrate.layouts.ndarray import with_shape
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, Scalar
 
 
 class At(NamedTuple):

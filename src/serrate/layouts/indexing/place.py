@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, match_lists, or_absent
 from serrate.layouts.indexing.positions import MASK_DIFFERS, flat_index
@@ -11,8 +13,6 @@ from serrate.layouts.layout import Layout, Lists, Option, Record, Union, both, l
 from serrate.layouts.merge import choose
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer
-from serrate.program.failure import Failure
 
 _VALUES_DIFFER = Failure(
     ValueError,

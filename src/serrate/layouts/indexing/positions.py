@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.failure import Failure
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import or_absent
 from serrate.layouts.layout import Layout, Leaf, unmask
-from serrate.nplikes.base import Buffer, NumpyLike, Value
-from serrate.program.failure import Failure
-from serrate.program.functions import INDEX
 
 OUT_OF_RANGE = Failure(
     IndexError,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from serrate.backends.nplike import Buffer, Scalar
 from serrate.layouts.indexing.positions import (
     MASK_DIFFERS,
     NO_SUCH_ROW,
@@ -15,7 +16,6 @@ from serrate.layouts.layout import Layout, masked
 from serrate.layouts.rows import align_rows, gather_rows
 from serrate.layouts.segments import Segments
 from serrate.layouts.sort import inverse
-from serrate.nplikes.base import Buffer, Scalar
 
 
 def slice_rows(layout: Layout, span: Span) -> Layout:

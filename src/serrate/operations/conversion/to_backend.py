@@ -7,8 +7,8 @@ from typing import Any
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.backends.registry import backend_for_data
+from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.move import move
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.operations.registration import operation
 from serrate.partitions.dataless import DatalessSource
 

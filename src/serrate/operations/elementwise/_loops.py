@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.failure import Failure
+from serrate.ir.functions import UFUNCS
+from serrate.ir.opaque import Opaque
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import or_absent
 from serrate.layouts.layout import Leaf
-from serrate.nplikes.base import Buffer, NumpyLike, Value
-from serrate.program.failure import Failure
-from serrate.program.functions import UFUNCS
-from serrate.program.opaque import Opaque
 
 _NEGATIVE_POWER = Failure(
     ValueError,

@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike
 
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.functions import DType
 from serrate.layouts.alike import map_alike
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf
-from serrate.nplikes.base import Buffer, NumpyLike, Value
-from serrate.program.functions import DType
 
 _SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Leaf
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.reduction import numbers_of
 from serrate.layouts.rows import gather_rows
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import map_numbers
-from serrate.program.functions import INDEX
 
 
 def as_table(name: str, array: ArrayLike) -> Leaf:

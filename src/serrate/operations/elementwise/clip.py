@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike, Value
+from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.operations.elementwise._numbers import map_numbers
 from serrate.operations.registration import operation
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.failure import Failure
 from serrate.layouts.layout import Leaf
-from serrate.nplikes.base import Buffer, NumpyLike, Value
 from serrate.operations.elementwise._tables import as_table, look_up, places_in
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
 
 _NOT_MONOTONIC = Failure(
     ValueError, "the bins neither rise nor fall throughout: {} comes next to {}", "Sort the bins."

@@ -8,7 +8,7 @@ import numpy as np
 
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import map_numbers
 from serrate.operations.registration import operation
 

@@ -8,15 +8,15 @@ import numpy as np
 
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.failure import Failure
+from serrate.ir.functions import FLOAT
 from serrate.layouts.layout import Leaf
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.reduction import numbers_of
-from serrate.nplikes.base import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import common_dtype
 from serrate.operations.elementwise._tables import as_table, look_up, places_in, sorted_order
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
-from serrate.program.functions import FLOAT
 
 _BAD_TABLE = Failure(
     ValueError,

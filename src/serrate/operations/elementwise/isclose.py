@@ -8,10 +8,10 @@ import numpy as np
 
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike, Value
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.functions import FLOAT
 from serrate.operations.elementwise._numbers import map_numbers
 from serrate.operations.registration import operation
-from serrate.program.functions import FLOAT
 
 
 @implements(np.isclose)

@@ -8,14 +8,14 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import FLOAT
 from serrate.layouts.flatten import drop_missing
 from serrate.layouts.reduce import all_values, without_nan
 from serrate.layouts.reduction import number_dtype
-from serrate.nplikes.base import Buffer, NumpyLike
 from serrate.operations.elementwise._tables import as_table, look_up, places_in, sorted_order
 from serrate.operations.registration import operation
 from serrate.operations.strings.is_in import is_in
-from serrate.program.functions import FLOAT
 
 
 @operation

@@ -10,13 +10,13 @@ import numpy as np
 
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
+from serrate.backends.nplike import Buffer, Value
+from serrate.ir.failure import Failure
+from serrate.ir.source_line import SourceLine
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, is_list, or_absent
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Union
-from serrate.nplikes.base import Buffer, Value
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
-from serrate.program.source_line import SourceLine
 
 _SHOWN_BYTES = 48
 _NOT_TEXT = -1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import by_parts, map_numbers
 from serrate.operations.registration import operation
 

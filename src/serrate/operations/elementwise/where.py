@@ -10,6 +10,7 @@ import numpy as np
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
+from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast
 from serrate.layouts.grid import line_up, still_rectangular
@@ -17,7 +18,6 @@ from serrate.layouts.layout import Layout, Leaf, List, Option, Record, masked, u
 from serrate.layouts.merge import as_mask, choose
 from serrate.operations.elementwise._numbers import combine_alike
 from serrate.operations.registration import operation
-from serrate.program.functions import BOOL, INDEX
 
 
 @implements(np.where)

@@ -5,13 +5,13 @@ from __future__ import annotations
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.array.subscript import with_integer
+from serrate.backends.nplike import NumpyLike, Scalar
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import descend, resolve_axis
 from serrate.layouts.indexing.row_index import pad_rows
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import NumpyLike, Scalar
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
 
 _NO_TARGET = Failure(ValueError, "cannot pad lists to {} items", "Pass a target of zero or more.")
 

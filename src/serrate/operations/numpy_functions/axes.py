@@ -13,12 +13,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import apply_to_items
 from serrate.layouts.grid import Grid, grid_of, known_size, product, shape_of
 from serrate.layouts.layout import Layout, Regular
 from serrate.layouts.rows import as_one_list, gather_rows
 from serrate.operations.rearranging._axes import axes_of
-from serrate.program.failure import Failure
 
 _NOT_THAT_MANY = Failure(
     ValueError,

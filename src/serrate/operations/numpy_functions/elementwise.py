@@ -9,7 +9,8 @@ import numpy as np
 
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
-from serrate.nplikes.base import Buffer, NumpyLike, Value
+from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.ir.functions import BOOL
 from serrate.operations.elementwise._numbers import common_dtype, map_numbers
 from serrate.operations.elementwise.clip import clip
 from serrate.operations.elementwise.isclose import isclose
@@ -17,7 +18,6 @@ from serrate.operations.elementwise.isin import isin
 from serrate.operations.elementwise.round import round
 from serrate.operations.numpy_functions._arguments import refuse
 from serrate.operations.reducers.all import all
-from serrate.program.functions import BOOL
 
 
 @implements(np.clip)

@@ -11,6 +11,7 @@ from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.array.standard import dtype_of
+from serrate.ir.functions import BOOL
 from serrate.layouts.flatten import plain_lists
 from serrate.layouts.grid import innermost, with_values
 from serrate.layouts.layout import Leaf, unmask
@@ -21,7 +22,6 @@ from serrate.layouts.rows import gather_rows
 from serrate.layouts.unique import distinct
 from serrate.operations.elementwise.take import take
 from serrate.operations.numpy_functions._arguments import refuse
-from serrate.program.functions import BOOL
 
 
 @implements(np.nonzero)

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
+from serrate.ir.functions import BOOL
 from serrate.layouts.axis import resolve_axis
 from serrate.layouts.grid import shape_of
 from serrate.layouts.layout import Leaf
@@ -24,7 +25,6 @@ from serrate.operations.numpy_functions.stack import stack
 from serrate.operations.sorting.argsort import argsort
 from serrate.operations.sorting.sort import sort
 from serrate.operations.structure.concatenate import concatenate
-from serrate.program.functions import BOOL
 
 
 @implements(np.shape)

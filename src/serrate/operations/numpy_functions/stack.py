@@ -8,13 +8,13 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import apply_to_items
 from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
 from serrate.layouts.layout import Regular
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.rows import align_rows, as_one_list
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
 
 _ROWS_DIFFER = Failure(
     ValueError,

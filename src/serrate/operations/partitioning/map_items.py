@@ -12,12 +12,12 @@ from numpy.typing import DTypeLike, NDArray
 from serrate.array.array import wrap
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_operands
+from serrate.ir.functions import DType
+from serrate.ir.opaque import Opaque
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Leaf, Option, Union
 from serrate.operations.partitioning._declared import name_of
-from serrate.program.functions import DType
-from serrate.program.opaque import Opaque
 
 
 def map_items(

@@ -18,18 +18,18 @@ from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import HoldsLayout
 from serrate.array.packing import unpack
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir.functions import INDEX
+from serrate.ir.opaque import Opaque
 from serrate.layouts.awkward import import_awkward
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.rows import align_rows
 from serrate.layouts.types import Type
-from serrate.nplikes.numpy import NUMPY
-from serrate.nplikes.typetracer import TYPETRACER
 from serrate.operations.conversion.to_awkward import to_awkward
 from serrate.operations.partitioning._declared import admit, declared_type, name_of, rows_of
 from serrate.partitions.collection import outputs_in, request_of
-from serrate.program.functions import INDEX
-from serrate.program.opaque import Opaque
 
 _Arguments = Mapping[int | str, Any]
 """Positional arguments by position, then the others by name."""

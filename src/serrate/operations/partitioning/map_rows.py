@@ -14,12 +14,12 @@ from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_layouts
 from serrate.array.packing import unpack
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import blank
 from serrate.layouts.rows import align_rows
 from serrate.layouts.types import LeafType, RegularType, Type
-from serrate.nplikes.numpy import NUMPY
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
-from serrate.program.opaque import Opaque
 
 
 def map_rows(function: Callable[..., Any], /, *arrays: ArrayLike, type: Any, **kwargs: Any) -> Any:

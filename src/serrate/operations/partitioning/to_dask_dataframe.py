@@ -10,11 +10,11 @@ from dask.delayed import delayed
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.layouts.buffers import blank
 from serrate.layouts.fields import get_field
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
 from serrate.layouts.python import to_python
-from serrate.nplikes.numpy import NUMPY
 
 
 def to_dask_dataframe(array: ArrayLike) -> Any:

@@ -8,13 +8,13 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import signature
 from serrate.layouts.axis import resolve_axis
-from serrate.nplikes.base import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import map_numbers
 from serrate.operations.reducers.max import max
 from serrate.operations.reducers.sum import sum
 from serrate.operations.registration import operation
-from serrate.program.functions import signature
 
 
 @operation

@@ -8,14 +8,14 @@ from typing import Any
 
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
+from serrate.ir.failure import Failure
+from serrate.ir.functions import INDEX
 from serrate.layouts.axis import Present
 from serrate.layouts.broadcast import broadcast, or_absent
 from serrate.layouts.layout import Layout, Leaf, Option
 from serrate.layouts.string_kernels import apply_kernel
 from serrate.layouts.strings import has_strings
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
-from serrate.program.functions import INDEX
 
 _NEGATIVE = Failure(ValueError, "cannot repeat a string {} times", "Use counts of zero or more.")
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.failure import Failure
 from serrate.layouts.axis import Present, descend, resolve_axis
 from serrate.layouts.broadcast import or_absent
 from serrate.layouts.layout import Layout, Lists, lists_of
 from serrate.layouts.segments import Segments
-from serrate.nplikes.base import Buffer, NumpyLike, Scalar
 from serrate.operations.registration import operation
-from serrate.program.failure import Failure
 
 _LENGTHS_DIFFER = Failure(
     ValueError,

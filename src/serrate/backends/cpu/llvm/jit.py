@@ -1,0 +1,88 @@
+"""Turning kernels into addresses of machine code, each once a process."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Iterable
+
+from serrate.backends.cpu.llvm.frame import ENTRY
+from serrate.backends.cpu.llvm.kernel import Kernel, render
+from serrate.compiler import disk_cache
+from serrate.version import __version__
+
+_addresses: dict[Kernel, int] = {}
+_lock = threading.Lock()
+
+if hasattr(os, "register_at_fork"):
+    # A child must not inherit LLVM in the middle of another thread's compilation.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def addresses(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
+    """Return where each kernel's step is, compiling those that are new. Code is never unloaded."""
+    wanted = dict.fromkeys(kernels)
+    with _lock:
+        missing = [kernel for kernel in wanted if kernel not in _addresses]
+        if missing:
+            loaded = _compiler().load([render(kernel) for kernel in missing])
+            _addresses.update(zip(missing, loaded, strict=True))
+        return {kernel: _addresses[kernel] for kernel in wanted}
+
+
+class _Compiler:
+    def __init__(self) -> None:
+        import llvmlite.binding as llvm
+
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
+        features = llvm.get_host_cpu_features().flatten()
+        if triple.startswith("x86"):
+            # Since Intel's fix for Downfall, its gather instructions are far slower than loads.
+            features += ",+prefer-no-gather,+prefer-no-scatter"
+        target = llvm.Target.from_triple(triple)
+        self._llvm = llvm
+        # The engine takes ownership of its machine, so the compiler has another.
+        self._machine, owned = (
+            target.create_target_machine(cpu=cpu, features=features, opt=2, jit=True)
+            for _ in range(2)
+        )
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), owned)
+        self._salt = repr((__version__, llvm.llvm_version_info, triple, cpu, features))
+        self._loaded: set[str] = set()
+
+    def load(self, modules: list[str]) -> list[int]:
+        """Link modules in one batch. Each is an object of its own, to be cached on its own."""
+        names = []
+        for text in modules:
+            name = "k" + hashlib.sha256((self._salt + text).encode()).hexdigest()[:40]
+            names.append(name)
+            if name in self._loaded:
+                continue
+            code = disk_cache.load(name)
+            if code is None:
+                code = self._compile(text.replace(ENTRY, name))
+                disk_cache.save(name, code)
+            self._engine.add_object_file(self._llvm.ObjectFileRef.from_data(code))
+            self._loaded.add(name)
+        self._engine.finalize_object()
+        return [self._engine.get_function_address(name) for name in names]
+
+    def _compile(self, text: str) -> bytes:
+        llvm = self._llvm
+        with llvm.parse_assembly(text) as module:
+            module.triple, module.data_layout = self._machine.triple, str(self._machine.target_data)
+            module.verify()
+            tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+            tuning.loop_vectorization = tuning.slp_vectorization = True
+            builder = llvm.create_pass_builder(self._machine, tuning)
+            builder.getModulePassManager().run(module, builder)
+            return bytes(self._machine.emit_object(module))
+
+
+_compiler = functools.cache(_Compiler)

@@ -1,0 +1,1 @@
+"""The CuPy backend: programs as CUDA kernels, on an NVIDIA GPU."""

@@ -1,1 +1,0 @@
-"""Running a program on the host CPU as fused, tiled kernels."""

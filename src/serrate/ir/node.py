@@ -1,0 +1,152 @@
+"""The one node class. Equal nodes are one object, so equality is an identity test."""
+
+from __future__ import annotations
+
+import hashlib
+import threading
+import weakref
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from serrate.ir.functions import DType
+from serrate.ir.source_line import SourceLine, current_line
+
+
+class Constant:
+    """A private, read-only scalar or table, compared by dtype and bits."""
+
+    __slots__ = ("key", "value")
+
+    def __init__(self, value: Any) -> None:
+        copy = np.array(value, order="C")
+        copy.flags.writeable = False
+        bits = copy.tobytes() if copy.ndim == 0 else hashlib.sha256(copy.view("u1").data).digest()
+        self.key = (copy.dtype.str, copy.shape, bits)
+        self.value: Any = copy[()]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self.key == other.key
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Constant, (self.value,)
+
+    def __repr__(self) -> str:
+        return str(self.value) if self.value.ndim == 0 else f"<table of {len(self.value)}>"
+
+
+class Node:
+    """One step of a program; `serrate.ir.primitives` lists the kinds.
+
+    Make nodes with `serrate.ir.build`, which simplifies them.
+
+    Attributes:
+        length: A scalar node, or None if this node is itself a scalar.
+        operands: Everything that the node depends on: its arguments, then its length.
+        domain: The source whose partitions each have their own value of this node, or None if
+            it has one value for the whole computation.
+        source: The user's line that made the node. It is no part of the node's identity.
+    """
+
+    __slots__ = (
+        "__weakref__",
+        "args",
+        "domain",
+        "dtype",
+        "length",
+        "op",
+        "operands",
+        "params",
+        "source",
+    )
+
+    op: str
+    args: tuple[Node, ...]
+    params: tuple[Any, ...]
+    dtype: DType
+    length: Node | None
+    operands: tuple[Node, ...]
+    domain: Hashable | None
+    source: SourceLine | None
+
+    def __repr__(self) -> str:
+        return f"<Node {self.op} {self.dtype}{'' if self.length is None else '[]'}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        raise TypeError("pickle nodes inside a Program, which does so without recursion")
+
+
+class _Origin(threading.local):
+    """The source line for new nodes while a pass rebuilds old ones; else, ask the stack."""
+
+    pinned = False
+    source: SourceLine | None = None
+
+
+class _Entry(weakref.ref[Node]):
+    """An entry of the table of nodes. A `WeakValueDictionary` would double the cost of a node."""
+
+    __slots__ = ("key",)
+
+    key: Hashable
+
+
+origin = _Origin()
+_interned: dict[Hashable, _Entry] = {}
+# Reentrant, since the garbage collector may free a node at any moment.
+_lock = threading.RLock()
+
+
+def intern(
+    op: str, args: tuple[Node, ...], params: tuple[Any, ...], dtype: DType, length: Node | None
+) -> Node:
+    """Return the one node with these parts, as they stand."""
+    operands = args if length is None else (*args, length)
+    # A live node keeps its operands alive, so their ids are unique. A key that held the operands
+    # themselves would free a long chain by recursion, one weak-reference callback inside another.
+    key = (op, params, dtype, length is None, *map(id, operands))
+    entry = _interned.get(key)
+    if entry is None or (node := entry()) is None:
+        node = Node()
+        node.op, node.args, node.params, node.dtype, node.length = op, args, params, dtype, length
+        node.operands = operands
+        node.domain = _domain(op, params, operands)
+        node.source = origin.source if origin.pinned else current_line()
+        entry = _Entry(node, _forget)
+        entry.key = key
+        with _lock:
+            # Another thread may have come first, or have freed a node and not yet said so.
+            earlier = _interned.setdefault(key, entry)()
+            if earlier is None:
+                _interned[key] = entry
+        return earlier or node
+    if op == "check":
+        # An error should name the line that asked last, not one from an earlier notebook cell.
+        node.source = origin.source if origin.pinned else current_line()
+    return node
+
+
+def _forget(entry: _Entry, table: dict[Hashable, _Entry] = _interned, lock: Any = _lock) -> None:
+    # The table and the lock are bound here because nodes outlive the module's globals at exit.
+    with lock:
+        if table.get(entry.key) is entry:
+            del table[entry.key]
+
+
+def _domain(op: str, params: tuple[Any, ...], operands: tuple[Node, ...]) -> Hashable | None:
+    if op == "input":
+        source: Hashable = params[0]
+        return source
+    domain: Hashable | None = None
+    if op not in ("accumulate", "fold"):
+        for operand in operands:
+            own = operand.domain
+            if domain is None:
+                domain = own
+            elif own is not domain and own not in (None, domain):
+                raise AssertionError(f"{op} joins two sources whose rows were never aligned")
+    return domain

@@ -1,1 +1,0 @@
-"""The primitive interface and its implementations."""

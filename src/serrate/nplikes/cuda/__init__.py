@@ -1,1 +1,0 @@
-"""Launching Serrate's CUDA kernels through CuPy, for eager arrays and for programs alike."""
