@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from serrate.backends.cpu.ufunc_loops import inner_loop
-from serrate.ir.functions import FLOAT
+from serrate.ir.functions import FLOAT, REDUCERS
 from serrate.ir.opaque import Opaque
-from serrate.ir.primitives import REDUCERS
 from tests.ir.programs import (
     DTYPES,
     Inputs,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from serrate.ir.primitives import REDUCERS
+from serrate.ir.functions import REDUCERS
 from tests.gpu.helpers import edge_values
 from tests.ir.programs import Inputs, maps_of_pairs, xp
 

@@ -9,7 +9,7 @@ import pytest
 import scipy.optimize
 
 import serrate as sr
-from serrate.backends.cpu.executable import Executable
+from serrate.backends.cpu.executable import NativeCode
 from tests.oracle import partitioned
 
 DATA = ak.Array([[4.0, -1.0], [], [9.0, 0.0], [np.nan], [2.0]])
@@ -60,11 +60,11 @@ def test_repeated_calls_neither_trace_nor_compile_nor_read_persisted_rows(monkey
     def listen(event, seconds, **_):
         seen["jax"] += event == "/jax/core/compile/backend_compile_duration"
 
-    def executable(self, *arguments, original=Executable.__init__):
+    def executable(self, *arguments, original=NativeCode.__init__):
         seen["numpy"] += 1
         original(self, *arguments)
 
-    monkeypatch.setattr(Executable, "__init__", executable)
+    monkeypatch.setattr(NativeCode, "__init__", executable)
     jax.monitoring.register_event_duration_secs_listener(listen)
     x = sr.from_map(read, [3, 4], type="float64").persist()
     steps = [sr.grad(loss, backend=backend) for backend in ("numpy", "jax")]

@@ -7,8 +7,7 @@ from serrate.backends.cpu.backend import NumpyBackend
 from serrate.backends.tracer import TYPETRACER
 from serrate.ir import build
 from serrate.ir.failure import CheckFailedError, Failure
-from serrate.ir.functions import INDEX, UFUNCS, signature
-from serrate.ir.primitives import REDUCERS
+from serrate.ir.functions import INDEX, REDUCERS, UFUNCS, signature
 from serrate.ir.program import Program
 
 xp = TYPETRACER

@@ -67,8 +67,8 @@ def test_a_listing_shows_each_node_and_its_source_line():
         (lambda x, y: ("map", (x, y), ("add",), FLOAT, x.length), "one length"),
         (lambda x, y: ("map", (x, x), ("add",), BOOL, x.length), "dtypes of a loop"),
         (lambda x, y: ("take", (x, y, build.zero(FLOAT)), (), FLOAT, y.length), "must be int64"),
-        (lambda x, y: ("nonzero", (x,), (), INDEX, y.length), "must be boolean"),
-        (lambda x, y: ("cumulative_sum", (x,), (), FLOAT, x.length), "one item longer"),
+        (lambda x, y: ("nonzero", (x,), (), INDEX, y.length), "must be bool"),
+        (lambda x, y: ("cumulative_sum", (x,), (), FLOAT, x.length), "another length"),
     ],
 )
 def test_the_checker_names_what_is_wrong(make, fault):

@@ -18,7 +18,6 @@ from dask.tokenize import tokenize
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.ir.chain import npartitions_of
-from serrate.ir.primitives import COLLECTIVE
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.concatenate import concatenate_rows
@@ -120,7 +119,9 @@ class Partitioned(HoldsLayout, Collection):
         """
         layout, wrap = self._all_rows("take the head of"), self._with_rows
         first = Span(None, _at_least(0, "n", n), 1)
-        if not self._is_lazy or any(x.op in COLLECTIVE for x in walk(Shards.of(layout).nodes)):
+        if not self._is_lazy or any(
+            x.primitive.is_collective for x in walk(Shards.of(layout).nodes)
+        ):
             # Each partition by itself would repeat the passes over all of them.
             return wrap(slice_rows(layout, first)).compute(**options)
         found: list[Layout] = []

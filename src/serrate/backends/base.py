@@ -24,11 +24,14 @@ class RunOptions:
         compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret small inputs.
         memory_limit: The most bytes that one tile's intermediate buffers may take.
         least_rows: How many rows are known to be coming, over all tiles.
+        host_memory_limit: The like limit for work that a backend with memory of its own leaves
+            to the host.
     """
 
     compile: str = "auto"
     memory_limit: int = 2**62
     least_rows: int = 0
+    host_memory_limit: int = 2**62
 
 
 class Run(abc.ABC):

@@ -21,33 +21,9 @@ _TILE_ROWS = 16_384
 
 def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any) -> Value:
     """Return the value of a local node, not an input or parameter, from those of its operands."""
-    match node.op:
-        case "map":
-            return xp.apply(node.params[0], args, node.dtype)
-        case "take":
-            return xp.take(*args)
-        case "constant":
-            value = node.params[0].value
-            return value if length is None else xp.constant(value)
-        case "arange" | "slice" | "expand" | "nonzero" | "bincount":
-            return getattr(xp, node.op)(*args, length)
-        case "scatter" | "cumulative_sum" | "item" | "argsort" | "searchsorted":
-            return getattr(xp, node.op)(*args, *node.params)
-        case "full":
-            return xp.full(length, args[0])
-        case "concat":
-            return xp.concat(args)
-        case "reduce":
-            return xp.reduce(node.params[0], *args)
-        case "check":
-            return xp.check(args[0], args[1], node.params[0], *args[2:])
-        case "call":
-            return xp.call(node.params[0], *args)
-        case "pick":
-            return args[0][node.params[0]]
-        case "pick_length":
-            return np.int64(xp.length(args[0][node.params[0]]))
-    raise AssertionError(f"{node.op} cannot be evaluated within one partition")
+    if node.op == "map":
+        return xp.apply(node.params[0], args, node.dtype)
+    return node.primitive.evaluate(xp, args, node.params, length)
 
 
 def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:

@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from serrate.ir.failure import Failure
-from serrate.ir.functions import BOOL, COMPARISONS, FLOAT, INDEX, DType, signature
+from serrate.ir.functions import BOOL, COMPARISONS, INDEX, DType, signature
 from serrate.ir.opaque import Opaque
+from serrate.ir.primitive import Params
 
 Buffer: TypeAlias = Any
 """A flat array of the nplike's own kind, never changed once made."""
@@ -32,13 +33,6 @@ MISSING = -1
 
 _WEAK = frozenset({int, float, complex})
 _PYTHON_SCALARS = _WEAK | {bool}
-_WIDEST: dict[str, DType] = {
-    "b": INDEX,
-    "i": INDEX,
-    "u": np.dtype(np.uint64),
-    "f": FLOAT,
-    "c": np.dtype(np.complex128),
-}
 
 
 @functools.cache
@@ -80,16 +74,20 @@ class NumpyLike(abc.ABC):
     # Making values
 
     @abc.abstractmethod
+    def primitive(self, name: str, *args: Value, params: Params = (), length: Any = None) -> Value:
+        """Apply one of `serrate.ir.primitives`. The methods that are named for them call this."""
+
+    @abc.abstractmethod
     def constant(self, table: NDArray[Any]) -> Buffer:
         """Return a one-dimensional host array as a buffer."""
 
-    @abc.abstractmethod
     def arange(self, length: Scalar) -> Buffer:
         """Return ``0, 1, ... length - 1``."""
+        return self.primitive("arange", length=length)
 
-    @abc.abstractmethod
     def full(self, length: Scalar, value: Scalar) -> Buffer:
         """Return a scalar repeated, in its own dtype."""
+        return self.primitive("full", value, length=length)
 
     def zeros(self, length: Scalar, dtype: DTypeLike = INDEX) -> Buffer:
         """Return a buffer of zeros."""
@@ -176,44 +174,44 @@ class NumpyLike(abc.ABC):
 
     # Moving data
 
-    @abc.abstractmethod
     def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
         """Return ``values[index]``; ``fill`` (zero) where the index is negative or too large."""
+        filler = np.zeros((), values.dtype)[()] if fill is None else self.astype(fill, values.dtype)
+        return self.primitive("take", values, index, filler)
 
-    @abc.abstractmethod
     def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
         """Return ``length`` items from ``start`` on, with zero for any outside the buffer."""
+        return self.primitive("slice", values, start, length=length)
 
-    @abc.abstractmethod
     def concat(self, buffers: Sequence[Buffer]) -> Buffer:
         """Return buffers of one dtype, end to end."""
+        return self.primitive("concat", *buffers)
 
-    @abc.abstractmethod
     def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
         """Return a copy of ``base`` with ``values`` put at ``index``.
 
         Indexes out of range are skipped. Where one repeats, any of its values may win.
         """
+        return self.primitive("scatter", base, index, values)
 
-    @abc.abstractmethod
     def item(self, values: Buffer, position: Scalar) -> Scalar:
         """Return one element, or zero if the position is out of range."""
+        return self.primitive("item", values, position)
 
     # Segments
 
-    @abc.abstractmethod
     def cumulative_sum(self, values: Buffer) -> Buffer:
         """Return zero, then the running sums, in the values' `sum_dtype`."""
+        return self.primitive("cumulative_sum", values)
 
-    @abc.abstractmethod
     def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
         """Return the segment of each item. ``length`` must be the last offset."""
+        return self.primitive("expand", offsets, length=length)
 
-    @abc.abstractmethod
     def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
         """Return the positions of a mask's true items. ``length`` must be their number."""
+        return self.primitive("nonzero", mask, length=length)
 
-    @abc.abstractmethod
     def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
         """Return one value for each segment, of dtype `reduced_dtype`.
 
@@ -223,21 +221,22 @@ class NumpyLike(abc.ABC):
         - ``argmin`` and ``argmax`` start from the first item, NaN or not, and go on likewise.
           They give a position within the segment, or -1 if it is empty.
         """
+        return self.primitive("reduce", values, offsets, params=(reducer,))
 
-    @abc.abstractmethod
     def argsort(self, values: Buffer, offsets: Buffer, descending: bool = False) -> Buffer:
         """Return positions in ``values`` that sort each segment stably, with NaN always first."""
+        return self.primitive("argsort", values, offsets, params=(descending,))
 
-    @abc.abstractmethod
     def searchsorted(self, table: Buffer, values: Buffer, side: str = "left") -> Buffer:
         """Return where each value would go in a sorted table of its dtype. NaN sorts last."""
+        return self.primitive("searchsorted", table, values, params=(side,))
 
-    @abc.abstractmethod
     def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
         """Return the weights summed by bin, in order, in their `sum_dtype`.
 
         Indexes out of range are skipped.
         """
+        return self.primitive("bincount", index, weights, length=length)
 
     # Errors and opaque functions
 
@@ -313,15 +312,3 @@ class NumpyLike(abc.ABC):
     def positions(self, mask: Buffer) -> Buffer:
         """Return the positions of a mask's true items."""
         return self.nonzero(mask, self.sum(mask))
-
-
-def sum_dtype(dtype: DType) -> DType:
-    """Return the dtype in which sums and products of a dtype accumulate."""
-    return _WIDEST.get(dtype.kind, dtype)
-
-
-def reduced_dtype(reducer: str, dtype: DType) -> DType:
-    """Return the dtype that `NumpyLike.reduce` gives."""
-    if reducer in ("sum", "prod"):
-        return sum_dtype(dtype)
-    return dtype if reducer in ("min", "max") else INDEX

@@ -16,16 +16,15 @@ from serrate.backends.nplike import (
     NumpyLike,
     Scalar,
     Value,
-    reduced_dtype,
-    sum_dtype,
 )
 from serrate.ir import build
 from serrate.ir.chain import Chain, npartitions_of
 from serrate.ir.exchange import Exchange
 from serrate.ir.failure import Failure
-from serrate.ir.functions import INDEX, DType
+from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.opaque import Opaque
+from serrate.ir.primitive import Params
 from serrate.ir.program import Program
 
 _RESULTS: DType = np.dtype(object)
@@ -52,8 +51,9 @@ class TypeTracer(NumpyLike):
     def constant(self, table: NDArray[Any]) -> Buffer:
         return build.constant(table)
 
-    def arange(self, length: Scalar) -> Buffer:
-        return build.node("arange", length=as_node(length))
+    def primitive(self, name: str, *args: Value, params: Params = (), length: Any = None) -> Value:
+        given = None if length is None else as_node(length)
+        return build.typed(name, *map(as_node, args), params=params, length=given)
 
     def full(self, length: Scalar, value: Scalar) -> Buffer:
         return build.spread(as_node(value), as_node(length))
@@ -72,47 +72,13 @@ class TypeTracer(NumpyLike):
         filler = None if fill is None else as_node(self.astype(fill, values.dtype))
         return build.take(values, index, filler)
 
-    def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
-        return build.node("slice", (values, as_node(start)), (), values.dtype, as_node(length))
-
-    def concat(self, buffers: Sequence[Buffer]) -> Buffer:
-        length = buffers[0].length
-        for buffer in buffers[1:]:
-            length = self.add(length, buffer.length)
-        return build.node("concat", tuple(buffers), (), buffers[0].dtype, length)
-
     def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
         _one_length("scatter", [index, values])
-        return build.node("scatter", (base, index, values), (), base.dtype, base.length)
-
-    def item(self, values: Buffer, position: Scalar) -> Scalar:
-        return build.node("item", (values, as_node(position)), (), values.dtype)
-
-    def cumulative_sum(self, values: Buffer) -> Buffer:
-        length = self.add(values.length, 1)
-        return build.node("cumulative_sum", (values,), (), sum_dtype(values.dtype), length)
-
-    def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
-        return build.node("expand", (offsets,), (), INDEX, as_node(length))
-
-    def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
-        return build.node("nonzero", (mask,), (), INDEX, as_node(length))
-
-    def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
-        dtype, length = reduced_dtype(reducer, values.dtype), self.subtract(offsets.length, 1)
-        return build.node("reduce", (values, offsets), (reducer,), dtype, length)
-
-    def argsort(self, values: Buffer, offsets: Buffer, descending: bool = False) -> Buffer:
-        return build.node("argsort", (values, offsets), (descending,), INDEX, values.length)
-
-    def searchsorted(self, table: Buffer, values: Buffer, side: str = "left") -> Buffer:
-        return build.node("searchsorted", (table, values), (side,), INDEX, values.length)
+        return super().scatter(base, index, values)
 
     def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
         _one_length("bincount", [index, weights])
-        return build.node(
-            "bincount", (index, weights), (), sum_dtype(weights.dtype), as_node(length)
-        )
+        return super().bincount(index, weights, length)
 
     def check(self, value: Value, condition: Value, failure: Failure, *details: Value) -> Value:
         args = tuple(as_node(x) for x in (value, condition, *details))
@@ -132,8 +98,7 @@ class TypeTracer(NumpyLike):
         if index.domain is None and weights.domain is None:
             return self.bincount(index, weights, length)
         _one_length("accumulate", [index, weights])
-        dtype = sum_dtype(weights.dtype)
-        return build.node("accumulate", (index, weights), (), dtype, as_node(length))
+        return self.primitive("accumulate", index, weights, length=length)
 
     def fold(self, buffers: Sequence[Buffer], combine: Combine | None = None) -> Sequence[Buffer]:
         if all(buffer.domain is None for buffer in buffers):

@@ -19,7 +19,7 @@ from serrate.ir.program import Program
 MAX_OPERATIONS = 256
 """Compile time grows faster than a loop's size, so a loop is cut when it gets about this long."""
 
-_ELEMENTWISE = frozenset({"map", "take", "slice", "item", "arange", "full"})
+ELEMENTWISE = frozenset({"map", "take", "slice", "item", "arange", "full"})
 
 
 @dataclass
@@ -73,7 +73,7 @@ def schedule(
     for node in nodes:
         if node.op == "check":
             fuser.require(node)
-        elif node.op in _ELEMENTWISE and is_native(node) and (node.op != "map" or inlines(node)):
+        elif node.op in ELEMENTWISE and is_native(node) and (node.op != "map" or inlines(node)):
             fuser.postpone(node)
         elif node.op != "constant":
             step = fuser.single(node)

@@ -1,4 +1,4 @@
-"""The elementwise functions of a map. NumPy defines their types and their values."""
+"""The functions of a map, and the reducers. NumPy defines their types and their values."""
 
 from __future__ import annotations
 
@@ -24,6 +24,15 @@ FUNCTIONS = frozenset({*UFUNCS, "where", "cast", "bitcast", "real", "imag", "com
 
 COMPARISONS = frozenset({"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
 
+REDUCERS = ("sum", "prod", "min", "max", "argmin", "argmax")
+
+_WIDEST: dict[str, DType] = {
+    "b": INDEX,
+    "i": INDEX,
+    "u": np.dtype(np.uint64),
+    "f": FLOAT,
+    "c": np.dtype(np.complex128),
+}
 _WEAK_SAMPLES: dict[object, object] = {int: 0, float: 0.0, complex: 0j}
 
 
@@ -74,6 +83,18 @@ def evaluate_unguarded(function: str, operands: Sequence[Any], dtype: DType) -> 
             return np.power(operands[0], np.maximum(operands[1], dtype.type(0)))
         case _:
             return UFUNCS[function](*operands)
+
+
+def sum_dtype(dtype: DType) -> DType:
+    """Return the dtype in which sums and products of a dtype accumulate."""
+    return _WIDEST.get(dtype.kind, dtype)
+
+
+def reduced_dtype(reducer: str, dtype: DType) -> DType:
+    """Return the dtype that a reducer gives."""
+    if reducer in ("sum", "prod"):
+        return sum_dtype(dtype)
+    return dtype if reducer in ("min", "max") else INDEX
 
 
 def identity(reducer: str, dtype: DType) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from serrate.ir.functions import DType
+from serrate.ir.primitive import PRIMITIVES, Primitive
 from serrate.ir.source_line import SourceLine, current_line
 
 
@@ -72,6 +73,11 @@ class Node:
     operands: tuple[Node, ...]
     domain: Hashable | None
     source: SourceLine | None
+
+    @property
+    def primitive(self) -> Primitive:
+        """The rules for this kind of node."""
+        return PRIMITIVES[self.op]
 
     def __repr__(self) -> str:
         return f"<Node {self.op} {self.dtype}{'' if self.length is None else '[]'}>"

@@ -14,7 +14,6 @@ from serrate.backends.tracer import TYPETRACER, as_node, picks
 from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.node import Node, origin
-from serrate.ir.primitives import COLLECTIVE
 from serrate.ir.program import pinned_origin, substitute, walk, with_operands
 
 
@@ -48,7 +47,7 @@ class _Rewriter:
             buffer = self._folded[node.args[0]][node.params[0]]
             self.new[node] = [buffer if node.op == "pick" else TYPETRACER.length(buffer)]
             return
-        holders = node.args if node.op in COLLECTIVE else (node,)
+        holders = node.args if node.primitive.is_collective else (node,)
         chain = next((x.domain for x in holders if isinstance(x.domain, Chain)), None)
         if chain is None:
             self.new[node] = [self._rebuilt(node, 0)]
@@ -58,7 +57,7 @@ class _Rewriter:
                 for upstream, width in zip(node.args, chain.widths, strict=True)
                 for link in range(width)
             ]
-        elif node.op in COLLECTIVE:
+        elif node.primitive.is_collective:
             links = range(len(chain.links))
             self._collect(node, [[self._in_link(x, k) for x in node.operands] for k in links])
         else:

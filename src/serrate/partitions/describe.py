@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from serrate.backends.cuda.support import needs_host as cupy_needs_host
-from serrate.backends.jax.steps import needs_host as jax_needs_host
+from serrate.backends.jax.support import needs_host as jax_needs_host
 from serrate.compiler.describe import describe, describe_host_work
 from serrate.ir.program import Program
 from serrate.partitions.graph import combining_tasks

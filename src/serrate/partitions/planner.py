@@ -15,7 +15,6 @@ from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.exchange import Exchange
 from serrate.ir.node import Node
-from serrate.ir.primitives import COLLECTIVE
 from serrate.ir.program import Program, rename, walk
 from serrate.partitions.chains import joined, unchain
 from serrate.partitions.plan import Earlier, Finish, Fold, Plan, Stage
@@ -71,7 +70,7 @@ class _Planner:
 
         for node in self.nodes:
             level = max(map(levels.__getitem__, node.operands)) if node.operands else 0
-            if node.op in COLLECTIVE:
+            if node.primitive.is_collective:
                 source = next(arg.domain for arg in node.args if arg.domain is not None)
                 level = assign(node, source, level) + 1
             levels[node] = level
@@ -89,12 +88,13 @@ class _Planner:
             return {}
         awaited: set[Node] = set()
         for node in reversed(self.nodes):
-            if node in awaited or node.domain is not None or node.op in COLLECTIVE:
+            if node in awaited or node.domain is not None or node.primitive.is_collective:
                 awaited.update(node.operands)
         return {
             (source, level): last[source]
             for (source, level), work in self.passes.items()
-            if level < last[source] and not any(x.op in COLLECTIVE and x in awaited for x in work)
+            if level < last[source]
+            and not any(x.primitive.is_collective and x in awaited for x in work)
         }
 
     def plan(self) -> Plan:
@@ -122,7 +122,7 @@ class _Planner:
             return self._number((node.args[0], node.op, node.params[0]))
         if node.domain is not None and node.op != "before":
             return self._number((node, "pick", 0))
-        if node.op not in COLLECTIVE:
+        if not node.primitive.is_collective:
             self.unfinished[self.levels[node]][node] = None
         return self._number(node)
 
@@ -153,7 +153,9 @@ class _Planner:
         """Return stages for all that some work borrows, each after those it borrows from."""
         depths: dict[Node, int] = {}
         lent: defaultdict[tuple[int, Any], dict[Node, None]] = defaultdict(dict)
-        roots = [x for node in work for x in (node.args if node.op in COLLECTIVE else [node])]
+        roots = [
+            x for node in work for x in (node.args if node.primitive.is_collective else [node])
+        ]
         for node in walk(roots, lambda x: x.domain is None):
             depths[node] = max([depths.get(operand, 0) for operand in node.operands], default=0)
             if _is_borrowed(node):

@@ -9,9 +9,8 @@ from serrate.backends.base import RunOptions
 from serrate.backends.jax.support import computes
 from serrate.backends.registry import backend_named
 from serrate.ir.failure import CheckFailedError
-from serrate.ir.functions import FLOAT, UFUNCS, signature
+from serrate.ir.functions import FLOAT, REDUCERS, UFUNCS, signature
 from serrate.ir.opaque import Opaque
-from serrate.ir.primitives import REDUCERS
 from serrate.ir.program import Program
 from tests.ir.programs import (
     DTYPES,

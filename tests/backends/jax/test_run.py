@@ -128,14 +128,14 @@ def test_explain_shows_what_jax_leaves_to_the_host():
 
 def test_jax_is_imported_late_and_its_settings_are_left_alone():
     script = """
-import os, sys, awkward as ak, serrate as sr, serrate.backends.jax
+import os, sys, awkward as ak, serrate as sr, serrate.backends.jax.backend
 assert "jax" not in sys.modules
 lazy = sr.sum(sr.from_awkward(ak.Array([2**40, 1]), npartitions=1))
 assert sr.compute(lazy, backend="jax", scheduler="sync") == (2**40 + 1,)
 assert not sys.modules["jax"].config.jax_enable_x64
 assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
 if not os.fork():
-    os._exit("forked" not in serrate.backends.jax.JaxBackend().problem())
+    os._exit("forked" not in serrate.backends.jax.backend.JaxBackend().problem())
 assert os.wait()[1] == 0
 """
     names = os.environ.keys() - {"XLA_PYTHON_CLIENT_PREALLOCATE", "JAX_ENABLE_X64"}

@@ -3,65 +3,86 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 
-from serrate.backends.cpu.llvm import driver, frame, jit, routines, segments
-from serrate.backends.cpu.llvm.kernel import Kernel, Routine
+from serrate.backends.base import RunOptions
+from serrate.backends.cpu.engine import NativeEngine
+from serrate.backends.cpu.llvm import driver, frame, jit, routines
+from serrate.backends.cpu.llvm.kernel import ROUTINES, Kernel, Routine, Signature
 from serrate.backends.cpu.ufunc_loops import inner_loop
-from serrate.compiler.inlining import NATIVE_DTYPES, is_native
-from serrate.compiler.schedule import Step, schedule
+from serrate.backends.driver import Engine, Executable
+from serrate.compiler.inlining import is_exact, is_native
+from serrate.compiler.schedule import ELEMENTWISE, Step, schedule
+from serrate.compiler.sections import Section
 from serrate.ir import build
-from serrate.ir.functions import BOOL, INDEX
+from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
-from serrate.ir.passes.simplify import simplify
-from serrate.ir.program import Program
 
 _SMALL_TOTAL = 4096
 _SCRATCH = (0, 1)
 """The slots that hold no node, for a routine to work in."""
+_WITHOUT_ROUTINES = ELEMENTWISE | {
+    "input",
+    "parameter",
+    "constant",
+    "check",
+    "bincount",
+    "accumulate",
+}
 _STEP = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
-def small_total_bins(node: Node) -> int | None:
+def _small_total_bins(node: Node) -> int | None:
     """Return the size of an ``accumulate`` that is cheap to copy before every tile, else None.
 
     Those are filled as soon as their values exist. The others wait until the tile cannot fail.
     """
     bins = build.scalar_value(node.operands[-1])
-    fits = bins is not None and 0 <= bins <= _SMALL_TOTAL and is_native(node)
+    fits = bins is not None and 0 <= bins <= _SMALL_TOTAL
     return int(bins) if fits else None
 
 
-class Executable:
+class NativeCode(Executable):
     """A compiled program. It never changes, so threads share it; each run has its own frame.
 
     Attributes:
         table: For each native step its address, its size in words, and its arguments.
-        steps: The step of the schedule that each position in the table belongs to.
+        subjects: The node that each position in the table works on.
+        lengths: For each value whose length is verified, the scalar that it must equal.
         slots: Where in the frame each value is.
         template: A frame that holds the scalar constants.
         constants: The other constants.
         bound: The inputs and parameters.
-        expiry: For a value that Python computes, the position after which nothing needs it.
+        small_totals: The size of each ``accumulate`` that `_small_total_bins` accepts.
     """
 
-    def __init__(self, program: Program) -> None:
-        plan = schedule(simplify(program), defers=lambda node: small_total_bins(node) is None)
+    most_rows = 1 << 17
+
+    @staticmethod
+    def needs_host(node: Node) -> bool:
+        if not is_native(node):
+            return True
+        if node.op == "map":
+            return not (is_exact(node) or _is_float_remainder(node) or _numpy_loop(node))
+        return node.op not in _WITHOUT_ROUTINES and node.op not in ROUTINES
+
+    def __init__(self, section: Section) -> None:
+        plan = schedule(section.program, defers=lambda node: _small_total_bins(node) is None)
         self.outputs = plan.outputs
         self.slots: dict[Node, int] = {}
-        self.steps: dict[int, Step] = {}
+        self.subjects: dict[int, Node] = {}
+        self.lengths: dict[Node, Node] = {}
         self.bound: list[Node] = []
-        self.expiry: dict[Node, int] = {}
+        sizes = {x: _small_total_bins(x) for x in plan.outputs if x.op == "accumulate"}
+        self.small_totals = {node: size for node, size in sizes.items() if size is not None}
         self._words: list[int] = []
         self._kernels: dict[Kernel, list[int]] = {}
         self._in_arena: set[Node] = set()
         for step in plan.steps:
             self._assemble(step)
-        self.end = len(self._words)
-        self._add(Routine(driver.pause))
+        self._add(Routine(driver.finish))
 
         addresses = jit.addresses([Routine(driver.drive), *self._kernels])
         self.drive = _STEP(addresses[Routine(driver.drive)])
@@ -70,6 +91,9 @@ class Executable:
             self.table[positions] = addresses[kernel]
         self._lay_out_constants(plan.constants)
 
+    def start(self, options: RunOptions) -> Engine:
+        return NativeEngine(self, options.memory_limit)
+
     def _lay_out_constants(self, constants: list[Node]) -> None:
         slots = [self._slot(node) for node in constants]
         self.template = np.zeros((len(_SCRATCH) + len(self.slots), frame.SLOT_WORDS), np.int64)
@@ -77,7 +101,7 @@ class Executable:
         self.constants: dict[Node, Any] = {}
         for node, slot in zip(constants, slots, strict=True):
             value = node.params[0].value
-            if node.length is None and node.dtype in NATIVE_DTYPES:
+            if node.length is None:
                 self.template[slot, frame.VALUE :].view(node.dtype)[0] = value
             else:
                 self.constants[node] = value
@@ -101,16 +125,13 @@ class Executable:
         elif node.op in ("input", "parameter"):
             self.bound.append(node)
             self._verify(step)
-        elif not (is_native(node) and self._add_routine(step)):
-            self._add(Routine(driver.pause), node)
-            if node.op != "accumulate":
-                self._verify(step)
+        else:
+            self._add_routine(step)
         for dead in step.frees:
-            self.expiry[dead] = len(self._words)
             if dead in self._in_arena:
                 self._add(Routine(driver.release), dead)
         while start < len(self._words):
-            self.steps[start] = step
+            self.subjects[start] = node
             start += self._words[start + 1]
 
     def _limit_unstored(self, step: Step) -> None:
@@ -135,72 +156,41 @@ class Executable:
     def _verify(self, step: Step) -> None:
         self._slot(step.nodes[-1])
         if step.length is not None:
+            self.lengths[step.nodes[-1]] = step.length
             self._add(Routine(driver.verify), step.nodes[-1], step.length)
 
-    def _add_routine(self, step: Step) -> bool:
-        """Add the native steps for one node, if there are any."""
+    def _add_routine(self, step: Step) -> None:
         (node,), reads = step.nodes, step.reads
-        dtype = reads[0].dtype
         scalars = tuple(read.length is None for read in reads[:2])
-
-        def call(
-            write: Callable[..., None], *options: Hashable, extra: tuple[int, ...] = ()
-        ) -> None:
+        if node.op == "accumulate":
+            self._verify(step)
+        else:
             self._allocate(step)
-            self._add(Routine(write, options), node, *reads, *extra)
+        if node.op == "bincount":
+            self._add(Routine(routines.clear, (node.dtype,)), node)
+        if node.op in ("bincount", "accumulate"):
+            self._add(Routine(routines.add_at, (reads[1].dtype, node.dtype, scalars)), node, *reads)
+        elif _is_float_remainder(node):
+            self._add(Routine(routines.float_remainder, (node.dtype, scalars)), node, *reads)
+        elif loop := _numpy_loop(node):
+            strides = [0 if x.length is None else x.dtype.itemsize for x in (*reads, node)]
+            self._add(Routine(routines.ufunc, (len(strides),)), node, *reads, *strides, *loop)
+        else:
+            write, scratch = ROUTINES[node.op]
+            assert step.length is not None
+            for slot in _SCRATCH[:scratch]:
+                self._add(Routine(driver.allocate), slot, step.length, INDEX.itemsize)
+            signature = Signature(tuple(read.dtype for read in reads), node.dtype, node.params)
+            self._add(Routine(write, (signature,)), node, *reads, *_SCRATCH[:scratch])
+            for slot in _SCRATCH[:scratch]:
+                self._add(Routine(driver.release), slot)
 
-        match node.op:
-            case "cumulative_sum":
-                call(routines.cumulative_sum, dtype, node.dtype)
-            case "expand":
-                call(segments.expand)
-            case "nonzero" if dtype == BOOL:
-                call(routines.nonzero)
-            case "concat":
-                call(routines.concat, dtype, len(reads))
-            case "scatter":
-                call(routines.scatter, dtype)
-            case "searchsorted" if reads[1].dtype == dtype:
-                call(routines.searchsorted, dtype, *node.params)
-            case "reduce" if node.params[0] in ("sum", "min", "max") and dtype == BOOL:
-                call(segments.reduce_booleans, node.params[0], node.dtype)
-            case "reduce":
-                call(segments.reduce, node.params[0], dtype, node.dtype)
-            case "argsort":
-                self._add_argsort(step)
-            case "bincount" | "accumulate":
-                if node.op == "bincount":
-                    self._allocate(step)
-                    self._add(Routine(routines.clear, (node.dtype,)), node)
-                else:
-                    self._verify(step)
-                options = (reads[1].dtype, node.dtype, scalars)
-                self._add(Routine(routines.add_at, options), node, *reads)
-            case "map" if node.params[0] == "remainder" and dtype.kind == "f":
-                call(routines.float_remainder, dtype, scalars)
-            case "map":
-                loop = inner_loop(node.params[0], tuple(x.dtype for x in (*reads, node)))
-                if loop is None:
-                    return False
-                strides = [0 if x.length is None else x.dtype.itemsize for x in (*reads, node)]
-                call(routines.ufunc, len(strides), extra=(*strides, *loop))
-            case _:
-                return False
-        return True
 
-    def _allocate_like(self, slot: int, buffer: Node) -> None:
-        length = buffer.operands[-1]
-        while length.op == "check":
-            length = length.args[0]
-        self._add(Routine(driver.allocate), slot, length, INDEX.itemsize)
+def _is_float_remainder(node: Node) -> bool:
+    return build.is_map(node, "remainder") and node.dtype.kind == "f"
 
-    def _add_argsort(self, step: Step) -> None:
-        (node,), (values, offsets) = step.nodes, step.reads
-        keys, merged = _SCRATCH
-        self._allocate(step)
-        for slot in _SCRATCH:
-            self._allocate_like(slot, node)
-        self._add(Routine(segments.sort_keys, (values.dtype, bool(node.params[0]))), keys, values)
-        self._add(Routine(segments.argsort), node, keys, offsets, merged)
-        for slot in _SCRATCH:
-            self._add(Routine(driver.release), slot)
+
+def _numpy_loop(node: Node) -> tuple[int, int] | None:
+    if node.op != "map":
+        return None
+    return inner_loop(node.params[0], tuple(x.dtype for x in (*node.args, node)))

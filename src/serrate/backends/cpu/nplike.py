@@ -16,13 +16,12 @@ from serrate.backends.nplike import (
     NumpyLike,
     Scalar,
     Value,
-    reduced_dtype,
-    sum_dtype,
 )
 from serrate.backends.system_memory import system_memory
 from serrate.ir.failure import Failure, TooLargeError
-from serrate.ir.functions import INDEX, DType, evaluate, identity
+from serrate.ir.functions import INDEX, DType, evaluate, identity, reduced_dtype, sum_dtype
 from serrate.ir.opaque import Opaque
+from serrate.ir.primitive import PRIMITIVES, Params
 
 _ALWAYS_FITS = 1 << 24
 
@@ -40,6 +39,10 @@ class Numpy(NumpyLike):
 
     def known(self, count: Scalar) -> int | None:
         return int(count)
+
+    def primitive(self, name: str, *args: Value, params: Params = (), length: Any = None) -> Value:
+        # Each primitive has a method of its own here, which is its definition.
+        return PRIMITIVES[name].evaluate(self, args, params, length)
 
     def constant(self, table: NDArray[Any]) -> Buffer:
         return np.ascontiguousarray(table)

@@ -13,12 +13,13 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.cuda import device, primitives
 from serrate.backends.cuda.kernels.loops import render_loop
 from serrate.backends.cuda.support import has_map, has_primitive
-from serrate.backends.nplike import Buffer, NumpyLike, Scalar, Value, reduced_dtype, sum_dtype
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar, Value
 from serrate.compiler.inlining import NATIVE_DTYPES
 from serrate.compiler.loop import Instruction, Loop
 from serrate.ir.failure import Failure
-from serrate.ir.functions import INDEX, DType
+from serrate.ir.functions import INDEX, DType, reduced_dtype, sum_dtype
 from serrate.ir.opaque import Opaque
+from serrate.ir.primitive import PRIMITIVES
 
 _HELD = NATIVE_DTYPES | {np.dtype(code) for code in "eFD"}
 
@@ -52,6 +53,9 @@ class Cupy(NumpyLike):
 
     def known(self, count: Scalar) -> int | None:
         return int(count)
+
+    def primitive(self, name: str, *args: Value, params: Any = (), length: Any = None) -> Value:
+        return PRIMITIVES[name].evaluate(self, args, params, length)
 
     def constant(self, table: NDArray[Any]) -> Buffer:
         return device.upload(table) if table.dtype in _HELD else NUMPY.constant(table)

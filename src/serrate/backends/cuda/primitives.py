@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from serrate.backends.cuda import device
 from serrate.backends.cuda.kernels import routines
 from serrate.backends.cuda.kernels.kernel import BLOCK, PAGE, SHORT, WARP
-from serrate.backends.nplike import Buffer, Value, sum_dtype
-from serrate.ir.functions import INDEX, DType, identity
+from serrate.backends.nplike import Buffer, Value
+from serrate.ir.functions import INDEX, DType, identity, sum_dtype
 
 _ITEMS_A_THREAD = 16
 """For kernels in which each block has work to do before and after its items."""

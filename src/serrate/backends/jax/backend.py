@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.base import Backend, Run, RunOptions
+from serrate.backends.driver import CompiledRun, prepared
+from serrate.backends.jax.jitted import Jitted
 from serrate.backends.jax.nplike import JAX, reshaped
-from serrate.backends.jax.run import JaxRun
 from serrate.backends.jax.support import holds, library
 from serrate.backends.nplike import Buffer
 from serrate.ir.program import Program
@@ -33,7 +34,7 @@ class JaxBackend(Backend):
         return "cpu" if device.platform == "cpu" else f"{device} ({device.device_kind})"
 
     def start(self, program: Program, options: RunOptions) -> Run:
-        return JaxRun(program, options)
+        return CompiledRun(prepared(Jitted, program), options)
 
     def to_host(self, buffer: Buffer) -> NDArray[Any]:
         return np.asarray(buffer)

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.backends.base import Bindings
+from serrate.backends.base import Bindings, RunOptions
+from serrate.backends.driver import Engine, Executable, require_length
 from serrate.backends.interpreter import interpret
-from serrate.backends.jax.capacities import Lengths, Table, full_tile, with_headroom
-from serrate.backends.jax.support import library
+from serrate.backends.jax.capacities import TILE_ROWS, Lengths, Table, full_tile, with_headroom
+from serrate.backends.jax.support import has_kernel, library, needs_host
+from serrate.compiler.sections import Section
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.node import Node
 from serrate.ir.program import Program
@@ -29,11 +31,18 @@ class _Compiled(NamedTuple):
     function: Any
 
 
-class Jitted:
+class Jitted(Executable):
     """One program's table of capacities and its compiled function, which threads share."""
 
-    def __init__(self, program: Program) -> None:
-        self._program, self._lengths = program, Lengths(program)
+    most_rows = TILE_ROWS
+
+    @staticmethod
+    def needs_host(node: Node) -> bool:
+        return needs_host(node) or not has_kernel(node.op)
+
+    def __init__(self, section: Section) -> None:
+        self.program = program = section.program
+        self._lengths = Lengths(program)
         self._inputs, self._parameters = program.select("input"), program.select("parameter")
         self._bound = [*self._inputs, *self._parameters]
         ends = [x.length for x in (*self._bound, *program.outputs) if x.length is not None]
@@ -42,9 +51,12 @@ class Jitted:
         self._overflows = 0
         self._lock = threading.Lock()
 
+    def start(self, options: RunOptions) -> Engine:
+        return _JaxEngine(self, options.memory_limit)
+
     def run(self, bindings: Bindings, rows: int, memory_limit: int) -> tuple[list[Any], float]:
         """Return a tile's outputs on the host, and the seconds spent on compiling for it."""
-        values = {node: _bound_value(node, bindings) for node in self._bound}
+        values = {node: bindings[node.params[-1]] for node in self._bound}
         compiled, seconds = self._compiled, 0.0
         while True:
             overflow: Table = {}
@@ -52,16 +64,16 @@ class Jitted:
                 outputs, lengths, failed = self._call(compiled, values)
                 overflow = _first_overflow(lengths, compiled.capacities)
                 if not overflow:
-                    _require_lengths(values, lengths)
+                    self._require_lengths(bindings, lengths)
                     if failed:
                         raise CheckFailedError
-                    pairs = zip(self._program.outputs, outputs, strict=True)
+                    pairs = zip(self.program.outputs, outputs, strict=True)
                     return [_trimmed(node, value, lengths) for node, value in pairs], seconds
             began = time.perf_counter()
             with self._lock:
                 if self._compiled is compiled:
                     measured = self._measure(bindings, memory_limit)
-                    _require_lengths(values, measured)
+                    self._require_lengths(bindings, measured)
                     self._compiled = self._grown({**measured, **overflow}, rows, memory_limit)
                 compiled = self._compiled
             seconds += time.perf_counter() - began
@@ -77,6 +89,11 @@ class Jitted:
             outputs, lengths, failed = compiled.function(inputs, parameters)
         true_lengths = dict(zip(self._reported, np.asarray(lengths).tolist(), strict=True))
         return outputs, true_lengths, bool(np.asarray(failed))
+
+    def _require_lengths(self, bindings: Bindings, lengths: Table) -> None:
+        for node in self._bound:
+            if node.length is not None:
+                require_length(node, bindings, lengths[node.length])
 
     def _measure(self, bindings: Bindings, memory_limit: int) -> Table:
         """Find all lengths at once. A run in JAX tells only the first that overflows."""
@@ -106,20 +123,27 @@ class Jitted:
             shape = () if node.length is None else (capacities[node.length],)
             return jax.ShapeDtypeStruct(shape, node.dtype)
 
-        function = jax.jit(functools.partial(evaluate, self._program, capacities, self._reported))
+        function = jax.jit(functools.partial(evaluate, self.program, capacities, self._reported))
         with jax.enable_x64(True):
             inputs, parameters = ([*map(shaped, x)] for x in (self._inputs, self._parameters))
             return function.lower(inputs, parameters).compile()
 
 
-def _bound_value(node: Node, bindings: Bindings) -> NDArray[Any]:
-    value = np.asarray(bindings[node.params[-1]])
-    if value.dtype != node.dtype or value.ndim != (node.length is not None):
-        raise TypeError(
-            f"{node} was given {value.dtype} of shape {value.shape}\n"
-            "Every partition must have the type that the program was traced with."
-        )
-    return value
+class _JaxEngine(Engine):
+    def __init__(self, jitted: Jitted, memory_limit: int) -> None:
+        super().__init__()
+        self._jitted, self._memory_limit = jitted, memory_limit
+
+    def run(self, bindings: Bindings, rows: int) -> list[Any]:
+        values, seconds = self._jitted.run(bindings, rows, self._memory_limit)
+        self.compile_seconds += seconds
+        kept = []
+        for node, value in zip(self._jitted.program.outputs, values, strict=True):
+            if node.op == "accumulate":
+                self.add(node, value)
+            else:
+                kept.append(value)
+        return kept
 
 
 def _admits(compiled: _Compiled, values: dict[Node, Any], memory_limit: int) -> bool:
@@ -132,16 +156,6 @@ def _admits(compiled: _Compiled, values: dict[Node, Any], memory_limit: int) -> 
 def _first_overflow(lengths: Table, capacities: Table) -> Table:
     """Return the first length past its capacity. Later ones were computed from truncated data."""
     return next(({node: n} for node, n in lengths.items() if n > capacities[node]), {})
-
-
-def _require_lengths(values: dict[Node, Any], lengths: Table) -> None:
-    for node, value in values.items():
-        if node.length is not None and len(value) != lengths[node.length]:
-            raise ValueError(
-                f"{node.op} {node.params[-1]!r} has {len(value)} items where its counts promise "
-                f"{lengths[node.length]}\n"
-                "The data is damaged, or its columns do not belong together."
-            )
 
 
 def _padded(node: Node, value: NDArray[Any], capacities: Table) -> NDArray[Any]:

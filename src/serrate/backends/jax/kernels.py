@@ -1,6 +1,7 @@
 """The primitives other than maps, as functions of arrays whose sizes are known to XLA.
 
-JAX's indexing wraps, clamps and narrows, so indexes are made safe before it sees them.
+Each has its primitive's name, and takes its arguments and then its parameters. JAX's indexing
+wraps, clamps and narrows, so indexes are made safe before it sees them.
 """
 
 from __future__ import annotations
@@ -11,8 +12,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from serrate.backends.nplike import MISSING, sum_dtype
-from serrate.ir.functions import BOOL, INDEX, identity
+from serrate.backends.nplike import MISSING
+from serrate.ir.functions import BOOL, INDEX, identity, sum_dtype
 
 _SHORT_LIST = 64
 _SHORT_TABLE = 64
@@ -51,14 +52,14 @@ def take(values: Array, index: Array, fill: Any, length: Any = None) -> Array:
     return jnp.where(inside, gather(values, index), fill)
 
 
-def window(values: Array, start: Any, size: int, length: Any = None) -> Array:
+def slice(values: Array, start: Any, size: int, length: Any = None) -> Array:
     """Return ``size`` items from ``start`` on, or zero outside the first ``length`` values."""
     return take(values, arange(size) + start, np.zeros((), values.dtype), length)
 
 
 def item(values: Array, position: Any, length: Any = None) -> Array:
     """Return one item, or zero outside the first ``length`` values."""
-    return window(values, position, 1, length).reshape(())
+    return slice(values, position, 1, length).reshape(())
 
 
 def scatter(base: Array, index: Array, values: Array) -> Array:

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY, failed_details
-from serrate.backends.jax.support import computes, holds, library
+from serrate.backends.jax.support import computes, has_kernel, holds, library
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar, Value
 from serrate.ir.failure import Failure
 from serrate.ir.functions import DType
 from serrate.ir.opaque import Opaque
+from serrate.ir.primitive import PRIMITIVES, Params
 
 _SELECTIONS = frozenset({"where", "cast", "bitcast", "maximum", "minimum", "fmax", "fmin"})
 """The maps that pass values on, rather than compute with them."""
@@ -44,6 +45,15 @@ class Jax(NumpyLike):
         with _scope() as jax:
             return jax.device_put(table)
 
+    def primitive(self, name: str, *args: Value, params: Params = (), length: Any = None) -> Value:
+        primitive = PRIMITIVES[name]
+        size = {"size": _size(length)} if primitive.takes_length else {}
+        if computes(name, map(self.dtype, args)) and has_kernel(name):
+            named = dict(zip(primitive.parameters, params, strict=True))
+            return _run(name, *args, **named, **size)
+        in_numpy = functools.partial(NUMPY.primitive, name, params=params, length=size.get("size"))
+        return self._on_host(in_numpy, *args)
+
     def arange(self, length: Scalar) -> Buffer:
         return self.constant(NUMPY.arange(_size(length)))
 
@@ -59,65 +69,16 @@ class Jax(NumpyLike):
             return self._on_host(lambda *x: NUMPY.apply(function, x, dtype), *operands)
         return _call(_map, operands, name=function, dtype=dtype)
 
-    def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
-        if not holds(values.dtype):
-            return self._on_host(NUMPY.take, values, index, fill=fill)
-        filler = np.zeros((), values.dtype) if fill is None else self.astype(fill, values.dtype)
-        return _run("take", values, index, filler)
-
     def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
-        if not holds(values.dtype):
-            return NUMPY.slice(values, start, length)
         if self.same(start, 0) and _size(length) == len(values):
             return values
-        return _run("window", values, start, size=_size(length))
-
-    def concat(self, buffers: Sequence[Buffer]) -> Buffer:
-        if not holds(buffers[0].dtype):
-            return NUMPY.concat(buffers)
-        return _run("concat", *buffers)
-
-    def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
-        if not holds(base.dtype):
-            return self._on_host(NUMPY.scatter, base, index, values)
-        return _run("scatter", base, index, values)
+        return super().slice(values, start, length)
 
     def item(self, values: Buffer, position: Scalar) -> Scalar:
         if not holds(values.dtype):
             return NUMPY.item(values, position)
         found = _run("item", values, position)
         return found if _any_traced(found) else np.asarray(found)[()]
-
-    def cumulative_sum(self, values: Buffer) -> Buffer:
-        if not computes("cumulative_sum", [values.dtype]):
-            return self._on_host(NUMPY.cumulative_sum, values)
-        return _run("cumulative_sum", values)
-
-    def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
-        return _run("expand", offsets, size=_size(length))
-
-    def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
-        return _run("nonzero", mask, size=_size(length))
-
-    def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
-        if not computes("reduce", [values.dtype]):
-            return self._on_host(functools.partial(NUMPY.reduce, reducer), values, offsets)
-        return _run("reduce", values, offsets, reducer=reducer)
-
-    def argsort(self, values: Buffer, offsets: Buffer, descending: bool = False) -> Buffer:
-        if not computes("argsort", [values.dtype]):
-            return self._on_host(NUMPY.argsort, values, offsets, descending=descending)
-        return _run("argsort", values, offsets, descending=descending)
-
-    def searchsorted(self, table: Buffer, values: Buffer, side: str = "left") -> Buffer:
-        if not computes("searchsorted", [values.dtype]):
-            return self._on_host(NUMPY.searchsorted, table, values, side=side)
-        return _run("searchsorted", table, values, side=side)
-
-    def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
-        if not computes("bincount", [weights.dtype]):
-            return self._on_host(NUMPY.bincount, index, weights, length=length)
-        return _run("bincount", index, weights, size=_size(length))
 
     def check(self, value: Value, condition: Value, failure: Failure, *details: Value) -> Value:
         if _any_traced(condition):
@@ -133,8 +94,8 @@ class Jax(NumpyLike):
     def call(self, opaque: Opaque, *buffers: Buffer) -> Sequence[Buffer]:
         return [self.constant(result) for result in opaque(*map(_to_host, buffers))]
 
-    def _on_host(self, function: Callable[..., Any], *values: Value, **options: Any) -> Buffer:
-        return self.constant(function(*map(_to_host, values), **options))
+    def _on_host(self, function: Callable[..., Any], *values: Value) -> Buffer:
+        return self.constant(function(*map(_to_host, values)))
 
 
 def reshaped(array: Any, shape: tuple[int, ...]) -> Any:

@@ -97,7 +97,7 @@ class _Tile:
             case "slice" if node.args[1] is build.integer(0):
                 return self._masked(node.args[0], 0)
             case "slice":
-                return kernels.window(args[0], args[1], size, self._length(node.args[0]))
+                return kernels.slice(args[0], args[1], size, self._length(node.args[0]))
             case "item":
                 return kernels.item(args[0], args[1], self._length(node.args[0]))
             case "concat":
@@ -118,9 +118,6 @@ class _Tile:
                 if node.op == "argsort":
                     offsets = self._masked(node.args[1], 0)
                 return getattr(kernels, node.op)(args[0], offsets, node.params[0], parents)
-            case "searchsorted":
-                length = self._length(node.args[0])
-                return kernels.searchsorted(args[0], args[1], node.params[0], length)
             case "bincount" | "accumulate" if _is_total(node):
                 return self._masked(node.args[1], 0).sum(dtype=node.dtype, keepdims=True)
             case "bincount" | "accumulate":
@@ -128,7 +125,8 @@ class _Tile:
             case "check":
                 self.failures.append(~self._masked(node.args[1], True).all())
                 return args[0]
-        raise AssertionError(f"{node.op} cannot be evaluated in JAX")
+        # Any other kernel is told how much of its first argument is not padding.
+        return getattr(kernels, node.op)(*args, *node.params, self._length(node.args[0]))
 
     def _length(self, buffer: Node) -> Any:
         return self.values[buffer.operands[-1]]

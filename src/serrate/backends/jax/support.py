@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from serrate.ir.functions import DType
+from serrate.ir.node import Node
 
 _COMPUTED = frozenset(np.dtype(code) for code in "?bhiqBHIQfd")
 _HELD = _COMPUTED | {np.dtype(code) for code in "eFD"}
 _MOVES = frozenset(
     "input parameter constant full take slice concat scatter item check".split()  # noqa: SIM905
 )
+_WITHOUT_KERNELS = ("input", "parameter", "constant", "map", "check", "accumulate")
 # JAX lacks these, or differs from NumPy in more than rounding.
 _HOST_FUNCTIONS = frozenset(
     "complex gcd heaviside isnat lcm ldexp nextafter reciprocal spacing".split()  # noqa: SIM905
@@ -64,3 +66,16 @@ def computes(operation: str, dtypes: Iterable[DType]) -> bool:
     """Return whether JAX runs a primitive, or a map's function, on and to some dtypes."""
     allowed = _HELD if operation in _MOVES else _COMPUTED
     return operation not in _HOST_FUNCTIONS and allowed.issuperset(dtypes)
+
+
+def needs_host(node: Node) -> bool:
+    """Return whether a node runs in NumPy. Calls and picks do, because a call's dtype is object."""
+    operation = node.params[0] if node.op == "map" else node.op
+    return not computes(operation, [node.dtype, *(arg.dtype for arg in node.args)])
+
+
+def has_kernel(primitive: str) -> bool:
+    """Return whether a primitive has been written for JAX. This imports JAX."""
+    from serrate.backends.jax import kernels
+
+    return primitive in _WITHOUT_KERNELS or hasattr(kernels, primitive)

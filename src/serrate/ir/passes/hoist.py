@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from serrate.ir import build
 from serrate.ir.node import Node
-from serrate.ir.passes.estimate import Estimates, is_expensive
+from serrate.ir.passes.estimate import Estimates
+from serrate.ir.primitives.elementwise import is_expensive
 from serrate.ir.program import Program, rewrite
 
 Operands = tuple[Node, ...]

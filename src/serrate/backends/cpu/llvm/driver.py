@@ -30,9 +30,9 @@ def drive(code: StepFunction) -> None:
         position.value += entry[1]
 
 
-def pause(code: StepFunction) -> None:
-    """Return to Python."""
-    code.leave(Status.NEEDS_HOST)
+def finish(code: StepFunction) -> None:
+    """Return to Python, at the end of the table."""
+    code.leave(Status.FINISHED)
 
 
 def verify(code: StepFunction) -> None:

@@ -33,7 +33,7 @@ class Status(enum.IntEnum):
     CHECK_FAILED = enum.auto()
     ARENA_FULL = enum.auto()
     WRONG_LENGTH = enum.auto()
-    NEEDS_HOST = enum.auto()
+    FINISHED = enum.auto()
 
 
 class StepFunction(Function):

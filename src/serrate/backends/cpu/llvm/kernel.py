@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from serrate.backends.cpu.llvm.emitter import Function, module
 from serrate.backends.cpu.llvm.frame import ENTRY, StepFunction
 from serrate.backends.cpu.llvm.loops import render_loop
 from serrate.compiler.loop import Loop
+from serrate.ir.functions import DType
 
 
 class Routine(NamedTuple):
@@ -26,6 +27,34 @@ class Procedure(NamedTuple):
 
 
 Kernel = Loop | Routine | Procedure
+
+
+class Signature(NamedTuple):
+    """What a primitive's routine is specialised for."""
+
+    dtypes: tuple[DType, ...]
+    result: DType
+    params: tuple[Any, ...]
+
+
+Writer: TypeAlias = Callable[[StepFunction, Signature], None]
+
+ROUTINES: dict[str, tuple[Writer, int]] = {}
+"""For each primitive that has a routine, what writes it, and how many scratch buffers it needs."""
+
+
+def routine(primitive: str, scratch: int = 0) -> Callable[[Writer], Writer]:
+    """Declare the step that computes a primitive.
+
+    Argument 0 is the result, already allocated. The node's arguments follow, and then ``scratch``
+    int64 buffers as long as the result. Every access must be bounded by a buffer's real length.
+    """
+
+    def declare(write: Writer) -> Writer:
+        ROUTINES[primitive] = write, scratch
+        return write
+
+    return declare
 
 
 def render(kernel: Kernel) -> str:

@@ -1,8 +1,4 @@
-"""The steps for primitives that are neither elementwise nor by segment.
-
-Argument 0 is the result, already allocated; the node's own arguments follow. Every access is
-bounded by a buffer's real length.
-"""
+"""The steps for primitives that are neither elementwise nor by segment."""
 
 from __future__ import annotations
 
@@ -10,12 +6,15 @@ from collections.abc import Callable
 
 from serrate.backends.cpu.llvm.emitter import POINTER, VECTOR_LOOP, Memory, Value, Variable
 from serrate.backends.cpu.llvm.frame import StepFunction
+from serrate.backends.cpu.llvm.kernel import Signature, routine
 from serrate.backends.cpu.llvm.maps import cast
 from serrate.ir.functions import BOOL, INDEX, DType
 
 
-def cumulative_sum(code: StepFunction, dtype: DType, wide: DType) -> None:
+@routine("cumulative_sum")
+def cumulative_sum(code: StepFunction, signature: Signature) -> None:
     """Write zero, then the running sums."""
+    (dtype,), wide, _ = signature
     result, values = code.data(0, wide), code.data(1, dtype)
     # Only -0.0 leaves every first item as it is.
     total = Variable(code.lift(-0.0, wide))
@@ -25,7 +24,8 @@ def cumulative_sum(code: StepFunction, dtype: DType, wide: DType) -> None:
         result[i + 1] = total.value
 
 
-def nonzero(code: StepFunction) -> None:
+@routine("nonzero")
+def nonzero(code: StepFunction, _: Signature) -> None:
     """Write positions eight at a time from a table, and move on only past the true ones."""
     result, room, mask = code.data(0), code.length(0), code.data(1, BOOL)
     found = Variable(code.lift(0))
@@ -47,8 +47,10 @@ def _set_bits(byte: int) -> bytes:
     return bytes(k for k in range(8) if byte >> k & 1)
 
 
-def concat(code: StepFunction, dtype: DType, count: int) -> None:
+@routine("concat")
+def concat(code: StepFunction, signature: Signature) -> None:
     """Copy buffers end to end."""
+    dtype, count = signature.result, len(signature.dtypes)
     result, room = code.data(0, dtype), code.length(0)
     filled = Variable(code.lift(0))
     with code.count(1, count + 1) as argument:
@@ -57,8 +59,10 @@ def concat(code: StepFunction, dtype: DType, count: int) -> None:
         filled.value += length
 
 
-def scatter(code: StepFunction, dtype: DType) -> None:
+@routine("scatter")
+def scatter(code: StepFunction, signature: Signature) -> None:
     """Copy the base, then overwrite it."""
+    dtype = signature.result
     result, room, spare = code.data(0, dtype), code.length(0), code.local(dtype)
     index, values = code.data(2), code.data(3, dtype)
     result.copy_from(code.data(1, dtype), room.at_most(code.length(1)))
@@ -66,8 +70,10 @@ def scatter(code: StepFunction, dtype: DType) -> None:
         (result + index[i]).where(index[i].below(room), spare)[0] = values[i]
 
 
-def searchsorted(code: StepFunction, dtype: DType, side: str) -> None:
+@routine("searchsorted")
+def searchsorted(code: StepFunction, signature: Signature) -> None:
     """Bisect in the same number of steps for every value, so that no branch mispredicts."""
+    (dtype, _), _, (side,) = signature
     result, table, values = code.data(0), code.data(1, dtype), code.data(2, dtype)
     size = code.length(1)
 

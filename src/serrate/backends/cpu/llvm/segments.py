@@ -1,4 +1,4 @@
-"""The steps for primitives that work segment by segment. Arguments are as in `routines`.
+"""The steps for primitives that work segment by segment.
 
 Most lists are short, and a loop over one mispredicts its exit. So each routine does a fixed amount
 of work that covers a short list without a branch, and loops only for the rest of a long one.
@@ -14,6 +14,7 @@ import numpy as np
 
 from serrate.backends.cpu.llvm.emitter import VECTOR_LOOP, Memory, Value, Variable
 from serrate.backends.cpu.llvm.frame import PADDING, StepFunction
+from serrate.backends.cpu.llvm.kernel import Signature, routine
 from serrate.backends.cpu.llvm.maps import cast
 from serrate.ir.functions import BOOL, FLOAT, INDEX, DType, identity
 
@@ -45,7 +46,8 @@ def _windows(start: Value, stop: Value, lanes: int) -> Iterator[Value]:
         more.value = first.value < stop
 
 
-def expand(code: StepFunction) -> None:
+@routine("expand")
+def expand(code: StepFunction, _: Signature) -> None:
     """Write each segment's number too many times; the next segment overwrites the excess."""
     result, room, end = code.data(0), code.length(0), Variable(code.lift(0))
     with (
@@ -57,8 +59,13 @@ def expand(code: StepFunction) -> None:
         result[i] = 0
 
 
-def reduce(code: StepFunction, reducer: str, dtype: DType, reduced: DType) -> None:
+@routine("reduce")
+def reduce(code: StepFunction, signature: Signature) -> None:
     """Reduce a vector of items at a time, with the identity in place of those past the end."""
+    (dtype, _), reduced, (reducer,) = signature
+    if dtype == BOOL and reducer in ("sum", "min", "max"):
+        _reduce_booleans(code, reducer, reduced)
+        return
     result, values = code.data(0, reduced), code.data(1, dtype)
     count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
     with _segments(code, code.data(2), count, end, code.length(1)) as (segment, start, stop):
@@ -115,7 +122,7 @@ def _across(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
     return vector
 
 
-def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
+def _reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
     """Find the sum, min or max by counting the bits of many items at once."""
     result, values, length = code.data(0, reduced), code.data(1, BOOL), code.length(1)
     count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
@@ -139,9 +146,9 @@ def reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
         result[segment] = every if reducer == "min" else cast(found.value, reduced)
 
 
-def sort_keys(code: StepFunction, dtype: DType, descending: bool) -> None:
+def _write_keys(code: StepFunction, keys: Memory, dtype: DType, descending: bool) -> None:
     """Write int64 keys that are in the order that `argsort` gives the values."""
-    keys, values = code.data(0), code.data(1, dtype)
+    values = code.data(1, dtype)
     with code.count(0, code.length(0).at_most(code.length(1)), hint=VECTOR_LOOP) as i:
         value = values[i]
         if dtype.kind == "f":
@@ -153,9 +160,11 @@ def sort_keys(code: StepFunction, dtype: DType, descending: bool) -> None:
         keys[i] = value.differs(value).select(_INT64.min, ~key if descending else key)
 
 
-def argsort(code: StepFunction) -> None:
-    """Sort keys (1) stably: short runs by counting ranks, then merges through scratch (3)."""
-    result, keys, scratch = code.data(0), code.data(1), code.data(3)
+@routine("argsort", scratch=2)
+def argsort(code: StepFunction, signature: Signature) -> None:
+    """Sort stably by integer keys: short runs by counting ranks, and then merges."""
+    result, keys, scratch = code.data(0), code.data(3), code.data(4)
+    _write_keys(code, keys, signature.dtypes[0], bool(signature.params[0]))
     room, end = code.length(0), Variable(code.lift(0))
     with _segments(code, code.data(2), code.length(2) - 1, end, room) as (_, start, stop):
         _rank_short(result, keys, start, stop)

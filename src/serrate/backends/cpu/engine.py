@@ -1,0 +1,131 @@
+"""Running native code on a tile. Python binds the inputs, and steps in only when asked."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.backends.base import Bindings
+from serrate.backends.cpu.arena import Arena
+from serrate.backends.cpu.llvm import frame
+from serrate.backends.cpu.llvm.frame import Status
+from serrate.backends.driver import Engine, require_length
+from serrate.ir.failure import CheckFailedError
+from serrate.ir.node import Node
+
+if TYPE_CHECKING:
+    from serrate.backends.cpu.executable import NativeCode
+
+_FIRST_ROWS = 2048
+_MAX_GROWTH = 8
+_TILE_BYTES = 2 << 20
+_TILE_BYTES_A_STEP = 1024
+
+
+class NativeEngine(Engine):
+    """One thread's frame, arena and totals."""
+
+    def __init__(self, code: NativeCode, memory_limit: int) -> None:
+        super().__init__()
+        self._code, self._arena = code, Arena(memory_limit)
+        self._frame = code.template.copy()
+        own_values = self._frame[:, frame.VALUE]
+        steps = np.arange(len(own_values)) * own_values.strides[0]
+        self._frame[:, frame.DATA] = own_values.ctypes.data + steps
+        self._pointers = [x.ctypes.data for x in (self._arena.state, self._frame, code.table)]
+
+        # Values that Python owns, kept alive here while the frame points at them.
+        self._constants = {x: self._place(x, value) for x, value in code.constants.items()}
+        self._bound: dict[Node, Any] = {}
+
+        self._kept = [node for node in code.outputs if node.op != "accumulate"]
+        self._small_totals = self._pack_small_totals()
+
+        # A long program needs longer tiles, to repay what each step costs to start.
+        wanted = max(_TILE_BYTES, _TILE_BYTES_A_STEP * len(code.subjects))
+        self._tile_bytes = min(wanted, memory_limit // 4)
+        self._rows = _FIRST_ROWS
+
+    def tile_rows(self, available: int) -> int:
+        return min(available, self._rows)
+
+    def run(self, bindings: Bindings, rows: int) -> list[Any]:
+        saved = self._small_totals.copy()
+        try:
+            self._arena.reset()
+            for node in self._code.bound:
+                self._bound[node] = self._place(node, bindings[node.params[-1]])
+            self._execute(bindings)
+            self._adapt(rows)
+            return [self._read(node) for node in self._kept]
+        except BaseException:
+            self._small_totals[:] = saved
+            raise
+        finally:
+            self._bound.clear()
+
+    def add(self, node: Node, sums: NDArray[Any]) -> None:
+        self._total(node, len(sums))[:] += sums
+
+    def _adapt(self, rows: int) -> None:
+        fitting = rows * self._tile_bytes // max(self._arena.used, 1)
+        # Blocks have a least size, so a short tile overstates what each row needs.
+        if 2 * rows >= self._rows or self._arena.used > self._tile_bytes:
+            self._rows = max(1, min(fitting, _MAX_GROWTH * self._rows, self._code.most_rows))
+
+    def _execute(self, bindings: Bindings) -> None:
+        code, state = self._code, self._arena.state
+        while (status := code.drive(*self._pointers)) != Status.FINISHED:
+            if status == Status.CHECK_FAILED:
+                raise CheckFailedError
+            node = code.subjects[int(state[frame.POSITION])]
+            if status == Status.ARENA_FULL:
+                self._arena.grow(node.source)
+                continue
+            length = self._read(code.lengths[node])
+            if node.op == "accumulate":
+                self._total(node, length)
+            else:
+                require_length(node, bindings, length)
+
+    def _place(self, node: Node, value: Any) -> NDArray[Any]:
+        """Point a node's slot at a value, and return the array that must outlive that."""
+        array = np.asarray(value, order="C")
+        if not array.flags.aligned:
+            array = array.copy()
+        slot = self._frame[self._code.slots[node]]
+        slot[frame.DATA], slot[frame.LENGTH] = array.ctypes.data, array.size
+        return array
+
+    def _read(self, node: Node) -> Any:
+        """Return a value that stays valid when the arena is reused."""
+        for owned in (self._bound, self._constants):
+            if node in owned:
+                return owned[node][()]
+        address, length, _ = self._frame[self._code.slots[node]].tolist()
+        array = np.empty(length, node.dtype)
+        ctypes.memmove(array.ctypes.data, address, array.nbytes)
+        return array[0] if node.length is None else array
+
+    def _pack_small_totals(self) -> NDArray[np.int64]:
+        """Keep the small totals in one block, so that one copy can undo a tile."""
+        sizes = self._code.small_totals
+        block, start = np.zeros(sum(sizes.values()), np.int64), 0
+        for node, size in sizes.items():
+            self.totals[node] = self._place(node, block[start : start + size].view(node.dtype))
+            start += size
+        for node in self._code.outputs:
+            if node.op == "accumulate" and node not in sizes:
+                # No length is negative, so the driver will stop and ask for this one.
+                self._frame[self._code.slots[node], frame.LENGTH] = -1
+        return block
+
+    def _total(self, node: Node, bins: int) -> NDArray[Any]:
+        if node not in self.totals:
+            self.totals[node] = self._place(node, np.zeros(bins, node.dtype))
+        if len(self.totals[node]) != bins:
+            raise AssertionError("the length of an accumulate changed between tiles")
+        return self.totals[node]

@@ -1,0 +1,32 @@
+"""Primitives that look at other partitions."""
+
+from __future__ import annotations
+
+from serrate.ir.primitive import Argument, Primitive, Rank
+from serrate.ir.primitives.segments import Bincount
+
+
+class Accumulate(Bincount):
+    """A bincount over all partitions."""
+
+    name = "accumulate"
+    is_collective = True
+
+
+class Fold(Primitive):
+    """Every partition's buffers, joined and passed through a program. Only a pick can use them."""
+
+    name = "fold"
+    arguments = (Argument("buffers", repeats=True),)
+    parameters = ("combine",)
+    rank = Rank.SCALAR
+    is_collective = True
+
+
+class Before(Primitive):
+    """The sum of a scalar over all earlier partitions."""
+
+    name = "before"
+    arguments = (Argument("count", Rank.SCALAR),)
+    rank = Rank.SCALAR
+    is_collective = True
