@@ -32,6 +32,14 @@ benchmark: .venv/installed
 	.venv/bin/python -m pip install --quiet --editable . --group test --group lint --group benchmark
 	touch $@
 
+# The same packages, and CuPy. It is kept apart, since other libraries change when they find it.
+.venv-gpu/installed: .venv/installed
+	test -x .venv-gpu/bin/python || $(PYTHON) -m venv .venv-gpu
+	.venv/bin/python -c 'import site; print(f"import site; site.PREFIXES += {site.PREFIXES}; site.addsitedir({site.getsitepackages()[0]!r})")' \
+		> "$$(.venv-gpu/bin/python -c 'import site; print(site.getsitepackages()[0])')/tests.pth"
+	.venv/bin/python -m pip --python .venv-gpu/bin/python install --quiet --group simulator
+	touch $@
+
 .venv-demo/installed: pyproject.toml
 	test -x .venv-demo/bin/python || $(PYTHON) -m venv .venv-demo
 	.venv-demo/bin/python -m pip install --quiet --editable .

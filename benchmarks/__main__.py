@@ -22,12 +22,12 @@ if __name__ == "__main__":
             chart.command,
             corrections.command,
             fills.command,
-            gpu.command,
             gradients.command,
             scheduler.command,
             targets.command,
             ttbar.command,
             *batch.COMMANDS,
+            *gpu.COMMANDS,
         ],
         help="Serrate's benchmarks.",
     )()

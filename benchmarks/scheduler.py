@@ -20,7 +20,7 @@ from benchmarks import machine, measure
 from benchmarks.engines.serrate import trace
 from benchmarks.rows.checks import require_agreement
 from benchmarks.workloads import catalogue, events, samples
-from serrate.io.source import ROWS_PER_PARTITION
+from serrate.io.source import MOST_ROWS
 
 EVENTS = 10**10
 TINY_ROWS = 50
@@ -78,9 +78,9 @@ def command(partitions):
             for job, cost in slopes.items()
         ],
     )
-    count = EVENTS // ROWS_PER_PARTITION
+    count = EVENTS // MOST_ROWS
     click.echo(
-        f"Extrapolated to {EVENTS:,} events, in {count:,} partitions of {ROWS_PER_PARTITION:,}. "
+        f"Extrapolated to {EVENTS:,} events, in {count:,} partitions of {MOST_ROWS:,}. "
         "The scheduler\nsaturates when the workers' cores finish partitions as fast as it can deal "
         "with them.\n"
     )
@@ -165,9 +165,7 @@ def _partition_seconds(workload):
     lazy = trace(workload, events.paths("parquet"))
     _, report = sr.compute(lazy, scheduler="sync", report=True)
     # The median leaves out the first partition, which compiles.
-    return statistics.median(
-        each.seconds * ROWS_PER_PARTITION / each.rows for each in report.partitions
-    )
+    return statistics.median(each.seconds * MOST_ROWS / each.rows for each in report.partitions)
 
 
 def _print_table(headings, lines):

@@ -1,7 +1,6 @@
 """Fixtures shared by all tests."""
 
 import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,11 +15,17 @@ settings.register_profile(
 )
 settings.load_profile("serrate")
 
-ON_GPU = bool(os.environ.get("SERRATE_TEST_GPU"))
-if not ON_GPU:
-    # Worker processes inherit both. The device is hidden so that "auto" still means NumPy.
-    sys.path.insert(0, str(Path(__file__).parent / "gpu" / "standin"))
+# ci/gpu sets this. Otherwise any device is hidden, from worker processes too, so that "auto" means
+# NumPy on every machine.
+HAS_CUPY = bool(os.environ.get("SERRATE_TEST_GPU"))
+if not HAS_CUPY:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_collection_modifyitems(config, items):
+    if not HAS_CUPY:
+        config.hook.pytest_deselected(items=[x for x in items if x.get_closest_marker("gpu")])
+        items[:] = [item for item in items if not item.get_closest_marker("gpu")]
 
 
 @pytest.fixture(scope="session")
@@ -66,19 +71,18 @@ def backend(request):
 
 
 @pytest.fixture
-def cupy(request, monkeypatch):
-    """The ``cupy`` module with a device: the real one under ``ci/gpu``, else the host stand-in."""
+def cupy():
+    """The ``cupy`` module, on a GPU or on the simulated driver."""
     import cupy
 
-    from serrate.backends.registry import usable_backend
+    return cupy
 
-    client = None
-    if not ON_GPU:
-        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-        if "cluster_client" in request.fixturenames:
-            client = request.getfixturevalue("cluster_client")
-            client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES="0"))
-    assert ("stand-in" not in usable_backend("cupy").device()) == ON_GPU
-    yield cupy
-    if client is not None:
-        client.run(lambda: os.environ.update(CUDA_VISIBLE_DEVICES=""))
+
+@pytest.fixture
+def simulator():
+    """The simulated driver, for tests that count its calls or break it."""
+    from tests.gpu import simulator
+
+    if not simulator.is_installed():
+        pytest.skip("this needs the simulated driver")
+    return simulator

@@ -38,10 +38,8 @@ def test_an_array_on_jax_is_exported_without_a_copy():
 
 
 @pytest.mark.gpu
-def test_a_cupy_array_reaches_the_host_only_as_a_copy(cupy, monkeypatch):
-    if not hasattr(cupy.ndarray, "__dlpack_device__"):
-        monkeypatch.setattr(cupy.ndarray, "__dlpack_device__", lambda _: (2, 0), raising=False)
-    source = cupy.arange(6).reshape(2, 3)
+def test_a_cupy_array_reaches_the_host_only_as_a_copy(cupy):
+    source = cupy.asarray(np.arange(6).reshape(2, 3))
     x = xp.from_dlpack(source, copy=False)
     assert (x.device, x.__dlpack_device__()[0]) == ("cupy", 2)
     assert sr.to_cupy(x).data.ptr == source.data.ptr

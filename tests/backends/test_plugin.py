@@ -5,6 +5,7 @@ import socket
 
 import awkward as ak
 import dask
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from distributed import Client, LocalCluster
@@ -85,10 +86,13 @@ def test_a_workers_warning_about_its_gpu_reaches_the_client(client):
     def break_the_gpu():
         sr.backends.backend_named("cupy").problem = sr.backends.backend_named("unplugged").problem
         sr.backends.backend_named("cupy").hardware_present = lambda: True
+        sr.backends.backend_named("cupy").may_be_present = lambda: True
+        sr.backends.backend_named("cupy").setup_seconds = lambda *_: 0
 
+    lists = sr.from_regular(sr.Array(np.ones((20_000, 30)))).repartition(npartitions=1)
     client.run(break_the_gpu)
     with pytest.warns(RuntimeWarning, match="has a GPU, but will use NumPy: it has no power"):
-        assert total().compute(backend="auto", scheduler=client) == 120
+        assert sr.sum(sr.combinations(lists, 2)["0"]).compute("auto", scheduler=client) == 8_700_000
 
 
 def backends_command(*arguments):

@@ -22,16 +22,6 @@ def run(outputs, bindings):
         return None
 
 
-def is_subnormal(values):
-    """CuPy compiles with ``-ftz=true``, so a GPU takes subnormal float32 values for zero."""
-    return (values.dtype == np.float32) & (values != 0) & (np.abs(values) < np.finfo("f4").tiny)
-
-
-def edge_values(dtype):
-    values = programs.edge_values(dtype)
-    return values[~is_subnormal(values)] if dtype.kind == "f" else values
-
-
 def assert_close(actual, expected, label=""):
     """Allow floats the few units in the last place by which maths libraries differ."""
     if expected.dtype.kind != "f":
@@ -49,8 +39,5 @@ def assert_all_match(labelled, inputs, inexact=()):
     for label, (actual, expected) in zip(labelled, results, strict=True):
         if label in inexact:
             assert_close(actual, expected, label)
-        elif expected.dtype == np.float32:
-            kept = ~is_subnormal(expected)
-            programs.assert_same_bits(actual[kept], expected[kept], label)
         else:
             programs.assert_same_bits(actual, expected, label)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from serrate.ir.functions import REDUCERS
-from tests.gpu.helpers import edge_values
-from tests.ir.programs import Inputs, maps_of_pairs, xp
+from tests.ir.programs import Inputs, edge_values, maps_of_pairs, xp
 
 
 def every_map(dtype):
@@ -29,6 +28,9 @@ def every_routine(dtype, counts):
     outputs = {name: xp.reduce(name, units, offsets) for name in REDUCERS[:2]}
     for label, values in {"edges": x, "spread": spread}.items():
         outputs |= {(name, label): xp.reduce(name, values, offsets) for name in REDUCERS[2:]}
+    whole = xp.cumulative_sum(xp.full(1, total))
+    outputs |= {(name, "whole"): xp.reduce(name, x, whole) for name in REDUCERS[2:]}
+    outputs |= {(name, "whole"): xp.reduce(name, units, whole) for name in REDUCERS[:2]}
     outputs |= {"up": xp.argsort(spread, offsets), "down": xp.argsort(x, offsets, True)}
     outputs |= {side: xp.searchsorted(table, x, side) for side in ("left", "right")}
     outputs |= {bins: xp.bincount(parents, units, bins) for bins in (0, 100, 4096, 4097)}
@@ -37,5 +39,8 @@ def every_routine(dtype, counts):
         "sums": xp.cumulative_sum(x),
         "positions": xp.positions(xp.astype(x, bool)),
         "concat": xp.concat([x, table, x]),
+        "many": xp.concat([table, x] * 40),
+        "total": xp.bincount(xp.zeros(total), units, 1),
+        "counted": xp.bincount(parents, xp.full(total, dtype.type(1)), 100),
         "scatter": xp.scatter(x, xp.subtract(xp.multiply(xp.arange(total), 2), 3), units),
     }, inputs

@@ -1,27 +1,30 @@
-import os
-
+import click
 import pytest
 from click.testing import CliRunner
 
-import serrate as sr
-from benchmarks import gpu
-from benchmarks.workloads import events
+from benchmarks.gpu import speed
+from benchmarks.gpu.jobs import Files
 
-pytestmark = pytest.mark.usefixtures("cupy")
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("simulator")]
 
 
-@pytest.mark.skipif(bool(os.environ.get("SERRATE_TEST_GPU")), reason="CuPy is the real one")
-def test_the_benchmark_prints_no_figure_from_the_stand_in():
-    result = CliRunner().invoke(gpu.command)
+def once(function):
+    return 1.0, function()
+
+
+def test_the_benchmark_prints_no_time_from_the_simulated_driver():
+    result = CliRunner().invoke(speed.command)
     assert result.exit_code == 1
     assert "say nothing about a GPU" in result.stderr
     assert result.stdout == ""
 
 
-@pytest.mark.gpu
-def test_only_a_run_on_the_device_counts_launches():
-    source = sr.from_awkward(events.make(500, seed=1), npartitions=1)
-    on_device, on_host = (gpu.measure_serrate("q5", source, name) for name in ("cupy", "numpy"))
-    assert on_device.counts.tolist() == on_host.counts.tolist()
-    assert on_device.launches > on_device.synchronisations > 0
-    assert on_host.launches == on_host.synchronisations == 0
+def test_the_benchmark_of_persisted_columns_runs_every_query(tmp_path, capsys):
+    speed.persisted(Files(tmp_path, 300, 2), once)
+    assert capsys.readouterr().out.count("NumPy 1.0000 s") == 4
+
+
+def test_the_benchmark_fails_if_its_peer_cannot_run(tmp_path):
+    # The simulated driver runs no kernels but Serrate's.
+    with pytest.raises(click.ClickException, match="Awkward cannot run q5"):
+        speed.against_awkward(Files(tmp_path, 300), once)

@@ -1,16 +1,19 @@
 """CUDA kernels against the interpreter."""
 
+import functools
+
 import numpy as np
 import pytest
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.backends.cuda import device, primitives
+from serrate.backends.cuda import submission
 from serrate.backends.cuda.nplike import CUPY
 from serrate.backends.cuda.support import LIBRARY_FUNCTIONS
-from tests.gpu.helpers import assert_all_match, assert_close, edge_values, run
+from serrate.ir.functions import REDUCERS
+from tests.gpu.helpers import assert_all_match, assert_close, run
 from tests.gpu.programs import every_map, every_routine
 from tests.ir import programs
-from tests.ir.programs import DTYPES, Inputs, RandomProgram, assert_same_bits, xp
+from tests.ir.programs import DTYPES, Inputs, RandomProgram, assert_same_bits, edge_values, xp
 
 pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cupy")]
 
@@ -35,8 +38,8 @@ def test_every_routine_on_segments_of_every_size(dtype, shape):
 
 
 def test_threads_stride_over_more_items_than_the_grid_holds(monkeypatch):
-    monkeypatch.setattr(device, "_MAX_BLOCKS", 2)
-    assert_all_match(*every_routine(np.dtype("f8"), [*[1] * 5000, 20_000]))
+    monkeypatch.setattr(submission, "_MOST_BLOCKS", 2)
+    assert_all_match(*every_routine(np.dtype("i4"), [*[1] * 5000, 20_000]))
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -57,19 +60,43 @@ def modest_values(dtype, hostile=programs.edge_values):
     return hostile(dtype)
 
 
-def test_offsets_that_failed_a_check_keep_kernels_inside_their_buffers(cupy):
-    random = np.random.default_rng(0)
-    values = cupy.asarray(random.normal(size=9000))
+def test_offsets_that_hold_anything_keep_kernels_inside_their_buffers():
+    inputs, random = Inputs(), np.random.default_rng(0)
+    values = inputs.buffer(random.normal(size=9000))
     wild = [*random.integers(-500, 12_000, 40), 2**63 - 1, -(2**63)]
-    for _ in range(3):
-        offsets = cupy.asarray(random.permutation(wild))
-        fenced = cupy.zeros(11_000, np.int64)
-        out = fenced[1000:10_000]
-        primitives.argsort(out, values, offsets, False)
-        primitives.expand(out, offsets)
-        primitives.reduce(out[:41], values, offsets, "argmax")
-        primitives.nonzero(out[-5:], CUPY.greater(values, 0))
-        assert not np.delete(fenced.get(), slice(1000, 10_000)).any()
+    offsets = inputs.buffer(random.permutation(wild))
+    # Outputs lie side by side in the arena, so a stray write would land in a fence.
+    fences = [xp.full(1000, k) for k in range(5)]
+    risky = [
+        xp.argsort(values, offsets),
+        xp.expand(offsets, 9000),
+        xp.reduce("argmax", values, offsets),
+        xp.nonzero(xp.greater(values, 0), 5),
+    ]
+    results = run([x for pair in zip(fences, [*risky, values], strict=True) for x in pair], inputs)
+    assert [set(fence.tolist()) for fence in results[::2]] == [{k} for k in range(5)]
+
+
+def test_float32_values_too_small_to_be_normal_are_not_taken_for_zero():
+    inputs = Inputs()
+    x = inputs.buffer(np.float32([1e-40, -1e-40, 0]))
+    assert_all_match({"positive": xp.greater(x, 0), "wide": xp.astype(x, "f8")}, inputs)
+
+
+def test_six_hundred_columns_in_one_expression():
+    inputs, random = Inputs(), np.random.default_rng(0)
+    rows = inputs.scalar(50)
+    columns = [inputs.buffer(random.random(50) < 0.001, rows) for _ in range(600)]
+    assert_all_match({"any": functools.reduce(xp.logical_or, columns)}, inputs)
+
+
+@pytest.mark.parametrize("reducer", REDUCERS)
+def test_an_eager_array_of_few_long_lists(reducer):
+    values = np.random.default_rng(0).choice([-1.0, 1.0], 9000)
+    values[[0, 7000, 8000]] = np.nan, 2, -2
+    offsets = np.array([0, 5000, 5000, 9000])
+    actual = CUPY.reduce(reducer, CUPY.constant(values), CUPY.constant(offsets))
+    assert_same_bits(actual.get(), NUMPY.reduce(reducer, values, offsets))
 
 
 @pytest.mark.parametrize("dtype", ["c16", "f2", "g", "m8[s]"])

@@ -1,86 +1,100 @@
-"""NVIDIA's own compiler accepts the kernels. It needs neither a GPU nor a driver."""
+"""NVIDIA's own compiler accepts the kernels. It needs neither a GPU nor a driver, nor CuPy."""
 
-import ctypes
-import importlib.metadata
+import functools
 
 import numpy as np
 import pytest
 
 import serrate as sr
+from benchmarks.gpu.jobs import Files
 from benchmarks.workloads.events import make
-from serrate.backends.cuda.executable import Executable
-from serrate.backends.cuda.kernels.kernel import OPTIONS, kernel, module
+from serrate.backends.cuda import nvrtc
+from serrate.backends.cuda.executable import DeviceCode
+from serrate.backends.cuda.kernels.kernel import Kernel, Writer
+from serrate.backends.driver import Prepared
 from serrate.ir.program import Program
 from serrate.partitions.collection import outputs_in
-from serrate.partitions.plan import Stage
 from serrate.partitions.planner import make_plan
 from tests.gpu.programs import every_map, every_routine
-from tests.ir.programs import DTYPES
+from tests.ir.programs import DTYPES, Inputs, xp
 from tests.test_workloads import all_histograms
 
-ARCHITECTURES = ["sm_80", "sm_90"]
+pytest.importorskip("cuda.bindings.nvrtc")
 
 
-@pytest.fixture(scope="module")
-def compile_for():
-    """A function that returns a cubin, or fails with the compiler's log."""
-    try:
-        files = importlib.metadata.files("nvidia-cuda-nvrtc-cu12")
-    except importlib.metadata.PackageNotFoundError:
-        pytest.skip("nvidia-cuda-nvrtc-cu12 is not installed")
-    (path,) = [file.locate() for file in files if file.name == "libnvrtc.so.12"]
-    nvrtc = ctypes.CDLL(str(path))
-
-    def fetch(what, program):
-        size = ctypes.c_size_t()
-        getattr(nvrtc, f"nvrtcGet{what}Size")(program, ctypes.byref(size))
-        content = ctypes.create_string_buffer(size.value)
-        getattr(nvrtc, f"nvrtcGet{what}")(program, content)
-        return content.raw
-
-    def compile_for(architecture, kernels):
-        program, source = ctypes.c_void_p(), module(kernels).encode()
-        assert nvrtc.nvrtcCreateProgram(ctypes.byref(program), source, None, 0, None, None) == 0
-        # CuPy adds the last two.
-        options = [x.encode() for x in (*OPTIONS, "-ftz=true", f"-arch={architecture}")]
-        try:
-            array = (ctypes.c_char_p * len(options))(*options)
-            status = nvrtc.nvrtcCompileProgram(program, len(options), array)
-            assert status == 0, fetch("ProgramLog", program).decode()
-            return fetch("CUBIN", program)
-        finally:
-            nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
-
-    return compile_for
+def kernels_of(*programs):
+    sections = [x for program in programs for x in Prepared(DeviceCode, program).compile()]
+    codes = [each.executable for each in sections if each.executable is not None]
+    by_name = {launch.kernel.name: launch.kernel for code in codes for launch in code.launches}
+    return [by_name[name] for name in sorted(by_name)]
 
 
-@pytest.fixture(scope="module")
-def workload_kernels():
+def stages_of(*outputs):
+    return [stage.program for x in outputs for stage in make_plan(outputs_in([x]))[0].stages]
+
+
+def assert_compiles(architecture, kernels):
+    """All in one module, which takes less time than one each."""
+    code = nvrtc.compiled(Kernel("all", "".join(each.text for each in kernels), ()), architecture)
+    assert kernels
+    assert [each.name for each in kernels if each.name.encode() not in code] == []
+
+
+def test_every_kernel_of_the_workloads_compiles():
     lazy = all_histograms(sr.hist.Hist, sr.from_awkward(make(10, seed=1), npartitions=1))
     ttbar = [lazy.pop(name) for name in list(lazy) if not name.startswith("q")]
-    plans = [make_plan(outputs_in([outputs]))[0] for outputs in (ttbar, *lazy.values())]
-    stages = [step for plan in plans for step in plan.steps if isinstance(step, Stage)]
-    return {each for stage in stages for each in Executable(stage.program).kernels}
+    assert_compiles(90, kernels_of(*stages_of(ttbar, *lazy.values())))
 
 
-def assert_compiles(compile_for, architecture, kernels):
-    cubin = compile_for(architecture, sorted(kernels))
-    assert len(kernels) > 20
-    assert [each.name for each in kernels if each.name.encode() not in cubin] == []
+def test_every_kernel_of_the_ttbar_example_compiles(tmp_path):
+    from examples import ttbar
+
+    def analyse(events):
+        programs.extend(stages_of(ttbar.analyse(events)))
+        return sr.sum(events.run)
+
+    programs = []
+    sr.run(analyse, Files(tmp_path, 10).fileset(), scheduler="sync", **ttbar.options)
+    assert_compiles(80, kernels_of(*programs))
 
 
-@pytest.mark.parametrize("architecture", ARCHITECTURES)
-def test_every_kernel_of_the_workloads_compiles(compile_for, workload_kernels, architecture):
-    assert_compiles(compile_for, architecture, workload_kernels)
-
-
-def test_every_map_and_routine_compiles(compile_for):
+def test_every_map_and_routine_compiles():
     made = [every_map(dtype) for dtype in DTYPES if dtype.char in "?bLfd"]
     made += [every_routine(np.dtype(code), [1]) for code in "?f"]
-    programs = [Program(outputs.values()) for outputs, _ in made]
-    assert_compiles(compile_for, "sm_80", {x for p in programs for x in Executable(p).kernels})
+    assert_compiles(80, kernels_of(*(Program(outputs.values()) for outputs, _ in made)))
 
 
-def test_a_kernel_that_is_not_cuda_is_noticed(compile_for):
-    with pytest.raises(AssertionError, match="undeclared_function"):
-        compile_for("sm_80", [kernel("broken", 1, ["undeclared_function();"])])
+def test_six_hundred_columns_fit_in_the_parameters_that_an_old_gpu_has():
+    inputs = Inputs()
+    rows = inputs.scalar(1)
+    columns = [inputs.buffer([True], rows) for _ in range(600)]
+    lists = [inputs.buffer([1.0]) for _ in range(600)]
+    fills = [xp.accumulate(xp.zeros(rows), xp.where(x, k, 0.5), 1) for k, x in enumerate(columns)]
+    outputs = [functools.reduce(xp.logical_or, columns), xp.concat(lists), *fills]
+    assert_compiles(61, kernels_of(Program(outputs)))
+
+
+def test_a_gpu_newer_than_the_compiler_gets_code_that_flushes_nothing_to_zero():
+    x = Inputs().buffer(np.ones(1, np.float32))
+    (kernel,) = kernels_of(Program([xp.astype(xp.where(xp.greater(x, 0), xp.add(x, x), x), "f8")]))
+    ptx = nvrtc.compiled(kernel, 999).decode()
+    assert "add.rn.f32" in ptx
+    assert ".ftz" not in ptx
+
+
+def test_an_edit_compiles_only_the_kernels_that_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("SERRATE_CACHE_DIR", str(tmp_path))
+    inputs, sizes = Inputs(), []
+    _, offsets, total = inputs.lists([1])
+    sums = xp.reduce("sum", inputs.buffer([1.0], total), offsets)
+    for function in ("sin", "cos"):
+        for kernel in kernels_of(Program([xp.map(function, sums)])):
+            nvrtc.compiled(kernel, 90)
+        sizes.append({path.name: path.stat().st_mtime_ns for path in tmp_path.iterdir()})
+    assert [len(each) for each in sizes] == [2, 3]
+    assert sizes[0].items() <= sizes[1].items()
+
+
+def test_a_kernel_that_is_not_cuda_is_noticed():
+    with pytest.raises(RuntimeError, match="undeclared_function"):
+        nvrtc.compiled(Writer([]).kernel("broken", ["undeclared_function();"]), 80)

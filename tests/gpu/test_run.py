@@ -4,12 +4,14 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import awkward as ak
+import dask
 import numpy as np
 import pytest
 
 import serrate as sr
 from serrate.backends.cuda import device
-from serrate.backends.cuda.run import CupyRun
+from serrate.backends.cuda.engine import DeviceEngine
+from serrate.backends.cuda.submission import Submission
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.functions import FLOAT
 from serrate.ir.opaque import Opaque
@@ -20,34 +22,106 @@ pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("cupy")]
 
 
 @pytest.fixture
-def limit_memory(cupy):
-    pool = cupy.get_default_memory_pool()
-
-    def limit(size):
-        pool.free_all_blocks()
-        pool.set_limit(size=pool.used_bytes() + size)
-
-    yield limit
-    pool.set_limit(size=0)
+def tiles(monkeypatch):
+    """The rows of each tile that the device is given."""
+    seen, run = [], DeviceEngine.run
+    monkeypatch.setattr(DeviceEngine, "run", lambda *x: seen.append(x[-1]) or run(*x))
+    return seen
 
 
-def waits_in(function, *arguments):
-    before = device.activity.synchronisations
-    function(*arguments)
-    return device.activity.synchronisations - before
-
-
-def test_independent_lengths_and_checks_share_one_fetch():
+def test_lengths_and_checks_and_histograms_share_one_copy_and_one_wait(simulator):
     inputs = Inputs()
     _, _, total = inputs.lists([4, 0, 6])
     x = inputs.buffer(np.arange(10), total)
-    checked = xp.check(x, xp.less(x, 99), FAILURE)
+    checked = xp.take(xp.constant(np.arange(10)), xp.check(x, xp.less(x, 99), FAILURE))
     kept = [xp.take(x, xp.positions(xp.greater(checked, cut))) for cut in range(8)]
     running = start([xp.accumulate(each, each, 10) for each in kept])
+    running.feed(inputs, 3)
+    with simulator.counting() as used:
+        running.feed(inputs, 3)
+        sums = [total.sum() for total in running.totals()]
+    assert (used["uploads"], used["waits"], used["fills"]) == (1, 1, 1)
+    assert sums == [2 * sum(range(k + 1, 10)) for k in range(8)]
 
-    assert waits_in(running.feed, inputs, 3) == 1
-    assert waits_in(running.totals) == 1
-    assert [total.sum() for total in running.totals()] == [sum(range(k + 1, 10)) for k in range(8)]
+
+def test_results_that_are_buffers_take_one_more_wait(simulator):
+    inputs = Inputs()
+    x = inputs.buffer(np.arange(10))
+    with simulator.counting() as used:
+        results = run([xp.positions(xp.greater(x, cut)) for cut in range(5)], inputs)
+    assert used["waits"] == 2
+    assert [len(result) for result in results] == [9, 8, 7, 6, 5]
+
+
+def repeating(inputs):
+    """Return each position as often as its count, a histogram of those, and their sum."""
+    _, offsets, total = inputs.lists([])
+    parents = xp.expand(offsets, total)
+    return [parents, xp.sum(parents), xp.accumulate(parents, xp.full(total, 1), 3)]
+
+
+def test_a_tile_that_overflows_is_run_again_and_counted_once():
+    running = start(repeating(Inputs()))
+    for counts in ([1, 1, 1], [1, 1, 1], [9000, 0, 7], [0, 0, 0], [2, 30_000, 1]):
+        parents, total = running.feed({0: np.int64(3), 1: np.array(counts)}, 3)
+        assert parents.tolist() == np.repeat(range(3), counts).tolist()
+        assert total == parents.sum()
+    assert running.totals()[0].tolist() == [9004, 30_002, 10]
+
+
+def test_combinations_that_are_reduced_at_once_take_no_memory(tiles):
+    lists = ak.from_regular(np.random.default_rng(0).random((50, 30)))
+
+    def best(array):
+        return ak.max(sum(ak.unzip(ak.combinations(array, 3))), axis=1)
+
+    # The triplets' sums alone would take 1.6 MB.
+    with dask.config.set({"serrate.memory-limit": 400_000}):
+        actual = best(sr.from_awkward(lists, npartitions=1)).compute("cupy")
+    assert (actual.to_list(), tiles) == (best(lists).to_list(), [50])
+
+
+def test_a_tile_is_joined_from_many_row_groups_with_and_without_missing_values(
+    tiles, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("serrate.io.stored.BULK_ROWS", 100)
+    rows = ak.Array({"x": [[k, None] if k == 650 else [k] * (k % 3) for k in range(1000)]})
+    ak.to_parquet(rows, tmp_path / "x.parquet", row_group_size=100, extensionarray=False)
+    x = sr.from_parquet(tmp_path / "x.parquet").x
+    assert (x + 1).compute("cupy").to_list() == (rows.x + 1).to_list()
+    assert tiles == [1000]
+    with dask.config.set({"serrate.memory-limit": 20_000}):
+        assert (
+            ak.combinations(x, 2).compute("cupy").to_list() == ak.combinations(rows.x, 2).to_list()
+        )
+    with pytest.raises(IndexError, match=r"x\.parquet, row 700"):
+        x[sr.firsts(x) == 700][:, 1].compute("cupy")
+
+
+def test_a_large_chunk_is_sent_in_parts_and_large_results_come_back(tiles, monkeypatch):
+    monkeypatch.setattr(type(sr.backends.backend_named("cupy")), "tile_bytes", 8000)
+    monkeypatch.setattr(device, "MOST_PINNED", 4000)
+    values = sr.Array(np.arange(2500)).repartition(npartitions=1)
+    assert (values * 2).compute("cupy").to_list() == list(range(0, 5000, 2))
+    assert tiles == [1000, 1000, 500]
+
+
+def test_values_that_a_function_does_not_need_stay_on_the_device(simulator):
+    inputs = Inputs()
+    x = inputs.buffer(np.arange(1000.0))
+    roots = xp.map("sqrt", x)
+    (called,) = xp.call(Opaque("same", lambda values: [values], (FLOAT,)), xp.add(roots, 1))
+    with simulator.counting() as used:
+        (total,) = run([xp.accumulate(xp.zeros(x.length), xp.subtract(called, roots), 1)], inputs)
+    assert total[0] == pytest.approx(1000)
+    assert used["downloaded_bytes"] < 9000
+
+
+def test_the_default_memory_limit_comes_from_the_device(monkeypatch):
+    lists = sr.Array([np.arange(2000.0)]).repartition(npartitions=1)
+    monkeypatch.setattr(device, "memory", lambda: 2**21 * dask.system.CPU_COUNT)
+    with pytest.raises(MemoryError, match=r"one row needs .* the limit is 1\.00 MiB"):
+        sr.combinations(lists, 2).compute("cupy")
 
 
 def test_a_failed_check_leaves_the_totals_as_they_were():
@@ -90,9 +164,9 @@ def test_a_tile_that_does_not_fit_changes_nothing_and_keeps_no_memory(limited, l
     inputs = Inputs()
     x, size = inputs.buffer([0, 1, 1]), inputs.scalar(10)
     early = xp.accumulate(x, x, 2)
-    late = xp.sum(xp.arange(xp.multiply(size, xp.sum(x))))
+    late = xp.arange(xp.multiply(size, xp.sum(x)))
     running = start([early, late], **({"memory_limit": 2**22} if limited == "setting" else {}))
-    assert running.feed(inputs, 8) == [190]
+    assert len(running.feed(inputs, 8)[0]) == 20
     if limited == "device":
         limit_memory(2**22)
     used = cupy.get_default_memory_pool().used_bytes()
@@ -105,24 +179,25 @@ def test_a_tile_that_does_not_fit_changes_nothing_and_keeps_no_memory(limited, l
     assert running.totals()[0].tolist() == [0, 2]
 
 
-def test_out_of_device_memory_a_partition_is_halved_and_retried(limit_memory, monkeypatch):
-    jets = ak.unflatten(np.random.default_rng(0).random(40_000), 20)
+def test_out_of_device_memory_a_partition_is_halved_and_retried(limit_memory, tiles):
+    jets = ak.unflatten(np.random.default_rng(0).random(8_000), 20)
     jets = ak.from_regular(jets)
 
-    def histogram(array, **options):
-        first, second = sr.unzip(sr.combinations(array, 2))
-        filled = sr.hist.Hist.new.Reg(10, 0, 2).Int64().fill(sr.flatten(first + second))
-        return filled.compute(scheduler="sync", **options).values()
+    def seventh(array, **options):
+        return sr.sort(sr.combinations(array, 2)["1"])[:, 7].compute(scheduler="sync", **options)
 
-    lazy, tiles, feed = sr.from_awkward(jets, npartitions=1), [], CupyRun.feed
-    monkeypatch.setattr(CupyRun, "feed", lambda *x: tiles.append(x[-1]) or feed(*x))
-    limit_memory(2**22)
-    assert (histogram(lazy, backend="cupy") == histogram(lazy, backend="numpy")).all()
-    assert tiles[:2] == [2000, 1000]
+    lazy = sr.from_awkward(jets, npartitions=1)
+    limit_memory(2**21)
+    assert seventh(lazy, backend="cupy").to_list() == seventh(lazy, backend="numpy").to_list()
+    assert tiles[:2] == [400, 200]
+    # The next task has no need to find that out again.
+    tiles.clear()
+    seventh(lazy, backend="cupy")
+    assert max(tiles) < 400
 
 
 def test_each_thread_launches_on_a_stream_of_its_own(cupy, monkeypatch):
-    inputs, streams, launch = Inputs(), {}, device.launch
+    inputs, streams, launch = Inputs(), {}, Submission.submit
     outputs, together = [xp.cumulative_sum(inputs.buffer([1, 2, 3]))], threading.Barrier(3)
 
     def spy(*arguments):
@@ -133,7 +208,7 @@ def test_each_thread_launches_on_a_stream_of_its_own(cupy, monkeypatch):
         together.wait(60)
         return [run(outputs, inputs)[0].tolist() for _ in range(2)]
 
-    monkeypatch.setattr(device, "launch", spy)
+    monkeypatch.setattr(Submission, "submit", spy)
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(work, range(3))) == [[[0, 1, 3, 6]] * 2] * 3
     used = [set(map(id, each)) for each in streams.values()]

@@ -191,7 +191,7 @@ def test_columns_are_chosen_by_name_or_glob(tmp_path):
 def test_a_large_partition_of_small_chunks_is_compiled_from_its_first_row(tmp_path, monkeypatch):
     values = np.arange(COMPILE_ROWS, dtype=float)
     pq.write_table(pa.table({"x": values}), tmp_path / "a.parquet")
-    monkeypatch.setattr("serrate.io.parquet_file.chunk_rows", lambda *_: 1000)
+    monkeypatch.setattr("serrate.io.parquet_file.chunk_rows", lambda *_, **__: 1000)
     monkeypatch.setattr(InterpretedRun, "feed", None)
     total = sr.sum(sr.from_parquet(tmp_path / "a.parquet").x * 0.375)
     assert total.compute(scheduler="sync") == values.sum() * 0.375

@@ -43,7 +43,7 @@ class ChunkedSource(MemorySource):
     def reader(self, keys):
         chunk_rows, log = self.chunk_rows, self.log
 
-        def read(partition):
+        def read(partition, bulk):
             number, whole = partition
             if log is not None:
                 (log / uuid.uuid4().hex).touch()

@@ -28,6 +28,7 @@ from serrate.layouts.move import to_host
 from serrate.partitions.collection import Collection, assemble_chunks
 from serrate.partitions.layer import shard_graph
 from serrate.partitions.memory import MemorySource
+from serrate.partitions.persisted import persist_on
 from serrate.partitions.recut import RecutSource, Share, count_rows, routes_by_count, routes_by_rows
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
@@ -132,15 +133,25 @@ class Partitioned(HoldsLayout, Collection):
         found = found or [self.partitions[:0].compute(**options)._layout]
         return wrap(slice_rows(concatenate_rows(found), first))
 
-    def persist(self, **dask_options: Any) -> Any:
+    def persist(self, backend: str | None = None, **dask_options: Any) -> Any:
         """Compute the partitions and keep them, on the workers if there is a cluster.
 
         The result is a lazy array that reads no file. Every field is kept, so select first.
 
+        Args:
+            backend: The backend that computes them. With ``"cupy"`` they also stay on the GPU, so
+                that later passes copy only their results. Any that do not fit are on the host.
+            **dask_options: Passed to `dask.persist`.
+
         >>> sr.Array([1, 2, 3]).repartition(npartitions=2).persist()
         <Array (lazy, 2 partitions) type='## * int64'>
         """
-        return dask.base.persist(self, traverse=False, **dask_options)[0]
+        if backend is None:
+            return dask.base.persist(self, traverse=False, **dask_options)[0]
+        if self._is_item:
+            return self.compute(backend, **dask_options)
+        lazy = self if self._is_lazy else self.repartition(1)
+        return self._with_rows(persist_on(lazy._layout, backend, dask_options))
 
     def visualize(self, filename: str | None = "mydask", **options: Any) -> Any:
         """Draw the tasks with `dask.visualize`. `serrate.explain` tells what is inside them."""

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -50,7 +51,7 @@ class Run(abc.ABC):
     def tile_rows(self, available: int) -> int:
         """Return how many of the rows at hand the next tile should hold.
 
-        The answer depends on the program and the tiles so far, and never on the machine.
+        On the host, the answer depends on the program and the tiles so far, never on the machine.
         """
 
     @abc.abstractmethod
@@ -120,3 +121,81 @@ class Backend(abc.ABC):
 
     def __repr__(self) -> str:
         return f"<{self.name} backend>"
+
+
+class Gain(NamedTuple):
+    """What running a program on a device is estimated to change, in seconds of one thread.
+
+    Attributes:
+        saved: The time that a row would have taken on the CPU.
+        spent: The time that a row takes, for copies and for its share of the device.
+        per_task: What a task spends, however few its rows.
+    """
+
+    saved: float
+    spent: float
+    per_task: float
+
+
+class Kept(abc.ABC):
+    """Buffers that a backend holds for later passes. It may move them to the host at any time.
+
+    Attributes:
+        device: The number of the device that has them now, or None for the host.
+    """
+
+    device: int | None
+
+    @abc.abstractmethod
+    def buffers(self, keys: Iterable[Any]) -> dict[Any, Buffer]:
+        """Return those of some buffers that it has, where they are."""
+
+    @abc.abstractmethod
+    def on_host(self, keys: Iterable[Any]) -> dict[Any, NDArray[Any]]:
+        """Return those of some buffers that it has, in NumPy."""
+
+
+class DeviceBackend(Backend):
+    """A backend with memory of its own, for which a tile has a high fixed cost.
+
+    Its runs are fed long tiles, whose buffers may be `Pieces` of several chunks, or its own arrays.
+
+    Attributes:
+        tile_bytes: The most that a tile's inputs should take, if they come from the host.
+    """
+
+    tile_bytes: int
+
+    @abc.abstractmethod
+    def may_be_present(self) -> bool:
+        """Return False if there is surely no device. This starts none, which can take seconds."""
+
+    @abc.abstractmethod
+    def chosen_device(self) -> int | None:
+        """Return the device that the user has made current in this thread, unless the default."""
+
+    @abc.abstractmethod
+    def using(self, number: int) -> AbstractContextManager[Any]:
+        """Return a block in which a device is current in this thread."""
+
+    @abc.abstractmethod
+    def memory(self) -> int:
+        """Return the bytes that the current device has."""
+
+    @abc.abstractmethod
+    def gain(
+        self, program: Program, sample: Bindings, rows: int, limit: int, threads: int
+    ) -> Gain | None:
+        """Estimate what the device would do for some threads, unless a sample of rows fails."""
+
+    @abc.abstractmethod
+    def setup_seconds(self, program: Program, threads: int) -> float:
+        """Estimate what those threads have yet to spend on starting the device and compiling."""
+
+    @abc.abstractmethod
+    def passed_over(self, program: Program, rows: int) -> int:
+        """Count some rows that ran elsewhere for want of that setup, and return all so far."""
+
+    @abc.abstractmethod
+    def keep(self, arrays: Mapping[Any, NDArray[Any]]) -> Kept:
+        """Put some buffers on the current device, if there is room."""

@@ -27,6 +27,7 @@ from serrate.batch.versions import installed, mismatch
 from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
 from serrate.partitions.graph import combining_tasks
+from serrate.partitions.report import PartitionReport
 from serrate.partitions.settings import Settings
 from serrate.partitions.shipment import Shipment
 
@@ -120,6 +121,7 @@ class Batch:
         values: dict[str, Sequence[Any]] = {}
         reused: dict[str, int] = {}
         unsaved: list[str] = []
+        backends: dict[str, dict[str, Any]] = {}
         pending = self._bound
         while pending:
             if progress is not None:
@@ -131,6 +133,11 @@ class Batch:
                 # A later round reuses what the first has just saved, which is no news.
                 reused.setdefault(each.dataset.name, sum(x.reused for x in outcomes))
                 unsaved += [x.unsaved for x in outcomes if x.unsaved is not None]
+                for ran in (x for x in report.partitions if isinstance(x, PartitionReport)):
+                    unused = {"partitions": 0, "rows": 0, "reason": ran.reason}
+                    tally = backends.setdefault(ran.backend, unused)
+                    tally["partitions"] += 1
+                    tally["rows"] += ran.rows
                 if each.settle(outcomes):
                     values[each.dataset.name] = own
                 else:
@@ -138,9 +145,11 @@ class Batch:
             pending = again
         if unsaved:
             _warn(f"{len(unsaved):,} partitions are not in the checkpoint: {unsaved[0]}")
-        return self._result(values, sum(reused.values()))
+        return self._result(values, sum(reused.values()), backends)
 
-    def _result(self, values: dict[str, Sequence[Any]], reused: int) -> Result:
+    def _result(
+        self, values: dict[str, Sequence[Any]], reused: int, backends: dict[str, dict[str, Any]]
+    ) -> Result:
         rows = {dataset.name: 0 for dataset in self.datasets}
         outputs: dict[str, Any] = dict.fromkeys(rows)
         per_row: list[Any] = []
@@ -154,7 +163,7 @@ class Batch:
         if failures:
             _warn(_skipped(failures))
         partitions = sum(map(_partitions, self._bound))
-        report = RunReport(rows, failures, reused, partitions, len(self._traces))
+        report = RunReport(rows, failures, reused, partitions, len(self._traces), backends)
         return Result(outputs, report, per_row)
 
     def describe(self) -> Iterator[str]:

@@ -29,7 +29,7 @@ from serrate.partitions.graph import Job, bind
 from serrate.partitions.plan import Stage
 from serrate.partitions.settings import Settings
 from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Chunk, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Reader, Source
 
 
 class Schema:
@@ -152,8 +152,8 @@ class Bound(Source):
         return list(distinct.values())
 
 
-def _read(reader: Shipment[Reader], piece: Piece) -> Iterator[Chunk]:
-    return reader.open()(piece)
+def _read(reader: Shipment[Reader], piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+    return reader.open()(piece, bulk)
 
 
 def _real(name: str) -> str:

@@ -25,7 +25,7 @@ from serrate.ir.program import Program
 from serrate.partitions.errors import interpret_once
 from serrate.partitions.partial import Partial
 from serrate.partitions.plan import Stage
-from serrate.partitions.source import Chunk, Reader
+from serrate.partitions.source import Bulk, Chunk, Reader
 from serrate.partitions.supervisor import Run
 from serrate.partitions.worker import log_event
 
@@ -79,7 +79,7 @@ class Guard:
         require_version(self.version)
         piece: Piece | None = partition
         if piece is None:
-            partial = run(lambda: iter(()))
+            partial = run(lambda _: iter(()))
         elif index in self.left_out:
             partial = _nothing(stage, arguments)
         else:
@@ -109,7 +109,7 @@ class Guard:
         self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, piece: Piece, run: Run
     ) -> Partial:
         def compute() -> Partial:
-            return dataclasses.replace(run(lambda: self._read(piece)), reports=[])
+            return run(lambda bulk: self._read(piece, bulk))
 
         if (checkpoint := self.checkpoint) is None:
             return compute()
@@ -147,9 +147,9 @@ class Guard:
             return _with(partial, Outcome(index, unsaved=f"{type(error).__name__}: {error}"))
         return partial
 
-    def _read(self, piece: Piece) -> Iterator[Chunk]:
+    def _read(self, piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
         with _blaming_the_file():
-            yield from read_piece(self.reader, piece)
+            yield from read_piece(self.reader, piece, bulk)
 
     def _rows(self, piece: Piece) -> tuple[int | None, int | None]:
         if isinstance(piece, Step):
@@ -170,7 +170,7 @@ def _blaming_the_file() -> Iterator[None]:
 
 
 def _with(partial: Partial, outcome: Outcome) -> Partial:
-    reports: list[Any] = [outcome]
+    reports: list[Any] = [*partial.reports, outcome]
     return dataclasses.replace(partial, reports=reports)
 
 

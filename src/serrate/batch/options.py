@@ -46,7 +46,7 @@ class Options:
         for name in ("max_files", "max_rows"):
             if given.get(name) is not None:
                 _require_integer(name, given[name], 1)
-        partition_rows(options.rows_per_partition, 1)
+        partition_rows(options.rows_per_partition)
         if options.schema is not None:
             find_schema(options.schema)
         return options

@@ -10,7 +10,7 @@ from serrate.io.errors import UnreadableFileError
 from serrate.io.files import File
 from serrate.io.source import Part
 from serrate.io.stored import StoredFile
-from serrate.partitions.source import Chunk, Reader
+from serrate.partitions.source import Bulk, Chunk, Reader
 from serrate.partitions.tiles import Cutter, Nesting
 
 
@@ -35,12 +35,12 @@ class Step(NamedTuple):
 Piece = Part | Step
 
 
-def read_piece(reader: Reader, piece: Piece) -> Iterator[Chunk]:
+def read_piece(reader: Reader, piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
     """Yield the chunks of a piece."""
     if isinstance(piece, Part):
-        yield from reader(piece)
+        yield from reader(piece, bulk)
         return
-    for chunk in reader(piece):
+    for chunk in reader(piece, bulk):
         start = max(piece.start - chunk.first_row, 0)
         stop = min(piece.stop - chunk.first_row, chunk.rows)
         if start < stop:

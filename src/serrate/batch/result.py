@@ -41,6 +41,8 @@ class RunReport:
         reused: How many partitions came from the checkpoint, counting each stage's.
         partitions: How many there were in all, counted likewise.
         traces: How many times the analysis was called.
+        backends: For each backend that ran any, its ``partitions``, its ``rows``, and the
+            ``reason`` for which the first of them ran there.
     """
 
     rows: dict[str, int]
@@ -48,6 +50,7 @@ class RunReport:
     reused: int
     partitions: int
     traces: int
+    backends: dict[str, dict[str, Any]]
 
 
 class Result:

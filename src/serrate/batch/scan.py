@@ -132,11 +132,10 @@ class _Scanner:
         self._failures[file] = Failure(self._dataset.name, file.name, None, None, error.reason)
 
     def _first_sound(self, files: Sequence[File], count: int) -> Columns | None:
-        step = partition_rows(self._options.rows_per_partition, count)
         without_tree: list[MissingTreeError] = []
         for file in files:
             try:
-                return self._retrying(self._columns, file, step)
+                return self._retrying(self._columns, file, count)
             except (UnreadableFileError, MissingTreeError) as error:
                 self._give_up(file, error)
                 without_tree += [error] if isinstance(error, MissingTreeError) else []
@@ -146,9 +145,10 @@ class _Scanner:
             raise without_tree[0]
         return None
 
-    def _columns(self, file: File, step: int | None) -> Columns:
+    def _columns(self, file: File, count: int) -> Columns:
         open = self._opener(file)
-        return Columns(self._format, open, file, Survey.of(open, file, step))
+        rows = partition_rows(self._options.rows_per_partition)
+        return Columns(self._format, open, file, Survey.of(open, file, rows, count))
 
     def _opener(self, file: File) -> Open:
         if self._format == "ROOT":

@@ -41,7 +41,7 @@ def backends(scheduler: str | None, backend: str | None, timeout: float) -> None
 def _choice(requested: str | None) -> tuple[bool, str]:
     """Return whether this process could run a partition, and an account of its choice."""
     try:
-        backend, device, reason = resolve_backend(requested)
+        backend, device, reason, _ = resolve_backend(requested)
     except (BackendUnavailableError, ValueError) as error:
         return False, str(error)
     return True, f"backend: {backend.name}\ndevice:  {device}\nreason:  {reason}"

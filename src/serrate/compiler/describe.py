@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
 from serrate.compiler.schedule import Step, schedule
+from serrate.compiler.target import Target
 from serrate.ir.node import Node
 from serrate.ir.passes.simplify import simplify
 from serrate.ir.program import Program
@@ -15,14 +16,14 @@ _BOOKKEEPING = frozenset({"input", "parameter", "pick", "pick_length"})
 _MAX_LINES = 40
 
 
-def describe(program: Program) -> list[str]:
+def describe(program: Program, target: Target) -> list[str]:
     """Return a summary of a stage's kernels, then the user's lines with the kernels behind each.
 
     A fused loop is listed once, under the last line that it computes.
     """
     steps = [
         step
-        for step in schedule(simplify(program)).steps
+        for step in schedule(simplify(program), target).steps
         if step.nodes[-1].op == "call"
         or (step.length is not None and step.nodes[-1].op not in _BOOKKEEPING)
     ]
@@ -66,7 +67,7 @@ def _tally(steps: Iterable[Step]) -> str:
 def _name(step: Step) -> str:
     node = step.nodes[-1]
     if step.loop is not None:
-        return "check" if node.op == "check" else "loop"
+        return {"check": "check", "bincount": "fill", "accumulate": "fill"}.get(node.op, "loop")
     if node.op == "call":
         return f"call {node.params[0].name}"
     return node.params[0] if node.op in ("map", "reduce") else node.op

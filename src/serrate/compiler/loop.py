@@ -1,37 +1,57 @@
-"""The loop IR: straight-line code, run once for each position of one length.
+"""The loop IR: code that runs once for each position of one length.
 
 A loop names no node and holds no user's value, so programs that differ in their scalars share it.
-Its *arguments* are numbered: first what it reads, then what it writes. Positions are independent
-of each other, and no argument that is written is also read.
+Its *arguments* are numbered: first what it writes, then what it reads. In the tables, ``i`` is the
+position and ``a`` is the argument that ``detail`` names.
 
-=========== ============== ====================================================================
-Operation   Operands       Value, where ``a`` is argument number ``detail``
-=========== ============== ====================================================================
-position                   ``i``
-literal                    The integer ``detail``
-scalar                     ``a``, a scalar
-load                       ``a[i]``
-load_next                  ``a[i + 1]``, where ``a`` is one item longer than the loop
-length                     The number of items in ``a``, which some gather reads
-gather      index, fill,   ``a[index]``, or ``fill`` unless ``0 <= index < length``. Buffers of one
-            length         length share that operand, and so one test of a shared index.
-map         its operands   The function of `serrate.ir.functions` that ``detail`` names
-store       value          Nothing; sets ``a[i]``
-require     condition      Nothing; the loop fails if the condition is false at any position
-=========== ============== ====================================================================
+These operations give a value:
+
+=========== ==================== =============================================================
+Operation   Operands             Value
+=========== ==================== =============================================================
+position                         ``i``
+literal                          The integer ``detail``
+scalar                           ``a``, a scalar
+length                           The `Length` in ``detail``
+load                             ``a[i]``
+load_next                        ``a[i + 1]``, where ``a`` is one item longer than the loop
+inside      index, length        Whether ``0 <= index < length``
+gather      index, inside, fill  ``a[index]`` if it is inside, else ``fill``
+map         its operands         The function of `serrate.ir.functions` that ``detail`` names
+segment     item, length         The list that holds an item, where ``a`` is so many offsets
+search      value, length        Where a value goes in a sorted table; ``detail`` is a `Search`
+lists       start, stop, length  Nothing; runs the inner loop ``detail`` over one list's items
+list                             In an inner loop, the outer loop's position
+reduced     lists                The result of that inner loop's reducer number ``detail``
+=========== ==================== =============================================================
+
+*Sinks* are where values end. All but ``store`` combine what many positions give them:
+
+=========== ==================== =============================================================
+Sink        Operands             Effect
+=========== ==================== =============================================================
+store       value                Sets ``a[i]``
+require     condition            Fails the loop if the condition is false at any position
+total       value                Sets the scalar ``a`` to the sum of the integers
+running_sum value                Sets ``a`` to zero and then the running sums of the integers
+emit        condition            Lists the positions where it holds; ``detail`` is an `Emit`
+bin         index, inside,       Adds the weight to a bin, if that is inside; ``detail`` is a
+            weight               `Bins`
+=========== ==================== =============================================================
 """
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from serrate.ir.functions import DType
 
-_ACCESSES = frozenset({"scalar", "load", "load_next", "gather", "store"})
+_VARYING = frozenset({"position", "load", "load_next", "list"})
 
 
 class Instruction(NamedTuple):
-    """One operation. ``operands`` are the places of earlier instructions in the body."""
+    """One operation. ``operands`` are the places of earlier instructions in the same body."""
 
     op: str
     dtype: DType
@@ -39,13 +59,52 @@ class Instruction(NamedTuple):
     detail: Any = None
 
 
-class Loop(NamedTuple):
-    """A kernel. A ``scalar`` one runs once, at position zero, and writes scalars."""
+class Length(NamedTuple):
+    """A number of items: a scalar argument, or zero if that is negative, and some more."""
+
+    argument: int
+    extra: int = 0
+
+
+class Search(NamedTuple):
+    """The argument that is a sorted table, and the side on which equal values go."""
+
+    argument: int
+    side: str
+
+
+class Emit(NamedTuple):
+    """The argument that gets the positions, and the one that holds the conditions."""
+
+    argument: int
+    mask: int
+
+
+class Bins(NamedTuple):
+    """The argument that holds some sums, and their number if a private copy may be kept."""
+
+    argument: int
+    private: int = 0
+
+
+class InnerLoop(NamedTuple):
+    """A body that runs for each item of a list, and the reducers that take its values."""
 
     body: tuple[Instruction, ...]
-    scalar: bool
+    reducers: tuple[tuple[str, int], ...]
 
-    @property
-    def argument_count(self) -> int:
-        """The number of values that the loop reads or writes."""
-        return len({x.detail for x in self.body if x.op in _ACCESSES})
+
+class Loop(NamedTuple):
+    """A kernel. One with no ``length`` runs once, at position zero, and stores scalars."""
+
+    body: tuple[Instruction, ...]
+    length: Length | None
+
+
+def varying(body: Sequence[Instruction]) -> set[int]:
+    """Return the places of the values that may differ from one position to the next."""
+    found: set[int] = set()
+    for place, instruction in enumerate(body):
+        if instruction.op in _VARYING or not found.isdisjoint(instruction.operands):
+            found.add(place)
+    return found

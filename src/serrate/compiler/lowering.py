@@ -1,114 +1,192 @@
-"""From a group of elementwise nodes of one length to a loop."""
+"""From the nodes that the scheduler has put in one loop to that loop's instructions."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
-from serrate.compiler.loop import Instruction, Loop
+from serrate.compiler.loop import Bins, Emit, InnerLoop, Instruction, Length, Loop, Search
+from serrate.compiler.target import Target
+from serrate.compiler.uses import drops_one_end, is_free, totalled, unchecked
 from serrate.ir import build
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.ir.node import Node
+
+_At: TypeAlias = int | None
+"""Where a value is wanted: at the index that an instruction gives, or at the loop's position."""
 
 # By a known integer, these are several times cheaper.
 _LITERAL_LAST = frozenset({"floor_divide", "remainder", "power"})
 
 
-def elementwise_args(node: Node) -> Sequence[int]:
-    """Return the positions of the arguments that a node uses at its own position only."""
-    if node.op == "map":
-        return [k for k, arg in enumerate(node.args) if arg.length is node.length]
-    return (1,) if node.op in ("take", "item", "check") else ()
-
-
-def is_free(node: Node) -> bool:
-    """Return whether computing a node again costs no more than loading it would."""
-    return node.op in ("arange", "full") or (node.op == "slice" and _drops_one_end(node))
-
-
-def _drops_one_end(node: Node) -> bool:
-    """Return whether a slice is ``values[:-1]`` or ``values[1:]``, and so needs no bounds."""
-    values, start = node.args
-    if build.scalar_value(start) not in (0, 1):
-        return False
-    longer, shorter, one = values.operands[-1], node.operands[-1], build.integer(1)
-    return (build.is_map(longer, "add") and longer.args == (shorter, one)) or (
-        build.is_map(shorter, "subtract") and shorter.args == (longer, one)
-    )
-
-
 def lower(
-    nodes: Sequence[Node],
+    values: Sequence[Node],
+    sinks: Sequence[Node],
     writes: Sequence[Node],
     length: Node | None,
-    unchecked: Mapping[Node, Node],
+    in_memory: Callable[[Node], bool],
+    target: Target,
 ) -> tuple[Loop, tuple[Node, ...]]:
-    """Return the loop that computes ``nodes`` and stores ``writes``, and the values it reads."""
-    body = _Body(length, unchecked)
-    for node in nodes:
-        body.places[node] = body.compute(node)
-    for number, node in enumerate(writes, len(body.reads)):
-        body.add("store", node.dtype, (body.places[node],), number)
-    return Loop(tuple(body.instructions), length is None), tuple(body.reads)
+    """Return a loop, and the values that it reads.
+
+    Args:
+        values: Nodes to compute at each position, each after those of them that it uses.
+        sinks: Nodes that combine the positions.
+        writes: The values to store, and the sinks that have a result.
+        in_memory: Whether an earlier step has stored a node. Any other is computed where needed.
+    """
+    arguments = {node: number for number, node in enumerate(writes)}
+    body = _Body(arguments, in_memory, target)
+    body.reduce([node for node in values if node.op == "reduce"])
+    for node in values:
+        place = body.value(node)
+        if arguments.get(node, len(writes)) < len(writes):
+            body.add("store", node.dtype, (place,), arguments[node])
+    for node in sinks:
+        body.sink(node)
+    loop = Loop(tuple(body.instructions), None if length is None else body.measure(length))
+    return loop, tuple(arguments)[len(writes) :]
 
 
 class _Body:
-    def __init__(self, length: Node | None, unchecked: Mapping[Node, Node]) -> None:
-        self.instructions: list[Instruction] = []
-        self.reads: dict[Node, int] = {}
-        self.places: dict[Node, int] = {}
-        self._length, self._unchecked = length, unchecked
-        self._lengths: dict[Node | None, int] = {}
+    def __init__(
+        self,
+        arguments: dict[Node, int],
+        in_memory: Callable[[Node], bool],
+        target: Target,
+        offsets: Node | None = None,
+    ) -> None:
+        """Begin a loop's body or, given the ``offsets`` of its lists, an inner loop's."""
+        self._arguments, self._in_memory, self._target = arguments, in_memory, target
+        self._offsets = offsets
+        self.instructions: dict[Instruction, int] = {}
+        self._places: dict[tuple[Node, _At], int] = {}
 
     def add(self, op: str, dtype: DType, operands: tuple[int, ...] = (), detail: Any = None) -> int:
-        self.instructions.append(Instruction(op, dtype, operands, detail))
-        return len(self.instructions) - 1
+        """Return the place of an instruction, which is added unless the body has it."""
+        instruction = Instruction(op, dtype, operands, detail)
+        return self.instructions.setdefault(instruction, len(self.instructions))
 
-    def compute(self, node: Node) -> int:
+    def measure(self, length: Node) -> Length:
+        scalar, extra = self._target.extent(length)
+        return Length(self._argument(scalar), extra)
+
+    def value(self, node: Node, at: _At = None) -> int:
+        node = unchecked(node)
+        key = node, None if node.length is None else at
+        if key not in self._places:
+            self._places[key] = self._find(*key)
+        return self._places[key]
+
+    def reduce(self, nodes: Sequence[Node]) -> None:
+        """Add an inner loop for each set of lists, shared by all that reduce those lists."""
+        by_lists: dict[tuple[Node, Node], list[Node]] = {}
+        for node in nodes:
+            values, offsets = node.args
+            by_lists.setdefault((unchecked(offsets), values.operands[-1]), []).append(node)
+        for (offsets, items), together in by_lists.items():
+            inner = _Body(self._arguments, self._in_memory, self._target, offsets)
+            reducers = tuple((node.params[0], inner.value(node.args[0])) for node in together)
+            here = self._position(None)
+            after = self.add("map", INDEX, (here, self._literal(1, INDEX)), "add")
+            bounds = (self._gather(offsets, here), self._gather(offsets, after))
+            detail = InnerLoop(tuple(inner.instructions), reducers)
+            lists = self.add("lists", INDEX, (*bounds, self._length(items)), detail)
+            for number, node in enumerate(together):
+                self._places[node, None] = self.add("reduced", node.dtype, (lists,), number)
+
+    def sink(self, node: Node) -> None:
+        if node.op == "check":
+            self.add("require", BOOL, (self.value(node.args[1]),))
+            return
+        out, first = self._argument(node), self.value(totalled(node) or node.args[0])
+        match node.op:
+            case "item":
+                self.add("total", node.dtype, (first,), out)
+            case "cumulative_sum":
+                self.add("running_sum", node.dtype, (first,), out)
+            case "nonzero":
+                self.add("emit", INDEX, (first,), Emit(out, self._argument(node.args[0])))
+            case _:
+                operands = (first, self._inside(first, node), self.value(node.args[1]))
+                self.add("bin", node.dtype, operands, Bins(out, self._target.bins_kept(node)))
+
+    def _find(self, node: Node, at: _At) -> int:
+        if not self._in_memory(node) or (at is None and is_free(node)):
+            return self._compute(node, at)
+        if at is not None:
+            return self._gather(node, at)
+        op = "scalar" if node.length is None else "load"
+        return self.add(op, node.dtype, (), self._argument(node))
+
+    def _compute(self, node: Node, at: _At) -> int:
         args, dtype = node.args, node.dtype
         match node.op:
             case "arange":
-                return self.add("position", INDEX)
+                return self._position(at)
             case "full":
-                return self._value(args[0])
-            case "check":
-                return self.add("require", BOOL, (self._value(args[1]),))
+                return self.value(args[0])
             case "take":
-                return self._gather(args[0], self._value(args[1]), self._value(args[2]))
+                return self._gather(args[0], self.value(args[1], at), self.value(args[2]))
             case "item":
-                return self._gather(args[0], self._value(args[1]), self._literal(0, dtype))
-            case "slice" if _drops_one_end(node):
-                op = "load_next" if build.scalar_value(args[1]) else "load"
-                return self.add(op, dtype, (), self._argument(args[0]))
+                return self._gather(args[0], self.value(args[1]))
             case "slice":
-                terms = (self._value(args[1]), self.add("position", INDEX))
-                index = self.add("map", INDEX, terms, "add")
-                return self._gather(args[0], index, self._literal(0, dtype))
+                return self._slice(node, at)
+            case "concat":
+                return self._concat(args, self._position(at))
+            case "expand" if at is None and unchecked(args[0]) is self._offsets:
+                return self.add("list", INDEX)
+            case "expand":
+                operands = (self._position(at), self._length(args[0].operands[-1]))
+                return self.add("segment", INDEX, operands, self._argument(args[0]))
+            case "searchsorted":
+                operands = (self.value(args[1], at), self._length(args[0].operands[-1]))
+                table = Search(self._argument(args[0]), node.params[0])
+                return self.add("search", INDEX, operands, table)
         (function,) = node.params
         known = build.scalar_value(args[-1])
         if function in _LITERAL_LAST and dtype.kind in "iu" and known is not None:
-            operands = [self._value(args[0]), self._literal(int(known), dtype)]
+            places = [self.value(args[0], at), self._literal(int(known), dtype)]
         else:
-            operands = [self._value(arg) for arg in args]
-        return self.add("map", dtype, tuple(operands), function)
+            places = [self.value(arg, at) for arg in args]
+        return self.add("map", dtype, tuple(places), function)
+
+    def _slice(self, node: Node, at: _At) -> int:
+        values, start = node.args
+        if at is None and drops_one_end(node) and self._in_memory(unchecked(values)):
+            op = "load_next" if build.scalar_value(start) else "load"
+            return self.add(op, node.dtype, (), self._argument(values))
+        index = self._position(at)
+        if start is not build.integer(0):
+            index = self.add("map", INDEX, (self.value(start), index), "add")
+        return self._gather(values, index)
+
+    def _concat(self, buffers: Sequence[Node], index: int) -> int:
+        """Look in each buffer in turn: what the later ones give is the fill of the earlier."""
+        first, *others = buffers
+        if not others:
+            return self._gather(first, index)
+        past = self.add("map", INDEX, (index, self._length(first.operands[-1])), "subtract")
+        return self._gather(first, index, self._concat(others, past))
+
+    def _gather(self, values: Node, index: int, fill: int | None = None) -> int:
+        inside = self._inside(index, values)
+        fill = self._literal(0, values.dtype) if fill is None else fill
+        if self._in_memory(unchecked(values)):
+            return self.add("gather", values.dtype, (index, inside, fill), self._argument(values))
+        return self.add("map", values.dtype, (inside, self.value(values, index), fill), "where")
+
+    def _inside(self, index: int, buffer: Node) -> int:
+        return self.add("inside", BOOL, (index, self._length(buffer.operands[-1])))
+
+    def _length(self, length: Node) -> int:
+        return self.add("length", INDEX, (), self.measure(length))
+
+    def _position(self, at: _At) -> int:
+        return self.add("position", INDEX) if at is None else at
 
     def _literal(self, value: int, dtype: DType) -> int:
         return self.add("literal", dtype, (), value)
 
-    def _gather(self, values: Node, index: int, fill: int) -> int:
-        number = self._argument(values)
-        if values.length not in self._lengths:
-            self._lengths[values.length] = self.add("length", INDEX, (), number)
-        return self.add("gather", values.dtype, (index, fill, self._lengths[values.length]), number)
-
     def _argument(self, node: Node) -> int:
-        return self.reads.setdefault(self._unchecked[node], len(self.reads))
-
-    def _value(self, node: Node) -> int:
-        node = self._unchecked[node]
-        if node not in self.places:
-            if node.length not in (None, self._length):
-                raise AssertionError(f"a loop cannot load {node}, which has another length")
-            op = "scalar" if node.length is None else "load"
-            self.places[node] = self.add(op, node.dtype, (), self._argument(node))
-        return self.places[node]
+        return self._arguments.setdefault(unchecked(node), len(self._arguments))

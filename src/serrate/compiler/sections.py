@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 from serrate.ir import build
 from serrate.ir.node import Node
+from serrate.ir.primitives.leaves import LEAVES
 from serrate.ir.program import Program, substitute
-
-_LEAVES = ("input", "parameter", "constant")
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def split(
 
     def cut(turn: int) -> Program:
         def is_earlier(node: Node) -> bool:
-            return turns[node] > turn and node.op not in _LEAVES
+            return turns[node] > turn and node.op not in LEAVES
 
         return substitute(list(wanted[turn]), is_earlier, bound)
 

@@ -80,13 +80,21 @@ class JsonFile(StoredFile):
     def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
         return int(self._details["size"] or 0)
 
-    def count_parts(self, rows_per_part: int) -> int:
+    @functools.cached_property
+    def _extrapolated(self) -> tuple[int, int]:
+        """The numbers of rows and of blocks, going by the first block. 1 if it cannot be cut."""
         if not self._format.line_delimited or compression_of(self.file):
-            return 1
+            return 1, 1
         _, first = next(blocks(self.file, START), (None, Mark(0, 1, 1)))
         size = self._details["size"] or 0
-        rows = first.row * size // first.byte
-        return max(1, min(-(-rows // rows_per_part), -(-size // first.byte)))
+        return first.row * size // first.byte, -(-size // first.byte)
+
+    def likely_rows(self) -> int:
+        return self._extrapolated[0]
+
+    def count_parts(self, rows_per_part: int) -> int:
+        rows, block_count = self._extrapolated
+        return max(1, min(-(-rows // rows_per_part), block_count))
 
     def boundaries(self) -> Sequence[int]:
         if self._format.line_delimited and not compression_of(self.file):
@@ -94,7 +102,13 @@ class JsonFile(StoredFile):
         return [0, self.rows]
 
     def read(
-        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        in_bulk: bool,
     ) -> Iterator[tuple[int, Buffers]]:
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
         closed = _whole_records(self._format.type, set(keys)) if self._format.is_whole else ()

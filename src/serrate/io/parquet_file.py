@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -105,7 +106,13 @@ class ParquetFile(StoredFile):
         return sorted(set(self._starts))
 
     def read(
-        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        in_bulk: bool,
     ) -> Iterator[tuple[int, Buffers]]:
         witnesses = self._witnesses()
         if witnesses:
@@ -114,8 +121,11 @@ class ParquetFile(StoredFile):
         numbers = self._column_numbers(type)
         columns = sorted(numbers[path] for path in leaves)
         groups = self._groups_between(start, stop)
-        runs = self._runs(leaves, columns, groups)
-        decoder = None if witnesses else self._decoder({numbers[p]: p for p in leaves}, keys)
+        runs = self._runs(leaves, columns, groups, in_bulk)
+        # Decoding pages here is faster, but takes the GIL for each page. pyarrow does not.
+        decoder = (
+            None if witnesses or in_bulk else self._decoder({numbers[p]: p for p in leaves}, keys)
+        )
         if decoder and decoder.suits([self._groups[k] for k in groups]):
             for run, rows in runs:
                 with self._near(columns, run) as is_near:
@@ -176,7 +186,7 @@ class ParquetFile(StoredFile):
         return [k for k in groups if self._groups[k].num_rows]
 
     def _runs(
-        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int]
+        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int], in_bulk: bool
     ) -> Iterator[tuple[list[int], int]]:
         """Yield row groups to read together, and how many of their rows to read at a time."""
         tops = {""} if self._is_bare else {path[0] for path in leaves}
@@ -186,6 +196,7 @@ class ParquetFile(StoredFile):
             for top in tops
             for leaf in leaf_types(self._fields[top].type)
         )
+        most = functools.partial(chunk_rows, columns=len(columns), in_bulk=in_bulk)
         run: list[int] = []
         rows = size = 0
         for k in groups:
@@ -193,13 +204,13 @@ class ParquetFile(StoredFile):
             chunks = [group.column(column) for column in columns]
             own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
             joined = rows + group.num_rows
-            if run and not (can_join and joined <= chunk_rows(joined, size + own, len(columns))):
-                yield run, _even(rows, chunk_rows(rows, size, len(columns)))
+            if run and not (can_join and joined <= most(joined, size + own)):
+                yield run, _even(rows, most(rows, size))
                 run, rows, size = [], 0, 0
             run.append(k)
             rows, size = rows + group.num_rows, size + own
         if run:
-            yield run, _even(rows, chunk_rows(rows, size, len(columns)))
+            yield run, _even(rows, most(rows, size))
 
     def _as_rows(self, batch: pa.RecordBatch, witnesses: Sequence[str]) -> pa.Array:
         if self._is_bare:

@@ -10,7 +10,7 @@ import numpy as np
 
 from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Items
-from serrate.partitions.source import Chunk, Reader
+from serrate.partitions.source import Bulk, Chunk, Reader
 
 ENTRY = BufferKey(("@entry",), "data")
 NAME_LENGTHS = BufferKey(("@file",), "counts")
@@ -25,8 +25,8 @@ class WithProvenance:
     reader: Reader
     keys: Sequence[BufferKey]
 
-    def __call__(self, partition: Any) -> Iterator[Chunk]:
-        for chunk in self.reader(partition):
+    def __call__(self, partition: Any, bulk: Bulk) -> Iterator[Chunk]:
+        for chunk in self.reader(partition, bulk):
             name = np.frombuffer(str(chunk.file).encode(errors="surrogateescape"), np.uint8)
             buffers = dict(chunk.buffers)
             if ENTRY in self.keys:

@@ -84,7 +84,13 @@ class NTuple(StoredFile):
         return [0, *accumulate(sizes)]
 
     def read(
-        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        in_bulk: bool,
     ) -> Iterator[tuple[int, Buffers]]:
         fields = _among([self._field(path) for path in leaves])
         form, _ = self._ntuple.to_akform(filter_field=fields)

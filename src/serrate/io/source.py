@@ -23,13 +23,14 @@ from serrate.io.values import repeated
 from serrate.io.view import Origins
 from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.types import Type
-from serrate.partitions.source import Chunk, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Reader, Source
 
 Open: TypeAlias = Callable[[File], StoredFile]
 
-ROWS_PER_PARTITION = 250_000
-MANY_FILES = 100
-"""With this many files there are tasks enough, and by default none is split."""
+LEAST_ROWS, MOST_ROWS = 250_000, 2_000_000
+"""The range of a default partition. Larger ones spare the scheduler, and give a GPU long tiles."""
+ENOUGH_PARTITIONS = 100
+"""Default partitions grow so that a job has about this many. With as many files, none is cut."""
 
 
 class Part(NamedTuple):
@@ -64,12 +65,12 @@ class Survey(NamedTuple):
     version: object
 
     @classmethod
-    def of(cls, open: Open, file: File, rows_per_part: int | None) -> Survey:
-        """Open a file, and look."""
+    def of(cls, open: Open, file: File, rows_per_partition: int | None, files: int) -> Survey:
+        """Open the first of so many files, and look."""
         with closing(open(file)) as stored, reading(file.name):
             type = stored.row_type()
             leaves = stored.leaves(type)
-            parts = 1 if rows_per_part is None else stored.count_parts(rows_per_part)
+            parts = _count_parts(stored, rows_per_partition, files)
             version = None if file.is_local else file.system.info(file.path)
             return cls(type, leaves, dict(stored.refused), parts, stored.file.tree, version)
 
@@ -93,7 +94,7 @@ class FileSource(Source):
         survey: Survey | None = None,
     ) -> None:
         patterns = _patterns(columns)
-        first = survey or Survey.of(open, files[0], partition_rows(rows_per_partition, len(files)))
+        first = survey or Survey.of(open, files[0], partition_rows(rows_per_partition), len(files))
         stored_type, self._leaves, self._parts = first.type, first.leaves, first.parts
         if files[0].tree != first.tree:
             files = [dataclasses.replace(f, tree=f.tree or first.tree) for f in files]
@@ -182,7 +183,7 @@ class FileReader:
     preferred: frozenset[Path]
     defaults: tuple[Default, ...] = ()
 
-    def __call__(self, part: Part) -> Iterator[Chunk]:
+    def __call__(self, part: Part, bulk: Bulk) -> Iterator[Chunk]:
         name = part.file.name
         with closing(self.open(part.file)) as stored:
             with reading(name):
@@ -192,7 +193,7 @@ class FileReader:
                 absent, found = self._survey(stored)
             origins = self._origins_without(absent, found)
             border = Border(stored, found, self.expected, _stored_keys(origins))
-            for rows, buffers in self._stream(stored, border, start, stop):
+            for rows, buffers in self._stream(stored, border, start, stop, bulk(stop - start)):
                 buffers = self._arranged(origins, border.admit(rows, buffers), name, start)
                 for default in absent:
                     one = {key: x for key, x in default.buffers.items() if key in self.origins}
@@ -238,12 +239,12 @@ class FileReader:
         return origins
 
     def _stream(
-        self, stored: StoredFile, border: Border, start: int, stop: int
+        self, stored: StoredFile, border: Border, start: int, stop: int, in_bulk: bool
     ) -> Iterator[tuple[int, Buffers]]:
         with reading(stored.file.name):
             leaves = leaves_to_read(border.keys, stored.leaves(border.found), self.preferred)
             if leaves:
-                yield from stored.read(border.found, border.keys, leaves, start, stop)
+                yield from stored.read(border.found, border.keys, leaves, start, stop, in_bulk)
             else:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}
@@ -282,10 +283,20 @@ def _patterns(columns: str | Sequence[str] | None) -> list[str] | None:
     return patterns
 
 
-def partition_rows(rows_per_partition: int | None, files: int) -> int | None:
-    """Return the rows to aim for in a part, or None if files are not to be cut."""
+def _count_parts(first: StoredFile, rows_per_partition: int | None, files: int) -> int:
+    """Return how many parts to cut each of some files into, taking all to be like the first."""
+    if rows_per_partition is not None:
+        return first.count_parts(rows_per_partition)
+    if files >= ENOUGH_PARTITIONS:
+        return 1
+    even_share = first.likely_rows() * files // ENOUGH_PARTITIONS
+    return first.count_parts(min(max(even_share, LEAST_ROWS), MOST_ROWS))
+
+
+def partition_rows(rows_per_partition: int | None) -> int | None:
+    """Return a reader's ``rows_per_partition``, or refuse it."""
     if rows_per_partition is None:
-        return ROWS_PER_PARTITION if files < MANY_FILES else None
+        return None
     is_integer = isinstance(rows_per_partition, Integral) and rows_per_partition is not True
     if not is_integer or rows_per_partition < 1:
         raise ValueError(

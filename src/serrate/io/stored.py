@@ -16,6 +16,7 @@ Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
 
 CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
+BULK_BYTES, BULK_ROWS = 64 << 20, 1 << 20
 
 
 class StoredLeaf(NamedTuple):
@@ -51,6 +52,10 @@ class StoredFile(abc.ABC):
         """Return what the file says about each of its columns, if its format has a place to."""
         return {}
 
+    def likely_rows(self) -> int:
+        """Return about how many rows there are, without reading them to find out."""
+        return self.rows
+
     def count_parts(self, rows_per_part: int) -> int:
         """Return how many parts to cut the file into."""
         if self.rows <= rows_per_part:
@@ -77,19 +82,28 @@ class StoredFile(abc.ABC):
 
     @abc.abstractmethod
     def read(
-        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        in_bulk: bool,
     ) -> Iterator[tuple[int, Buffers]]:
         """Yield the row count and the buffers of each chunk between two boundaries.
 
-        ``leaves`` are those to read: every key lies at or above one of them.
+        ``leaves`` are those to read: every key lies at or above one of them. ``in_bulk`` is
+        the answer of a `serrate.partitions.source.Bulk`.
         """
 
     def close(self) -> None:  # noqa: B027
         """Release the file."""
 
 
-def chunk_rows(rows: int, size: int, columns: int) -> int:
+def chunk_rows(rows: int, size: int, columns: int, in_bulk: bool) -> int:
     """Return how many rows to read at a time, if so many rows take so many bytes in memory."""
+    if in_bulk:
+        return max(1, min(BULK_ROWS, BULK_BYTES * rows // max(size, 1)))
     # Small chunks reuse warm memory, but each column of each costs some Python.
     budget = CHUNK_BYTES * min(1 + columns // 16, 16)
     return max(1, min(CHUNK_ROWS, budget * rows // max(size, 1)))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from serrate.backends.cpu.executable import TARGET
 from serrate.backends.cuda.support import needs_host as cupy_needs_host
 from serrate.backends.jax.support import needs_host as jax_needs_host
 from serrate.compiler.describe import describe, describe_host_work
@@ -54,7 +55,7 @@ def _stage(stage: Stage, source: Source) -> Iterator[str]:
     yield from _calls(stage.program)
     yield from describe_host_work(stage.program, "JAX", jax_needs_host)
     yield from describe_host_work(stage.program, "CuPy", cupy_needs_host)
-    yield from describe(Program(stage.program.outputs, stage.rows))
+    yield from describe(Program(stage.program.outputs, stage.rows), TARGET)
 
 
 def _calls(program: Program) -> Iterator[str]:

@@ -17,7 +17,7 @@ from serrate.layouts.types import Type
 from serrate.partitions.memory import read_chunk
 from serrate.partitions.settings import Settings
 from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Chunk, Feed, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Feed, Reader, Source
 
 Load: TypeAlias = Callable[[Any], Layout]
 """Returns a partition's rows as a validated NumPy layout of its source's type."""
@@ -63,7 +63,9 @@ class DelayedSource(Source):
         return "the results of dask tasks"
 
 
-def _read(load: Load, keys: Sequence[BufferKey], item: Shipment[Any]) -> Iterator[Chunk]:
+def _read(
+    load: Load, keys: Sequence[BufferKey], item: Shipment[Any], bulk: Bulk
+) -> Iterator[Chunk]:
     return read_chunk(_chunk(load, keys, *item.open()))
 
 

@@ -19,7 +19,7 @@ from serrate.partitions.report import Report
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Delivery, Shards
 from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Chunk, Feed, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.partitions.supervisor import Supervisor
 from serrate.partitions.task import run_partition
 from serrate.partitions.worker import memory_limit
@@ -39,6 +39,7 @@ class _Work(NamedTuple):
     reader: Shipment[Reader]
     settings: Settings
     number: int
+    partitions: int
     supervisor: Shipment[Supervisor] | None = None
 
 
@@ -154,7 +155,9 @@ def bind(
         if isinstance(step, Finish):
             return _BoundStep(ship(step), wanted, own)
         source, keys = sources[step.slot], list(step.inputs)
-        work = _Work(ship(step), Shipment(source.reader(keys)), settings, number)
+        work = _Work(
+            ship(step), Shipment(source.reader(keys)), settings, number, source.npartitions
+        )
         if supervisors and step in supervisors:
             work = work._replace(supervisor=Shipment(supervisors[step]))
         lenders = [bound(lender, number) for lender in step.lenders]
@@ -232,8 +235,10 @@ def _run(index: int, *passes: Any) -> Partial:
         for key, number in stage.borrows.items():
             own[key] = lent[number]
 
-        def run_on(read: Callable[[], Iterator[Chunk]]) -> Partial:
-            return run_partition(stage, read, own, work.settings, work.number, index)
+        def run_on(read: Callable[[Bulk], Iterator[Chunk]]) -> Partial:
+            return run_partition(
+                stage, read, own, work.settings, work.number, index, work.partitions
+            )
 
         if work.supervisor is None:
             return run_on(read)

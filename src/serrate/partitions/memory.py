@@ -10,7 +10,7 @@ import numpy as np
 
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
-from serrate.partitions.source import Chunk, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Reader, Source
 from serrate.partitions.tiles import Cutter, Nesting
 
 
@@ -49,7 +49,7 @@ class MemorySource(Source):
         return f"{self._whole.rows:,} rows in memory"
 
 
-def read_chunk(chunk: Chunk) -> Iterator[Chunk]:
+def read_chunk(chunk: Chunk, bulk: Bulk | None = None) -> Iterator[Chunk]:
     """Read a partition that is one chunk, leaving out masks with nothing missing."""
     if chunk.rows:
         needed = {

@@ -18,7 +18,7 @@ from serrate.partitions.layer import layer_name, shard_graph
 from serrate.partitions.memory import read_chunk
 from serrate.partitions.settings import Settings
 from serrate.partitions.shards import Shards
-from serrate.partitions.source import Chunk, Feed, Reader, Source
+from serrate.partitions.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.partitions.tiles import Cutter, Nesting
 
 
@@ -71,7 +71,7 @@ def _cut(shares: Sequence[Share], *chunks: Chunk) -> list[Chunk]:
     return pieces
 
 
-def _read(chunks: Sequence[Chunk]) -> Iterator[Chunk]:
+def _read(chunks: Sequence[Chunk], bulk: Bulk) -> Iterator[Chunk]:
     for chunk in chunks:
         yield from read_chunk(chunk)
 

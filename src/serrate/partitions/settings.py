@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import dataclass
 
 import dask
 from dask.utils import parse_bytes
+
+from serrate.backends.base import DeviceBackend
+from serrate.backends.registry import backend_named
 
 _COMPILE_MODES = ("auto", "always", "never")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """How to run a plan. Where a field is None, each worker decides."""
+    """How to run a plan. Where a field is None, each worker decides.
+
+    Attributes:
+        device: The GPU that was current in the caller's thread, if not the first.
+    """
 
     backend: str | None = None
     compile: str = "auto"
     memory_limit: int | None = None
     report: bool = False
+    device: int | None = None
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:
@@ -32,7 +41,13 @@ class Settings:
             raise ValueError(
                 f'serrate.compile cannot be {mode!r}\nSet it to "auto", "always" or "never".'
             )
-        return cls(backend, mode, configured_memory_limit(), report)
+        return cls(backend, mode, configured_memory_limit(), report, _chosen_device())
+
+
+def _chosen_device() -> int | None:
+    # Until the user has imported CuPy, they cannot have chosen one.
+    gpu = backend_named("cupy") if "cupy" in sys.modules else None
+    return gpu.chosen_device() if isinstance(gpu, DeviceBackend) else None
 
 
 def configured_memory_limit() -> int | None:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import abc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from numpy.typing import NDArray
 
+from serrate.backends.lookup import backend_of
 from serrate.backends.tracer import TYPETRACER
 from serrate.ir import build
 from serrate.ir.functions import DType
@@ -28,7 +29,7 @@ ROWS = BufferKey((), "rows")
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive rows of a partition, in host memory.
+    """Consecutive rows of a partition.
 
     Attributes:
         buffers: A contiguous, native-endian buffer for each key asked for, already validated: no
@@ -37,6 +38,8 @@ class Chunk:
         file: What an error calls the place that the rows come from, if they have one.
         first_row: The position there of the first row.
         rows_after: How many more of the partition's rows are known to follow.
+        device: The number of a GPU, if the reader has put any of the buffers there. They must be
+            complete, since other streams will read them.
     """
 
     rows: int
@@ -44,11 +47,37 @@ class Chunk:
     file: str | None = None
     first_row: int = 0
     rows_after: int = 0
+    device: int | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the buffers."""
+        return sum(int(buffer.nbytes) for buffer in self.buffers.values())
+
+    def on_host(self) -> Chunk:
+        """Return the same rows in NumPy."""
+        if self.device is None:
+            return self
+        return replace(self, buffers={k: on_host(x) for k, x in self.buffers.items()}, device=None)
 
 
-sizeof.register(Chunk, lambda chunk: sum(buffer.nbytes for buffer in chunk.buffers.values()))
+def on_host(buffer: Any) -> NDArray[Any]:
+    """Return one of a chunk's buffers in NumPy."""
+    owner = backend_of(buffer)
+    assert owner is not None
+    return owner.to_host(buffer)
 
-Reader: TypeAlias = Callable[[Any], Iterator[Chunk]]
+
+sizeof.register(Chunk, lambda chunk: chunk.nbytes)
+
+Bulk: TypeAlias = Callable[[int], bool]
+"""Tells, given a partition's number of rows, whether those are bound for a GPU.
+
+A CPU wants chunks that stay in its cache. For a GPU, many threads read at once, so what counts is
+that they spend little time in Python: chunks should be large, and decoded outside the GIL.
+"""
+
+Reader: TypeAlias = Callable[[Any, Bulk], Iterator[Chunk]]
 """Streams through one partition, given its description. It yields nothing for an empty one."""
 
 

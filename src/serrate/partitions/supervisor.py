@@ -7,9 +7,9 @@ from typing import Any, Protocol, TypeAlias
 
 from serrate.partitions.partial import Partial
 from serrate.partitions.plan import Stage
-from serrate.partitions.source import Chunk
+from serrate.partitions.source import Bulk, Chunk
 
-Run: TypeAlias = Callable[[Callable[[], Iterator[Chunk]]], Partial]
+Run: TypeAlias = Callable[[Callable[[Bulk], Iterator[Chunk]]], Partial]
 """Runs a stage on the chunks that a function yields."""
 
 

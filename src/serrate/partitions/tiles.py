@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.pieces import Pieces
 from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
-from serrate.partitions.source import ROWS, Chunk
+from serrate.partitions.source import ROWS, Chunk, on_host
 
 
 class _Lists(NamedTuple):
@@ -46,7 +50,12 @@ class _Offsets:
     """Where lists start, summed from the last answer: a sum is far faster than a running sum."""
 
     def __init__(self, counts: NDArray[Any]) -> None:
-        self._counts, self._list, self._item = counts, 0, 0
+        self._given, self._list, self._item = counts, 0, 0
+
+    @functools.cached_property
+    def _counts(self) -> NDArray[Any]:
+        # Counts that are on a GPU are fetched only if their chunk has to be cut.
+        return on_host(self._given)
 
     def items_of(self, lists: slice) -> slice:
         return slice(self._move_to(lists.start), self._move_to(lists.stop))
@@ -94,16 +103,39 @@ class Cutter:
         return {**others, **self.buffers(start, stop), ROWS: INDEX.type(stop - start)}
 
 
+class Gatherer:
+    """Gives any run of the rows of consecutive chunks, as `Pieces` where it crosses a border."""
+
+    def __init__(self, nesting: Nesting, chunks: Sequence[Chunk]) -> None:
+        self._cutters = [Cutter(nesting, chunk) for chunk in chunks]
+        self._edges = [0, *itertools.accumulate(chunk.rows for chunk in chunks)]
+
+    def bindings(self, start: int, stop: int, others: Mapping[Any, Any]) -> dict[Hashable, Any]:
+        """Return the inputs of a tile, together with some other values."""
+        if len(self._cutters) == 1:
+            return self._cutters[0].bindings(start, stop, others)
+        parts = [
+            cutter.buffers(max(start, low) - low, min(stop, high) - low)
+            for cutter, (low, high) in zip(
+                self._cutters, itertools.pairwise(self._edges), strict=True
+            )
+            if start < high and low < stop
+        ]
+        buffers = {key: Pieces([part[key] for part in parts]) for key in parts[0]}
+        return {**others, **buffers, ROWS: INDEX.type(stop - start)}
+
+
 def with_masks(nesting: Nesting, chunk: Chunk, masks: Iterable[BufferKey]) -> Chunk:
     """Return a chunk that spells out some ``valid`` masks, even if nothing in them is missing."""
     absent = [key for key in masks if key not in chunk.buffers]
     if not absent:
         return chunk
+    chunk = chunk.on_host()
     lengths = [chunk.rows]
     for parent, size, counts in nesting.lists:
         lengths.append(int(chunk.buffers[counts].sum()) if size is None else lengths[parent] * size)
     filled = {key: np.ones(lengths[nesting.depths[key]], BOOL) for key in absent}
-    return Chunk(chunk.rows, {**chunk.buffers, **filled}, chunk.file, chunk.first_row)
+    return replace(chunk, buffers={**chunk.buffers, **filled})
 
 
 def join(nesting: Nesting, chunks: Sequence[Chunk]) -> Chunk:

@@ -13,6 +13,7 @@ from serrate.backends.cpu.arena import Arena
 from serrate.backends.cpu.llvm import frame
 from serrate.backends.cpu.llvm.frame import Status
 from serrate.backends.driver import Engine, require_length
+from serrate.compiler.uses import unchecked
 from serrate.ir.failure import CheckFailedError
 from serrate.ir.node import Node
 
@@ -45,7 +46,7 @@ class NativeEngine(Engine):
         self._small_totals = self._pack_small_totals()
 
         # A long program needs longer tiles, to repay what each step costs to start.
-        wanted = max(_TILE_BYTES, _TILE_BYTES_A_STEP * len(code.subjects))
+        wanted = max(_TILE_BYTES, _TILE_BYTES_A_STEP * code.size)
         self._tile_bytes = min(wanted, memory_limit // 4)
         self._rows = _FIRST_ROWS
 
@@ -85,7 +86,7 @@ class NativeEngine(Engine):
             if status == Status.ARENA_FULL:
                 self._arena.grow(node.source)
                 continue
-            length = self._read(code.lengths[node])
+            length = self._read(unchecked(node.operands[-1]))
             if node.op == "accumulate":
                 self._total(node, length)
             else:

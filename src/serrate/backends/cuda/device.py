@@ -1,45 +1,34 @@
-"""Every call that Serrate makes to CuPy's memory, compiler and streams."""
+"""Serrate's calls to CuPy's devices, streams and memory."""
 
 from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.backends.cuda.kernels.kernel import BLOCK, OPTIONS, Kernel, module
+from serrate.backends.host_memory import pooled
 from serrate.backends.nplike import Buffer, Value
-from serrate.ir.functions import DType
+from serrate.backends.pieces import Pieces
 
-_MAX_BLOCKS = 4096
-"""Enough to fill any GPU. Kernels stride over the rest."""
+ALIGNMENT = 256
+MOST_PINNED = 256 << 20
+"""The largest copy that goes through pinned memory, which CuPy never gives back to the system."""
 
-_functions: dict[str, Any] = {}
-_compiling = threading.Lock()
-
-
-class Activity(threading.local):
-    """What one thread has asked of its device so far.
-
-    Attributes:
-        launches: Kernels, and copies and fills within the device.
-        synchronisations: Copies to the host, each of which waits for the stream.
-    """
-
-    launches = 0
-    synchronisations = 0
+_DRIVER_OUT_OF_MEMORY = 2
 
 
-activity = Activity()
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.streams: dict[int, Any] = {}
+        # Pinned memory that a copy may still be reading, by the stream that the copy is on.
+        self.in_flight: dict[int, list[Any]] = {}
 
 
-class Slot(NamedTuple):
-    """A scalar in device memory, at the start of a buffer of one word."""
-
-    word: Buffer
+_thread = _Thread()
 
 
 @functools.cache
@@ -57,96 +46,125 @@ def library() -> Any:
     return cupy
 
 
-def name() -> str:
-    """Return the name and the number of this thread's device."""
-    return _name(library().cuda.runtime.getDevice())
+def current() -> int:
+    """Return the number of this thread's device."""
+    return int(library().cuda.runtime.getDevice())
 
 
 @functools.cache
-def _name(number: int) -> str:
-    return f"{library().cuda.runtime.getDeviceProperties(number)['name'].decode()} (cuda:{number})"
+def properties(number: int) -> dict[str, Any]:
+    """Return CUDA's description of a device."""
+    return dict(library().cuda.runtime.getDeviceProperties(number))
 
 
-class _Streams(threading.local):
-    def __init__(self) -> None:
-        self.by_device: dict[int, Any] = {}
-
-
-_streams = _Streams()
+def memory() -> int:
+    """Return the bytes that CuPy may take on this thread's device, in all."""
+    limit = library().get_default_memory_pool().get_limit()
+    return int(limit or properties(current())["totalGlobalMem"])
 
 
 def own_stream() -> Any:
     """Return this thread's stream, as a context manager. It lasts, as CuPy pools memory by it."""
-    cuda = library().cuda
-    number = cuda.runtime.getDevice()
-    if number not in _streams.by_device:
-        _streams.by_device[number] = cuda.Stream(non_blocking=True)
-    return _streams.by_device[number]
+    if (number := current()) not in _thread.streams:
+        _thread.streams[number] = library().cuda.Stream(non_blocking=True)
+    return _thread.streams[number]
 
 
-def empty(length: int, dtype: DType) -> Buffer:
+def wait() -> None:
+    """Return once the current stream has done all its work."""
+    stream = library().cuda.get_current_stream()
+    stream.synchronize()
+    _thread.in_flight.pop(stream.ptr, None)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Return whether an error is a refusal of memory: CuPy's, RMM's, or the driver's own."""
+    if isinstance(error, library().cuda.driver.CUDADriverError):
+        return bool(error.status == _DRIVER_OUT_OF_MEMORY)
+    return isinstance(error, MemoryError)
+
+
+def is_on_device(value: object) -> bool:
+    """Return whether a value is a CuPy array."""
+    return isinstance(value, library().ndarray)
+
+
+def empty(length: int, dtype: Any) -> Buffer:
     """Return a buffer that holds anything at all."""
     return library().empty(int(length), dtype)
 
 
-def zeros(length: int, dtype: DType) -> Buffer:
-    """Return a buffer of zeros."""
-    activity.launches += 1
-    return library().zeros(int(length), dtype)
+def clear(buffer: Buffer, start: int, size: int) -> None:
+    """Queue the zeroing of some of a buffer's bytes."""
+    (buffer.data + start).memset_async(0, size)
 
 
-def copy(buffer: Buffer) -> Buffer:
-    """Return a copy of a buffer."""
-    activity.launches += 1
-    return buffer.copy()
+def aligned(size: int) -> int:
+    """Return a number of bytes, rounded up so that what follows them is aligned."""
+    return -(-size // ALIGNMENT) * ALIGNMENT
 
 
-def upload(array: NDArray[Any]) -> Buffer:
-    """Return a host array as a buffer. CuPy stages it in pinned memory, and does not wait."""
-    return library().asarray(np.ascontiguousarray(array))
+def here(buffer: Buffer) -> Buffer:
+    """Return a contiguous CuPy array on this thread's device, copying it if it is on another."""
+    if buffer.device.id == current():
+        return buffer
+    # Streams of different devices know nothing of each other.
+    buffer.device.synchronize()
+    copy = empty(buffer.size, buffer.dtype)
+    copy.data.copy_from_device_async(buffer.data, buffer.nbytes)
+    wait()
+    return copy
 
 
-def download(buffer: Buffer) -> NDArray[Any]:
-    """Return a buffer on the host, once the current stream has made it."""
-    activity.synchronisations += 1
-    array: NDArray[Any] = buffer.get()
-    return array
+def upload(buffers: Sequence[NDArray[Any] | Pieces]) -> list[Buffer]:
+    """Queue one copy that takes some host buffers to the device. Call `wait` before long."""
+    starts = _starts(len(buffer) * buffer.dtype.itemsize for buffer in buffers)
+    block = empty(starts[-1], np.uint8)
+    staging = _pinned(starts[-1])
+    for buffer, at in zip(buffers, starts, strict=False):
+        for part in buffer.parts if isinstance(buffer, Pieces) else [buffer]:
+            if staging is not None:
+                staging[at : at + part.nbytes].view(part.dtype)[:] = part
+            elif part.size:
+                block[at : at + part.nbytes].view(part.dtype).set(np.ascontiguousarray(part))
+            at += part.nbytes
+    if staging is not None:
+        block.data.copy_from_host_async(staging.ctypes.data, staging.size)
+        stream = library().cuda.get_current_stream()
+        _thread.in_flight.setdefault(stream.ptr, []).append(staging)
+    cupy = library()
+    pairs = zip(buffers, starts, strict=False)
+    return [cupy.ndarray(len(each), each.dtype, block.data + at) for each, at in pairs]
 
 
-def load(kernels: Iterable[Kernel]) -> None:
-    """Compile, as one module, those of some kernels that are new. CuPy caches it on disk."""
-    with _compiling:
-        new = sorted({kernel for kernel in kernels if kernel.name not in _functions})
-        if new:
-            compiled = library().RawModule(code=module(new), options=OPTIONS)
-            compiled.compile()
-            _functions.update({kernel.name: compiled.get_function(kernel.name) for kernel in new})
+def download(buffers: Sequence[Buffer]) -> list[NDArray[Any]]:
+    """Return some buffers of this thread's device on the host, after one wait for them all."""
+    starts = _starts(buffer.nbytes for buffer in buffers)
+    if (staging := _pinned(starts[-1])) is None:
+        return [x.get(out=pooled(x.size, x.dtype)) if x.size else x.get() for x in buffers]
+    for buffer, at in zip(buffers, starts, strict=False):
+        buffer.data.copy_to_host_async(staging.ctypes.data + at, buffer.nbytes)
+    wait()
+    pairs = zip(buffers, starts, strict=False)
+    return [staging[at : at + each.nbytes].view(each.dtype).copy() for each, at in pairs]
 
 
-def blocks_for(threads: int) -> int:
-    """Return the number of blocks in a launch."""
-    return min(-(-int(threads) // BLOCK), _MAX_BLOCKS)
+def to_host(value: Value) -> Any:
+    """Return a CuPy array, or `Pieces`, as a NumPy array, and anything else as it is."""
+    if isinstance(value, Pieces):
+        return value.joined()
+    return value.get() if is_on_device(value) else value
 
 
-def launch(kernel: Kernel, threads: int, *arguments: Value) -> None:
-    """Queue a kernel on the current stream.
-
-    An argument is a contiguous buffer, a `Slot`, a NumPy scalar, an int, or None for no buffer.
-    """
-    if threads <= 0:
-        return
-    if kernel.name not in _functions:
-        load([kernel])
-    words = tuple([word for argument in arguments for word in _words(argument)])
-    _functions[kernel.name]((blocks_for(threads),), (BLOCK,), words)
-    activity.launches += 1
+def _starts(sizes: Iterable[int]) -> list[int]:
+    """Return where each of some buffers goes in one block, and then the block's size."""
+    starts = [0]
+    for size in sizes:
+        starts.append(starts[-1] + aligned(size))
+    return starts
 
 
-def _words(argument: Value) -> tuple[Any, np.int64]:
-    if isinstance(argument, Slot):
-        return argument.word, np.int64(1)
-    if isinstance(argument, np.generic):
-        return None, np.int64(int.from_bytes(argument.tobytes(), "little", signed=True))
-    if argument is None or isinstance(argument, int):
-        return None, np.int64(argument or 0)
-    return argument, np.int64(argument.size)
+def _pinned(size: int) -> NDArray[np.uint8] | None:
+    if not 0 < size <= MOST_PINNED:
+        return None
+    return np.frombuffer(library().cuda.alloc_pinned_memory(size), np.uint8, size)

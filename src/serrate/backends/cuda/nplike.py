@@ -1,40 +1,46 @@
-"""The primitives on a GPU. CuPy holds the memory; the kernels are those that programs run."""
+"""The primitives on a GPU, for eager arrays. Each call runs as a program of one node."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.backends.cuda import device, primitives
-from serrate.backends.cuda.kernels.loops import render_loop
-from serrate.backends.cuda.support import has_map, has_primitive
+from serrate.backends.cuda import device
+from serrate.backends.cuda.device import to_host
+from serrate.backends.cuda.engine import DeviceEngine
+from serrate.backends.cuda.executable import DeviceCode
+from serrate.backends.cuda.launches import TARGET
+from serrate.backends.cuda.resident import making_room
+from serrate.backends.cuda.rewrites import PAGE
+from serrate.backends.interpreter import evaluate_node
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar, Value
 from serrate.compiler.inlining import NATIVE_DTYPES
-from serrate.compiler.loop import Instruction, Loop
-from serrate.ir.failure import Failure
-from serrate.ir.functions import INDEX, DType, reduced_dtype, sum_dtype
+from serrate.compiler.sections import Result, Section
+from serrate.ir import build
+from serrate.ir.failure import Failure, TooLargeError
+from serrate.ir.functions import INDEX, DType
+from serrate.ir.node import Node, intern
 from serrate.ir.opaque import Opaque
-from serrate.ir.primitive import PRIMITIVES
+from serrate.ir.primitive import PRIMITIVES, Params
+from serrate.ir.program import Program
 
 _HELD = NATIVE_DTYPES | {np.dtype(code) for code in "eFD"}
 
 
-def _or_on_host(method: Callable[..., Buffer]) -> Callable[..., Buffer]:
-    """Leave a primitive to NumPy when its buffers have a dtype that kernels lack."""
+class _Operand(NamedTuple):
+    """What a program knows of an argument.
 
-    @functools.wraps(method)
-    def primitive(self: Cupy, *arguments: Any, **options: Any) -> Buffer:
-        dtypes = [x.dtype for x in arguments if _is_buffer(x)]
-        if has_primitive(method.__name__, dtypes):
-            return method(self, *arguments, **options)
-        return self.constant(getattr(NUMPY, method.__name__)(*map(to_host, arguments), **options))
+    Attributes:
+        like: For a buffer, the position of the first argument that is as long.
+    """
 
-    return primitive
+    dtype: DType
+    like: int | None
 
 
 class Cupy(NumpyLike):
@@ -54,83 +60,33 @@ class Cupy(NumpyLike):
     def known(self, count: Scalar) -> int | None:
         return int(count)
 
-    def primitive(self, name: str, *args: Value, params: Any = (), length: Any = None) -> Value:
-        return PRIMITIVES[name].evaluate(self, args, params, length)
-
     def constant(self, table: NDArray[Any]) -> Buffer:
-        return device.upload(table) if table.dtype in _HELD else NUMPY.constant(table)
-
-    def arange(self, length: Scalar) -> Buffer:
-        return _run([Instruction("position", INDEX)], [], length)
-
-    def full(self, length: Scalar, value: Scalar) -> Buffer:
-        value = np.asarray(value)[()]
-        if value.dtype not in NATIVE_DTYPES:
-            return self.constant(NUMPY.full(length, value))
-        return _run(_reads([value]), [value], length)
+        table = NUMPY.constant(table)
+        return (
+            making_room(lambda: device.library().asarray(table)) if table.dtype in _HELD else table
+        )
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
-        buffer = next(filter(_is_buffer, operands), None)
-        if buffer is None:
+        if not any(map(_is_buffer, operands)):
             return NUMPY.apply(function, operands, dtype)
-        if not has_map(function, [operand.dtype for operand in operands], dtype):
-            return self.constant(NUMPY.apply(function, [*map(to_host, operands)], dtype))
-        applied = Instruction("map", dtype, tuple(range(len(operands))), function)
-        return _run([*_reads(operands), applied], operands, len(buffer))
+        return self._run("map", operands, (function,), dtype)
 
-    @_or_on_host
-    def take(self, values: Buffer, index: Buffer, fill: Scalar | None = None) -> Buffer:
-        operands = [index, values.dtype.type(0 if fill is None else fill)]
-        length = Instruction("length", INDEX, (), 2)
-        gather = Instruction("gather", values.dtype, (0, 1, 2), 2)
-        return _run([*_reads(operands), length, gather], [*operands, values], len(index))
+    def primitive(self, name: str, *args: Value, params: Params = (), length: Any = None) -> Value:
+        # A few sizes get programs of their own, in which the compiler can make use of them.
+        if name == "bincount" and length <= TARGET.private_bins:
+            return self._run(name, args, params, fixed=int(length))
+        if name == "reduce" and len(args[0]) > PAGE * len(args[1]):
+            return self._run(name, args, params, fixed=len(args[1]) - 1)
+        return self._run(name, args, params, length=length)
 
     def slice(self, values: Buffer, start: Scalar, length: Scalar) -> Buffer:
         start, length = int(start), int(length)
         if 0 <= start <= len(values) - length:
             return values[start : start + length]
-        return self.take(values, self.add(self.arange(length), start))
-
-    def concat(self, buffers: Sequence[Buffer]) -> Buffer:
-        if buffers[0].dtype not in NATIVE_DTYPES:
-            return self.constant(NUMPY.concat([*map(to_host, buffers)]))
-        return _filled(primitives.concat, sum(map(len, buffers)), buffers[0].dtype, *buffers)
-
-    @_or_on_host
-    def scatter(self, base: Buffer, index: Buffer, values: Buffer) -> Buffer:
-        return _filled(primitives.scatter, len(base), base.dtype, base, index, values)
+        return super().slice(values, start, length)
 
     def item(self, values: Buffer, position: Scalar) -> Scalar:
         return to_host(self.slice(values, position, 1))[0]
-
-    @_or_on_host
-    def cumulative_sum(self, values: Buffer) -> Buffer:
-        return _filled(primitives.cumulative_sum, len(values) + 1, sum_dtype(values.dtype), values)
-
-    def expand(self, offsets: Buffer, length: Scalar) -> Buffer:
-        return _filled(primitives.expand, length, INDEX, offsets)
-
-    def nonzero(self, mask: Buffer, length: Scalar) -> Buffer:
-        return _filled(primitives.nonzero, length, INDEX, mask)
-
-    @_or_on_host
-    def reduce(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
-        dtype = reduced_dtype(reducer, values.dtype)
-        return _filled(primitives.reduce, len(offsets) - 1, dtype, values, offsets, reducer)
-
-    @_or_on_host
-    def argsort(self, values: Buffer, offsets: Buffer, descending: bool = False) -> Buffer:
-        return _filled(primitives.argsort, len(values), INDEX, values, offsets, descending)
-
-    @_or_on_host
-    def searchsorted(self, table: Buffer, values: Buffer, side: str = "left") -> Buffer:
-        return _filled(primitives.searchsorted, len(values), INDEX, table, values, side)
-
-    @_or_on_host
-    def bincount(self, index: Buffer, weights: Buffer, length: Scalar) -> Buffer:
-        sums = device.zeros(length, sum_dtype(weights.dtype))
-        primitives.add_at(sums, [index, weights], weights.dtype, len(index))
-        return sums
 
     def check(self, value: Value, condition: Value, failure: Failure, *details: Value) -> Value:
         if not _is_buffer(condition) or self.sum(condition) < len(condition):
@@ -140,36 +96,72 @@ class Cupy(NumpyLike):
     def call(self, opaque: Opaque, *buffers: Buffer) -> Sequence[Buffer]:
         return [self.constant(result) for result in opaque(*map(to_host, buffers))]
 
+    def _run(
+        self,
+        name: str,
+        args: Sequence[Value],
+        params: Params,
+        dtype: DType | None = None,
+        length: Scalar | None = None,
+        fixed: int | None = None,
+    ) -> Buffer:
+        """Run one primitive. A ``fixed`` length of its result becomes part of the program."""
+        args = [x if _is_buffer(x) else np.asarray(x)[()] for x in args]
+        sizes = [len(x) if _is_buffer(x) else None for x in args]
+        operands = tuple(
+            _Operand(x.dtype, None if size is None else sizes.index(size))
+            for x, size in zip(args, sizes, strict=True)
+        )
+        node, code = _program(name, operands, params, dtype, fixed)
+        length = fixed if length is None else length
+        if code is None:
+            return self.constant(evaluate_node(NUMPY, node, [*map(to_host, args)], length))
+        bindings: dict[Any, Any] = {**dict(enumerate(args)), "length": INDEX.type(length or 0)}
+        bindings |= {("length", k): INDEX.type(size or 0) for k, size in enumerate(sizes)}
+        longest = max(filter(None, [*sizes, length]), default=0)
+        try:
+            return DeviceEngine(code, 2**62).run_on_current_stream(bindings, int(longest))[0]
+        except TooLargeError as error:
+            raise MemoryError(
+                f"the GPU has no room for the {error.needed:,} bytes that this step needs\n"
+                "Select fewer items before it, or make the array lazy with its repartition()."
+            ) from None
 
-def to_host(value: Value) -> Any:
-    """Return a CuPy array as a NumPy array, and anything else as it is."""
-    return device.download(value) if isinstance(value, device.library().ndarray) else value
+
+@functools.lru_cache(maxsize=1024)
+def _program(
+    name: str,
+    operands: tuple[_Operand, ...],
+    params: Params,
+    dtype: DType | None,
+    fixed: int | None,
+) -> tuple[Node, DeviceCode | None]:
+    """Return a primitive's node, and its code unless NumPy must compute it."""
+
+    def given(key: object, dtype: DType = INDEX, length: Node | None = None) -> Node:
+        return intern("input", (), ("eager", key), dtype, length)
+
+    args = tuple(
+        given(k, each.dtype, None if each.like is None else given(("length", each.like)))
+        for k, each in enumerate(operands)
+    )
+    primitive = PRIMITIVES[name]
+    if fixed is not None:
+        length = build.integer(fixed)
+    elif primitive.takes_length:
+        length = given("length")
+    else:
+        length = primitive.length(args) or next(arg.length for arg in args if arg.length)
+    dtype = primitive.dtype(args, params) if dtype is None else dtype
+    assert dtype is not None
+    node = intern(name, args, params, dtype, length)
+    if DeviceCode.needs_host(node):
+        return node, None
+    return node, DeviceCode(Section(Program([node]), False, (Result(0),), frozenset([node])))
 
 
 def _is_buffer(value: object) -> bool:
     return getattr(value, "ndim", 0) > 0
-
-
-def _filled(fill: Callable[..., None], length: Scalar, dtype: DType, *arguments: Any) -> Buffer:
-    out = device.empty(length, dtype)
-    fill(out, *arguments)
-    return out
-
-
-def _reads(operands: Sequence[Value]) -> list[Instruction]:
-    return [
-        Instruction("load" if _is_buffer(operand) else "scalar", operand.dtype, (), number)
-        for number, operand in enumerate(operands)
-    ]
-
-
-def _run(body: Sequence[Instruction], arguments: Sequence[Value], length: Scalar) -> Buffer:
-    """Return the value of a loop's last instruction at each position."""
-    out = device.empty(length, body[-1].dtype)
-    store = Instruction("store", body[-1].dtype, (len(body) - 1,), len(arguments))
-    passed = [x if _is_buffer(x) else x[()] for x in arguments]
-    device.launch(render_loop(Loop((*body, store), False)), out.size, *passed, out, out.size, None)
-    return out
 
 
 CUPY = Cupy()

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from serrate.compiler.inlining import EXACT_FUNCTIONS, NATIVE_DTYPES
+from serrate.backends.cuda.kernels.routines import ROUTINES
+from serrate.compiler.inlining import EXACT_FUNCTIONS, NATIVE_DTYPES, is_native
+from serrate.compiler.uses import ELEMENTWISE, can_be_sink
 from serrate.ir.functions import BOOL, DType
 from serrate.ir.node import Node
+from serrate.ir.primitives.leaves import LEAVES
 
 LIBRARY_FUNCTIONS = frozenset(
     "cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh arcsin arccos "  # noqa: SIM905
     "arctan arcsinh arccosh arctanh arctan2 hypot power float_power".split()
 )
 """On floats these come from CUDA's maths library, whose last bits differ from NumPy's."""
+
+IN_LOOPS = ELEMENTWISE | {"concat", "expand", "searchsorted", "reduce"}
+"""The primitives that a kernel computes one position at a time."""
 
 _KINDS = {
     **EXACT_FUNCTIONS,
@@ -32,17 +38,15 @@ def has_map(function: str, operands: Sequence[DType], dtype: DType) -> bool:
     return uniform and operands[-1].kind in _KINDS.get(function, "")
 
 
-def has_primitive(op: str, dtypes: Sequence[DType]) -> bool:
-    """Return whether kernels run a primitive other than a map, given its arguments' dtypes."""
-    if op in ("call", "pick", "pick_length") or not NATIVE_DTYPES.issuperset(dtypes):
-        return False
-    # In parallel, running sums of floats would round differently, and might even decrease.
-    return op != "cumulative_sum" or dtypes[0].kind != "f"
-
-
 def needs_host(node: Node) -> bool:
     """Return whether a node is computed in NumPy."""
     dtypes = [arg.dtype for arg in node.args]
     if node.op == "map":
         return not has_map(node.params[0], dtypes, node.dtype)
-    return node.op != "check" and not has_primitive(node.op, [*dtypes, node.dtype])
+    # In parallel, running sums of floats would round differently, and might even decrease.
+    if node.op == "cumulative_sum" and node.dtype.kind == "f":
+        return True
+    has_kernel = (
+        node.op in IN_LOOPS or node.op in ROUTINES or node.op in LEAVES or can_be_sink(node)
+    )
+    return not (has_kernel and is_native(node))

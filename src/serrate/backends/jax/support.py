@@ -11,13 +11,14 @@ import numpy as np
 
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
+from serrate.ir.primitives.leaves import LEAVES
 
 _COMPUTED = frozenset(np.dtype(code) for code in "?bhiqBHIQfd")
 _HELD = _COMPUTED | {np.dtype(code) for code in "eFD"}
 _MOVES = frozenset(
     "input parameter constant full take slice concat scatter item check".split()  # noqa: SIM905
 )
-_WITHOUT_KERNELS = ("input", "parameter", "constant", "map", "check", "accumulate")
+_WITHOUT_KERNELS = LEAVES | {"map", "check", "accumulate"}
 # JAX lacks these, or differs from NumPy in more than rounding.
 _HOST_FUNCTIONS = frozenset(
     "complex gcd heaviside isnat lcm ldexp nextafter reciprocal spacing".split()  # noqa: SIM905

@@ -80,12 +80,18 @@ class Tree(StoredFile):
         return sorted({0, self.rows, *(cut for cut in cuts if 0 < cut < self.rows)})
 
     def read(
-        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path], start: int, stop: int
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        in_bulk: bool,
     ) -> Iterator[tuple[int, Buffers]]:
         columns = self._columns(type, keys, leaves)
         largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
         size = sum(column.branch.full_bytes for column in columns)
-        rows = chunk_rows(self.rows, size, len(columns))
+        rows = chunk_rows(self.rows, size, len(columns), in_bulk)
         while start < stop:
             end = min(stop, _chunk_end(largest.starts, start, rows))
             buffers: Buffers = {}

@@ -20,9 +20,17 @@ class Estimates:
     def __init__(self) -> None:
         self._typical: dict[Node, float] = {}
 
+    def assume(self, node: Node, typical: float) -> None:
+        """Say what a node's typical value is, where the program does not show it."""
+        self._typical[node] = typical
+
     def length(self, buffer: Node) -> float:
         """Return how long a buffer is likely to be, in a tile of `ROWS` rows."""
-        stack = [buffer.operands[-1]]
+        return self.typical(buffer.operands[-1])
+
+    def typical(self, value: Node) -> float:
+        """Return a scalar's likely value, or a buffer's likely item."""
+        stack = [value]
         while stack:
             node = stack.pop()
             if node not in self._typical:
@@ -32,7 +40,7 @@ class Estimates:
                 else:
                     largest = 1.0 if node.dtype == BOOL else _LARGEST
                     self._typical[node] = min(max(self._guess(node), _SMALLEST), largest)
-        return self._typical[buffer.operands[-1]]
+        return self._typical[value]
 
     def cost(self, nodes: Iterable[Node]) -> float:
         """Return how long some nodes are likely to take, for a tile of `ROWS` rows."""

@@ -9,6 +9,9 @@ from serrate.ir.functions import INDEX, DType
 from serrate.ir.node import Node
 from serrate.ir.primitive import Args, Argument, Params, Primitive, Rank
 
+LEAVES = frozenset({"input", "parameter", "constant"})
+"""The primitives whose values a program is given, and does not compute."""
+
 
 class Input(Primitive):
     """A buffer of a source, its row count, or an `Exchange`."""

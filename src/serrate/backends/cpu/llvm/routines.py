@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from serrate.backends.cpu.llvm.emitter import POINTER, VECTOR_LOOP, Memory, Value, Variable
+from serrate.backends.cpu.llvm.emitter import POINTER, VECTOR_LOOP, Value, Variable
 from serrate.backends.cpu.llvm.frame import StepFunction
 from serrate.backends.cpu.llvm.kernel import Signature, routine
 from serrate.backends.cpu.llvm.maps import cast
@@ -96,27 +96,6 @@ def clear(code: StepFunction, dtype: DType) -> None:
     result = code.data(0, dtype)
     with code.count(0, code.length(0), hint=VECTOR_LOOP) as i:
         result[i] = 0
-
-
-def add_at(code: StepFunction, dtype: DType, wide: DType, scalars: tuple[bool, bool]) -> None:
-    """Add weights (2) to the bins at an index (1), in order, for a count (3) of items."""
-    bins, size, count = code.data(0, wide), code.length(0), code.scalar(3)
-    index, weight = _reader(code, 1, INDEX, scalars[0]), _reader(code, 2, dtype, scalars[1])
-    spare = Variable(code.lift(0, wide)).memory
-
-    def target(i: Value) -> Memory:
-        position = index(i)
-        return (bins + position).where(position.below(size), spare)
-
-    if scalars[0]:
-        only = target(count)
-        total = Variable(only[0])
-        with code.count(0, count, hint=VECTOR_LOOP) as i:
-            total.value += cast(weight(i), wide)
-        only[0] = total.value
-    else:
-        with code.count(0, count) as i:
-            target(i)[0] += cast(weight(i), wide)
 
 
 def float_remainder(code: StepFunction, dtype: DType, scalars: tuple[bool, bool]) -> None:

@@ -1,4 +1,4 @@
-// How kernels see their arguments. Each is passed as two words: a pointer and an integer.
+// Types, and what every kernel needs to find its arguments and its share of the work.
 
 #define DEVICE __device__ inline
 
@@ -27,25 +27,60 @@ template <class To, class From> DEVICE To bitcast(From value) {
 // Unsigned, a negative index is a huge one: one comparison covers both ends.
 DEVICE bool inside(i64 index, i64 length) { return (u64)index < (u64)length; }
 DEVICE i64 smaller(i64 a, i64 b) { return a < b ? a : b; }
+DEVICE i64 larger(i64 a, i64 b) { return a > b ? a : b; }
 DEVICE i64 clamp(i64 x, i64 low, i64 high) { return x < low ? low : smaller(x, high); }
 
+template <int count> struct Words {
+  i64 words[count];
+};
+
 template <class T> struct Buffer {
-  void* data;
+  T* data;
   i64 length;
-  DEVICE T& operator[](i64 i) const { return ((T*)data)[i]; }
-  DEVICE T get(i64 i, T fill = 0) const { return inside(i, length) ? (*this)[i] : fill; }
+  DEVICE T& operator[](i64 i) const { return data[i]; }
+  DEVICE T get(i64 i) const { return inside(i, length) ? data[i] : T(0); }
 };
 
-// A scalar is in device memory if a kernel made it. One that the host knows comes as its bits.
-template <class T> struct Scalar {
-  void* data;
-  i64 bits;
-  DEVICE T value() const { return data ? *(T*)data : bitcast<T>(bits); }
-  DEVICE T operator[](i64) const { return value(); }
+struct Span {
+  i64 start, stop;
+  DEVICE i64 size() const { return stop - start; }
 };
 
-DEVICE i64 thread_number() { return (i64)blockIdx.x * BLOCK + threadIdx.x; }
-DEVICE i64 thread_count() { return (i64)gridDim.x * BLOCK; }
-// A thread seldom goes round twice, so unrolling would only cost compile time and registers.
-#define FOR_EACH(i, count) \
-  _Pragma("unroll 1") for (i64 i = thread_number(); i < (count); i += thread_count())
+// Damaged offsets may hold anything, and must not lead outside the items.
+DEVICE Span span_within(i64 start, i64 stop, i64 items) {
+  start = clamp(start, 0, items);
+  return {start, clamp(stop, start, items)};
+}
+
+// The host does not wait between launches, so each one leaves a status for the next. A kernel runs
+// only if all before it did well, and its lengths fit the memory that was set aside for them.
+// Every thread of the grid gets the same answer.
+DEVICE bool proceeds(u64* status, bool fits) {
+  const bool is_sound = status[-1] == 0;
+  if (is_sound && fits) return true;
+  if (blockIdx.x == 0 && threadIdx.x == 0) *status = STOPPED;
+  return false;
+}
+
+DEVICE void fail(u64* status) { atomicMax(status, (u64)FAILED); }
+
+// Each block works through one stretch of the positions.
+DEVICE Span stretch_of(i64 block, i64 positions) {
+  i64 size = (positions + gridDim.x - 1) / gridDim.x;
+  if (size > BLOCK) size = (size + WARP - 1) / WARP * WARP;
+  const i64 start = smaller(block * size, positions);
+  return {start, smaller(start + size, positions)};
+}
+
+// Unrolling would cost compile time and registers, and other warps already hide the latency.
+#define PLAIN_LOOP _Pragma("unroll 1") for
+#define FOR_EACH(i, stretch) \
+  PLAIN_LOOP(i64 i = (stretch).start + threadIdx.x; i < (stretch).stop; i += BLOCK)
+
+constexpr u32 ALL_LANES = 0xffffffffu;
+
+DEVICE int lane() { return threadIdx.x % WARP; }
+
+template <class T> DEVICE T from_lane(T value, int source) {
+  return bitcast<T>(__shfl_sync(ALL_LANES, bitcast<u64>(value), source));
+}

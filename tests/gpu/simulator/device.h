@@ -3,8 +3,9 @@
 
 #define __device__
 #define __global__
+#define __noinline__
 #define __launch_bounds__(threads)
-#define __shared__ static  // Blocks run one at a time.
+#define __shared__ static  // Blocks that run together each have their own copy of the library.
 #define memcpy __builtin_memcpy
 
 #define UNARY_MATH(name) float name##f(float); double name(double);
@@ -12,7 +13,7 @@
 
 extern "C" {
 struct Dimensions { unsigned x; };
-extern Dimensions threadIdx, blockIdx, gridDim;
+extern __thread Dimensions threadIdx, blockIdx, gridDim;
 
 void __syncthreads();
 unsigned __ballot_sync(unsigned mask, int predicate);
@@ -29,9 +30,17 @@ BINARY_MATH(atan2) BINARY_MATH(hypot) BINARY_MATH(copysign) BINARY_MATH(fmod) BI
 
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
 
-// Threads change only at barriers, so plain arithmetic is atomic. As in CUDA, types are few.
-inline void atomicAdd(double* place, double value) { *place += value; }
-inline void atomicAdd(unsigned long long* place, unsigned long long value) { *place += value; }
-inline void atomicMax(unsigned long long* place, unsigned long long value) {
-  if (value > *place) *place = value;
+// As in CUDA, these have few types, and order nothing else.
+template <class T, class Change> inline T atomically(T* place, Change change) {
+  T old, changed;
+  __atomic_load(place, &old, __ATOMIC_RELAXED);
+  do changed = change(old);
+  while (!__atomic_compare_exchange(place, &old, &changed, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  return old;
 }
+#define ATOMIC(name, T, result) \
+  inline T name(T* place, T value) { return atomically(place, [&](T old) { return result; }); }
+ATOMIC(atomicAdd, double, old + value)
+ATOMIC(atomicAdd, unsigned, old + value)
+ATOMIC(atomicAdd, unsigned long long, old + value)
+ATOMIC(atomicMax, unsigned long long, old > value ? old : value)

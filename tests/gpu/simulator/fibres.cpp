@@ -26,7 +26,8 @@ static unsigned long long exchanged[WARP];
 static const char* fault;
 
 extern "C" {
-struct Dimensions { unsigned x; } threadIdx, blockIdx, gridDim;
+struct Dimensions { unsigned x; };
+__thread Dimensions threadIdx, blockIdx, gridDim;
 }
 
 static void yield(Wait wait) {
@@ -96,11 +97,14 @@ unsigned __ballot_sync(unsigned mask, int predicate) {
 }
 
 // Returns what went wrong, or null. Blocks have no order on a GPU; here the last goes first.
-const char* launch(Entry kernel, unsigned blocks, unsigned threads, const long long* arguments) {
-  entry = kernel, words = arguments, gridDim.x = blocks, fault = nullptr;
-  for (blockIdx.x = blocks; blockIdx.x-- && !fault;) run_block(threads);
-  if (fault)
+const char* run_grid(Entry* copies, unsigned blocks, unsigned threads, const long long* arguments) {
+  // A fibre may remember where the variables of the host thread that started it are.
+  static const void* host_thread;
+  if (fault || host_thread != &threadIdx)
     for (Fibre& fibre : fibres) fibre.started = false;
+  host_thread = &threadIdx;
+  entry = copies[0], words = arguments, gridDim.x = blocks, fault = nullptr;
+  for (blockIdx.x = blocks; blockIdx.x-- && !fault;) run_block(threads);
   return fault;
 }
 }

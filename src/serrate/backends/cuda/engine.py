@@ -1,0 +1,210 @@
+"""Running a section on one tile: one copy to the device, one submission, and one wait.
+
+A second wait fetches any results that are buffers, whose lengths the first one tells.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.backends.base import Bindings
+from serrate.backends.cuda import device, nvrtc
+from serrate.backends.cuda.kernels.kernel import FAILED
+from serrate.backends.cuda.launches import extent_of
+from serrate.backends.cuda.resident import making_room
+from serrate.backends.cuda.submission import WORD, Submission, bits_of
+from serrate.backends.driver import Engine, require_length
+from serrate.backends.nplike import Buffer
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+
+if TYPE_CHECKING:
+    from serrate.backends.cuda.executable import DeviceCode
+
+
+class DeviceEngine(Engine):
+    """Each tile fills histograms of its own, which are added on the host if it succeeds."""
+
+    def __init__(self, code: DeviceCode, memory_limit: int) -> None:
+        super().__init__()
+        self._code, self._limit = code, memory_limit
+        self._functions: list[Any] | None = None
+
+    def tile_rows(self, available: int) -> int:
+        return self._code.capacities.tile_rows(available, self._limit)
+
+    def run(self, bindings: Bindings, rows: int) -> list[Any]:
+        with device.own_stream():
+            try:
+                values = self.run_on_current_stream(bindings, rows)
+            except TooLargeError as error:
+                self._code.capacities.refuse(rows, self._limit)
+                # A new one, since the old one's traceback holds the tile's buffers.
+                refusal = TooLargeError(error.needed, error.limit, error.source)
+            else:
+                return self._without_sums(values)
+        raise refusal
+
+    def _without_sums(self, values: list[Any]) -> list[Any]:
+        pairs = list(zip(self._code.section.program.outputs, values, strict=True))
+        for node, sums in {x: value for x, value in pairs if x.op == "accumulate"}.items():
+            self.add(node, sums)
+        return [value for node, value in pairs if node.op != "accumulate"]
+
+    def run_on_current_stream(self, bindings: Bindings, rows: int) -> list[Any]:
+        """Return all the outputs of a tile."""
+        tile = _Tile(self._code, bindings)
+        needed = sum(len(x) * x.dtype.itemsize for x in tile.inputs.values())
+        try:
+            if self._functions is None:
+                began, kernels = time.perf_counter(), [x.kernel for x in self._code.launches]
+                self._functions = making_room(lambda: nvrtc.functions(kernels))
+                self.compile_seconds += time.perf_counter() - began
+            making_room(tile.upload)
+        except Exception as error:
+            if not device.is_out_of_memory(error):
+                raise
+            raise TooLargeError(needed, min(needed, device.memory())) from None
+        return tile.run(self._functions, rows, min(self._limit, device.memory()), self._limit)
+
+
+class _Attempt(NamedTuple):
+    """One submission of a tile, and its memory."""
+
+    submission: Submission
+    arena: Buffer
+    private: dict[Node, Buffer]
+
+
+class _Tile:
+    """One tile's values.
+
+    Attributes:
+        inputs: The buffers that kernels read and none makes.
+    """
+
+    def __init__(self, code: DeviceCode, bindings: Bindings) -> None:
+        self._code, self._bindings = code, bindings
+        self._scalars = code.scalars.evaluate(bindings)
+        self._lengths = {
+            x: max(int(self._scalars[x]), 0) for x in code.lengths if x in self._scalars
+        }
+        is_bound = ("input", "parameter")
+        self.inputs = {
+            x: bindings[x.params[-1]] for x in code.given if x.length and x.op in is_bound
+        }
+        self._board: NDArray[np.uint8] = np.zeros(0, np.uint8)
+        self._has_uploaded = False
+
+    def upload(self) -> None:
+        """Put the inputs, and the first time the constants too, on the device."""
+        code, number = self._code, device.current()
+        if number not in code.tables:
+            tables = {x: x.params[0].value for x in code.given if x.op == "constant"}
+            uploaded = dict(zip(tables, device.upload(list(tables.values())), strict=True))
+            if uploaded:
+                device.wait()  # Other threads will read them, on streams of their own.
+            code.tables[number] = uploaded
+        on_host = {x: value for x, value in self.inputs.items() if not device.is_on_device(value)}
+        self.inputs |= {x: device.here(self.inputs[x]) for x in self.inputs.keys() - on_host}
+        if on_host:
+            self.inputs.update(zip(on_host, device.upload(list(on_host.values())), strict=True))
+            self._has_uploaded = True
+        self.inputs |= code.tables[number]
+
+    def run(self, functions: list[Any], rows: int, room: int, limit: int) -> list[Any]:
+        """Submit the tile until its capacities hold it, and return the outputs."""
+        capacities = self._code.capacities
+        while True:
+            submission = capacities.submission(rows, self._lengths, room)
+            try:
+                attempt = making_room(lambda: self._submit(submission, functions))  # noqa: B023
+            except Exception as error:
+                if not device.is_out_of_memory(error):
+                    raise
+                if not submission.buffer_bytes:
+                    raise TooLargeError(submission.size, room) from None
+                # Guesses may have asked for more than the tile needs.
+                room = submission.buffer_bytes // 2
+                continue
+            if self._has_succeeded(attempt):
+                capacities.learn(rows, self._lengths, submission, limit)
+                return self._outputs(attempt)
+            del attempt
+
+    def _submit(self, submission: Submission, functions: list[Any]) -> _Attempt:
+        arena, private = device.empty(submission.size, np.uint8), {}
+        for node in self._code.private:
+            scalar, extra = extent_of(node)
+            room = (
+                self._lengths[scalar] if scalar in self._scalars else submission.capacities[scalar]
+            )
+            private[node] = device.empty(room + extra, node.dtype)
+        buffers = self.inputs | private
+        given = [
+            bits_of(self._scalars[x]) if x.length is None else buffers[x].data.ptr
+            for x in self._code.given
+        ]
+        submission.submit(functions, arena, given, private)
+        return _Attempt(submission, arena, private)
+
+    def _has_succeeded(self, attempt: _Attempt) -> bool:
+        """Fetch the board. Return False if a length has overflowed, and raise for bad data."""
+        code, submission = self._code, attempt.submission
+        if not (code.board or code.has_checks or self._has_uploaded):
+            return True
+        (self._board,) = device.download([attempt.arena[: code.board_bytes]])
+        statuses = self._board.view(INDEX)[1 : 1 + len(submission.launches)]
+        failed = bool((statuses == FAILED).any())
+        # Only what the launches before the first that went wrong have made means anything.
+        ran = submission.launches[int(statuses.nonzero()[0][0])] if statuses.any() else 2**62
+        for length, buffer in code.claims:
+            if code.made_by.get(length, -1) < ran + failed:
+                require_length(buffer, self._bindings, self._scalar(length))
+        if failed:
+            raise CheckFailedError
+        made = [length for length, maker in code.lengths.items() if 0 <= maker < ran]
+        self._lengths |= {length: max(int(self._scalar(length)), 0) for length in made}
+        return all(self._lengths[length] <= submission.capacities[length] for length in made)
+
+    def _scalar(self, node: Node) -> Any:
+        if node in self._scalars:
+            return self._scalars[node]
+        place = self._code.board[node]
+        return self._board[place : place + WORD].view(node.dtype)[0]
+
+    def _outputs(self, attempt: _Attempt) -> list[Any]:
+        code = self._code
+        values: dict[Node, Any] = {}
+        in_arena: dict[Node, Buffer] = {}
+        for node in code.outputs:
+            if node.length is None:
+                values[node] = self._scalar(node)
+                continue
+            scalar, extra = extent_of(node)
+            length = self._lengths[scalar] + extra
+            size = length * node.dtype.itemsize
+            if node in code.private:
+                values[node] = attempt.private[node][:length]
+            elif node in code.board:
+                values[node] = self._board[code.board[node] :][:size].view(node.dtype)
+            elif node in code.made_by:
+                start = attempt.arena.data + attempt.submission.places[node]
+                in_arena[node] = device.library().ndarray(length, node.dtype, start)
+            else:
+                values[node] = _leaf(node, self._bindings)
+        if in_arena:
+            values.update(zip(in_arena, device.download(list(in_arena.values())), strict=True))
+        return [values[node] for node in code.outputs]
+
+
+def _leaf(node: Node, bindings: Mapping[Any, Any]) -> Any:
+    return (
+        node.params[0].value if node.op == "constant" else device.to_host(bindings[node.params[-1]])
+    )
