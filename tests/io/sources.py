@@ -38,11 +38,11 @@ def keys_of(source):
     return list(to_buffers(blank(NUMPY, source.type, 0)))
 
 
-def chunks_of(source, keys=None, *, bulk=False):
+def chunks_of(source, keys=None, *, bulk_bytes=0):
     keys = keys_of(source) if keys is None else keys
     reader, parts = pickle.loads(pickle.dumps((source.reader(keys), source.partitions(keys))))
     assert len(parts) == source.npartitions
-    return [list(reader(part, lambda rows: bulk)) for part in parts]
+    return [list(reader(part, lambda rows: bulk_bytes)) for part in parts]
 
 
 def _awkward(type, chunk):

@@ -95,7 +95,7 @@ class _Keyed(StoredFile):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         own, added = self._split(type)
         row: dict[str, Any] = _keys(self.file)
@@ -106,7 +106,7 @@ class _Keyed(StoredFile):
         stored = [path for path in leaves if not path or path[0] not in added.contents]
         chunks: Iterator[tuple[int, Buffers]]
         if stored:
-            chunks = self._inner.read(own, keys, stored, start, stop, in_bulk)
+            chunks = self._inner.read(own, keys, stored, start, stop, bulk_bytes)
         else:
             chunks = ((min(CHUNK_ROWS, stop - at), {}) for at in range(start, stop, CHUNK_ROWS))
         for rows, buffers in chunks:

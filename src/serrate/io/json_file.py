@@ -108,7 +108,7 @@ class JsonFile(StoredFile):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
         closed = _whole_records(self._format.type, set(keys)) if self._format.is_whole else ()

@@ -112,7 +112,7 @@ class ParquetFile(StoredFile):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         witnesses = self._witnesses()
         if witnesses:
@@ -121,10 +121,12 @@ class ParquetFile(StoredFile):
         numbers = self._column_numbers(type)
         columns = sorted(numbers[path] for path in leaves)
         groups = self._groups_between(start, stop)
-        runs = self._runs(leaves, columns, groups, in_bulk)
+        runs = self._runs(leaves, columns, groups, bulk_bytes)
         # Decoding pages here is faster, but takes the GIL for each page. pyarrow does not.
         decoder = (
-            None if witnesses or in_bulk else self._decoder({numbers[p]: p for p in leaves}, keys)
+            None
+            if witnesses or bulk_bytes
+            else self._decoder({numbers[p]: p for p in leaves}, keys)
         )
         if decoder and decoder.suits([self._groups[k] for k in groups]):
             for run, rows in runs:
@@ -186,7 +188,7 @@ class ParquetFile(StoredFile):
         return [k for k in groups if self._groups[k].num_rows]
 
     def _runs(
-        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int], in_bulk: bool
+        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int], bulk_bytes: int
     ) -> Iterator[tuple[list[int], int]]:
         """Yield row groups to read together, and how many of their rows to read at a time."""
         tops = {""} if self._is_bare else {path[0] for path in leaves}
@@ -196,7 +198,7 @@ class ParquetFile(StoredFile):
             for top in tops
             for leaf in leaf_types(self._fields[top].type)
         )
-        most = functools.partial(chunk_rows, columns=len(columns), in_bulk=in_bulk)
+        most = functools.partial(chunk_rows, columns=len(columns), bulk_bytes=bulk_bytes)
         run: list[int] = []
         rows = size = 0
         for k in groups:

@@ -90,7 +90,7 @@ class NTuple(StoredFile):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         fields = _among([self._field(path) for path in leaves])
         form, _ = self._ntuple.to_akform(filter_field=fields)

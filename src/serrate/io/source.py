@@ -239,12 +239,12 @@ class FileReader:
         return origins
 
     def _stream(
-        self, stored: StoredFile, border: Border, start: int, stop: int, in_bulk: bool
+        self, stored: StoredFile, border: Border, start: int, stop: int, bulk_bytes: int
     ) -> Iterator[tuple[int, Buffers]]:
         with reading(stored.file.name):
             leaves = leaves_to_read(border.keys, stored.leaves(border.found), self.preferred)
             if leaves:
-                yield from stored.read(border.found, border.keys, leaves, start, stop, in_bulk)
+                yield from stored.read(border.found, border.keys, leaves, start, stop, bulk_bytes)
             else:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}

@@ -16,7 +16,7 @@ Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
 
 CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
-BULK_BYTES, BULK_ROWS = 64 << 20, 1 << 20
+BULK_ROWS = 1 << 20
 
 
 class StoredLeaf(NamedTuple):
@@ -88,11 +88,11 @@ class StoredFile(abc.ABC):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         """Yield the row count and the buffers of each chunk between two boundaries.
 
-        ``leaves`` are those to read: every key lies at or above one of them. ``in_bulk`` is
+        ``leaves`` are those to read: every key lies at or above one of them. ``bulk_bytes`` is
         the answer of a `serrate.partitions.source.Bulk`.
         """
 
@@ -100,10 +100,10 @@ class StoredFile(abc.ABC):
         """Release the file."""
 
 
-def chunk_rows(rows: int, size: int, columns: int, in_bulk: bool) -> int:
+def chunk_rows(rows: int, size: int, columns: int, bulk_bytes: int) -> int:
     """Return how many rows to read at a time, if so many rows take so many bytes in memory."""
-    if in_bulk:
-        return max(1, min(BULK_ROWS, BULK_BYTES * rows // max(size, 1)))
+    if bulk_bytes:
+        return max(1, min(BULK_ROWS, bulk_bytes * rows // max(size, 1)))
     # Small chunks reuse warm memory, but each column of each costs some Python.
     budget = CHUNK_BYTES * min(1 + columns // 16, 16)
     return max(1, min(CHUNK_ROWS, budget * rows // max(size, 1)))

@@ -88,11 +88,11 @@ class Placer:
         if self.placement is None and gpu_backend() is None:
             self.placement = _on_host("there is no GPU")
 
-    def reads_in_bulk(self, rows: int) -> bool:
-        """Return whether a partition of so many rows is known to be bound for a device."""
+    def bulk_bytes(self, rows: int) -> int:
+        """Return the size of a tile, if a partition of so many rows is bound for a device, or 0."""
         if self.placement is None and (prospect := _prospects.get(self._stage)) is not None:
             self.placement = self._weighed(prospect, rows)
-        return self.placement is not None and isinstance(self.placement.backend, DeviceBackend)
+        return 0 if self.placement is None else tile_bytes(self.placement.backend, self._settings)
 
     def place(self, first: Chunk, sample: Sample) -> Placement:
         """Return the choice, given the partition's first chunk."""
@@ -161,6 +161,13 @@ def _named(requested: str | None, number: int | None) -> Placement | None:
 def _placed(backend: Backend, reason: str, number: int | None) -> Placement:
     with using(backend, number):
         return Placement(backend, backend.device(), reason, number)
+
+
+def tile_bytes(backend: Backend, settings: Settings) -> int:
+    """Return how much input a device takes at once, or 0 for a backend that takes any chunk."""
+    if not isinstance(backend, DeviceBackend):
+        return 0
+    return min(backend.tile_bytes, memory_limit(settings))
 
 
 def using(backend: Backend, number: int | None) -> contextlib.AbstractContextManager[Any]:

@@ -70,8 +70,8 @@ def on_host(buffer: Any) -> NDArray[Any]:
 
 sizeof.register(Chunk, lambda chunk: chunk.nbytes)
 
-Bulk: TypeAlias = Callable[[int], bool]
-"""Tells, given a partition's number of rows, whether those are bound for a GPU.
+Bulk: TypeAlias = Callable[[int], int]
+"""Tells, given a partition's number of rows, the bytes of a GPU's tile; 0 if a CPU will run it.
 
 A CPU wants chunks that stay in its cache. For a GPU, many threads read at once, so what counts is
 that they spend little time in Python: chunks should be large, and decoded outside the GIL.

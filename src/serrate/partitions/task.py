@@ -21,7 +21,7 @@ from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
 from serrate.partitions.errors import bisect, failed_check, halves, place_of, too_large
 from serrate.partitions.partial import Folder, Partial, add_sums
-from serrate.partitions.placement import Placer, using
+from serrate.partitions.placement import Placer, tile_bytes, using
 from serrate.partitions.plan import Stage
 from serrate.partitions.read_ahead import read_ahead
 from serrate.partitions.report import PartitionReport
@@ -48,7 +48,7 @@ def run_partition(
     own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:
         own[key] = arguments[key][partition]
-    chunks = read(placer.reads_in_bulk)
+    chunks = read(placer.bulk_bytes)
     reads_ahead = placer.placement is not None and placer.placement.backend.reads_ahead
     reading = _Reading(read_ahead(chunks) if reads_ahead else chunks)
     remaining = iter(reading)
@@ -56,7 +56,7 @@ def run_partition(
     placement = placer.place(first, functools.partial(_sample, stage, first, own))
     backend, device, reason, number = placement
     with using(backend, number):
-        sweep = _Sweep(stage, backend, _options(settings, backend), own)
+        sweep = _Sweep(stage, backend, settings, own)
         sweep.add(first)
         del first  # So that its memory serves the next chunk.
         for chunk in remaining:
@@ -125,18 +125,16 @@ class _Sweep:
     """The state that a stage carries through one partition's tiles."""
 
     def __init__(
-        self, stage: Stage, backend: Backend, options: RunOptions, arguments: dict[Hashable, Any]
+        self, stage: Stage, backend: Backend, settings: Settings, arguments: dict[Hashable, Any]
     ) -> None:
-        self._stage, self._backend, self._options = stage, backend, options
+        self._stage, self._backend, self._options = stage, backend, _options(settings, backend)
         self._arguments = arguments
         self._nesting = Nesting(stage.inputs)
         self._masks = frozenset(key for key in stage.inputs if key.role == "valid")
         self._all_valid = self._masks
         self._run: Run | None = None
         self._waiting: list[Chunk] = []
-        self._tile_bytes = 0
-        if isinstance(backend, DeviceBackend):
-            self._tile_bytes = min(backend.tile_bytes, options.host_memory_limit)
+        self._tile_bytes = tile_bytes(backend, settings)
         self._sums: list[list[NDArray[Any]]] = []
         self.folders = [Folder(fold) for fold in stage.folds]
         self.counts = [0] * len(stage.counts)

@@ -11,6 +11,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <string>
 #include <vector>
 
 typedef const char* (*RunGrid)(void**, unsigned, unsigned, const long long*);
@@ -45,7 +46,7 @@ extern "C" {
 RunGrid run_grid;
 int (*build_kernels)();
 
-// Settings.
+// Settings. An idle driver skips kernels, and repeats the download that followed a like upload.
 long devices = 2, device_bytes = 8L << 30, is_idle, is_broken;
 // Counters.
 long kernels, fills, waits, uploads, uploaded_bytes, downloaded_bytes, touched_bytes;
@@ -169,7 +170,14 @@ PyObject* m_memcpyAsync(intptr_t to, intptr_t from, size_t size, int kind, intpt
   if (kind == 1) ++uploads, uploaded_bytes += size;
   else if (kind == 2) downloaded_bytes += size;
   else ++fills;
-  PyObject* queued = enqueue(stream, [=] { memcpy((void*)to, (void*)from, size); });
+  PyObject* queued = enqueue(stream, [=] {
+    static std::map<std::pair<size_t, size_t>, std::string> downloads;
+    static size_t uploaded;
+    if (kind == 1) uploaded = size;
+    const bool is_kept = kind == 2 && size < 1 << 20;
+    if (is_kept && !is_idle) downloads[{uploaded, size}].assign((char*)from, size);
+    memcpy((void*)to, is_kept ? downloads.at({uploaded, size}).data() : (void*)from, size);
+  });
   // A copy to or from pageable memory waits for the stream.
   return queued && !(find(to) && find(from)) ? wait_for(stream_of(stream)) : queued;
 }

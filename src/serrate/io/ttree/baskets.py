@@ -26,7 +26,7 @@ _TABLE_START = struct.Struct(">ii")  # its length, and the first entry's distanc
 class _Basket(NamedTuple):
     """The bytes of a basket's values and, if they were decoded, the offsets of its lists."""
 
-    data: NDArray[np.uint8]
+    data: memoryview
     offsets: NDArray[Any] | None = None
 
 
@@ -63,23 +63,34 @@ class Baskets:
         each basket that they cover and fill exactly, and are returned if that is every basket.
         """
         item, counts, pieces = self._numbers.item, shared, []
-        for k in baskets_between(self._branch, start, stop):
-            first, last = self._starts[k : k + 2]
-            rows = slice(max(first, start) - start, min(last, stop) - start)
-            is_covered = start <= first and last <= stop
-            items = int(shared[rows].sum()) if shared is not None and is_covered else None
-            data, offsets = basket = self._unfinished.get(k) or self._basket(k, items)
-            self._unfinished = {k: basket} if last > stop else {}
-            low, high = max(start - first, 0), min(last, stop) - first
+        wanted = baskets_between(self._branch, start, stop)
+        rows = [(self._starts[k] - start, self._starts[k + 1] - start) for k in wanted]
+        totals: list[int | None] = [None] * len(wanted)
+        if shared is not None:
+            sums = np.add.reduceat(shared, [max(first, 0) for first, _ in rows]).tolist()
+            covered = (first >= 0 and last <= stop - start for first, last in rows)
+            totals = [
+                n if is_covered else None for n, is_covered in zip(sums, covered, strict=True)
+            ]
+        # Decompressing evicts the interpreter from the CPU's cache, so little else goes between.
+        baskets = [
+            self._unfinished.get(k) or self._basket(k, items)
+            for k, items in zip(wanted, totals, strict=True)
+        ]
+        self._unfinished = {wanted[-1]: baskets[-1]} if rows[-1][1] > stop - start else {}
+        for (first, last), (data, offsets) in zip(rows, baskets, strict=True):
+            low, high = max(-first, 0), min(last, stop - start) - first
+            is_covered = high - low == last - first
             if offsets is not None:
                 if counts is shared:
                     counts = pooled(stop - start, INDEX) if shared is None else shared.copy()
                 assert counts is not None
-                np.subtract(offsets[low + 1 : high + 1], offsets[low:high], out=counts[rows])
+                own = counts[first + low : first + high]
+                np.subtract(offsets[low + 1 : high + 1], offsets[low:high], out=own)
                 low, high = int(offsets[low]), int(offsets[high])
             if not is_covered:
                 data = data[low * item.itemsize : high * item.itemsize]
-            pieces.append(data.view(item.base))
+            pieces.append(np.frombuffer(data, item.base))
         # The one copy joins the baskets and swaps their bytes.
         values = pooled(sum(map(len, pieces)), item.base.newbyteorder("="))
         np.concatenate(pieces, out=values)
@@ -99,7 +110,7 @@ class Baskets:
                 raise ValueError(f"basket {k} of {name!r} is damaged: {error}") from error
         else:
             embedded = self._branch.model.basket(k)
-            data, table = embedded.data, embedded.byte_offsets
+            data, table = memoryview(embedded.data), embedded.byte_offsets
         offsets = None
         if not self._numbers.is_jagged:
             items = entries
@@ -123,7 +134,7 @@ class Baskets:
 
 def _unpack(
     stored: memoryview, entries: int, expected: int | None
-) -> tuple[NDArray[np.uint8], NDArray[np.int32] | None]:
+) -> tuple[memoryview, NDArray[np.int32] | None]:
     """Return a basket's values and, unless they are as long as expected, its table in bytes."""
     stored_size, size, key_length = _KEY_START.unpack_from(stored)
     if not _KEY_START.size + _KEY_END.size <= key_length <= stored_size <= len(stored):
@@ -135,11 +146,11 @@ def _unpack(
     if border == expected and border + _TABLE_START.size <= size:
         content = decompress_start(blocks, size, border + _TABLE_START.size)
         # Damage that changes the length of the values moves the table too.
-        if _TABLE_START.unpack_from(content.data, border) == (entries + 1, key_length):
+        if _TABLE_START.unpack_from(content, border) == (entries + 1, key_length):
             return content[:border], None
     content = decompress(blocks, size)
     if border == size:
         return content, None
-    table = content[border:].view(">i4")[1:] - np.int32(key_length)
+    table = np.frombuffer(content[border:], ">i4")[1:] - np.int32(key_length)
     table[-1] = border
     return content[:border], table

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import uproot
 import xxhash
-from numpy.typing import NDArray
 
 _HEADER, _LZ4_CHECKSUM = 9, 8
 _ZSTD_DESCRIPTOR, _ZSTD_HAS_CHECKSUM = 4, 0x04
@@ -35,30 +33,30 @@ _CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
 }
 
 
-def decompress(stored: memoryview, size: int) -> NDArray[np.uint8]:
+def decompress(stored: memoryview, size: int) -> memoryview:
     """Return the ``size`` bytes that some blocks hold. Bytes that would not shrink have none."""
     if len(stored) == size:
-        return np.frombuffer(stored, np.uint8)
+        return stored
     parts = []
     while stored:
         codec, stream, own_size = _first_block(stored)
-        parts.append(np.frombuffer(_CODECS[codec](stream, own_size), np.uint8))
+        parts.append(memoryview(_CODECS[codec](stream, own_size)))
         if len(parts[-1]) != own_size:
             raise ValueError(f"a block holds {len(parts[-1])} bytes, not {own_size}")
         stored = stored[_HEADER + len(stream) :]
     if (found := sum(map(len, parts))) != size:
         raise ValueError(f"its blocks hold {found} bytes, not {size}")
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return parts[0] if len(parts) == 1 else memoryview(b"".join(parts))
 
 
-def decompress_start(stored: memoryview, size: int, wanted: int) -> NDArray[np.uint8]:
+def decompress_start(stored: memoryview, size: int, wanted: int) -> memoryview:
     """Return at least the first ``wanted`` bytes, skipping the rest if that skips no checksum."""
     if len(stored) != size and size - wanted >= _WORTH_SKIPPING:
         codec, stream, own_size = _first_block(stored)
         if (codec, own_size) == (b"ZS", size) and not stream[_ZSTD_DESCRIPTOR] & _ZSTD_HAS_CHECKSUM:
             start = pa.CompressedInputStream(pa.BufferReader(stream), "zstd").read_buffer(wanted)
             if len(start) == wanted:
-                return np.frombuffer(start, np.uint8)
+                return memoryview(start)
     return decompress(stored, size)
 
 

@@ -86,12 +86,12 @@ class Tree(StoredFile):
         leaves: Sequence[Path],
         start: int,
         stop: int,
-        in_bulk: bool,
+        bulk_bytes: int,
     ) -> Iterator[tuple[int, Buffers]]:
         columns = self._columns(type, keys, leaves)
         largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
         size = sum(column.branch.full_bytes for column in columns)
-        rows = chunk_rows(self.rows, size, len(columns), in_bulk)
+        rows = chunk_rows(self.rows, size, len(columns), bulk_bytes)
         while start < stop:
             end = min(stop, _chunk_end(largest.starts, start, rows))
             buffers: Buffers = {}
