@@ -26,11 +26,13 @@ def fileset(tmp_path):
 
 def test_outputs_are_those_of_computing_each_dataset_alone(tmp_path):
     fileset = {"a": [write(tmp_path, 0), write(tmp_path, 1)], "b": [write(tmp_path, 2)]}
-    result = run(analyse, fileset, rows_per_partition=20)
+    result = run(analyse, fileset, rows_per_partition=20, backend="numpy")
     for name, paths in fileset.items():
         (alone,) = sr.compute(analyse(sr.from_parquet(paths, rows_per_partition=20)))
         assert bits(result.outputs[name]) == bits(alone)
     assert (result.report.rows, result.report.partitions) == ({"a": 80, "b": 40}, 6)
+    reason = "the backend= argument"
+    assert result.report.backends == {"numpy": {"partitions": 6, "rows": 120, "reason": reason}}
     merged, every = result.merged(), np.concatenate([values(k) for k in range(3)])
     assert merged["x"].to_list() == every.tolist()
     assert merged["sum"] == pytest.approx(every.sum())

@@ -195,3 +195,21 @@ def test_a_large_partition_of_small_chunks_is_compiled_from_its_first_row(tmp_pa
     monkeypatch.setattr(InterpretedRun, "feed", None)
     total = sr.sum(sr.from_parquet(tmp_path / "a.parquet").x * 0.375)
     assert total.compute(scheduler="sync") == values.sum() * 0.375
+
+
+@pytest.mark.parametrize(("files", "parts"), [(1, 10), (10, 10), (20, 5), (99, 3), (100, 1)])
+def test_default_partitions_grow_with_the_job(write, monkeypatch, files, parts):
+    monkeypatch.setattr("serrate.io.source.LEAST_ROWS", 100)
+    monkeypatch.setattr("serrate.io.source.MOST_ROWS", 340)
+    path = write("a", {"x": range(1000)}, row_group_size=10)
+    assert sr.from_parquet([path] * files).npartitions == files * parts
+
+
+def test_chunks_for_a_gpu_span_row_groups_up_to_its_tile(write):
+    path = write("a", {"x": np.arange(400_000)}, row_group_size=50_000)
+    source = source_of(path, rows_per_partition=400_000)
+    for tile_bytes, most in [(2**30, 400_000), (10**6, 100_000)]:
+        [chunks] = chunks_of(source, bulk_bytes=tile_bytes)
+        assert max(chunk.rows for chunk in chunks) == most
+        values = [buffer for chunk in chunks for buffer in chunk.buffers.values()]
+        assert np.array_equal(np.concatenate(values), np.arange(400_000))

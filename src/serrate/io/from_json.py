@@ -50,8 +50,9 @@ def from_json(
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
         defaults: Values for the fields that some rows lack.
         rows_per_partition: Cut the first file, if it is JSON Lines and not compressed, into parts
-            of about this many rows, and each other file into as many parts. By default 250,000,
-            or one partition a file if there are 100 files or more.
+            of about this many rows, and each other file into as many parts. By default, a hundredth
+            of all the files' rows, within 250,000 to 2,000,000; or one partition a file if there
+            are 100 files or more.
         storage_options: Passed to the fsspec file system.
 
     Raises:

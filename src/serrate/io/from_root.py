@@ -40,8 +40,9 @@ def from_root(
         schema: The name of a way to group flat branches, such as ``"nanoaod"``.
         defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
         rows_per_partition: Cut the first file, between baskets or clusters, into parts of about
-            this many rows, and each other file into as many parts. By default 250,000, or one
-            partition a file if there are 100 files or more.
+            this many rows, and each other file into as many parts. By default, a hundredth of all
+            the files' rows, within 250,000 to 2,000,000; or one partition a file if there are 100
+            files or more.
         storage_options: Passed to the fsspec file system.
 
     Raises:

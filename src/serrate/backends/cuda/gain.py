@@ -17,7 +17,7 @@ from serrate.ir.passes.estimate import ROWS, Estimates
 from serrate.ir.passes.simplify import simplify
 from serrate.ir.program import Program
 
-_SECONDS_A_COST = 0.08e-9
+_SECONDS_A_COST = 0.07e-9
 """The CPU's time for a unit of `Estimates.cost`: the least among the benchmarks' programs."""
 _SECONDS_A_BYTE = 0.5e-9
 """To read a byte in bulk and not in the cache, stage it in pinned memory, and send it."""
