@@ -86,7 +86,7 @@ def test_a_workers_warning_about_its_gpu_reaches_the_client(client):
     def break_the_gpu():
         sr.backends.backend_named("cupy").problem = sr.backends.backend_named("unplugged").problem
         sr.backends.backend_named("cupy").hardware_present = lambda: True
-        sr.backends.backend_named("cupy").may_be_present = lambda: True
+        sr.backends.cuda.presence.may_be_present = lambda: True
         sr.backends.backend_named("cupy").setup_seconds = lambda *_: 0
 
     lists = sr.from_regular(sr.Array(np.ones((20_000, 30)))).repartition(npartitions=1)

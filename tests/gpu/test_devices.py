@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.backends.cuda import nvrtc
+from serrate.backends.cuda import nvrtc, presence
 from serrate.backends.registry import backend_named
 from tests.gpu.helpers import run
 from tests.ir.programs import Inputs, xp
@@ -77,7 +77,7 @@ def test_a_hidden_device_is_a_problem_with_a_remedy(simulator, monkeypatch):
     assert cause.startswith("CuPy finds no GPU: cudaErrorNoDevice")
     assert "CUDA_VISIBLE_DEVICES" in remedy
     assert not backend.hardware_present()
-    assert not backend.may_be_present()
+    assert not presence.may_be_present()
 
 
 def test_a_driver_with_no_room_for_a_kernel_gets_some(cupy, monkeypatch):

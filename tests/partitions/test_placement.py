@@ -10,6 +10,7 @@ from benchmarks.workloads import adl
 from benchmarks.workloads.events import make
 from serrate.backends import registry
 from serrate.backends.cpu.backend import NumpyBackend
+from serrate.backends.cuda import presence
 from serrate.backends.cuda.backend import CupyBackend
 from serrate.partitions import placement, worker
 
@@ -31,9 +32,6 @@ def gpu(monkeypatch):
         def hardware_present(self):
             return self.present
 
-        def may_be_present(self):
-            return True
-
         def device(self):
             return "pretend 0"
 
@@ -44,6 +42,7 @@ def gpu(monkeypatch):
             return super().setup_seconds(program, threads) if self.setup is None else self.setup
 
     monkeypatch.setitem(registry._backends, "cupy", Pretender())
+    monkeypatch.setattr(presence, "may_be_present", lambda: True)
     monkeypatch.setattr(placement, "_warned", {})
     monkeypatch.setattr(worker, "CPU_COUNT", 2)
     return registry._backends["cupy"]

@@ -167,10 +167,6 @@ class DeviceBackend(Backend):
     tile_bytes: int
 
     @abc.abstractmethod
-    def may_be_present(self) -> bool:
-        """Return False if there is surely no device. This starts none, which can take seconds."""
-
-    @abc.abstractmethod
     def chosen_device(self) -> int | None:
         """Return the device that the user has made current in this thread, unless the default."""
 

@@ -60,7 +60,8 @@ class TypeTracer(NumpyLike):
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
         nodes = tuple([x if type(x) is Node else as_node(x) for x in operands])
-        return build.node("map", nodes, (function,), dtype, _one_length(function, nodes))
+        length = _one_length(function, nodes)
+        return build.node("map", nodes, build.map_params(function), dtype, length)
 
     def _literal(self, number: complex, dtype: DType) -> Scalar:
         # With its spelling, since 0.0 equals -0.0.

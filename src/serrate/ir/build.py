@@ -54,7 +54,13 @@ def zero(dtype: DType) -> Node:
 def apply(function: str, *operands: Node, dtype: DType = INDEX) -> Node:
     """Return a map over operands that already have the function's dtypes and one length."""
     length = next((x.length for x in operands if x.length is not None), None)
-    return node("map", operands, (function,), dtype, length)
+    return node("map", operands, map_params(function), dtype, length)
+
+
+@functools.cache
+def map_params(function: str) -> tuple[str]:
+    """Return a map's parameters. Nodes share them, to give the garbage collector less to visit."""
+    return (function,)
 
 
 def spread(value: Node, length: Node | None) -> Node:

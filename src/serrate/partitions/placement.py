@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 import dask
 
 from serrate.backends.base import Backend, Bindings, DeviceBackend, Gain
+from serrate.backends.cuda import presence
 from serrate.backends.registry import BackendUnavailableError, backend_named, usable_backend
 from serrate.ir.program import Program
 from serrate.partitions.plan import Stage
@@ -179,8 +180,8 @@ def using(backend: Backend, number: int | None) -> contextlib.AbstractContextMan
 
 def gpu_backend() -> DeviceBackend | None:
     """Return the backend that ``auto`` may choose, unless there is surely no GPU."""
-    gpu = backend_named("cupy")
-    return gpu if isinstance(gpu, DeviceBackend) and gpu.may_be_present() else None
+    gpu = backend_named("cupy") if presence.may_be_present() else None
+    return gpu if isinstance(gpu, DeviceBackend) else None
 
 
 def _on_host(reason: str) -> Placement:

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import importlib.util
-import os
-import sys
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from serrate.backends.base import Bindings, DeviceBackend, Gain, Kept, Run, RunOptions
-from serrate.backends.cuda import device
+from serrate.backends.cuda import device, presence
 from serrate.backends.cuda.executable import DeviceCode
 from serrate.backends.cuda.gain import gain, setup_seconds
 from serrate.backends.cuda.nplike import CUPY
@@ -59,10 +55,7 @@ class CupyBackend(DeviceBackend):
         return None
 
     def hardware_present(self) -> bool:
-        return not _is_hidden() and _has_device_file()
-
-    def may_be_present(self) -> bool:
-        return not _is_hidden() and ("cupy" in sys.modules or _may_have_device())
+        return presence.is_present()
 
     def device(self) -> str:
         number = device.current()
@@ -130,19 +123,3 @@ def _import_problem() -> str | None:
 def _run_a_kernel(number: int) -> None:
     """Only success is remembered, since a device that is full or busy may recover."""
     device.to_host(CUPY.arange(1))
-
-
-def _is_hidden() -> bool:
-    return os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-
-
-@functools.cache
-def _has_device_file() -> bool:
-    return any(Path("/dev").glob("nvidia[0-9]*"))
-
-
-@functools.cache
-def _may_have_device() -> bool:
-    # Windows, and Linux under Windows, have no such file for a GPU.
-    is_windows = sys.platform == "win32" or Path("/dev/dxg").exists()
-    return _has_device_file() or (is_windows and importlib.util.find_spec("cupy") is not None)
