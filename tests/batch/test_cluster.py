@@ -74,11 +74,17 @@ def test_a_worker_with_another_version_is_refused(cluster_client, fileset, monke
         with pytest.raises(RuntimeError, match=r"worker tcp.* has Serrate 0\.0\.other"):
             sr.run(analyse, fileset, scheduler=cluster_client)
         # As if it had joined after the run began.
-        monkeypatch.setattr("serrate.batch.batch._require_same_versions", lambda scheduler: None)
+        monkeypatch.setattr("serrate.batch.batch.require_on_cluster", lambda scheduler: None)
         with pytest.raises(RuntimeError, match=r"worker tcp.* has Serrate 0\.0\.other"):
             sr.run(analyse, fileset, scheduler=cluster_client, **PARTS)
     finally:
         cluster_client.run(set_version, sr.__version__, workers=worker)
+
+
+def test_serrate_on_the_path_needs_no_package_metadata(cluster_client, fileset, monkeypatch):
+    # The scheduler is in this process.
+    monkeypatch.setattr("distributed.versions._version_cached", lambda package: None)
+    assert sr.run(analyse, fileset, scheduler=cluster_client).report.rows == {"a": 120, "b": 120}
 
 
 def test_a_killed_client_resumes_to_the_same_bits(cluster_client, fileset, tmp_path):

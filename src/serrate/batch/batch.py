@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
@@ -23,7 +22,7 @@ from serrate.batch.options import Options
 from serrate.batch.result import Failure, Result, RunReport
 from serrate.batch.scan import Scan, scan
 from serrate.batch.trace import Trace, entry_point
-from serrate.batch.versions import installed, mismatch
+from serrate.batch.versions import installed, require_on_cluster
 from serrate.io.schemas import find_schema
 from serrate.io.source import FileSource
 from serrate.partitions.graph import combining_tasks
@@ -50,7 +49,7 @@ class Batch:
         entry_point(analysis)
         self._analysis, self._options, self._scheduler = analysis, options, scheduler
         self.datasets = read_fileset(fileset, options.tree)
-        _require_same_versions(scheduler)
+        require_on_cluster(scheduler)
         self._scans = self._scan()
         self._floats = {
             key for each in self.datasets for key, x in each.metadata.items() if type(x) is float
@@ -218,17 +217,3 @@ def _skipped(failures: Sequence[Failure]) -> str:
 
 def _warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=4)
-
-
-def _require_same_versions(scheduler: Any) -> None:
-    """Ask a cluster before it must decode a task. Workers that join later check themselves."""
-    if "distributed" not in sys.modules:
-        return
-    client: Any = getattr(dask.base.get_scheduler(scheduler=scheduler), "__self__", None)
-    if not hasattr(client, "get_versions"):
-        return
-    found = client.get_versions(packages=["serrate"])
-    processes = {f"worker {address}": x for address, x in found["workers"].items()}
-    for who, versions in {"the scheduler": found["scheduler"], **processes}.items():
-        if (version := versions["packages"].get("serrate")) != installed():
-            raise mismatch(who, version, installed())

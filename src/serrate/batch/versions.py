@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
+from typing import Any
+
+import dask.base
 
 from serrate.partitions.worker import worker_name
 
@@ -15,10 +19,32 @@ def installed() -> str:
 def require_version(wanted: str) -> None:
     """Raise unless this worker has a version."""
     if installed() != wanted:
-        raise mismatch(f"worker {worker_name()}", installed(), wanted)
+        raise _mismatch(f"worker {worker_name()}", installed(), wanted)
 
 
-def mismatch(who: str, found: str | None, wanted: str) -> RuntimeError:
+def require_on_cluster(scheduler: Any) -> None:
+    """Ask a cluster before it must decode a task. Workers that join later check themselves."""
+    if "distributed" not in sys.modules:
+        return
+    client: Any = getattr(dask.base.get_scheduler(scheduler=scheduler), "__self__", None)
+    if not hasattr(client, "run_on_scheduler"):
+        return
+
+    # A nested function is pickled whole, so it runs where Serrate is missing. dask's own report of
+    # versions reads package metadata, which a copy on PYTHONPATH lacks.
+    def version() -> str | None:
+        try:
+            return str(importlib.import_module("serrate").__version__)
+        except ImportError:
+            return None
+
+    workers = {f"worker {address}": found for address, found in client.run(version).items()}
+    for who, found in {"the scheduler": client.run_on_scheduler(version), **workers}.items():
+        if found != installed():
+            raise _mismatch(who, found, installed())
+
+
+def _mismatch(who: str, found: str | None, wanted: str) -> RuntimeError:
     """Return the error for a process that has another version, or none."""
     has = "no Serrate" if found is None else f"Serrate {found}"
     return RuntimeError(
