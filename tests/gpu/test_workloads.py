@@ -79,6 +79,7 @@ def nanoaod(data_folder, tmp_path_factory):
 
 
 def test_the_adl_queries_run_on_both_workers(mixed_cluster, nanoaod):
+    pytest.importorskip("mplhep")  # The example also plots.
     from examples.adl import queries
 
     lazy = {
