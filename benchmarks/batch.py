@@ -8,12 +8,13 @@ import time
 import click
 import dask
 import psutil
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import serrate as sr
 from benchmarks.workloads import samples, ttbar
 from serrate.batch.batch import Batch
 from serrate.batch.options import Options
+from serrate.cli._cluster import local_cluster
 
 _COUNT = click.IntRange(min=1)
 
@@ -34,10 +35,6 @@ def _ttbar(variations):
 
 def _jets(events):
     return sr.hist.Hist.new.Reg(100, 0, 200).Weight().fill(events.Jet.pt, weight=events.genWeight)
-
-
-def _cluster(workers):
-    return LocalCluster(n_workers=workers, threads_per_worker=1, dashboard_address=None)
 
 
 def _cpu_seconds(function):
@@ -87,7 +84,7 @@ def partitions(partitions):
         paths = samples.copies(folder, 10 * partitions, 100)
 
         def seconds(count):
-            with _cluster(0) as cluster, Client(cluster) as client:
+            with local_cluster(0) as cluster, Client(cluster) as client:
                 futures = []
 
                 def submit():
@@ -113,7 +110,11 @@ def partitions(partitions):
 @click.option("--rows", default=10_000, type=_COUNT, show_default=True, help="In a partition.")
 def memory(partitions, rows):
     """Measure one worker's resident memory after some partitions, and after ten times as many."""
-    with tempfile.TemporaryDirectory() as folder, _cluster(1) as cluster, Client(cluster) as client:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        local_cluster(1) as cluster,
+        Client(cluster) as client,
+    ):
         paths = samples.copies(folder, 10 * partitions, rows)
 
         def resident_after(files):

@@ -41,10 +41,11 @@ def data_folder():
 @pytest.fixture(scope="module")
 def cluster_client():
     """A client of two worker processes. It is not the default scheduler: pass it explicitly."""
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+    from serrate.cli._cluster import local_cluster
+
+    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 

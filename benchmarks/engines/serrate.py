@@ -2,7 +2,6 @@
 
 import atexit
 import functools
-import logging
 
 # A first run would import these, and imports are not timed.
 import hist  # noqa: F401
@@ -35,10 +34,10 @@ def trace(workload, paths):
 def _client(processes):
     from distributed import Client
 
-    # Two clusters run side by side, so neither may take the default port.
-    web = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    # A worker may log a lost heartbeat as the cluster closes. A task's error is raised here anyway.
-    options = {"scheduler_kwargs": web, "silence_logs": logging.CRITICAL}
-    client = Client(n_workers=processes, threads_per_worker=1, **options)
+    from serrate.cli._cluster import local_cluster
+
+    cluster = local_cluster(processes)
+    atexit.register(cluster.close)
+    client = Client(cluster)
     atexit.register(client.close)
     return client

@@ -11,6 +11,7 @@ import serrate as sr
 from benchmarks.gpu.jobs import NAMES, QUERIES, Files, bins, require_agreement
 from benchmarks.workloads import adl
 from serrate.backends.registry import BackendUnavailableError, usable_backend
+from serrate.cli._cluster import local_cluster
 
 OVER_AWKWARD, PERSISTED_OVER_CPU = 5, 10
 FROM_FILES_OVER_CPU = {"q6": 2, "ttbar": 2}
@@ -74,7 +75,7 @@ def from_files(files, best):
     for name in NAMES:
         job = files.job(name)
         threads, expected = best(functools.partial(job, backend="numpy"))
-        with Client(threads_per_worker=1, dashboard_address=None):
+        with local_cluster(None) as cluster, Client(cluster):
             on_cpu = min(threads, best(functools.partial(job, backend="numpy"))[0])
         on_gpu, actual = best(functools.partial(job, backend="cupy"))
         require_agreement(name, actual, expected)

@@ -8,10 +8,11 @@ import dask
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import serrate as sr
 from serrate.cli import main
+from serrate.cli._cluster import local_cluster
 
 PLUGIN = """
 import serrate as sr
@@ -45,11 +46,8 @@ def client(tmp_path_factory):
     (site / "abacus.py").write_text(PLUGIN)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: abacus\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(ENTRY_POINTS)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     with (
-        LocalCluster(
-            preload=[f"import sys; sys.path.append({os.fspath(site)!r})"], **options
-        ) as cluster,
+        local_cluster(2, preload=[f"import sys; sys.path.append({os.fspath(site)!r})"]) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
         for worker, name in zip(sorted(client.nthreads()), ["counting", "numpy"], strict=True):

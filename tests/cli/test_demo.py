@@ -1,6 +1,8 @@
 """The demo, run as a user runs it."""
 
+import contextlib
 import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +14,14 @@ from serrate.cli import main
 
 def test_the_demo_finds_the_z_peak_and_says_how(tmp_path):
     command = [Path(sys.executable).with_name("serrate"), "demo", "--events", "40001"]
-    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+    with socket.socket() as holder:
+        # Take dask's usual port, unless something else has.
+        with contextlib.suppress(OSError):
+            holder.bind(("127.0.0.1", 8787))
+            holder.listen()
+        finished = subprocess.run(
+            command, cwd=tmp_path, capture_output=True, text=True, timeout=240
+        )
     output = finished.stdout
 
     assert (finished.returncode, finished.stderr) == (0, "")

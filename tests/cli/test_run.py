@@ -79,7 +79,9 @@ def double(x):
     time.sleep(3 * len(glob.glob({str(saved / "*/*/*.partial")!r})))
     return 2 * x
 """)
-    command = [sys.executable, "-c", "from serrate.cli import main; main()", *arguments]
+    # A child inherits an ignored SIGINT, as under nohup, so give it a terminal's handler.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    command = [sys.executable, "-c", script + "from serrate.cli import main; main()", *arguments]
     command += ["--workers", "1", "--checkpoint", saved]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not (entries := list(saved.rglob("*.partial"))):

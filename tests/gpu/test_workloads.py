@@ -4,13 +4,14 @@ import shutil
 
 import dask
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import serrate as sr
 from benchmarks.gpu.jobs import Files
 from benchmarks.ttbar import ALL_VARIATIONS, differences
 from benchmarks.workloads import adl
 from benchmarks.workloads.events import make
+from serrate.cli._cluster import local_cluster
 from tests.oracle import assert_same
 from tests.test_workloads import adl_histogram, assert_same_histograms, ttbar_histograms
 
@@ -55,8 +56,7 @@ def test_the_ttbar_analysis_gives_numpys_histograms(events):
 @pytest.fixture(scope="module")
 def mixed_cluster():
     """A client of two workers, one set to CuPy and one to NumPy."""
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+    with local_cluster(2) as cluster, Client(cluster, set_as_default=False) as client:
         for worker, name in zip(client.nthreads(), ["cupy", "numpy"], strict=True):
             client.run(
                 lambda x: dask.config.set({"serrate.backend": x}) and None, name, workers=[worker]

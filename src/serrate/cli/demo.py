@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 import numpy as np
-from distributed import Client, LocalCluster
+from distributed import Client
 
 import serrate as sr
+from serrate.cli._cluster import local_cluster
 from serrate.cli._events import write_events
 from serrate.cli._progress import ProgressBar
 
@@ -61,13 +61,7 @@ def _dimuon_mass(events: sr.Array) -> Any:
 
 
 def _compute_on_cluster(lazy: Any, workers: int) -> tuple[Any, Report]:
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        dashboard_address=None,
-        silence_logs=logging.ERROR,
-    )
-    with cluster, Client(cluster):
+    with local_cluster(workers) as cluster, Client(cluster):
         assert cluster.scheduler is not None
         cluster.scheduler.add_plugin(ProgressBar())
         (histogram,), report = sr.compute(lazy, report=True)

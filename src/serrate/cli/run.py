@@ -16,13 +16,14 @@ from typing import Any
 
 import click
 import cloudpickle
-from distributed import Client, LocalCluster
+from distributed import Client
 
 from serrate.batch.batch import Batch
 from serrate.batch.checkpoint import Checkpoint
 from serrate.batch.export import export
 from serrate.batch.fileset import read_fileset
 from serrate.batch.options import Options
+from serrate.cli._cluster import local_cluster
 from serrate.cli._run_progress import RunProgress
 from serrate.partitions.settings import Settings
 
@@ -149,22 +150,12 @@ def _load(path: Path) -> ModuleType:
 
 @contextlib.contextmanager
 def _client(address: str | None, workers: int | None) -> Iterator[Client]:
+    # At Ctrl-C, asyncio would log a traceback for each of the client's waits that is cut short.
+    # It does so from another thread, which may be sooner than a handler here could stop it.
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)
     with contextlib.ExitStack() as stack:
-        cluster: Any = address
-        if address is None:
-            cluster = LocalCluster(
-                n_workers=workers,
-                threads_per_worker=1,
-                dashboard_address=None,
-                silence_logs=logging.CRITICAL,
-            )
-            stack.enter_context(cluster)
+        cluster = address or stack.enter_context(local_cluster(workers))
         client = stack.enter_context(Client(cluster))
         if workers is not None:
             client.wait_for_workers(workers)
-        try:
-            yield client
-        except KeyboardInterrupt:
-            # Or it would log a traceback for each of the client's waits that is cut short.
-            logging.getLogger("asyncio").setLevel(logging.CRITICAL)
-            raise
+        yield client
