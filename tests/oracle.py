@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.layouts.awkward import layout_from_awkward
-from serrate.partitions.memory import MemorySource
+from serrate.execution.sources.memory import MemorySource
+from serrate.interop.awkward import layout_from_awkward
 
 
 def partitioned(array, *edges):

@@ -11,13 +11,10 @@ from serrate.array.array import Array as Array
 from serrate.array.array import Record as Record
 from serrate.array.behaviors import register_behavior as register_behavior
 from serrate.gradients import pytrees as _pytrees  # noqa: F401  Registers them with JAX.
-from serrate.io.from_arrow import from_arrow as from_arrow
-from serrate.io.from_parquet import from_parquet as from_parquet
-from serrate.io.schemas import register_schema as register_schema
-from serrate.io.to_arrow import to_arrow as to_arrow
-from serrate.io.to_arrow_table import to_arrow_table as to_arrow_table
-from serrate.io.to_json import to_json as to_json
-from serrate.io.to_parquet import to_parquet as to_parquet
+from serrate.io.json.to_json import to_json as to_json
+from serrate.io.parquet.from_parquet import from_parquet as from_parquet
+from serrate.io.parquet.to_parquet import to_parquet as to_parquet
+from serrate.io.schema.registry import register_schema as register_schema
 from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
@@ -27,12 +24,15 @@ from serrate.operations.combinatorics.combinations import combinations as combin
 from serrate.operations.comparison.almost_equal import almost_equal as almost_equal
 from serrate.operations.comparison.array_equal import array_equal as array_equal
 from serrate.operations.conversion.backend import backend as backend
+from serrate.operations.conversion.from_arrow import from_arrow as from_arrow
 from serrate.operations.conversion.from_awkward import from_awkward as from_awkward
 from serrate.operations.conversion.from_buffers import from_buffers as from_buffers
 from serrate.operations.conversion.from_cupy import from_cupy as from_cupy
 from serrate.operations.conversion.from_iter import from_iter as from_iter
 from serrate.operations.conversion.from_jax import from_jax as from_jax
 from serrate.operations.conversion.from_numpy import from_numpy as from_numpy
+from serrate.operations.conversion.to_arrow import to_arrow as to_arrow
+from serrate.operations.conversion.to_arrow_table import to_arrow_table as to_arrow_table
 from serrate.operations.conversion.to_awkward import to_awkward as to_awkward
 from serrate.operations.conversion.to_backend import to_backend as to_backend
 from serrate.operations.conversion.to_buffers import to_buffers as to_buffers
@@ -165,14 +165,14 @@ str = _strings
 # Many programs need none of these, so each is imported on first use.
 _LATE_PACKAGES = ("array_api", "batch", "hist")
 _LATE_FUNCTIONS = {
-    "from_json": "io",
-    "from_root": "io",
+    "from_json": "io.json",
+    "from_root": "io.root",
     "grad": "gradients",
     "provenance": "batch",
     "run": "batch",
     "smooth_cut": "gradients",
     "smooth_fill": "gradients",
-    "to_root": "io",
+    "to_root": "io.root",
     "value_and_grad": "gradients",
 }
 
@@ -185,9 +185,9 @@ if _typing.TYPE_CHECKING:
     from serrate.gradients.smooth_cut import smooth_cut as smooth_cut
     from serrate.gradients.smooth_fill import smooth_fill as smooth_fill
     from serrate.gradients.value_and_grad import value_and_grad as value_and_grad
-    from serrate.io.from_json import from_json as from_json
-    from serrate.io.from_root import from_root as from_root
-    from serrate.io.to_root import to_root as to_root
+    from serrate.io.json.from_json import from_json as from_json
+    from serrate.io.root.from_root import from_root as from_root
+    from serrate.io.root.to_root import to_root as to_root
 else:
     __all__ = [name for name in (*globals(), *_LATE_FUNCTIONS) if not name.startswith("_")]
 

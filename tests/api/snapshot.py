@@ -9,9 +9,9 @@ from pathlib import Path
 
 import serrate
 from serrate.batch.result import Failure, Result, RunReport
-from serrate.layouts.forms.writer import Form
+from serrate.execution.report import PartitionReport, Report
+from serrate.interop.forms.writer import Form
 from serrate.layouts.types import ArrayType
-from serrate.partitions.report import PartitionReport, Report
 
 FILE = Path(__file__).with_name("signatures.txt")
 REGENERATE = "python -m tests.api.snapshot"

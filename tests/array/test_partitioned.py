@@ -9,9 +9,9 @@ import pytest
 from dask.sizeof import sizeof
 
 import serrate as sr
-from serrate.layouts.awkward import layout_from_awkward
+from serrate.interop.awkward import layout_from_awkward
+from tests.execution.helpers import ChunkedSource
 from tests.oracle import assert_same, partitioned
-from tests.partitions.helpers import ChunkedSource
 
 EVENTS = ak.Array([{"x": k, "y": [None, 0.5][: k % 3], "s": "ab" * k} for k in range(10)])
 EDGES = [0, 3, 3, 7, 10]

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.batch.checkpoint import decode, encode
-from serrate.batch.hashing import UnhashableError, digest
+from serrate.batch.checkpoint.hashing import UnhashableError, digest
+from serrate.batch.checkpoint.store import decode, encode
 from tests.batch.files import analyse, bits, values, write
 
 

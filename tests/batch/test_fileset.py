@@ -1,7 +1,7 @@
 import pytest
 
 import serrate as sr
-from serrate.batch.fileset import Entry, folder_names, read_fileset
+from serrate.batch.fileset.datasets import Entry, folder_names, read_fileset
 from tests.batch.files import analyse, write
 
 TEXTS = {

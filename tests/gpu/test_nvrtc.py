@@ -12,9 +12,9 @@ from serrate.backends.cuda import nvrtc
 from serrate.backends.cuda.executable import DeviceCode
 from serrate.backends.cuda.kernels.kernel import Kernel, Writer
 from serrate.backends.driver import Prepared
+from serrate.execution.collection import outputs_in
+from serrate.execution.plan.planner import make_plan
 from serrate.ir.program import Program
-from serrate.partitions.collection import outputs_in
-from serrate.partitions.planner import make_plan
 from tests.gpu.programs import every_map, every_routine
 from tests.ir.programs import DTYPES, Inputs, xp
 from tests.test_workloads import all_histograms

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.io.files import find_files, listed
-from serrate.io.parquet_file import ParquetFile
-from serrate.io.root_file import open_root
-from serrate.io.schemas import find_schema
-from serrate.io.source import FileSource
-from serrate.layouts.awkward import layout_to_awkward
+from serrate.interop.awkward import layout_to_awkward
+from serrate.io.files.paths import find_files, listed
+from serrate.io.parquet.file import ParquetFile
+from serrate.io.reading.source import FileSource
+from serrate.io.root.file import open_root
+from serrate.io.schema.registry import find_schema
 from serrate.layouts.buffers import blank, from_buffers, to_buffers
 
 DATA = Path(os.environ.get("SERRATE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.execution.collection import outputs_in
+from serrate.execution.plan.planner import make_plan
 from serrate.ir.passes.positions import prove_positions
 from serrate.ir.passes.preselect import select_rows_first
 from serrate.ir.program import Program
-from serrate.partitions.collection import outputs_in
-from serrate.partitions.planner import make_plan
 from tests.oracle import assert_same, computed, partitioned
 
 ROWS = 60

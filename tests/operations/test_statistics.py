@@ -4,9 +4,9 @@ import pytest
 
 import serrate as sr
 from serrate.backends.tracer import as_node
+from serrate.execution.plan.plan import Stage
+from serrate.execution.plan.planner import make_plan
 from serrate.layouts.buffers import to_buffers
-from serrate.partitions.plan import Stage
-from serrate.partitions.planner import make_plan
 from tests.oracle import assert_agrees, assert_refuses, assert_same, computed, partitioned, variants
 from tests.samples import NUMBERS, OTHERS
 

@@ -10,6 +10,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from serrate.algorithms.broadcast.broadcast import is_list
+from serrate.algorithms.indexing.getitem import getitem
+from serrate.algorithms.indexing.positions import Span
+from serrate.algorithms.structure.fields import name_records, no_such_field, remove_field
+from serrate.algorithms.structure.late_regular import settle
+from serrate.algorithms.structure.unknown_items import refuse_unknown_items
 from serrate.array import behaviors, dispatch
 from serrate.array.attrs import EVENTS, inherit, lasting
 from serrate.array.display import rows_text, to_html
@@ -30,21 +36,15 @@ from serrate.array.standard import Standard
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.execution.collection import Request
+from serrate.interop.numpy import to_ndarray
+from serrate.interop.python import to_python
 from serrate.layouts import layout as kinds
-from serrate.layouts.broadcast import is_list
 from serrate.layouts.buffers import Path, uniform_paths
-from serrate.layouts.fields import name_records, no_such_field, remove_field
-from serrate.layouts.indexing.getitem import getitem
-from serrate.layouts.indexing.positions import Span
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
-from serrate.layouts.ndarray import to_ndarray
-from serrate.layouts.python import to_python
 from serrate.layouts.types import ArrayType, Type, require_depth
-from serrate.layouts.uniform import settle
-from serrate.layouts.unknown import refuse_unknown_items
 from serrate.layouts.watch import note
-from serrate.partitions.collection import Request
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})
 

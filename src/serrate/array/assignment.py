@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.operands import as_operand
 from serrate.backends.tracer import TYPETRACER
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list
-from serrate.layouts.grid import innermost, with_values
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import move
 

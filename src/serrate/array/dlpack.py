@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.structure.rectangular import grid_of, is_contiguous
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import allow_copy, placed
 from serrate.backends.cpu.nplike import NUMPY
@@ -14,7 +15,6 @@ from serrate.backends.lookup import backend_of
 from serrate.backends.nplike import Buffer
 from serrate.backends.registry import backend_for_data, backend_named
 from serrate.backends.tracer import TYPETRACER
-from serrate.layouts.grid import grid_of, is_contiguous
 from serrate.layouts.layout import Layout, Leaf, unmask
 
 HOST = (1, 0)

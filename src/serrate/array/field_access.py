@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.structure.fields import get_field, set_field
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, to_operands
-from serrate.layouts.fields import get_field, set_field
 from serrate.layouts.layout import Layout, Record, unmask
 from serrate.layouts.links import linked, with_original_index
 

@@ -6,16 +6,17 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from serrate.algorithms.broadcast.broadcast import is_list
+from serrate.algorithms.rows.align import align_rows
+from serrate.algorithms.rows.gather import as_one_list
 from serrate.backends.lookup import Finder, backend_of, register_lookup
 from serrate.backends.registry import backend_named
+from serrate.interop.awkward import layout_from_awkward
+from serrate.interop.backend_arrays import from_arraylib
+from serrate.interop.python import from_python
 from serrate.ir.failure import Failure
-from serrate.layouts.arraylib import from_arraylib
-from serrate.layouts.awkward import layout_from_awkward
-from serrate.layouts.broadcast import is_list
 from serrate.layouts.layout import Layout, List, Lists, Option, Record
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.python import from_python
-from serrate.layouts.rows import align_rows, as_one_list
 from serrate.layouts.segments import Segments
 
 ArrayLike: TypeAlias = Any

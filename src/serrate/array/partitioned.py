@@ -15,23 +15,29 @@ from dask.sizeof import sizeof
 from dask.task_spec import List, Task, TaskRef
 from dask.tokenize import tokenize
 
+from serrate.algorithms.indexing.positions import Span
+from serrate.algorithms.indexing.row_index import slice_rows
+from serrate.algorithms.structure.concatenate import concatenate_rows
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.execution.collection import Collection, assemble_chunks
+from serrate.execution.dask.layer import shard_graph
+from serrate.execution.dask.partitioned_output import Shards
+from serrate.execution.settings import Settings
+from serrate.execution.sources.memory import MemorySource
+from serrate.execution.sources.persisted import persist_on
+from serrate.execution.sources.repartitioned import (
+    RecutSource,
+    Share,
+    count_rows,
+    routes_by_count,
+    routes_by_rows,
+)
 from serrate.ir.chain import npartitions_of
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
-from serrate.layouts.concatenate import concatenate_rows
-from serrate.layouts.indexing.positions import Span
-from serrate.layouts.indexing.row_index import slice_rows
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
-from serrate.partitions.collection import Collection, assemble_chunks
-from serrate.partitions.layer import shard_graph
-from serrate.partitions.memory import MemorySource
-from serrate.partitions.persisted import persist_on
-from serrate.partitions.recut import RecutSource, Share, count_rows, routes_by_count, routes_by_rows
-from serrate.partitions.settings import Settings
-from serrate.partitions.shards import Shards
 
 
 class Partitioned(HoldsLayout, Collection):

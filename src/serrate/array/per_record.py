@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from serrate.algorithms.structure.repeated_records import map_drawn
 from serrate.array.array import Array
 from serrate.array.attrs import inherit
-from serrate.layouts.drawn import map_drawn
 from serrate.layouts.layout import Layout, Record
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.broadcast.descend import map_values
+from serrate.algorithms.reduce.along_axis import value_type
 from serrate.backends.registry import backend_for_data
 from serrate.backends.tracer import TYPETRACER
-from serrate.layouts.axis import map_values
 from serrate.layouts.buffers import map_buffers
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import move
-from serrate.layouts.reduce import value_type
 from serrate.layouts.types import LeafType
 
 

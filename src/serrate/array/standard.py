@@ -14,6 +14,11 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from serrate.algorithms.indexing.row_index import index_rows
+from serrate.algorithms.reduce.along_axis import value_type
+from serrate.algorithms.rows.gather import as_one_list
+from serrate.algorithms.structure.flatten import plain_lists
+from serrate.algorithms.structure.rectangular import ragged_axes, shape_of, still_rectangular
 from serrate.array import dlpack
 from serrate.array.assignment import assigned
 from serrate.array.attrs import inherit
@@ -23,13 +28,8 @@ from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import device_of, placed
 from serrate.backends.lookup import backend_of
 from serrate.ir.functions import BOOL, FLOAT, DType
-from serrate.layouts.flatten import plain_lists
-from serrate.layouts.grid import ragged_axes, shape_of, still_rectangular
-from serrate.layouts.indexing.row_index import index_rows
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import common_nplike, move, on_one_nplike
-from serrate.layouts.reduce import value_type
-from serrate.layouts.rows import as_one_list
 from serrate.layouts.types import LeafType, UnknownType
 
 API_VERSION = "2023.12"

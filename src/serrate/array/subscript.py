@@ -6,15 +6,15 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.indexing.getitem import Item
+from serrate.algorithms.indexing.list_index import At
+from serrate.algorithms.indexing.positions import Span, flat_index
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.backends.nplike import NumpyLike, Scalar
+from serrate.interop.python import to_python
 from serrate.ir.failure import Failure
-from serrate.layouts.indexing.getitem import Item
-from serrate.layouts.indexing.list_index import At
-from serrate.layouts.indexing.positions import Span, flat_index
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import move, on_one_nplike, to_host
-from serrate.layouts.python import to_python
 
 _IS_NONE = Failure(TypeError, "an index or size is None", "Give it a value with sr.fill_none.")
 _FARTHEST = 2**62

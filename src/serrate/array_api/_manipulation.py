@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from serrate.algorithms.structure.rectangular import is_contiguous, line_up, still_rectangular
 from serrate.array.array import Array
 from serrate.array.operands import as_operand, to_operands
 from serrate.array.placement import allow_copy
 from serrate.array_api._shared import as_array, made, promoted, standard
-from serrate.layouts.grid import is_contiguous, line_up, still_rectangular
 from serrate.operations.numpy_functions import axes as by_axes
 from serrate.operations.numpy_functions.searching import take_along
 from serrate.operations.numpy_functions.stack import stack as stacked

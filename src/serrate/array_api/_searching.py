@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from serrate.algorithms.reduce.along_axis import without_nan
+from serrate.algorithms.structure.rectangular import innermost
 from serrate.array.array import Array
 from serrate.array.operands import to_layout
 from serrate.array_api._shared import promoted, standard
-from serrate.layouts.grid import innermost
 from serrate.layouts.layout import Layout, Leaf, Lists, lists_of, unmask
-from serrate.layouts.reduce import without_nan
 from serrate.layouts.segments import Segments
 from serrate.operations.elementwise.searchsorted import searchsorted as places_in
 from serrate.operations.elementwise.where import where as chosen

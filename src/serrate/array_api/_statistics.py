@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from serrate.algorithms.broadcast.descend import map_children
+from serrate.algorithms.reduce.method import Method
+from serrate.algorithms.reduce.reducers import Reducer
+from serrate.algorithms.reduce.several_axes import Axes
+from serrate.algorithms.structure.rectangular import innermost, ragged_axes
 from serrate.array.array import Array
 from serrate.array.operands import as_operand
 from serrate.array_api._shared import as_array, standard
 from serrate.ir.failure import Failure
 from serrate.ir.functions import DType
-from serrate.layouts.axis import map_children
-from serrate.layouts.grid import innermost, ragged_axes
 from serrate.layouts.layout import Layout, Leaf, Option
-from serrate.layouts.reduce_axes import Axes
-from serrate.layouts.reducers import Reducer
-from serrate.layouts.reduction import Method
 from serrate.layouts.types import Type
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.reducers._reduction import reduced

@@ -13,22 +13,22 @@ from dask.delayed import Delayed
 from dask.task_spec import Task
 from dask.utils import format_bytes
 
-from serrate.batch.bound import Bound, Schema
-from serrate.batch.checkpoint import Checkpoint
-from serrate.batch.fileset import Dataset, Fileset, read_fileset
-from serrate.batch.guard import Outcome
+from serrate.batch.checkpoint.store import Checkpoint
+from serrate.batch.dataset_source import Bound, Schema
+from serrate.batch.fileset.datasets import Dataset, Fileset, read_fileset
 from serrate.batch.jobs import Jobs
 from serrate.batch.options import Options
+from serrate.batch.partition_runner import Outcome
 from serrate.batch.result import Failure, Result, RunReport
 from serrate.batch.scan import Scan, scan
 from serrate.batch.trace import Trace, entry_point
 from serrate.batch.versions import installed, require_on_cluster
-from serrate.io.schemas import find_schema
-from serrate.io.source import FileSource
-from serrate.partitions.graph import combining_tasks
-from serrate.partitions.report import PartitionReport
-from serrate.partitions.settings import Settings
-from serrate.partitions.shipment import Shipment
+from serrate.execution.dask.job import combining_tasks
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.report import PartitionReport
+from serrate.execution.settings import Settings
+from serrate.io.reading.source import FileSource
+from serrate.io.schema.registry import find_schema
 
 _FAILURES_SHOWN = 3
 

@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from serrate.array.array import Array, Record
-from serrate.batch.fileset import folder_names
+from serrate.batch.fileset.datasets import folder_names
 from serrate.batch.result import Result
 from serrate.version import __version__
 

@@ -11,8 +11,8 @@ import dask.threaded
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
-from serrate.partitions.graph import GraphNode, Job
-from serrate.partitions.pooling import Optimiser
+from serrate.execution.dask.job import GraphNode, Job
+from serrate.execution.dask.shared_plan import Optimiser
 
 
 class Jobs:

@@ -10,11 +10,11 @@ import numpy as np
 
 from serrate.array.array import wrap
 from serrate.backends.tracer import TYPETRACER
+from serrate.interop.python import from_strings
 from serrate.ir import build
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, from_buffers, to_buffers
-from serrate.layouts.python import from_strings
 from serrate.layouts.types import LeafType, Type
 
 _STRING = from_strings([]).type

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
-from serrate.io.schemas import find_schema
-from serrate.io.source import partition_rows
+from serrate.io.reading.source import partition_rows
+from serrate.io.schema.registry import find_schema
 
 
 @dataclasses.dataclass(frozen=True)

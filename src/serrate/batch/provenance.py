@@ -10,8 +10,9 @@ from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch.trace import AnyDataset
-from serrate.io.provenance import ENTRY, NAME_LENGTHS, NAMES
-from serrate.io.source import FileSource
+from serrate.execution.source import ROWS
+from serrate.io.reading.provenance import ENTRY, NAME_LENGTHS, NAMES
+from serrate.io.reading.source import FileSource
 from serrate.ir import build
 from serrate.ir.functions import INDEX, DType
 from serrate.ir.node import Node
@@ -19,7 +20,6 @@ from serrate.layouts.buffers import BufferKey, Items
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import CHAR, STRING
-from serrate.partitions.source import ROWS
 
 
 def provenance(events: ArrayLike) -> Array:

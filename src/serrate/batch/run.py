@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from serrate.batch.batch import Batch
-from serrate.batch.checkpoint import Checkpoint
+from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.options import Options
 from serrate.batch.result import Result
-from serrate.io.files import PathLike
-from serrate.partitions.settings import Settings
+from serrate.execution.settings import Settings
+from serrate.io.files.paths import PathLike
 
 
 def run(

@@ -10,20 +10,20 @@ from contextlib import closing
 from typing import NamedTuple, TypeVar
 
 from serrate.backends.tracer import as_node
-from serrate.batch.fileset import Dataset, Steps
-from serrate.batch.hashing import digest
+from serrate.batch.checkpoint.hashing import digest
+from serrate.batch.fileset.datasets import Dataset, Steps
 from serrate.batch.options import Options
-from serrate.batch.pieces import Piece, Step
+from serrate.batch.partitions import Piece, Step
 from serrate.batch.result import Failure
 from serrate.batch.retry import is_passing, retrying
 from serrate.batch.versions import require_version
+from serrate.execution.lazy_pickle import Shipment
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
-from serrate.io.files import PARQUET_SUFFIXES, File, find_files
-from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
-from serrate.io.from_json import from_json
-from serrate.io.hive import with_keys
-from serrate.io.source import FileSource, Open, Part, Survey, partition_rows
-from serrate.partitions.shipment import Shipment
+from serrate.io.files.paths import PARQUET_SUFFIXES, File, find_files
+from serrate.io.json.from_json import SUFFIXES as JSON_SUFFIXES
+from serrate.io.json.from_json import from_json
+from serrate.io.parquet.hive import with_keys
+from serrate.io.reading.source import FileSource, Open, Part, Survey, partition_rows
 
 T = TypeVar("T")
 
@@ -152,11 +152,11 @@ class _Scanner:
 
     def _opener(self, file: File) -> Open:
         if self._format == "ROOT":
-            from serrate.io.root_file import open_root
+            from serrate.io.root.file import open_root
 
             return open_root
         if self._format == "Parquet":
-            from serrate.io.parquet_file import ParquetFile
+            from serrate.io.parquet.file import ParquetFile
 
             return with_keys(ParquetFile, [file for file, _ in self._listed])
         options = self._options

@@ -18,19 +18,19 @@ from serrate.array.array import Array
 from serrate.array.attrs import EVENTS, EventNotes
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
+from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
 from serrate.batch.drift import holds_for
-from serrate.batch.fileset import Dataset
-from serrate.batch.hashing import UnhashableError, digest, stage_digest
-from serrate.io.destination import Destination
-from serrate.io.scope import SCOPE, Scope
+from serrate.batch.fileset.datasets import Dataset
+from serrate.execution.collection import Collection, Request
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.plan.plan import Stage
+from serrate.execution.plan.planner import make_plan
+from serrate.execution.source import Source
+from serrate.io.writing.dataset_folders import SCOPE, Scope
+from serrate.io.writing.destination import Destination
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import Type
 from serrate.layouts.watch import watching
-from serrate.partitions.collection import Collection, Request
-from serrate.partitions.plan import Stage
-from serrate.partitions.planner import make_plan
-from serrate.partitions.shipment import Shipment
-from serrate.partitions.source import Source
 
 _FOLDER = "folder"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import dask.base
 
-from serrate.partitions.worker import worker_name
+from serrate.execution.worker.resources import worker_name
 
 
 def installed() -> str:

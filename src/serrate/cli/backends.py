@@ -8,7 +8,7 @@ import click
 from distributed import Client
 
 from serrate.backends.registry import BackendUnavailableError
-from serrate.partitions.placement import resolve_backend
+from serrate.execution.worker.placement import resolve_backend
 
 
 @click.command()

@@ -17,7 +17,7 @@ from serrate.cli._events import write_events
 from serrate.cli._progress import ProgressBar
 
 if TYPE_CHECKING:
-    from serrate.partitions.report import PartitionReport, Report
+    from serrate.execution.report import PartitionReport, Report
 
 _FILES = 8
 _BAR_WIDTH = 50

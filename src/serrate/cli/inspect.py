@@ -12,12 +12,12 @@ from dask.utils import format_bytes
 from serrate.array.array import Array
 from serrate.backends.tracer import as_node
 from serrate.io.errors import reading
-from serrate.io.files import PARQUET_SUFFIXES, find_files
-from serrate.io.from_json import SUFFIXES as JSON_SUFFIXES
-from serrate.io.from_json import from_json
-from serrate.io.from_parquet import from_parquet
-from serrate.io.from_root import from_root
-from serrate.io.source import FileSource
+from serrate.io.files.paths import PARQUET_SUFFIXES, find_files
+from serrate.io.json.from_json import SUFFIXES as JSON_SUFFIXES
+from serrate.io.json.from_json import from_json
+from serrate.io.parquet.from_parquet import from_parquet
+from serrate.io.reading.source import FileSource
+from serrate.io.root.from_root import from_root
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
 

@@ -19,13 +19,13 @@ import cloudpickle
 from distributed import Client
 
 from serrate.batch.batch import Batch
-from serrate.batch.checkpoint import Checkpoint
+from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.export import export
-from serrate.batch.fileset import read_fileset
+from serrate.batch.fileset.datasets import read_fileset
 from serrate.batch.options import Options
 from serrate.cli._cluster import local_cluster
 from serrate.cli._run_progress import RunProgress
-from serrate.partitions.settings import Settings
+from serrate.execution.settings import Settings
 
 FAILED, SKIPPED, INTERRUPTED = 1, 3, 130
 _MODULE = "serrate_analysis"

@@ -14,8 +14,7 @@ from serrate.ir import build
 from serrate.ir.functions import FLOAT
 from serrate.ir.node import Node
 from serrate.ir.source_line import current_line
-from serrate.layouts.layout import Leaf
-from serrate.layouts.ndarray import with_shape
+from serrate.layouts.layout import Leaf, with_shape
 
 
 def map_leaves(function: Callable[[str, Any], Any], tree: Any, name: str = "p") -> Any:

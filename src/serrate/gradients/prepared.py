@@ -10,11 +10,11 @@ from typing import Any
 from dask.delayed import Delayed
 from numpy.typing import NDArray
 
+from serrate.execution.dask.job import bind
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.plan.planner import make_plan
+from serrate.execution.settings import Settings
 from serrate.ir.node import Node
-from serrate.partitions.graph import bind
-from serrate.partitions.planner import make_plan
-from serrate.partitions.settings import Settings
-from serrate.partitions.shipment import Shipment
 
 
 class Prepared:

@@ -11,13 +11,13 @@ from collections.abc import Sequence
 from serrate.backends.nplike import Value
 from serrate.backends.tracer import TYPETRACER as xp  # noqa: N811
 from serrate.backends.tracer import as_node
+from serrate.execution.plan.chains import unchain
 from serrate.gradients.collectives import with_plain_folds
 from serrate.gradients.rules import Share, shares
 from serrate.gradients.slopes import FLAT
 from serrate.ir.node import Node, origin
 from serrate.ir.program import pinned_origin, walk
 from serrate.ir.source_line import SourceLine
-from serrate.partitions.chains import unchain
 
 
 def differentiate(loss: Node, parameters: Sequence[Node]) -> tuple[Node, list[Node | None]]:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.execution.collection import request_of
 from serrate.gradients.parameters import lazy_parameter, map_leaves, parameter_node
 from serrate.gradients.prepared import Prepared
 from serrate.gradients.reverse import differentiate, where_slope_ends
@@ -24,7 +25,6 @@ from serrate.ir.program import walk
 from serrate.ir.source_line import current_line
 from serrate.layouts.layout import Leaf, unmask
 from serrate.layouts.move import move
-from serrate.partitions.collection import request_of
 
 
 class Traced:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.hist.axes import Axis, Label
+from serrate.hist.bin_storage import Cells
 from serrate.hist.blocks import Heading
-from serrate.hist.cells import Cells
-from serrate.layouts.python import to_python
+from serrate.interop.python import to_python
 
 
 def assemble(

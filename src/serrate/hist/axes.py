@@ -13,10 +13,10 @@ from hist.axis import Boolean, IntCategory, Integer, Regular, StrCategory, Varia
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.hist.continuous import Rule, regular_rule, variable_rule
 from serrate.hist.labels import string_positions
+from serrate.interop.python import from_strings
 from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, both
-from serrate.layouts.python import from_strings
 from serrate.layouts.types import STRING, UnknownType
 
 Label: TypeAlias = str | int

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list
+from serrate.algorithms.broadcast.descend import Present
 from serrate.layouts.layout import Layout, Option, Union
 
 

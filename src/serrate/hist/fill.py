@@ -8,22 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.operands import as_operand
 from serrate.array.packing import unpack
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
 from serrate.backends.tracer import TYPETRACER
 from serrate.hist.axes import Axis, Label
+from serrate.hist.bin_storage import Cells, runs
 from serrate.hist.blocks import Block, Heading
-from serrate.hist.cells import Cells, runs
 from serrate.hist.entries import flat_entries
 from serrate.hist.labels import distinct
+from serrate.interop.python import to_python
 from serrate.ir.failure import Failure
 from serrate.ir.functions import INDEX
-from serrate.layouts.axis import Present
 from serrate.layouts.layout import Layout, Leaf, Option, Record, both
 from serrate.layouts.move import move, on_one_nplike
-from serrate.layouts.python import to_python
 
 _INT32 = np.iinfo(np.int32)
 _LABEL_TOO_LARGE = Failure(

@@ -19,14 +19,14 @@ from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.registry import backend_named
 from serrate.backends.tracer import TYPETRACER
+from serrate.execution.collection import Collection, Request
 from serrate.hist.assemble import assemble
 from serrate.hist.axes import Axis
+from serrate.hist.bin_storage import Cells
 from serrate.hist.blocks import Block, Heading, add_blocks
-from serrate.hist.cells import Cells
 from serrate.hist.fill import trace_fill
 from serrate.ir.program import Program
 from serrate.layouts.layout import Layout, Leaf, Regular
-from serrate.partitions.collection import Collection, Request
 
 
 class _New:

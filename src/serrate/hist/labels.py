@@ -10,12 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from serrate.backends.nplike import Buffer
+from serrate.interop.python import from_strings
 from serrate.ir.functions import INDEX
 from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.layouts.move import move
-from serrate.layouts.python import from_strings
 
 
 def distinct(labels: Record) -> tuple[Record, Buffer]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from serrate.io.files import File
+from serrate.io.files.paths import File
 from serrate.layouts.buffers import BufferKey, Items, Path, Variant
 from serrate.layouts.types import ListType, OptionType, RecordType, RegularType, Type, UnionType
 
@@ -93,7 +93,7 @@ class StoredFile(abc.ABC):
         """Yield the row count and the buffers of each chunk between two boundaries.
 
         ``leaves`` are those to read: every key lies at or above one of them. ``bulk_bytes`` is
-        the answer of a `serrate.partitions.source.Bulk`.
+        the answer of a `serrate.execution.source.Bulk`.
         """
 
     def close(self) -> None:  # noqa: B027

@@ -1,1 +1,1 @@
-"""Types, the six kinds of layout, and the algorithms on them."""
+"""Types, the six kinds of layout, and layouts as named flat buffers."""

@@ -7,8 +7,9 @@ missing item, or in a variant that is not chosen, is arbitrary; algorithms must 
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
 from serrate.ir.functions import FLOAT, DType
@@ -222,7 +223,7 @@ class Record(Layout):
     """Where each record came from: see `serrate.layouts.links`."""
 
     drawn: Drawn | None = None
-    """What the records of a combination repeat, until they change: see `serrate.layouts.drawn`."""
+    """What the records of a combination repeat, until they change: see `serrate.algorithms.structure.repeated_records`."""
 
     def __init__(
         self,
@@ -352,7 +353,7 @@ class Option(Layout):
 class Union(Layout):
     """Items of several types: for each, an int8 tag that says which content holds it.
 
-    No content is an option or a union; `serrate.layouts.merge.union_of` sees to that.
+    No content is an option or a union; `serrate.algorithms.merge.union_of` sees to that.
     """
 
     def __init__(
@@ -398,3 +399,10 @@ def both(xp: NumpyLike, first: Buffer | None, second: Buffer | None) -> Buffer |
     if first is None or second is None:
         return second if first is None else first
     return xp.logical_and(first, second)
+
+
+def with_shape(flat: Layout, shape: Sequence[Any]) -> Layout:
+    """Return items nested in regular lists. All but the first size must be Python ints."""
+    for axis in range(len(shape) - 1, 0, -1):
+        flat = Regular(flat, shape[axis], flat.xp.multiply(shape[0], math.prod(shape[1:axis])))
+    return flat

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import Present, apply_at_axis
+from serrate.algorithms.structure.combinatorics import Slots, cartesian_product, combine
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout, to_layouts
-from serrate.layouts.axis import Present, apply_at_axis
-from serrate.layouts.combinatorics import Slots, cartesian_product, combine
 from serrate.layouts.layout import Layout, Lists
 from serrate.layouts.types import Parameters
 from serrate.operations._records import named_arrays

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.algorithms.structure.combinatorics import Slots
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
-from serrate.layouts.combinatorics import Slots
 from serrate.layouts.types import Parameters
 from serrate.operations._records import record_parameters
 from serrate.operations.combinatorics._shared import combinations_of

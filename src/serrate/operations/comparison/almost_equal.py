@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+from serrate.algorithms.structure.compare import Comparison, numbers_close
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_layouts
-from serrate.layouts.compare import Comparison, numbers_close
 from serrate.operations.registration import operation
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.structure.compare import Comparison, numbers_equal
 from serrate.array.array import wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layouts
-from serrate.layouts.compare import Comparison, numbers_equal
 from serrate.operations.registration import operation
 
 

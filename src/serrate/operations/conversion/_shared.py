@@ -8,7 +8,7 @@ from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.backends.lookup import backend_of
 from serrate.backends.registry import usable_backend
-from serrate.layouts.arraylib import from_arraylib, to_arraylib
+from serrate.interop.backend_arrays import from_arraylib, to_arraylib
 from serrate.layouts.layout import Layout, Record
 
 _POLICIES = ("error", "promote", "pass-through")

@@ -7,8 +7,8 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.array.operands import to_layout
+from serrate.execution.sources.memory import MemorySource
 from serrate.layouts.move import to_host
-from serrate.partitions.memory import MemorySource
 
 
 def from_awkward(array: Any, npartitions: int | None = None) -> Array:

@@ -8,9 +8,9 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.backends.registry import backend_for_data
-from serrate.layouts.forms.naming import require_byteorder
-from serrate.layouts.forms.reader import FormReader, parse_form
-from serrate.layouts.forms.storage import Storage
+from serrate.interop.forms.naming import require_byteorder
+from serrate.interop.forms.reader import FormReader, parse_form
+from serrate.interop.forms.storage import Storage
 from serrate.operations.registration import operation
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.awkward import layout_to_awkward
+from serrate.interop.awkward import layout_to_awkward
 
 
 def to_awkward(array: ArrayLike) -> Any:

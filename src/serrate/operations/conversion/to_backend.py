@@ -8,9 +8,9 @@ from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.backends.registry import backend_for_data
 from serrate.backends.tracer import TYPETRACER
+from serrate.execution.sources.dataless import DatalessSource
 from serrate.layouts.move import move
 from serrate.operations.registration import operation
-from serrate.partitions.dataless import DatalessSource
 
 
 @operation

@@ -9,8 +9,8 @@ from typing import Any
 from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.registry import backend_for_data, backend_named
-from serrate.layouts.forms.naming import NATIVE_ORDER, require_byteorder
-from serrate.layouts.forms.writer import Form, FormWriter
+from serrate.interop.forms.naming import NATIVE_ORDER, require_byteorder
+from serrate.interop.forms.writer import Form, FormWriter
 from serrate.layouts.move import move
 from serrate.operations.conversion._shared import eager_layout
 from serrate.operations.registration import operation

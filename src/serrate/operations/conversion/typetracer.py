@@ -5,9 +5,9 @@ from __future__ import annotations
 import builtins
 
 from serrate.array.array import Array
+from serrate.execution.sources.dataless import DatalessSource
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import ArrayType, Type
-from serrate.partitions.dataless import DatalessSource
 
 
 def typetracer(type: str | ArrayType | Type) -> Array:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.algorithms.broadcast.broadcast import or_absent
+from serrate.algorithms.broadcast.descend import Present
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.ir.failure import Failure
 from serrate.ir.functions import UFUNCS
 from serrate.ir.opaque import Opaque
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import or_absent
 from serrate.layouts.layout import Leaf
 
 _NEGATIVE_POWER = Failure(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.broadcast.same_nesting import map_alike
+from serrate.algorithms.structure.rectangular import line_up, still_rectangular
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.ir.functions import DType
-from serrate.layouts.alike import map_alike
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
-from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf
 
 _SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)

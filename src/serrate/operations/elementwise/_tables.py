@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.reduce.method import numbers_of
+from serrate.algorithms.rows.gather import gather_rows
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Leaf
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.reduction import numbers_of
-from serrate.layouts.rows import gather_rows
 from serrate.layouts.segments import Segments
 from serrate.operations.elementwise._numbers import map_numbers
 

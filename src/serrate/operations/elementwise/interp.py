@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.reduce.method import numbers_of
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -13,7 +14,6 @@ from serrate.ir.failure import Failure
 from serrate.ir.functions import FLOAT
 from serrate.layouts.layout import Leaf
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.reduction import numbers_of
 from serrate.operations.elementwise._numbers import common_dtype
 from serrate.operations.elementwise._tables import as_table, look_up, places_in, sorted_order
 from serrate.operations.registration import operation

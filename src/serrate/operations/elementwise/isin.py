@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.reduce.along_axis import all_values, without_nan
+from serrate.algorithms.reduce.method import number_dtype
+from serrate.algorithms.structure.flatten import drop_missing
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import FLOAT
-from serrate.layouts.flatten import drop_missing
-from serrate.layouts.reduce import all_values, without_nan
-from serrate.layouts.reduction import number_dtype
 from serrate.operations.elementwise._tables import as_table, look_up, places_in, sorted_order
 from serrate.operations.registration import operation
 from serrate.operations.strings.is_in import is_in

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list, or_absent
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.backends.nplike import Buffer, Value
 from serrate.ir.failure import Failure
 from serrate.ir.source_line import SourceLine
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list, or_absent
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Union
 from serrate.operations.registration import operation
 

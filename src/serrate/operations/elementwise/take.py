@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import broadcast, or_absent
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.reduce.method import numbers_of
 from serrate.array.array import wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.ir.failure import Failure
 from serrate.ir.functions import INDEX
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, or_absent
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.reduction import numbers_of
 from serrate.operations.elementwise._tables import as_table
 from serrate.operations.registration import operation
 

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.strings.values import strings_equal
 from serrate.array.array import Array
 from serrate.array.behaviors import find_attribute
 from serrate.array.dispatch import NUMPY, implements
 from serrate.array.operands import to_layout
 from serrate.array.operators import OPERATOR_NAMES
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
-from serrate.layouts.strings import strings_equal
 from serrate.operations.elementwise._loops import run_ufunc
 from serrate.operations.elementwise._numbers import Inputs, combine_alike
 

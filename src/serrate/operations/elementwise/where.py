@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.merge import as_mask, choose
+from serrate.algorithms.structure.rectangular import line_up, still_rectangular
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.ir.functions import BOOL, INDEX
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
-from serrate.layouts.grid import line_up, still_rectangular
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, masked, unmask
-from serrate.layouts.merge import as_mask, choose
 from serrate.operations.elementwise._numbers import combine_alike
 from serrate.operations.registration import operation
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from serrate.partitions.collection import compute_together, lazy_in
-from serrate.partitions.settings import Settings
+from serrate.execution.collection import compute_together, lazy_in
+from serrate.execution.settings import Settings
 
 
 def compute(

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from serrate.partitions.collection import outputs_in
-from serrate.partitions.describe import describe_plan
-from serrate.partitions.planner import make_plan
+from serrate.execution.collection import outputs_in
+from serrate.execution.explain import describe_plan
+from serrate.execution.plan.planner import make_plan
 
 
 def explain(*outputs: Any) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from serrate.partitions.collection import outputs_in
-from serrate.partitions.source import stored_keys
+from serrate.execution.collection import outputs_in
+from serrate.execution.source import stored_keys
 
 
 def necessary_columns(*outputs: Any) -> set[str]:

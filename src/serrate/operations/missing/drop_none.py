@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.broadcast.descend import descend, resolve_axis, without_regular
+from serrate.algorithms.structure.flatten import (
+    drop_missing,
+    drop_missing_in_all_lists,
+    drop_missing_inside,
+)
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import descend, resolve_axis, without_regular
-from serrate.layouts.flatten import drop_missing, drop_missing_in_all_lists, drop_missing_inside
 from serrate.operations.registration import operation
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import apply_to_items, map_children
+from serrate.algorithms.merge import choose
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_one_item, as_operand
-from serrate.layouts.axis import apply_to_items, map_children
 from serrate.layouts.layout import Layout, Option, Record
-from serrate.layouts.merge import choose
 from serrate.layouts.move import on_one_nplike
 from serrate.operations.registration import operation
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import apply_to_items
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.axis import apply_to_items
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
 from serrate.operations.registration import operation
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
 from serrate.layouts.layout import Layout, Leaf, Option
 from serrate.operations.registration import operation
 

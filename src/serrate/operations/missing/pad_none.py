@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.broadcast.descend import descend, resolve_axis
+from serrate.algorithms.indexing.row_index import pad_rows
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.array.subscript import with_integer
 from serrate.backends.nplike import NumpyLike, Scalar
 from serrate.ir.failure import Failure
-from serrate.layouts.axis import descend, resolve_axis
-from serrate.layouts.indexing.row_index import pad_rows
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from serrate.algorithms.broadcast.descend import apply_to_items
+from serrate.algorithms.rows.gather import as_one_list, gather_rows
+from serrate.algorithms.structure.rectangular import Grid, grid_of, known_size, product, shape_of
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.ir.failure import Failure
-from serrate.layouts.axis import apply_to_items
-from serrate.layouts.grid import Grid, grid_of, known_size, product, shape_of
 from serrate.layouts.layout import Layout, Regular
-from serrate.layouts.rows import as_one_list, gather_rows
 from serrate.operations.rearranging._axes import axes_of
 
 _NOT_THAT_MANY = Failure(

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from serrate.algorithms.reduce.method import number_dtype, numbers_of
+from serrate.algorithms.structure.rectangular import Grid, grid_of, shape_of
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.array.standard import dtype_of
-from serrate.layouts.grid import Grid, grid_of, shape_of
 from serrate.layouts.layout import Leaf
-from serrate.layouts.reduction import number_dtype, numbers_of
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.numpy_functions.axes import expand_dims, matrix_transpose, transpose
 from serrate.operations.reducers.sum import sum

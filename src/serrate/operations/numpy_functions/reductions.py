@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.descend import resolve_axis
+from serrate.algorithms.reduce.along_axis import all_values
 from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
-from serrate.layouts.axis import resolve_axis
-from serrate.layouts.reduce import all_values
 from serrate.operations.elementwise._numbers import converted, map_numbers
 from serrate.operations.numpy_functions._arguments import refuse
 from serrate.operations.reducers.all import all

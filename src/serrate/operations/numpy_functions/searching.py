@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from serrate.algorithms.grouping.unique import distinct
+from serrate.algorithms.reduce.across_lists import holds_lists
+from serrate.algorithms.reduce.along_axis import all_values
+from serrate.algorithms.reduce.method import number_dtype, numbers_of
+from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.structure.flatten import plain_lists
+from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.array.standard import dtype_of
 from serrate.ir.functions import BOOL
-from serrate.layouts.flatten import plain_lists
-from serrate.layouts.grid import innermost, with_values
 from serrate.layouts.layout import Leaf, unmask
-from serrate.layouts.reduce import all_values
-from serrate.layouts.reduction import number_dtype, numbers_of
-from serrate.layouts.regroup import holds_lists
-from serrate.layouts.rows import gather_rows
-from serrate.layouts.unique import distinct
 from serrate.operations.elementwise.take import take
 from serrate.operations.numpy_functions._arguments import refuse
 

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from serrate.algorithms.broadcast.descend import resolve_axis
+from serrate.algorithms.reduce.along_axis import all_values, value_type
+from serrate.algorithms.rows.gather import as_one_list
+from serrate.algorithms.structure.rectangular import shape_of
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.ir.functions import BOOL
-from serrate.layouts.axis import resolve_axis
-from serrate.layouts.grid import shape_of
 from serrate.layouts.layout import Leaf
-from serrate.layouts.reduce import all_values, value_type
-from serrate.layouts.rows import as_one_list
 from serrate.layouts.types import LeafType
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.numpy_functions._arguments import refuse

@@ -6,14 +6,15 @@ from collections.abc import Iterable
 
 from numpy.lib.array_utils import normalize_axis_index
 
+from serrate.algorithms.broadcast.descend import apply_to_items
+from serrate.algorithms.rows.align import align_rows
+from serrate.algorithms.rows.gather import as_one_list
+from serrate.algorithms.structure.concatenate import concatenate_lists, concatenate_rows
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.ir.failure import Failure
-from serrate.layouts.axis import apply_to_items
-from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
 from serrate.layouts.layout import Regular
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.rows import align_rows, as_one_list
 from serrate.operations.registration import operation
 
 _ROWS_DIFFER = Failure(

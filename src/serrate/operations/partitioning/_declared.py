@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from serrate.algorithms.merge import common_type, conform
 from serrate.array.operands import as_operand, to_layout
 from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.layout import Layout
-from serrate.layouts.merge import common_type, conform
 from serrate.layouts.move import to_host
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import ArrayType, Type

@@ -9,8 +9,8 @@ from dask.delayed import Delayed
 from dask.task_spec import TaskRef
 
 from serrate.array.array import Array
+from serrate.execution.sources.external import DelayedSource
 from serrate.operations.partitioning._declared import admit, declared_type
-from serrate.partitions.external import DelayedSource
 
 
 def from_delayed(partitions: Any, type: Any = None) -> Array:

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from serrate.array.array import Array
+from serrate.execution.sources.external import MappedSource
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
-from serrate.partitions.external import MappedSource
 
 
 def from_map(

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import wrap
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.ir.functions import DType
 from serrate.ir.opaque import Opaque
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast, is_list
 from serrate.layouts.layout import Layout, Leaf, Option, Union
 from serrate.operations.partitioning._declared import name_of
 

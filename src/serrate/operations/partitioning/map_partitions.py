@@ -14,22 +14,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import HoldsLayout
 from serrate.array.packing import unpack
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER
+from serrate.execution.collection import outputs_in, request_of
+from serrate.interop.awkward import import_awkward
 from serrate.ir.functions import INDEX
 from serrate.ir.opaque import Opaque
-from serrate.layouts.awkward import import_awkward
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
-from serrate.layouts.rows import align_rows
 from serrate.layouts.types import Type
 from serrate.operations.conversion.to_awkward import to_awkward
 from serrate.operations.partitioning._declared import admit, declared_type, name_of, rows_of
-from serrate.partitions.collection import outputs_in, request_of
 
 _Arguments = Mapping[int | str, Any]
 """Positional arguments by position, then the others by name."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_layouts
@@ -17,7 +18,6 @@ from serrate.array.packing import unpack
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import blank
-from serrate.layouts.rows import align_rows
 from serrate.layouts.types import LeafType, RegularType, Type
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
 

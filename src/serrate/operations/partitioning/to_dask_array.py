@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.execution.sources.repartitioned import count_rows
+from serrate.interop.numpy import to_ndarray
 from serrate.layouts.buffers import blank
-from serrate.layouts.ndarray import to_ndarray
 from serrate.layouts.types import ListType, Type
-from serrate.partitions.recut import count_rows
 
 
 def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from dask.delayed import delayed
 
+from serrate.algorithms.structure.fields import get_field
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.interop.python import to_python
 from serrate.layouts.buffers import blank
-from serrate.layouts.fields import get_field
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
-from serrate.layouts.python import to_python
 
 
 def to_dask_dataframe(array: ArrayLike) -> Any:

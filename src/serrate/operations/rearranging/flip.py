@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.structure.rearrange import flip_items
 from serrate.array.array import wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.rearrange import flip_items
 from serrate.operations.rearranging._axes import axes_of
 from serrate.operations.registration import operation
 

@@ -6,12 +6,12 @@ import operator
 
 import numpy as np
 
+from serrate.algorithms.reduce.along_axis import all_values
+from serrate.algorithms.structure.rearrange import repeat_items
 from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.rearrange import repeat_items
-from serrate.layouts.reduce import all_values
 from serrate.operations.rearranging._axes import axes_of
 from serrate.operations.registration import operation
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.structure.rearrange import roll_items
+from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.array import wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.grid import innermost, with_values
-from serrate.layouts.rearrange import roll_items
-from serrate.layouts.rows import gather_rows
 from serrate.operations.rearranging._axes import axes_of
 from serrate.operations.registration import operation
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.rows.gather import as_one_list
+from serrate.algorithms.structure.rearrange import tile_items
 from serrate.array.array import wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.rearrange import tile_items
-from serrate.layouts.rows import as_one_list
 from serrate.operations.registration import operation
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.structure.rectangular import known_size
 from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.grid import known_size
 from serrate.operations.rearranging._axes import axes_of
 from serrate.operations.registration import operation
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from serrate.algorithms.merge import join
+from serrate.algorithms.structure.fields import get_field, map_records
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.layouts.fields import get_field, map_records
 from serrate.layouts.layout import Layout, List, Record, unmask
 from serrate.layouts.links import Link, link_of, look_up
-from serrate.layouts.merge import join
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.structure.fields import get_field
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.fields import get_field
 from serrate.layouts.watch import note
 from serrate.operations.registration import operation
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.structure.fields import name_records
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.fields import name_records
 from serrate.operations.registration import operation
 
 

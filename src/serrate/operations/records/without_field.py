@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.structure.fields import remove_field
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.array.subscript import field_path
-from serrate.layouts.fields import remove_field
 from serrate.operations.registration import operation
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.structure.combinatorics import Slots
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
-from serrate.layouts.combinatorics import Slots
 from serrate.layouts.layout import Layout, Option
 from serrate.layouts.types import Parameters
 from serrate.operations._records import named_arrays, record_parameters

@@ -7,13 +7,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from serrate.algorithms.reduce.along_axis import without_nan
+from serrate.algorithms.reduce.method import Reduction
+from serrate.algorithms.reduce.several_axes import Axes, reduce_axes
 from serrate.array.array import wrap
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.layouts.layout import Layout
-from serrate.layouts.reduce import without_nan
-from serrate.layouts.reduce_axes import Axes, reduce_axes
-from serrate.layouts.reduction import Reduction
 from serrate.operations.registration import Arguments, Result, operation
 
 

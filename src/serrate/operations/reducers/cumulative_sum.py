@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.reduce.cumulative import running_sums
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.cumulative import running_sums
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.registration import operation
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.reduce.reducers import Reducer
 from serrate.array.operands import ArrayLike
-from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
 

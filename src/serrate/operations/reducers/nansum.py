@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.reduce.reducers import Reducer
+from serrate.algorithms.reduce.several_axes import Axes
 from serrate.array.operands import ArrayLike
-from serrate.layouts.reduce_axes import Axes
-from serrate.layouts.reducers import Reducer
 from serrate.operations.reducers._reduction import reducer, reduction
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.grouping.sort import sort_layout
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.sort import sort_layout
 from serrate.operations.registration import operation
 
 

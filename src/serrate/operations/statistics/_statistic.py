@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.reduce.along_axis import without_nan
+from serrate.algorithms.reduce.several_axes import Axes
+from serrate.algorithms.reduce.statistics import Statistic, samples_of
 from serrate.array.operands import ArrayLike, to_operands
-from serrate.layouts.reduce import without_nan
-from serrate.layouts.reduce_axes import Axes
-from serrate.layouts.statistics import Statistic, samples_of
 from serrate.operations.reducers._reduction import reduction
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.reduce.several_axes import Axes
+from serrate.algorithms.reduce.statistics import Statistic
+from serrate.algorithms.structure.fields import get_field
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.fields import get_field
 from serrate.layouts.layout import Record
-from serrate.layouts.reduce_axes import Axes
-from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
 

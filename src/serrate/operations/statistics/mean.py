@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.reduce.several_axes import Axes
+from serrate.algorithms.reduce.statistics import Statistic
 from serrate.array.operands import ArrayLike
-from serrate.layouts.reduce_axes import Axes
-from serrate.layouts.statistics import Statistic
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from serrate.algorithms.broadcast.descend import resolve_axis
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import signature
-from serrate.layouts.axis import resolve_axis
 from serrate.operations.elementwise._numbers import map_numbers
 from serrate.operations.reducers.max import max
 from serrate.operations.reducers.sum import sum

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.strings.values import change_strings, is_optional_string
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
-from serrate.layouts.axis import Present
+from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.string_kernels import apply_kernel
-from serrate.layouts.strings import change_strings, is_optional_string
 
 
 def is_bytes(strings: Layout) -> bool:

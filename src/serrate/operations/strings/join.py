@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.strings.values import has_strings, is_optional_string
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_operands
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import broadcast
+from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout, Lists, Option
-from serrate.layouts.string_kernels import apply_kernel
-from serrate.layouts.strings import has_strings, is_optional_string
 from serrate.operations.registration import operation
 
 

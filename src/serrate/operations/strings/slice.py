@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import Present
+from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout
-from serrate.layouts.string_kernels import apply_kernel
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import is_bytes, on_strings
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.broadcast.descend import map_values
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.layouts.axis import map_values
+from serrate.interop.python import from_strings
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.python import from_strings
 
 
 def filled_like(

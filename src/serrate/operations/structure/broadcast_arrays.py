@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from serrate.algorithms.broadcast.broadcast import PARAMETER_RULES, broadcast
+from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_operands
-from serrate.layouts.axis import Present
-from serrate.layouts.broadcast import PARAMETER_RULES, broadcast
 from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.operations.registration import operation
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from serrate.algorithms.broadcast.descend import resolve_axis
+from serrate.algorithms.structure.concatenate import concatenate_lists, concatenate_rows
+from serrate.algorithms.structure.flatten import flatten_axis
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand, to_layout
-from serrate.layouts.axis import resolve_axis
-from serrate.layouts.concatenate import concatenate_lists, concatenate_rows
-from serrate.layouts.flatten import flatten_axis
+from serrate.layouts.layout import with_shape
 from serrate.layouts.move import on_one_nplike
-from serrate.layouts.ndarray import with_shape
 from serrate.operations.registration import operation
 
 

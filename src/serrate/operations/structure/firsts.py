@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import Present, descend, resolve_axis
+from serrate.algorithms.indexing.positions import Span
+from serrate.algorithms.indexing.row_index import slice_rows
+from serrate.algorithms.rows.gather import gather_rows
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import Present, descend, resolve_axis
-from serrate.layouts.indexing.positions import Span
-from serrate.layouts.indexing.row_index import slice_rows
 from serrate.layouts.layout import Layout, List, Lists, Option
-from serrate.layouts.rows import gather_rows
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.structure.concatenate import concatenate_rows
+from serrate.algorithms.structure.flatten import flat_values, flatten_axis
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.concatenate import concatenate_rows
-from serrate.layouts.flatten import flat_values, flatten_axis
 from serrate.operations.registration import operation
 
 

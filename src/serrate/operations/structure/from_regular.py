@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.broadcast.descend import as_ragged, descend, resolve_axis, without_regular
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import as_ragged, descend, resolve_axis, without_regular
 from serrate.operations.registration import operation
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.broadcast.descend import Present, descend, resolve_axis
+from serrate.algorithms.rows.gather import row_numbers
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import Present, descend, resolve_axis
 from serrate.layouts.layout import Layout, Leaf, Lists, lists_of
-from serrate.layouts.rows import row_numbers
 from serrate.operations.registration import operation
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any, cast
 
+from serrate.algorithms.broadcast.descend import descend, map_values, resolve_axis
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import descend, map_values, resolve_axis
 from serrate.layouts.layout import Leaf, Lists
 from serrate.operations.registration import operation
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.broadcast.descend import map_values
+from serrate.algorithms.indexing.place import place_items
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand, to_layout
-from serrate.layouts.axis import map_values
-from serrate.layouts.indexing.place import place_items
 from serrate.layouts.move import on_one_nplike
 
 

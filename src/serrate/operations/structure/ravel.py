@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from serrate.algorithms.structure.concatenate import concatenate_rows
+from serrate.algorithms.structure.flatten import flat_values
 from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.concatenate import concatenate_rows
-from serrate.layouts.flatten import flat_values
 from serrate.operations.registration import operation
 
 

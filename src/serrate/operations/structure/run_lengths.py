@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.grouping.runs import run_lengths_of
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.runs import run_lengths_of
 from serrate.operations.registration import operation
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from serrate.algorithms.broadcast.descend import apply_to_items, map_variants_or_children
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import apply_to_items, map_variants_or_children
 from serrate.layouts.layout import Layout, List, Record, Union, unmask
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation

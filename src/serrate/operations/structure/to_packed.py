@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.algorithms.broadcast.descend import map_values
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.axis import map_values
 from serrate.layouts.layout import Lists
 from serrate.operations.registration import operation
 

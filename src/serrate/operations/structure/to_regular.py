@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from serrate.algorithms.broadcast.broadcast import or_absent
+from serrate.algorithms.broadcast.descend import Present, descend, resolve_axis
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.ir.failure import Failure
-from serrate.layouts.axis import Present, descend, resolve_axis
-from serrate.layouts.broadcast import or_absent
 from serrate.layouts.layout import Layout, Lists, lists_of
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation

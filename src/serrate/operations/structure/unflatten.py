@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from serrate.algorithms.structure.unflatten import unflatten_layout
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout, to_layouts
-from serrate.layouts.unflatten import unflatten_layout
 from serrate.operations.registration import operation
 
 

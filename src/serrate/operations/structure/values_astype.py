@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.broadcast.descend import map_values
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.axis import map_values
 from serrate.layouts.layout import Layout, Leaf
 from serrate.operations.registration import operation
 

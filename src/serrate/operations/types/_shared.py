@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
+from serrate.algorithms.broadcast.descend import apply_to_items, map_children, resolve_axis
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.axis import apply_to_items, map_children, resolve_axis
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Lists, Record, Union
 from serrate.layouts.types import OptionType, UnknownType

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from serrate.algorithms.structure.fields import map_records
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.fields import map_records
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.types import UnknownType
 from serrate.operations.registration import operation

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.structure.flatten import flat_values
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.flatten import flat_values
-from serrate.layouts.string_kernels import distinct
+from serrate.interop.arrow.string_kernels import distinct
 from serrate.operations.registration import operation
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from serrate.algorithms.structure.enforce import enforce
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.enforce import enforce
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import Type
 from serrate.operations.registration import operation

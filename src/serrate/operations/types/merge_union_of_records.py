@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.merge import union_of
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.layouts.layout import Layout, Record, Union
-from serrate.layouts.merge import union_of
 from serrate.operations.registration import operation
 from serrate.operations.types._shared import (
     all_fields,

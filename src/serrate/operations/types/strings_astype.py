@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.algorithms.strings.values import change_strings
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.layouts.string_kernels import parse_strings
-from serrate.layouts.strings import change_strings
+from serrate.interop.arrow.string_kernels import parse_strings
 from serrate.operations.registration import operation
 
 

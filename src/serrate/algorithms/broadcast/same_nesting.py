@@ -1,0 +1,55 @@
+"""The commonest broadcast, of numbers that already lie in the same lists, with nothing to match."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+from serrate.algorithms.broadcast.descend import Present
+from serrate.layouts.layout import Layout, Leaf, List, Option, both, masked
+
+Combine: TypeAlias = Callable[[Sequence[Leaf], Present], Layout]
+
+
+def map_alike(layouts: Sequence[Any], combine: Combine) -> Layout | None:
+    """Return what `broadcast` would make of ``combine``, or None if it takes more than nesting.
+
+    The layouts must be ragged lists of one history, to any one depth, around plain numbers of one
+    length, which may be missing.
+    """
+    first = layouts[0]
+    if type(first) is not List:
+        return _at_numbers(layouts, combine)
+    contents = []
+    for lists in layouts:
+        if type(lists) is not List or lists.parameters:
+            return None
+        segments = lists.segments
+        if (
+            segments.uniform
+            or not segments.is_packed
+            or segments.counts is not first.segments.counts
+        ):
+            return None
+        contents.append(lists.content)
+    content = map_alike(contents, combine)
+    return None if content is None else first.with_content(content)
+
+
+def _at_numbers(layouts: Sequence[Any], combine: Combine) -> Layout | None:
+    xp, length = layouts[0].xp, layouts[0].length
+    leaves, masks = [], []
+    for layout in layouts:
+        leaf = layout
+        if type(layout) is Option and not layout.parameters:
+            leaf = layout.content
+            masks.append(layout.valid)
+        if type(leaf) is not Leaf or leaf.xp is not xp or leaf.parameters or leaf.unknown:
+            return None
+        if leaf.length is not length and not xp.same(leaf.length, length):
+            return None
+        leaves.append(leaf)
+    valid = None
+    for mask in masks:
+        valid = both(xp, valid, mask)
+    return masked(valid, combine(leaves, valid))

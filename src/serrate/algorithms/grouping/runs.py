@@ -1,0 +1,48 @@
+"""Runs of equal items."""
+
+from __future__ import annotations
+
+from serrate.algorithms.broadcast.descend import descend
+from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.strings.values import strings_equal
+from serrate.backends.nplike import Buffer
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Record
+from serrate.layouts.segments import Segments
+
+
+def run_lengths_of(layout: Layout) -> Layout:
+    """Return the length of each run of equal items, in the innermost lists or along the rows."""
+    if layout.type.depths[1] > 1:
+        return descend(layout, -1, lambda lists, _: _runs(lists.packed())[1])
+    # Each partition sends its own runs, and those that meet at a boundary are then added up.
+    xp = layout.xp
+    values, lengths = _runs(List(Segments.whole(xp, layout.length), layout))
+    runs = gather_rows(Record(xp, {"value": values, "length": lengths.content}, values.length))
+    assert isinstance(runs, Record)
+    _, repeats = _runs(List(Segments.whole(xp, runs.length), runs.field("value")))
+    groups = Segments(xp, _numbers(repeats.content))
+    return Leaf(xp, groups.reduce("sum", _numbers(runs.field("length").fitted(groups.total))))
+
+
+def _numbers(layout: Layout) -> Buffer:
+    assert isinstance(layout, Leaf)
+    return layout.data
+
+
+def _runs(lists: Lists) -> tuple[Layout, List]:
+    """Return the first item of each run in some packed lists, and lists of the runs' lengths."""
+    xp, items = lists.xp, lists.content
+    previous = items.slice(-1, items.length)
+    if isinstance(items, Leaf):
+        repeats = xp.equal(items.data, _numbers(previous))
+    elif isinstance(items, Lists) and isinstance(previous, Lists):
+        repeats = strings_equal(items, previous)
+    else:
+        raise NotImplementedError(
+            f"cannot find runs of items of type {items.type}\n"
+            "Select a field of numbers or strings, and fill its missing values."
+        )
+    opens = xp.logical_or(xp.equal(lists.segments.local_index, 0), xp.logical_not(repeats))
+    runs, starts = lists.segments.filter(opens)
+    stops = xp.take(starts, xp.add(xp.arange(runs.total), 1), items.length)
+    return items.take(starts), List(runs, Leaf(xp, xp.subtract(stops, starts)))

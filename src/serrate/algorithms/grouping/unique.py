@@ -1,0 +1,49 @@
+"""The distinct numbers of a flat layout."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from serrate.algorithms.grouping.sort import inverse
+from serrate.ir.functions import INDEX
+from serrate.layouts.layout import Leaf
+from serrate.layouts.segments import Segments
+
+
+class Distinct(NamedTuple):
+    """The distinct values in order, each one's first position, each item's value, and counts."""
+
+    values: Leaf
+    first: Leaf
+    inverse: Leaf
+    counts: Leaf
+
+
+def distinct(numbers: Leaf, equal_nan: bool) -> Distinct:
+    """Group numbers that lie in one task. NaN comes last: each by itself, unless ``equal_nan``."""
+    xp, data, kind = numbers.xp, numbers.data, numbers.dtype.kind
+    keys = [xp.bitcast(data, INDEX) if kind in "mM" else data]
+    if kind == "c":
+        keys = [xp.map("imag", data), xp.map("real", data)]
+    if kind in "fcmM":
+        keys.append(xp.not_equal(data, data))
+    whole, places = Segments.whole(xp, numbers.length), xp.arange(numbers.length)
+    order = places
+    for key in keys:
+        order = xp.take(order, xp.argsort(xp.take(key, order), whole.offsets))
+
+    ordered = xp.take(data, order)
+    previous = xp.slice(ordered, -1, numbers.length)
+    differs = xp.not_equal(ordered, previous)
+    if equal_nan:
+        differs = xp.logical_and(differs, xp.equal(previous, previous))
+    opens = xp.logical_or(differs, xp.equal(places, 0))
+    starts = xp.positions(opens)
+    stops = xp.take(starts, xp.add(xp.arange(xp.length(starts)), 1), numbers.length)
+    group = xp.subtract(xp.slice(xp.cumulative_sum(opens), 1, numbers.length), 1)
+    return Distinct(
+        Leaf(xp, xp.take(ordered, starts)),
+        Leaf(xp, xp.take(order, starts)),
+        Leaf(xp, xp.take(group, inverse(xp, order))),
+        Leaf(xp, xp.subtract(stops, starts)),
+    )

@@ -1,0 +1,76 @@
+"""Picking rows, wherever their partitions are."""
+
+from __future__ import annotations
+
+from serrate.algorithms.grouping.sort import inverse
+from serrate.algorithms.indexing.positions import (
+    MASK_DIFFERS,
+    NO_SUCH_ROW,
+    Span,
+    checked_position,
+    first_and_count,
+    flat_index,
+    steps_within,
+)
+from serrate.algorithms.rows.align import align_rows
+from serrate.algorithms.rows.gather import gather_rows
+from serrate.backends.nplike import Buffer, Scalar
+from serrate.layouts.layout import Layout, masked
+from serrate.layouts.segments import Segments
+
+
+def slice_rows(layout: Layout, span: Span) -> Layout:
+    """Return a slice of the rows. Each stays in its partition, unless the step is negative."""
+    xp, step = layout.xp, abs(span.step)
+    if span.start is None and span.stop is None and span.step == 1:
+        return layout
+    first, count = first_and_count(xp, span, xp.total(layout.length))
+    if span.step < 0:
+        first = xp.subtract(first, xp.multiply(xp.subtract(count, 1), step))
+
+    start = xp.subtract(first, xp.before(layout.length))
+    skipped = xp.minimum(steps_within(xp, xp.subtract(0, start), step), count)
+    reached = xp.minimum(steps_within(xp, xp.subtract(layout.length, start), step), count)
+    start, length = xp.add(start, xp.multiply(skipped, step)), xp.subtract(reached, skipped)
+    if step == 1:
+        rows = layout.slice(start, length)
+    else:
+        rows = layout.take(xp.add(xp.multiply(xp.arange(length), step), start))
+    if span.step > 0:
+        return rows
+    rows = gather_rows(rows)
+    return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))
+
+
+def pad_rows(layout: Layout, target: Scalar, clip: bool) -> Layout:
+    """Return at least ``target`` rows, the new ones missing; with ``clip``, exactly that many."""
+    xp, rows = layout.xp, gather_rows(slice_rows(layout, Span(None, target if clip else None, 1)))
+    position = xp.arange(target if clip else xp.maximum(rows.length, target))
+    return masked(xp.less(position, rows.length), rows.take(position))
+
+
+def index_rows(layout: Layout, index: Layout) -> Layout:
+    """Return the rows that a flat array of booleans or integers selects."""
+    xp = layout.xp
+    if flat_index(index)[2]:
+        layout, index = align_rows([layout, index], MASK_DIFFERS, stretch=False)
+        valid, keep, _ = flat_index(index)
+        kept = xp.positions(keep)
+        return masked(None if valid is None else xp.take(valid, kept, True), layout.take(kept))
+    valid, positions, _ = flat_index(gather_rows(index) if xp.partitioned(layout.length) else index)
+    positions = checked_position(xp, positions, xp.total(layout.length), valid, NO_SUCH_ROW)
+    return masked(valid, take_rows(layout, positions))
+
+
+def take_rows(layout: Layout, positions: Buffer) -> Layout:
+    """Return the rows at some positions. Only those rows leave their partitions."""
+    xp = layout.xp
+    if not xp.partitioned(layout.length):
+        return layout.take(positions)
+    positions = xp.maximum(xp.minimum(positions, xp.subtract(xp.total(layout.length), 1)), 0)
+    order = xp.argsort(positions, Segments.whole(xp, xp.length(positions)).offsets)
+    wanted, first = xp.take(positions, order), xp.before(layout.length)
+    edges = xp.searchsorted(wanted, xp.add(xp.multiply(xp.arange(2), layout.length), first))
+    start, stop = xp.item(edges, 0), xp.item(edges, 1)
+    own = layout.take(xp.subtract(xp.slice(wanted, start, xp.subtract(stop, start)), first))
+    return gather_rows(own).take(inverse(xp, order))

@@ -1,0 +1,1 @@
+"""Sums, extrema, running sums and statistics, along any axis."""

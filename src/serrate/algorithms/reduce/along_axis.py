@@ -1,0 +1,115 @@
+"""Reducing along any axis. Along the rows, each partition makes a state, and states combine."""
+
+from __future__ import annotations
+
+from serrate.algorithms.broadcast.descend import Present, descend, map_children, resolve_axis
+from serrate.algorithms.merge import common_type, conform
+from serrate.algorithms.reduce.across_lists import Position, holds_lists, reduce_groups
+from serrate.algorithms.reduce.method import Additive, Reduction, State, numbers_of
+from serrate.algorithms.rows.gather import fold_rows, row_numbers
+from serrate.algorithms.structure.fields import map_records
+from serrate.algorithms.structure.flatten import drop_missing, plain_lists
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Regular, unmask
+from serrate.layouts.segments import Segments
+from serrate.layouts.types import ListType, OptionType, RegularType, Type, UnionType, is_string
+
+
+def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:
+    """Reduce along an axis that is not the rows."""
+    axis, type = resolve_axis(layout.type, axis), value_type(layout.type)
+    method = reduction.method(type, flat=False)
+
+    def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
+        result = method.reduce(conform(values, type), groups, position)
+        return _masked(reduction, result, groups.counts)
+
+    def at_axis(lists: Lists, _: Present) -> Layout:
+        packed = lists.packed()
+        result = reduce_groups(packed.content, packed.segments, at_values)
+        return Regular(result, 1, lists.length) if keepdims else result
+
+    return descend(layout, axis, at_axis)
+
+
+def reduce_all(layout: Layout, reduction: Reduction) -> Layout:
+    """Reduce every value in a layout, to one row."""
+    return reduce_rows(all_values(layout), reduction)
+
+
+def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
+    """Reduce along the rows of all partitions, to one row."""
+    xp, type, flat = layout.xp, value_type(layout.type), not holds_lists(unmask(layout)[1])
+    method = reduction.method(type, flat)
+
+    def start(values: Layout, groups: Segments, position: Position | None) -> Layout:
+        state = method.start(conform(values, type), groups, position)
+        return _as_record(xp, {**state, "count": groups.counts})
+
+    def combine(records: Layout, groups: Segments, _: Position | None) -> Layout:
+        states = _as_state(records)
+        count = groups.reduce("sum", states["count"])
+        return _as_record(xp, {**method.combine(states, groups), "count": count})
+
+    def finish(state: State) -> Layout:
+        return _masked(reduction, method.finish(xp, state), state["count"])
+
+    if flat and isinstance(method, Additive):
+        return finish(_sums_in_row_order(method, conform(drop_missing(layout), type)))
+    whole = Segments.whole(xp, layout.length)
+    partial = reduce_groups(layout, whole, start, lambda: row_numbers(xp, layout.length))
+    total = fold_rows(
+        partial, lambda rows: reduce_groups(rows, Segments.whole(xp, rows.length), combine)
+    )
+    return map_records(total, lambda record: finish(_as_state(record)))
+
+
+def all_values(layout: Layout) -> Layout:
+    """Return what the lists hold, at any depth. Missing values, unlike lists, keep their places."""
+    while holds_lists(unmask(layout)[1]):
+        layout = plain_lists(layout).content
+    return layout
+
+
+def value_type(type: Type) -> Type:
+    """Return the type beneath all lists and options, with the unions that can be merged merged."""
+    while True:
+        if isinstance(type, UnionType):
+            type = common_type([type], mergebool=False)
+        if is_string(type.parameters) or not isinstance(type, OptionType | ListType | RegularType):
+            return type
+        type = type.content
+
+
+def without_nan(layout: Layout) -> Layout:
+    """Return a layout in which NaN, in a real or complex number, and NaT are missing values."""
+    if isinstance(layout, Leaf) and layout.dtype.kind in "fcmM":
+        return Option(layout.xp.equal(layout.data, layout.data), layout)
+    return map_children(layout, without_nan)
+
+
+def _sums_in_row_order(method: Additive, values: Layout) -> State:
+    """An accumulator carries on from tile to tile, so the size of a tile cannot move a bit."""
+    xp = values.xp
+
+    def total(terms: Buffer) -> Buffer:
+        if xp.dtype(terms).kind == "c":
+            return xp.map("complex", total(xp.map("real", terms)), total(xp.map("imag", terms)))
+        return xp.accumulate(xp.zeros(values.length), terms, 1)
+
+    sums = {key: total(terms) for key, terms in method.terms(values).items()}
+    return {**sums, "count": xp.full(1, xp.total(values.length))}
+
+
+def _masked(reduction: Reduction, result: Layout, counts: Buffer) -> Layout:
+    return Option(result.xp.greater(counts, 0), result) if reduction.mask_identity else result
+
+
+def _as_record(xp: NumpyLike, state: State) -> Record:
+    fields = {key: Leaf(xp, buffer) for key, buffer in state.items()}
+    return Record(xp, fields, xp.length(state["count"]))
+
+
+def _as_state(record: Layout) -> State:
+    assert isinstance(record, Record)
+    return {key: numbers_of(record.field(key)) for key in record.fields}

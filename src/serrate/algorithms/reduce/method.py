@@ -1,0 +1,93 @@
+"""What every reduction has in common: a state for each group of values, and states combine."""
+
+from __future__ import annotations
+
+import abc
+from typing import Protocol, TypeAlias
+
+from serrate.algorithms.reduce.across_lists import Position
+from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.functions import FLOAT, DType
+from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.segments import Segments
+from serrate.layouts.types import LeafType, Type, UnionType, UnknownType
+
+State: TypeAlias = dict[str, Buffer]
+"""Buffers with one item for each group."""
+
+
+class Method(abc.ABC):
+    """How to reduce values of one type.
+
+    The states given to `combine` and `finish` also hold the ``count`` of values.
+    """
+
+    @abc.abstractmethod
+    def start(self, values: Layout, groups: Segments, position: Position | None) -> State:
+        """Return the state of each group of values."""
+
+    @abc.abstractmethod
+    def combine(self, states: State, groups: Segments) -> State:
+        """Return the state of each group of consecutive states."""
+
+    @abc.abstractmethod
+    def finish(self, xp: NumpyLike, state: State) -> Layout:
+        """Return the result that each state stands for."""
+
+    def reduce(self, values: Layout, groups: Segments, position: Position | None) -> Layout:
+        """Return the result for each group, when it has all its values."""
+        state = self.start(values, groups, position)
+        return self.finish(values.xp, {**state, "count": groups.counts})
+
+
+class Additive(Method):
+    """A method whose state is nothing but sums."""
+
+    @abc.abstractmethod
+    def terms(self, values: Layout) -> State:
+        """Return what each value adds to each sum."""
+
+    def start(self, values: Layout, groups: Segments, position: Position | None) -> State:
+        return self.combine(self.terms(values), groups)
+
+    def combine(self, states: State, groups: Segments) -> State:
+        return {key: group_sums(groups, x) for key, x in states.items() if key != "count"}
+
+
+class Reduction(Protocol):
+    """A reducer or a statistic, with its options."""
+
+    @property
+    def mask_identity(self) -> bool:
+        """Whether a group with no values gives None."""
+
+    def method(self, type: Type, flat: bool) -> Method:
+        """Return the method for a type of value, or refuse it. ``flat``: they are a whole array."""
+
+
+def group_sums(groups: Segments, values: Buffer) -> Buffer:
+    """Return the sum of each group of booleans, real or complex numbers."""
+    xp = groups.xp
+    if xp.dtype(values).kind != "c":
+        return groups.reduce("sum", values)
+    parts = [groups.reduce("sum", xp.map(part, values)) for part in ("real", "imag")]
+    return xp.map("complex", *parts)
+
+
+def number_dtype(name: str, type: Type, refused: str = "") -> DType:
+    """Return the dtype of a type of value; refuse all but numbers, and some kinds of those."""
+    if isinstance(type, UnknownType):
+        return FLOAT
+    if isinstance(type, LeafType) and type.dtype.kind not in refused:
+        return type.dtype
+    if isinstance(type, LeafType):
+        raise ValueError(f"cannot apply {name} to {type}\nConvert with sr.values_astype first.")
+    if isinstance(type, UnionType):
+        raise ValueError(f"cannot apply {name} to a {type}\nSelect the items of one type first.")
+    raise TypeError(f"cannot apply {name} to items of type {type}\nSelect a field of numbers.")
+
+
+def numbers_of(values: Layout) -> Buffer:
+    """Return the buffer of a layout whose type `number_dtype` has accepted."""
+    assert isinstance(values, Leaf)
+    return values.data

@@ -1,0 +1,56 @@
+"""The row axis, along which a lazy array is cut into partitions.
+
+These are written for one partition among many. To an eager array, which is its own only
+partition, the nplike's collectives are identities.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.layouts.buffers import from_buffers, map_buffers, to_buffers
+from serrate.layouts.layout import Layout, Lists, lists_of
+from serrate.layouts.segments import Segments
+
+
+def row_numbers(xp: NumpyLike, length: Scalar) -> Buffer:
+    """Return the position of each row in the whole array."""
+    return xp.add(xp.arange(length), xp.before(length))
+
+
+def gather_rows(layout: Layout) -> Layout:
+    """Return the rows of all partitions, in one task."""
+    xp = layout.xp
+    if not xp.partitioned(layout.length):
+        return layout
+    return map_buffers(layout, xp, xp.total(layout.length), xp.gather)
+
+
+def fold_rows(partial: Layout, combine: Callable[[Layout], Layout]) -> Layout:
+    """Return one row from one row a partition. ``combine`` makes one row of several."""
+    xp, own = partial.xp, to_buffers(partial)
+
+    def rebuilt(buffers: Sequence[Buffer], length: Scalar) -> Layout:
+        named = dict(zip(own, buffers, strict=True))
+        return from_buffers(xp, partial.type, length, lambda key, _, n: xp.slice(named[key], 0, n))
+
+    def combine_buffers(_: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
+        *buffers, markers = joined
+        combined = combine(rebuilt(buffers, xp.length(markers)))
+        return [*to_buffers(combined).values(), xp.zeros(1)]
+
+    # One marker a row tells how many were joined, even for a type with no buffer of that length.
+    return rebuilt(xp.fold([*own.values(), xp.zeros(1)], combine_buffers)[:-1], 1)
+
+
+def as_one_list(layout: Layout) -> Lists:
+    """Return all the rows as the items of a single list, in one task."""
+    xp, rows = layout.xp, gather_rows(layout)
+    return lists_of(Segments.repeated(xp, 1, rows.length), rows, xp.known(rows.length))
+
+
+def only_list(layout: Layout) -> Layout:
+    """Undo `as_one_list`."""
+    assert isinstance(layout, Lists)
+    return layout.packed().content

@@ -1,0 +1,1 @@
+"""Strings, which are lists of bytes that count as single values."""

@@ -1,0 +1,1 @@
+"""Changing how items are nested, named, ordered or typed."""

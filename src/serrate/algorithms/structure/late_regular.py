@@ -1,0 +1,17 @@
+"""Regular lists whose size only computing reveals. Until then, their type is ``var``."""
+
+from __future__ import annotations
+
+from serrate.algorithms.broadcast.descend import map_children
+from serrate.layouts.layout import Layout, List, Regular
+from serrate.layouts.segments import Segments
+
+
+def settle(layout: Layout) -> Layout:
+    """Return a NumPy layout with its uniform lists made regular."""
+    if isinstance(layout, List) and layout.segments.uniform:
+        size = int(layout.counts.max(initial=0))
+        places = Segments.repeated(layout.xp, layout.length, size, layout.segments.starts)
+        content = layout.content.take(places.positions)
+        layout = Regular(content, size, layout.length, layout.parameters)
+    return map_children(layout, settle)

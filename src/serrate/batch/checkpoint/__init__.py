@@ -1,0 +1,1 @@
+"""Saving each partition's result, under a key that changes if the result might."""

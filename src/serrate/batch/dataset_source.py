@@ -1,0 +1,160 @@
+"""One dataset, bound to the plan of its trace."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import hashlib
+import os
+import posixpath
+import uuid
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from serrate.batch.checkpoint.hashing import UnhashableError, digest
+from serrate.batch.checkpoint.store import Checkpoint
+from serrate.batch.fileset.datasets import Dataset
+from serrate.batch.options import Options
+from serrate.batch.partition_runner import Guard, Outcome
+from serrate.batch.partitions import Piece
+from serrate.batch.result import Failure
+from serrate.batch.scan import Scan
+from serrate.batch.trace import Trace
+from serrate.batch.versions import installed
+from serrate.execution.dask.job import Job, bind
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.plan.plan import Stage
+from serrate.execution.settings import Settings
+from serrate.execution.source import Bulk, Chunk, Reader, Source
+from serrate.io.reading.source import FileSource
+from serrate.io.writing.write import written_by
+from serrate.layouts.buffers import BufferKey
+
+
+class Schema:
+    """How to read the datasets that have one set of columns. They share its readers."""
+
+    def __init__(self, source: FileSource) -> None:
+        self.source = source
+        self._readers: dict[tuple[BufferKey, ...], tuple[Reader, bytes]] = {}
+
+    def reader(self, keys: Sequence[BufferKey]) -> tuple[Reader, bytes]:
+        """Return the reader of some buffers, and a digest of all that it was told."""
+        if tuple(keys) not in self._readers:
+            reader = self.source.reader(keys)
+            shared = functools.partial(_read, Shipment(reader))
+            self._readers[tuple(keys)] = shared, digest(reader)
+        return self._readers[tuple(keys)]
+
+
+class Bound(Source):
+    """A dataset's pieces, as the source of a plan.
+
+    Attributes:
+        failed: Why each of the partitions that are left out could not be read.
+    """
+
+    def __init__(self, dataset: Dataset, scan: Scan, schema: Schema, trace: Trace) -> None:
+        self.dataset, self.scan, self.schema, self.traced = dataset, scan, schema, trace
+        self.type, self.token = trace.events.type, uuid.uuid4().hex
+        self.pieces: Sequence[Piece | None] = scan.pieces() or [None]
+        self.npartitions = len(self.pieces)
+        self.failed: dict[int, Failure] = {}
+        self._require_inputs_safe()
+
+    def _require_inputs_safe(self) -> None:
+        for each in (
+            x.within(self.dataset.folder) for x in self.traced.destinations if x.overwrite
+        ):
+            folder = _real(each.name_of(each.path))
+            for file in self.scan.files:
+                if _real(posixpath.dirname(file.name)) == folder:
+                    raise ValueError(
+                        f"cannot overwrite the folder of {file.name}, since the dataset is read "
+                        "from it\nWrite to another folder."
+                    )
+
+    def reader(self, keys: Sequence[BufferKey]) -> Reader:
+        return self.schema.reader(keys)[0]
+
+    def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
+        return [None] if self._is_all_bad else self.pieces
+
+    @property
+    def _is_all_bad(self) -> bool:
+        return len(self.failed) == self.npartitions
+
+    def describe(self) -> str:
+        return f"dataset {self.dataset.name!r}"
+
+    def job(
+        self, options: Options, checkpoint: Checkpoint | None, settings: Settings, topic: str | None
+    ) -> Job:
+        """Return the job that computes the dataset, without the partitions that have failed."""
+        trace, token = self.traced, uuid.uuid4().hex
+        return bind(
+            trace.plan,
+            [self if source is trace.events else source for source in trace.sources],
+            trace.parameters(self.dataset),
+            {f"serrate-dataset-{token}": len(trace.plan.outputs)},
+            settings,
+            token,
+            {stage: self._guard(stage, options, checkpoint, topic) for stage in trace.stages},
+            trace.ship,
+        )
+
+    def _guard(
+        self, stage: Stage, options: Options, checkpoint: Checkpoint | None, topic: str | None
+    ) -> Guard:
+        reader, reading = self.schema.reader(list(stage.inputs))
+        computing = b""
+        try:
+            computing = b"" if checkpoint is None else self.traced.digest(stage)
+        except UnhashableError as error:
+            checkpoint = None
+            warnings.warn(
+                f"the checkpoint is not used for one stage: {error}\n"
+                "Let the function hold only code and values that can be pickled.",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+        written = written_by(stage.program) if self.traced.destinations else []
+        return Guard(
+            dataset=self.dataset.name,
+            version=installed(),
+            reader=reader,
+            open=self.schema.source.opener,
+            skips=options.skips,
+            retries=options.retries,
+            checkpoint=checkpoint,
+            digest=hashlib.sha256(reading + computing).digest(),
+            written=[destination.within(self.dataset.folder) for destination in written],
+            left_out=frozenset(self.failed),
+            topic=topic,
+        )
+
+    def settle(self, outcomes: Sequence[Outcome]) -> bool:
+        """Note a round's failures, and return whether its outputs stand.
+
+        They do not if one stage counted a partition that another could not read.
+        """
+        failures = [(x.partition, x.failure) for x in outcomes if x.failure is not None]
+        new = dict(failures)
+        self.failed |= new
+        is_consistent = len(failures) == len(new) * len(self.traced.stages)
+        return not new or (is_consistent and not self._is_all_bad)
+
+    def failures(self) -> list[Failure]:
+        """Return what was skipped. A file that could not be opened is there once."""
+        found = [self.failed[k] for k in sorted(self.failed)]
+        distinct = {dataclasses.replace(x, reason=""): x for x in [*self.scan.failures, *found]}
+        return list(distinct.values())
+
+
+def _read(reader: Shipment[Reader], piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+    return reader.open()(piece, bulk)
+
+
+def _real(name: str) -> str:
+    return name if "://" in name else os.path.realpath(name)

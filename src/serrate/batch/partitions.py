@@ -1,0 +1,51 @@
+"""The partitions of a dataset, and reading exactly their rows."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from serrate.execution.source import Bulk, Chunk, Reader
+from serrate.execution.worker.tiles import Cutter, Nesting
+from serrate.io.errors import UnreadableFileError
+from serrate.io.files.paths import File
+from serrate.io.reading.source import Part
+from serrate.io.stored import StoredFile
+
+
+class Step(NamedTuple):
+    """Some rows of a file, which need not begin or end where the file can be cut."""
+
+    file: File
+    start: int
+    stop: int
+
+    def rows(self, stored: StoredFile) -> tuple[int, int]:
+        """Return the nearest boundaries around the rows."""
+        if self.stop > stored.rows:
+            reason = f"it has {stored.rows} rows, but the fileset's steps go to {self.stop}"
+            raise UnreadableFileError(self.file.name, reason)
+        if self.start == self.stop:
+            return self.start, self.stop
+        cuts = stored.boundaries()
+        return cuts[bisect_right(cuts, self.start) - 1], cuts[bisect_left(cuts, self.stop)]
+
+
+Piece = Part | Step
+
+
+def read_piece(reader: Reader, piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+    """Yield the chunks of a piece."""
+    if isinstance(piece, Part):
+        yield from reader(piece, bulk)
+        return
+    for chunk in reader(piece, bulk):
+        start = max(piece.start - chunk.first_row, 0)
+        stop = min(piece.stop - chunk.first_row, chunk.rows)
+        if start < stop:
+            buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
+            after = min(piece.stop - chunk.first_row - stop, chunk.rows_after)
+            yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start, after)
+        if chunk.first_row + chunk.rows >= piece.stop:
+            return

@@ -1,0 +1,1 @@
+"""From traced nodes to results: planning stages, making dask tasks, and running them."""

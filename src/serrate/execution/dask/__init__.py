@@ -1,0 +1,1 @@
+"""Turning a plan into dask tasks, and handing them to a scheduler."""

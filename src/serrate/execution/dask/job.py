@@ -1,0 +1,284 @@
+"""Binding a plan to sources and parameter values, and spelling the result out as dask tasks."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from dask.task_spec import Alias, DataNode, Task, TaskRef
+from dask.typing import Key
+
+from serrate.execution.dask.partitioned_output import Delivery, Shards
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.plan.plan import Finish, Plan, Stage
+from serrate.execution.report import Report
+from serrate.execution.settings import Settings
+from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
+from serrate.execution.worker.errors import interpret_once
+from serrate.execution.worker.partial import Partial, Results, conclude, merge
+from serrate.execution.worker.resources import memory_limit
+from serrate.execution.worker.task import run_partition
+from serrate.execution.worker.task_wrapper import Supervisor
+
+FAN_IN = 8
+"""How many partial results one task combines. It fixes the order of sums, and so their rounding."""
+
+GraphNode: TypeAlias = Task | DataNode | Alias
+_Wanted: TypeAlias = Mapping[int, Mapping[Hashable, int]]
+"""For some steps, the number of each value to take from it, by the name to give that value."""
+
+
+class _Work(NamedTuple):
+    """What all the tasks of a stage share. It travels as one key."""
+
+    stage: Shipment[Stage]
+    reader: Shipment[Reader]
+    settings: Settings
+    number: int
+    partitions: int
+    supervisor: Shipment[Supervisor] | None = None
+
+
+class _BoundStep(NamedTuple):
+    work: _Work | Shipment[Finish]
+    wanted: _Wanted
+    parameters: Mapping[Hashable, Any]
+    feed: Feed = Feed((), {})
+    lenders: Sequence[_BoundStep] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """A bound plan. A scheduler can expand it without decoding a program or a user's function."""
+
+    token: str
+    settings: Settings
+    steps: Sequence[_BoundStep]
+    outputs: Mapping[str, _Wanted | Delivery]
+
+    def tasks(self) -> dict[Key, GraphNode]:
+        """Return the graph.
+
+        An output's key gives a list of its values, and the report. One that stays partitioned has
+        a key for each partition, which gives a `Chunk`.
+        """
+        graph: dict[Key, GraphNode] = {}
+        ends: list[TaskRef] = []
+
+        def add(task: GraphNode) -> TaskRef:
+            graph[task.key] = task
+            return TaskRef(task.key)
+
+        def inputs(step: _BoundStep, suffix: str) -> tuple[TaskRef, Any]:
+            graph.update(step.feed.graph)
+            shared = add(DataNode(f"serrate-program-{suffix}", step.work))
+            if not (step.wanted or step.parameters):
+                return shared, {}
+            # Only what a stage needs of earlier results is sent to every worker.
+            wanted, earlier = list(step.wanted.values()), [ends[maker] for maker in step.wanted]
+            key = f"serrate-arguments-{suffix}"
+            return shared, add(Task(key, _select, step.parameters, wanted, *earlier))
+
+        for position, step in enumerate(self.steps):
+            suffix = self._suffix(position)
+            if isinstance(step.work, _Work):
+                passes = [
+                    (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
+                    for k, each in enumerate([*step.lenders, step])
+                ]
+                *_, end = map(add, _stage_tasks(suffix, passes))
+            else:
+                key = f"serrate-finish-{suffix}"
+                end = add(Task(key, _finish, *inputs(step, suffix), self.settings))
+            ends.append(end)
+        for name, own in self.outputs.items():
+            aliases = self.own_keys(name)
+            if isinstance(own, Delivery):
+                for task in own.tasks(aliases.values(), self._partition_ref, ends):
+                    add(task)
+            else:
+                makers = range(len(ends)) if self.settings.report else own
+                wanted = [own.get(maker, {}) for maker in makers]
+                add(Task(aliases[name], _deliver, wanted, *[ends[maker] for maker in makers]))
+            graph.update({key: Alias(key, target) for key, target in aliases.items()})
+        return graph
+
+    def own_keys(self, name: str) -> dict[Key, Key]:
+        """Return, for each key of an output, one that no other job has.
+
+        An output's name does not tell what else is computed with it, and a cluster objects when a
+        key that it still knows comes back with other dependencies.
+        """
+        output, own = self.outputs[name], f"{name}{self.token}"
+        if isinstance(output, Delivery):
+            return {(name, k): (own, k) for k in range(output.npartitions)}
+        return {name: own}
+
+    def _suffix(self, step: int) -> str:
+        return f"{self.token}{step:x}"
+
+    def _partition_ref(self, step: int, partition: int) -> TaskRef:
+        return TaskRef((f"serrate-partition-{self._suffix(step)}", partition))
+
+
+def bind(
+    plan: Plan,
+    sources: Sequence[Source],
+    parameters: Mapping[Hashable, Any],
+    outputs: Mapping[str, int | Shards],
+    settings: Settings,
+    token: str,
+    supervisors: Mapping[Stage, Supervisor] | None = None,
+    ship: Callable[[Any], Shipment[Any]] = Shipment,
+) -> Job:
+    """Return the job that runs a plan.
+
+    Args:
+        plan: What to compute.
+        sources: The source for each slot.
+        parameters: A NumPy scalar or buffer for each of the user's parameters.
+        outputs: The names to define, in order. Each takes a number of the plan's outputs, or else
+            those of some shards, and then stays partitioned.
+        settings: How to run.
+        token: Sets this job's other keys apart from those of every different job.
+        supervisors: For some stages, what does the reading, and decides whether they run.
+        ship: Wraps a step. Jobs that bind one plan can share these, and so encode it once.
+    """
+
+    def bound(step: Stage | Finish, number: int) -> _BoundStep:
+        wanted = _by_maker(plan, dict(step.needs.items()))
+        own = {key: _parameter(parameters, key) for key in step.parameters}
+        if isinstance(step, Finish):
+            return _BoundStep(ship(step), wanted, own)
+        source, keys = sources[step.slot], list(step.inputs)
+        work = _Work(
+            ship(step), Shipment(source.reader(keys)), settings, number, source.npartitions
+        )
+        if supervisors and step in supervisors:
+            work = work._replace(supervisor=Shipment(supervisors[step]))
+        lenders = [bound(lender, number) for lender in step.lenders]
+        return _BoundStep(work, wanted, own, source.feed(keys, settings), lenders)
+
+    stage_numbers = itertools.accumulate(int(isinstance(step, Stage)) for step in plan.steps)
+    steps = list(map(bound, plan.steps, stage_numbers))
+    numbers = iter(plan.outputs)
+    delivered = {
+        name: output.delivery(plan, numbers)
+        if isinstance(output, Shards)
+        else _by_maker(plan, {k: next(numbers) for k in range(output)})
+        for name, output in outputs.items()
+    }
+    return Job(token, settings, steps, delivered)
+
+
+def _parameter(parameters: Mapping[Hashable, Any], key: Hashable) -> Any:
+    if key not in parameters:
+        raise ValueError(
+            f"the parameter {key!r} has no value\nCompute this through the call that made it."
+        )
+    return parameters[key]
+
+
+def _by_maker(plan: Plan, numbers: Mapping[Hashable, int]) -> _Wanted:
+    wanted: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
+    for name, number in numbers.items():
+        wanted[plan.makers[number]][name] = number
+    return dict(wanted)
+
+
+def combining_tasks(npartitions: int) -> int:
+    """Return the number of tasks in the tree that combines a stage's partitions."""
+    total = 1
+    while npartitions > FAN_IN:
+        npartitions = -(-npartitions // FAN_IN)
+        total += npartitions
+    return total
+
+
+def _stage_tasks(
+    suffix: str, passes: Sequence[tuple[TaskRef, Any, Sequence[Any]]]
+) -> Iterator[Task]:
+    """Yield a task for each partition, then the tree that combines them, with its root last.
+
+    ``passes`` has the work, the arguments and the partitions of each lender, then of the stage.
+    """
+    name, (work, _, partitions) = f"serrate-partition-{suffix}", passes[-1]
+    row = [
+        Task((name, k), _run, k, *[x for *shared, own in passes for x in (*shared, own[k])])
+        for k in range(len(partitions))
+    ]
+    name, height = f"serrate-combine-{suffix}", 0
+    while True:
+        yield from row
+        below = [TaskRef(task.key) for task in row]
+        if len(below) <= FAN_IN:
+            yield Task(f"serrate-stage-{suffix}", _conclude, work, *below)
+            return
+        row = [
+            Task((name, height, k // FAN_IN), _merge, work, *below[k : k + FAN_IN])
+            for k in range(0, len(below), FAN_IN)
+        ]
+        height += 1
+
+
+def _run(index: int, *passes: Any) -> Partial:
+    """Run a partition's lenders and then its stage. Each has work, arguments and a partition."""
+    lent: dict[int, Any] = {}
+
+    def run(work: _Work, arguments: Mapping[Hashable, Any], partition: Any) -> Partial:
+        stage, read = work.stage.open(), functools.partial(work.reader.open(), partition)
+        own = dict(arguments)
+        for key, number in stage.borrows.items():
+            own[key] = lent[number]
+
+        def run_on(read: Callable[[Bulk], Iterator[Chunk]]) -> Partial:
+            return run_partition(
+                stage, read, own, work.settings, work.number, index, work.partitions
+            )
+
+        if work.supervisor is None:
+            return run_on(read)
+        return work.supervisor.open()(stage, own, index, partition, run_on)
+
+    *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)
+    for lender in lenders:
+        lent.update(conclude(lender[0].stage.open(), run(*lender)).values)
+    return run(*last)
+
+
+def _merge(work: _Work, *partials: Partial) -> Partial:
+    return merge(work.stage.open(), partials)
+
+
+def _conclude(work: _Work, *partials: Partial) -> Results:
+    whole = partials[0] if len(partials) == 1 else _merge(work, *partials)
+    return conclude(work.stage.open(), whole)
+
+
+def _finish(
+    shipment: Shipment[Finish], arguments: Mapping[Hashable, Any], settings: Settings
+) -> Results:
+    step = shipment.open()
+    values = interpret_once(step.program, arguments, memory_limit(settings, alone=True))
+    return Results(dict(zip(step.results, values, strict=True)))
+
+
+def _select(
+    given: Mapping[Hashable, Any], wanted: Sequence[Mapping[Hashable, int]], *earlier: Results
+) -> dict[Hashable, Any]:
+    chosen = dict(given)
+    for numbers, results in zip(wanted, earlier, strict=True):
+        chosen.update({name: results.values[number] for name, number in numbers.items()})
+    return chosen
+
+
+def _deliver(
+    wanted: Sequence[Mapping[Hashable, int]], *earlier: Results
+) -> tuple[list[Any], Report]:
+    chosen = _select({}, wanted, *earlier)
+    reports = tuple(report for results in earlier for report in results.reports)
+    return [chosen[position] for position in range(len(chosen))], Report(reports)

@@ -1,0 +1,120 @@
+"""Outputs that stay partitioned: each partition's buffers are delivered under a key of its own."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from dask.task_spec import Task, TaskRef
+from dask.typing import Key
+
+from serrate.backends.tracer import TYPETRACER
+from serrate.execution.plan.chains import unchain
+from serrate.execution.plan.plan import Plan, Stage
+from serrate.execution.source import Chunk
+from serrate.execution.worker.partial import Partial, Results
+from serrate.ir.chain import links_of, npartitions_of
+from serrate.ir.node import Node
+from serrate.ir.program import Program
+from serrate.layouts.buffers import BufferKey, to_buffers
+from serrate.layouts.layout import Layout
+
+
+class Shards:
+    """Some buffers of lazy rows.
+
+    Attributes:
+        nodes: A buffer whose items add up to the number of rows, then one for each key.
+    """
+
+    def __init__(self, keys: Iterable[BufferKey], nodes: Iterable[Node]) -> None:
+        self.keys, self.nodes = tuple(keys), tuple(nodes)
+        self.npartitions = npartitions_of(self.nodes[0].domain)
+
+    @classmethod
+    def of(cls, layout: Layout) -> Shards:
+        """Return all the buffers of a lazy layout."""
+        buffers = to_buffers(layout)
+        return cls(buffers, [TYPETRACER.full(1, layout.length), *buffers.values()])
+
+    def only(self, keys: Sequence[BufferKey]) -> Shards:
+        """Return the same rows with some of the buffers."""
+        named = dict(zip(self.keys, self.nodes[1:], strict=True))
+        return Shards(keys, [self.nodes[0], *[named[key] for key in keys]])
+
+    @functools.cached_property
+    def outputs(self) -> list[Node]:
+        """What to plan: the nodes, once for each link of their chain."""
+        unchained, links = unchain(self.nodes), len(links_of(self.nodes[0].domain))
+        return [each[link % len(each)] for link in range(links) for each in unchained]
+
+    def delivery(self, plan: Plan, numbers: Iterator[int]) -> Delivery:
+        """Return where the partitions will be, given the numbers that a plan gave `outputs`."""
+        folds = {
+            fold.buffers[0]: position
+            for step in plan.steps
+            if isinstance(step, Stage)
+            for position, fold in enumerate(step.folds)
+        }
+        places = [
+            _Place(plan.makers[number], number, None if node.domain is None else folds[number])
+            for node, number in zip(self.outputs, numbers, strict=False)
+        ]
+        width = len(self.nodes)
+        links = [
+            (npartitions_of(domain), places[k * width : (k + 1) * width])
+            for k, domain in enumerate(links_of(self.nodes[0].domain))
+        ]
+        return Delivery(self.keys, links, self.npartitions)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.keys, Program(self.nodes))
+
+
+def _restored(keys: Sequence[BufferKey], program: Program) -> Shards:
+    return Shards(keys, program.outputs)
+
+
+class _Place(NamedTuple):
+    """A step's result: a partition's piece of one of its folds, or else a whole value."""
+
+    step: int
+    number: int
+    fold: int | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """For each link, its number of partitions and the place of each of its buffers."""
+
+    keys: Sequence[BufferKey]
+    links: Sequence[tuple[int, Sequence[_Place]]]
+    npartitions: int
+
+    def tasks(
+        self, names: Iterable[Key], partial: Callable[[int, int], TaskRef], ends: Sequence[TaskRef]
+    ) -> Iterator[Task]:
+        """Yield a task for each partition. It needs no task that combines its own stage."""
+        remaining = iter(names)
+        for npartitions, places in self.links:
+            makers = list(dict.fromkeys((x.step, x.fold is None) for x in places))
+            picks = [(makers.index((x.step, x.fold is None)), x) for x in places]
+            for k in range(npartitions):
+                made = [ends[step] if is_whole else partial(step, k) for step, is_whole in makers]
+                yield Task(next(remaining), _chunk, self.keys, picks, *made)
+
+
+def _chunk(
+    keys: Sequence[BufferKey], picks: Sequence[tuple[int, _Place]], *made: Partial | Results
+) -> Chunk:
+    def value(results: Partial | Results, place: _Place) -> Any:
+        if isinstance(results, Results):
+            return results.values[place.number]
+        assert place.fold is not None
+        ((buffer,),) = results.folds[place.fold]
+        return buffer
+
+    rows, *buffers = [value(made[position], place) for position, place in picks]
+    return Chunk(int(rows.sum()), dict(zip(keys, buffers, strict=True)))

@@ -1,0 +1,1 @@
+"""Cutting a traced program into stages, each of which is one pass over a source."""

@@ -1,0 +1,226 @@
+"""Cutting a program into stages, at the primitives that look at other partitions.
+
+A node's *level* is the number of passes that must end before it can be computed. Work on one
+source at one level is one stage, and global work at one level is one finish.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from serrate.execution.plan.chains import joined, unchain
+from serrate.execution.plan.plan import Earlier, Finish, Fold, Plan, Stage
+from serrate.execution.source import Source
+from serrate.ir import build
+from serrate.ir.chain import Chain
+from serrate.ir.exchange import Exchange
+from serrate.ir.node import Node
+from serrate.ir.program import Program, rename, walk
+
+_Pass: TypeAlias = tuple[Any, int]
+"""A source and a level."""
+
+_ONLY_SOURCE = 0
+"""What a stage's inputs name. `Stage.slot` says which source of the plan that is."""
+
+_LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
+"""Which result of a lender's fold a borrowed input is."""
+
+
+def make_plan(outputs: Sequence[Node]) -> tuple[Plan, list[Source]]:
+    """Return a plan for some nodes, and the source in each of its slots.
+
+    An output is global, or else a buffer, which is then joined over the partitions.
+    """
+    nodes = walk(outputs)
+    if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
+        outputs = [joined(links) for links in unchain(outputs)]
+        nodes = walk(outputs)
+    planner = _Planner(outputs, nodes)
+    return planner.plan(), list(planner.slots)
+
+
+class _Planner:
+    def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node]) -> None:
+        if any(node.domain is not None and node.length is None for node in outputs):
+            raise AssertionError("a scalar output has a different value in each partition")
+        self.outputs, self.nodes = outputs, nodes
+        self.has_befores = any(node.op == "before" for node in nodes)
+        self.slots: dict[Source, int] = {}
+        self.numbers: dict[Hashable, int] = {}
+        self.unfinished: defaultdict[int, dict[Node, None]] = defaultdict(dict)
+        self.levels, self.passes = self._schedule({})
+        if postponed := self._postponed():
+            self.levels, self.passes = self._schedule(postponed)
+
+    def _schedule(
+        self, postponed: Mapping[_Pass, int]
+    ) -> tuple[dict[Node, int], dict[_Pass, list[Node]]]:
+        """Return each node's level, and the collectives and outputs that each pass computes."""
+        levels: dict[Node, int] = {}
+        passes: dict[_Pass, list[Node]] = defaultdict(list)
+
+        def assign(node: Node, source: Hashable, level: int) -> int:
+            level = postponed.get((source, level), level)
+            passes[source, level].append(node)
+            return level
+
+        for node in self.nodes:
+            level = max(map(levels.__getitem__, node.operands)) if node.operands else 0
+            if node.primitive.is_collective:
+                source = next(arg.domain for arg in node.args if arg.domain is not None)
+                level = assign(node, source, level) + 1
+            levels[node] = level
+        for node in dict.fromkeys(self.outputs):
+            if node.domain is not None:
+                assign(node, node.domain, levels[node])
+        return levels, passes
+
+    def _postponed(self) -> dict[_Pass, int]:
+        """Return a later level for each pass that no other awaits: its source's last read."""
+        last: dict[Hashable, int] = {}
+        for source, level in self.passes:
+            last[source] = max(level, last.get(source, 0))
+        if len(last) == len(self.passes):
+            return {}
+        awaited: set[Node] = set()
+        for node in reversed(self.nodes):
+            if node in awaited or node.domain is not None or node.primitive.is_collective:
+                awaited.update(node.operands)
+        return {
+            (source, level): last[source]
+            for (source, level), work in self.passes.items()
+            if level < last[source]
+            and not any(x.primitive.is_collective and x in awaited for x in work)
+        }
+
+    def plan(self) -> Plan:
+        outputs = tuple(self._need(node) for node in self.outputs)
+        by_level: defaultdict[int, list[Stage | Finish]] = defaultdict(list)
+        for (source, level), work in self.passes.items():
+            stage = self._stage(source, work)
+            if stage.borrows:
+                stage = dataclasses.replace(stage, lenders=self._lenders(work))
+            by_level[level].append(stage)
+        # Downwards, since each finish says what it needs of those below.
+        for level in range(max(self.unfinished, default=-1), -1, -1):
+            if level in self.unfinished:
+                by_level[level].insert(0, self._finish(level))
+        steps = tuple(step for level in sorted(by_level) for step in by_level[level])
+        makers = {number: k for k, step in enumerate(steps) for number in _results(step)}
+        return Plan(steps, outputs, makers)
+
+    def _number(self, name: Hashable) -> int:
+        return self.numbers.setdefault(name, len(self.numbers))
+
+    def _need(self, node: Node) -> int:
+        """Return the number of a node's value, and see that some step computes it."""
+        if _is_folded(node):
+            return self._number((node.args[0], node.op, node.params[0]))
+        if node.domain is not None and node.op != "before":
+            return self._number((node, "pick", 0))
+        if not node.primitive.is_collective:
+            self.unfinished[self.levels[node]][node] = None
+        return self._number(node)
+
+    def _cut(
+        self, outputs: Iterable[Node], is_earlier: Callable[[Node], bool]
+    ) -> tuple[Program, dict[Node, Earlier]]:
+        """Return a program that names no source, with parameters for what is computed earlier."""
+        keys: dict[Node, Earlier] = {}
+
+        def replace(node: Node, length: Node | None) -> Node:
+            if node.op == "input" and not _is_borrowed(node):
+                return build.node("input", (), (_ONLY_SOURCE, node.params[-1]), node.dtype, length)
+            keys[node] = Earlier(len(keys))
+            return build.node("parameter", (), (keys[node],), node.dtype, length)
+
+        return rename(list(outputs), lambda x: x.op == "input" or is_earlier(x), replace), keys
+
+    def _finish(self, level: int) -> Finish:
+        def is_earlier(node: Node) -> bool:
+            return node.op == "accumulate" or _is_folded(node) or 0 < self.levels[node] < level
+
+        outputs = self.unfinished[level]
+        program, keys = self._cut(outputs, is_earlier)
+        needs = {key: self._need(node) for node, key in keys.items()}
+        return Finish(program, needs, tuple(self._number(node) for node in outputs))
+
+    def _lenders(self, work: Sequence[Node]) -> tuple[Stage, ...]:
+        """Return stages for all that some work borrows, each after those it borrows from."""
+        depths: dict[Node, int] = {}
+        lent: defaultdict[tuple[int, Any], dict[Node, None]] = defaultdict(dict)
+        roots = [
+            x for node in work for x in (node.args if node.primitive.is_collective else [node])
+        ]
+        for node in walk(roots, lambda x: x.domain is None):
+            depths[node] = max([depths.get(operand, 0) for operand in node.operands], default=0)
+            if _is_borrowed(node):
+                (buffer,) = node.args
+                depths[node] = depths[buffer] + 1
+                lent[depths[node], buffer.domain][buffer] = None
+        ordered = sorted(lent, key=lambda group: group[0])
+        return tuple(self._stage(source, list(lent[depth, source])) for depth, source in ordered)
+
+    def _stage(self, source: Source, work: Sequence[Node]) -> Stage:
+        sums = dict.fromkeys(node for node in work if node.op == "accumulate")
+        kept: dict[Node, int] = {}
+
+        def keep(node: Node) -> int:
+            return kept.setdefault(node, len(kept))
+
+        def is_result(node: Node) -> bool:
+            return node.domain is None and self.levels[node] > 0 and node not in sums
+
+        folds, counts = [], {}
+        for node in work:
+            if node.op == "before":
+                counts[self._number(node)] = keep(node.args[0])
+            elif node.op == "fold":
+                folds.append(self._fold(node, [keep(arg) for arg in node.args], node.params[0]))
+            elif node.op != "accumulate":
+                folds.append(self._fold(node, [keep(node)], None))
+        # From tile to tile a before grows by its count, so that is computed here once more.
+        roots = [*sums, *kept] if self.has_befores else []
+        reached = walk(roots, lambda x: is_result(x) or _is_borrowed(x))
+        carried = {node: keep(node.args[0]) for node in reached if node.op == "before"}
+        program, keys = self._cut([*sums, *kept], lambda x: x.op == "before" or is_result(x))
+        return Stage(
+            program,
+            needs={key: self._need(node) for node, key in keys.items() if not _is_borrowed(node)},
+            slot=self.slots.setdefault(source, len(self.slots)),
+            sums=tuple(self._number(node) for node in sums),
+            folds=tuple(folds),
+            counts=counts,
+            carries={keys[node]: position for node, position in carried.items()},
+            borrows={
+                key: self._number((node.args[0], _LENT[node.params[-1]], 0))
+                for node, key in keys.items()
+                if _is_borrowed(node)
+            },
+        )
+
+    def _fold(self, node: Node, positions: Sequence[int], combine: Program | None) -> Fold:
+        buffers, lengths = (
+            tuple(self._number((node, op, k)) for k in range(len(positions)))
+            for op in ("pick", "pick_length")
+        )
+        return Fold(tuple(positions), combine, buffers, lengths)
+
+
+def _is_borrowed(node: Node) -> bool:
+    return node.op == "input" and node.params[-1] in _LENT
+
+
+def _is_folded(node: Node) -> bool:
+    return node.op in ("pick", "pick_length") and node.args[0].op == "fold"
+
+
+def _results(step: Stage | Finish) -> Sequence[int]:
+    if isinstance(step, Finish):
+        return step.results
+    folded = [number for fold in step.folds for number in (*fold.buffers, *fold.lengths)]
+    return [*step.sums, *step.counts, *folded]

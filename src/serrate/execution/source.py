@@ -1,0 +1,170 @@
+"""Where a lazy array's rows come from."""
+
+from __future__ import annotations
+
+import abc
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+from dask.sizeof import sizeof
+from dask.task_spec import Task, TaskRef
+from numpy.typing import NDArray
+
+from serrate.backends.lookup import backend_of
+from serrate.backends.tracer import TYPETRACER
+from serrate.execution.settings import Settings
+from serrate.ir import build
+from serrate.ir.functions import DType
+from serrate.ir.node import Node
+from serrate.ir.program import Program
+from serrate.layouts.buffers import BufferKey, from_buffers, uniform_paths
+from serrate.layouts.layout import Layout
+from serrate.layouts.types import Type
+
+ROWS = BufferKey((), "rows")
+"""The key of the scalar input that counts a tile's rows."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Consecutive rows of a partition.
+
+    Attributes:
+        buffers: A contiguous, native-endian buffer for each key asked for, already validated: no
+            count is negative, and each buffer is as long as the counts above it say. A ``valid``
+            mask with nothing missing may be left out, which makes the stage skip all work on it.
+        file: What an error calls the place that the rows come from, if they have one.
+        first_row: The position there of the first row.
+        rows_after: How many more of the partition's rows are known to follow.
+        device: The number of a GPU, if the reader has put any of the buffers there. They must be
+            complete, since other streams will read them.
+    """
+
+    rows: int
+    buffers: Mapping[BufferKey, NDArray[Any]]
+    file: str | None = None
+    first_row: int = 0
+    rows_after: int = 0
+    device: int | None = None
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the buffers."""
+        return sum(int(buffer.nbytes) for buffer in self.buffers.values())
+
+    def on_host(self) -> Chunk:
+        """Return the same rows in NumPy."""
+        if self.device is None:
+            return self
+        return replace(self, buffers={k: on_host(x) for k, x in self.buffers.items()}, device=None)
+
+
+def on_host(buffer: Any) -> NDArray[Any]:
+    """Return one of a chunk's buffers in NumPy."""
+    owner = backend_of(buffer)
+    assert owner is not None
+    return owner.to_host(buffer)
+
+
+sizeof.register(Chunk, lambda chunk: chunk.nbytes)
+
+Bulk: TypeAlias = Callable[[int], int]
+"""Tells, given a partition's number of rows, the bytes of a GPU's tile; 0 if a CPU will run it.
+
+A CPU wants chunks that stay in its cache. For a GPU, many threads read at once, so what counts is
+that they spend little time in Python: chunks should be large, and decoded outside the GIL.
+"""
+
+Reader: TypeAlias = Callable[[Any, Bulk], Iterator[Chunk]]
+"""Streams through one partition, given its description. It yields nothing for an empty one."""
+
+
+class Feed(NamedTuple):
+    """A description of each partition, which may refer to the keys of a dask graph."""
+
+    partitions: Sequence[Any]
+    graph: Mapping[Any, Any]
+
+    @classmethod
+    def of_tasks(cls, tasks: Sequence[Task], graph: Mapping[Any, Any] | None = None) -> Feed:
+        """Return partitions that some tasks describe, given the graph that those depend on."""
+        own = {task.key: task for task in tasks}
+        return cls([TaskRef(key) for key in own], {**(graph or {}), **own})
+
+
+class Source(abc.ABC):
+    """Rows of one type, cut into partitions. Sources with the same token are the same source.
+
+    Attributes:
+        type: The type of a row.
+        token: Changes whenever the rows or their partitioning might.
+        npartitions: At least one.
+    """
+
+    type: Type
+    token: str
+    npartitions: int
+
+    @abc.abstractmethod
+    def reader(self, keys: Sequence[BufferKey]) -> Reader:
+        """Return a picklable reader of some buffers. It travels once, with the stage's program.
+
+        With any key, ``keys`` holds the ``counts`` of every list above it. It may be empty.
+        """
+
+    def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
+        """Return a picklable description of each partition. Each travels with its own task.
+
+        A source whose partitions come from other tasks defines `feed` instead.
+        """
+        raise NotImplementedError
+
+    @abc.abstractmethod
+    def describe(self) -> str:
+        """Return a few words for `serrate.explain`."""
+
+    def structure_columns(self, keys: Sequence[BufferKey]) -> Sequence[str]:
+        """Return the stored columns that are read only for their list lengths or missing values."""
+        return ()
+
+    def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
+        """Return the partitions, and any tasks that must run to make them."""
+        return Feed(self.partitions(keys), {})
+
+    def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
+        """Return the nodes that some buffers are computed from, if this source is derived."""
+        return ()
+
+    def trace(self, like: Layout | None = None) -> Layout:
+        """Return the rows, as input nodes. Lists that are uniform in ``like`` stay so."""
+
+        def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
+            return build.node("input", (), (self, key), dtype, length)
+
+        rows = build.node("input", (), (self, ROWS))
+        uniform = () if like is None else uniform_paths(like)
+        return from_buffers(TYPETRACER, self.type, rows, fetch, uniform=uniform)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Source) and self.token == other.token
+
+    def __hash__(self) -> int:
+        return hash(self.token)
+
+
+def stored_keys(outputs: Sequence[Node]) -> set[BufferKey]:
+    """Return the buffers that some nodes read, looking through derived sources."""
+    found: set[BufferKey] = set()
+    while outputs:
+        wanted: defaultdict[Source, list[BufferKey]] = defaultdict(list)
+        for source, key in (node.params for node in Program(outputs).select("input")):
+            if isinstance(key, BufferKey):
+                wanted[source] += [] if key == ROWS else [key]
+        outputs = []
+        for source, keys in wanted.items():
+            upstream = source.upstream(keys)
+            outputs += upstream
+            found.update(() if upstream else keys)
+    return found

@@ -1,0 +1,1 @@
+"""The sources of rows other than files."""

@@ -1,0 +1,80 @@
+"""Rows that a user's code makes: a function call or a dask key for each partition."""
+
+from __future__ import annotations
+
+import functools
+import uuid
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from dask.task_spec import Task, TaskRef
+from dask.tokenize import tokenize
+
+from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.settings import Settings
+from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
+from serrate.execution.sources.memory import read_chunk
+from serrate.layouts.buffers import BufferKey, to_buffers
+from serrate.layouts.layout import Layout
+from serrate.layouts.types import Type
+
+Load: TypeAlias = Callable[[Any], Layout]
+"""Returns a partition's rows as a validated NumPy layout of its source's type."""
+
+
+class MappedSource(Source):
+    """Each partition is loaded from one item, by the task that works on it."""
+
+    def __init__(self, type: Type, load: Load, items: Sequence[Any], name: str) -> None:
+        self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(items)
+        self._load, self._items, self._name = load, items, name
+
+    def reader(self, keys: Sequence[BufferKey]) -> Reader:
+        return functools.partial(_read, self._load, keys)
+
+    def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
+        # Wrapped, so that neither dask nor a scheduler looks into an item.
+        return [Shipment((k, item)) for k, item in enumerate(self._items)]
+
+    def describe(self) -> str:
+        return f"the results of {self._name}"
+
+
+class DelayedSource(Source):
+    """Each partition is loaded from the result of a task in a graph, or from a future."""
+
+    def __init__(
+        self, type: Type, load: Load, results: Sequence[TaskRef], graph: Mapping[Any, Any]
+    ) -> None:
+        self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(results)
+        self._load, self._results, self._graph = load, results, graph
+
+    def reader(self, keys: Sequence[BufferKey]) -> Reader:
+        return read_chunk
+
+    def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
+        name = f"serrate-select-{tokenize(self.token, repr(keys))}"
+        load = functools.partial(_chunk, self._load, keys)
+        tasks = [Task((name, k), load, k, result) for k, result in enumerate(self._results)]
+        return Feed.of_tasks(tasks, self._graph)
+
+    def describe(self) -> str:
+        return "the results of dask tasks"
+
+
+def _read(
+    load: Load, keys: Sequence[BufferKey], item: Shipment[Any], bulk: Bulk
+) -> Iterator[Chunk]:
+    return read_chunk(_chunk(load, keys, *item.open()))
+
+
+def _chunk(load: Load, keys: Sequence[BufferKey], partition: int, item: Any) -> Chunk:
+    try:
+        layout = load(item)
+    except Exception as error:
+        error.add_note(f"This was while making partition {partition}.")
+        raise
+    buffers = to_buffers(layout)
+    wanted = {key: np.ascontiguousarray(buffers[key]) for key in keys}
+    return Chunk(int(layout.length), wanted, f"partition {partition}")

@@ -1,0 +1,91 @@
+"""Turning what a program raises into an error that names a line, a file and a row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dask.utils import format_bytes
+
+from serrate.backends.base import Bindings
+from serrate.backends.interpreter import interpret
+from serrate.execution.source import Chunk
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.program import Program
+
+
+def interpret_once(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:
+    """Run a program that belongs to no partition, so that its errors name only a line."""
+    try:
+        return interpret(program, bindings, memory_limit)
+    except CheckFailedError as error:
+        raise failed_check(error) from None
+    except TooLargeError as error:
+        raise too_large(error, "a step over all rows") from None
+
+
+def failed_check(error: CheckFailedError, place: str | None = None) -> Exception:
+    """Return the user's error for a check that failed in the interpreter."""
+    assert error.failure is not None
+    return error.failure.error(error.details, error.source, place)
+
+
+def too_large(error: TooLargeError, what: str, place: str | None = None) -> MemoryError:
+    """Return the user's error for work that cannot be split any further."""
+    lines = [
+        f"{what} needs {format_bytes(error.needed)}, but the limit is {format_bytes(error.limit)}",
+        *(f"  {where}" for where in (error.source, place) if where),
+        "Select fewer items before this step, or raise the dask setting serrate.memory-limit.",
+    ]
+    return MemoryError("\n".join(lines))
+
+
+def place_of(chunks: Sequence[Chunk], start: int, stop: int) -> str | None:
+    """Return words for some rows, counted through consecutive chunks."""
+    spans: list[tuple[str | None, int, int]] = []
+    for chunk in chunks:
+        low, high = chunk.first_row + max(start, 0), chunk.first_row + min(stop, chunk.rows)
+        if low < high:
+            if spans and spans[-1][0] == chunk.file and spans[-1][2] == low:
+                low = spans.pop()[1]
+            spans.append((chunk.file, low, high))
+        start, stop = start - chunk.rows, stop - chunk.rows
+    words = [
+        ("" if file is None else f"{file}, ")
+        + (f"row {low}" if high - low == 1 else f"rows {low} to {high - 1}")
+        for file, low, high in spans
+    ]
+    return "in " + " and ".join(words) if words else None
+
+
+def bisect(
+    attempt: Callable[[int, int], None], chunks: Sequence[Chunk], start: int, stop: int
+) -> Exception | None:
+    """Return the error for the first of some rows that fails a check, if any does.
+
+    ``attempt`` interprets a run of rows. The runs on which it succeeds are consecutive, in order.
+    A check that no single row fails is given the shortest run that was seen to fail it.
+    """
+    found = None
+    # First no rows at all: a check that fails on those is no row's fault.
+    pending = [(start, stop), (start, start)]
+    while pending:
+        start, stop = pending.pop()
+        try:
+            attempt(start, stop)
+            continue
+        except CheckFailedError as error:
+            found = failed_check(error, place_of(chunks, start, stop))
+            pending.clear()
+        except TooLargeError as error:
+            if stop - start <= 1:
+                return too_large(error, "one row", place_of(chunks, start, stop))
+        if stop - start > 1:
+            pending += halves(start, stop)
+    return found
+
+
+def halves(start: int, stop: int) -> list[tuple[int, int]]:
+    """Return the halves of a run of rows, in the order for a stack: the first one last."""
+    middle = (start + stop) // 2
+    return [(middle, stop), (start, middle)]

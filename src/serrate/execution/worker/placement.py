@@ -1,0 +1,217 @@
+"""Choosing the backend for a partition, on the worker that runs it.
+
+A backend that was named is simply used. ``auto`` takes a GPU only for a stage that is estimated to
+finish sooner there, once copies and compiling are paid for. The estimate comes from the program
+and from a sample of the rows, so a partition may have to be read from before it is placed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import weakref
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import dask
+
+from serrate.backends.base import Backend, Bindings, DeviceBackend, Gain
+from serrate.backends.cuda import presence
+from serrate.backends.registry import BackendUnavailableError, backend_named, usable_backend
+from serrate.execution.plan.plan import Stage
+from serrate.execution.settings import Settings
+from serrate.execution.source import Chunk
+from serrate.execution.worker.resources import (
+    memory_limit,
+    share_of_work,
+    thread_count,
+    worker_name,
+)
+from serrate.ir.program import Program
+
+Sample: TypeAlias = Callable[[int], tuple[Program, Bindings]]
+"""Returns the program that a partition runs, and the values for so many of its first rows."""
+
+_SAMPLED_ROWS = 1024
+_FEW_ROWS = 10_000
+"""A stage with fewer rows stays on the CPU, with no time spent on an estimate."""
+_MARGIN = 1.5
+"""Estimates are rough, so the GPU must save this many times what it costs."""
+
+_warned: dict[str, object] = {}
+
+
+class Placement(NamedTuple):
+    """A backend, the device that it uses here, and why it was chosen, in one line.
+
+    Attributes:
+        number: The device to make current, if not the thread's own.
+    """
+
+    backend: Backend
+    device: str
+    reason: str
+    number: int | None = None
+
+
+class _Prospect(NamedTuple):
+    """What the first task of a stage in this process has worked out for the others.
+
+    Attributes:
+        share: The part of the stage's partitions that this process can expect to run.
+        earlier_rows: The rows that this process has run the same program on before, on the CPU.
+    """
+
+    program: Program
+    gain: Gain | None
+    share: float
+    earlier_rows: int
+
+
+_prospects: weakref.WeakKeyDictionary[Stage, _Prospect] = weakref.WeakKeyDictionary()
+
+
+def resolve_backend(requested: str | None, number: int | None = None) -> Placement:
+    """Return the backend that was asked for, else this worker's setting, else the best at hand.
+
+    Raises:
+        ValueError: If there is no backend of the name that was given.
+        BackendUnavailableError: If it cannot run here. Nothing else is tried in its place.
+    """
+    named = _named(requested, number)
+    return named or _gpu_if_usable("there is a usable GPU, for the stages that repay it", number)
+
+
+class Placer:
+    """Places one task, as soon as enough is known. It raises as `resolve_backend` does.
+
+    Attributes:
+        placement: The choice, once it is made.
+    """
+
+    def __init__(self, settings: Settings, stage: Stage, partitions: int) -> None:
+        self._settings, self._stage, self._partitions = settings, stage, partitions
+        self.placement = _named(settings.backend, settings.device)
+        if self.placement is None and gpu_backend() is None:
+            self.placement = _on_host("there is no GPU")
+
+    def bulk_bytes(self, rows: int) -> int:
+        """Return the size of a tile, if a partition of so many rows is bound for a device, or 0."""
+        if self.placement is None and (prospect := _prospects.get(self._stage)) is not None:
+            self.placement = self._weighed(prospect, rows)
+        return 0 if self.placement is None else tile_bytes(self.placement.backend, self._settings)
+
+    def place(self, first: Chunk, sample: Sample) -> Placement:
+        """Return the choice, given the partition's first chunk."""
+        if first.device is not None and self.placement is None:
+            return _gpu_if_usable("the partition is on the GPU already", first.device)
+        if first.device is not None and self.placement is not None:
+            backend, _, reason, _ = self.placement
+            return _placed(backend, reason, first.device)
+        rows = first.rows + first.rows_after
+        if self.placement is None and rows * self._partitions < _FEW_ROWS:
+            return _on_host("too few rows to repay a GPU")
+        return self.placement or self._weighed(self._prospect(first.rows, sample), rows)
+
+    def _prospect(self, available: int, sample: Sample) -> _Prospect:
+        if self._stage not in _prospects:
+            gpu, rows = gpu_backend(), min(available, _SAMPLED_ROWS)
+            assert gpu is not None
+            program, bindings = sample(rows)
+            gain = gpu.gain(program, bindings, rows, memory_limit(self._settings), self._threads())
+            share = share_of_work() if gain and gain.saved > _MARGIN * gain.spent else 1
+            _prospects[self._stage] = _Prospect(program, gain, share, gpu.passed_over(program, 0))
+        return _prospects[self._stage]
+
+    def _weighed(self, prospect: _Prospect, rows: int) -> Placement:
+        (program, gain, share, earlier_rows), gpu = prospect, gpu_backend()
+        assert gpu is not None
+        if gain is None:
+            return _on_host("the first rows fail a check, or pass the memory limit")
+        saved, spent = gain.saved * rows, gain.spent * rows + gain.per_task
+        if saved <= _MARGIN * spent:
+            return _on_host(
+                f"a GPU would save about {saved:.2g} s of a partition's work, "
+                f"and cost {spent:.2g} s in copies and launches"
+            )
+        partitions = max(1, self._partitions * share) + earlier_rows / rows
+        setup = gpu.setup_seconds(program, self._threads())
+        saved, spent = saved * partitions, spent * partitions + setup
+        account = f"about {saved:.2g} s of work here, and cost {spent:.2g} s"
+        if saved > _MARGIN * spent:
+            return _gpu_if_usable(f"the GPU should save {account}", self._settings.device)
+        # A program that is run again and again, as in a fit, repays its compiling in the end.
+        gpu.passed_over(program, rows)
+        return _on_host(f"a GPU would save {account}, compiling included")
+
+    def _threads(self) -> int:
+        return min(thread_count(), self._partitions)
+
+
+def _named(requested: str | None, number: int | None) -> Placement | None:
+    name, reason = requested, "the backend= argument"
+    if name is None:
+        name, reason = dask.config.get("serrate.backend", None), "the setting serrate.backend"
+    if name is None or name == "auto":
+        return None
+    try:
+        with using(backend_named(str(name)), number):
+            backend = usable_backend(str(name))
+    except (BackendUnavailableError, ValueError) as error:
+        cause, *rest = str(error).split("\n")
+        lines = [cause, f"  on worker {worker_name()}, chosen by {reason}", *rest]
+        kind = ValueError if isinstance(error, ValueError) else BackendUnavailableError
+        raise kind("\n".join(lines)) from error.__cause__
+    return _placed(backend, reason, number)
+
+
+def _placed(backend: Backend, reason: str, number: int | None) -> Placement:
+    with using(backend, number):
+        return Placement(backend, backend.device(), reason, number)
+
+
+def tile_bytes(backend: Backend, settings: Settings) -> int:
+    """Return how much input a device takes at once, or 0 for a backend that takes any chunk."""
+    if not isinstance(backend, DeviceBackend):
+        return 0
+    return min(backend.tile_bytes, memory_limit(settings))
+
+
+def using(backend: Backend, number: int | None) -> contextlib.AbstractContextManager[Any]:
+    """Return a block in which one of a backend's devices is current, if it has several."""
+    if isinstance(backend, DeviceBackend) and number is not None:
+        return backend.using(number)
+    return contextlib.nullcontext()
+
+
+def gpu_backend() -> DeviceBackend | None:
+    """Return the backend that ``auto`` may choose, unless there is surely no GPU."""
+    gpu = backend_named("cupy") if presence.may_be_present() else None
+    return gpu if isinstance(gpu, DeviceBackend) else None
+
+
+def _on_host(reason: str) -> Placement:
+    return _placed(backend_named("numpy"), f"auto: {reason}", None)
+
+
+def _gpu_if_usable(reason: str, number: int | None) -> Placement:
+    if (gpu := gpu_backend()) is None:
+        return _on_host("there is no GPU")
+    with using(gpu, number):
+        problem = gpu.problem()
+    if problem is None:
+        return _placed(gpu, f"auto: {reason}", number)
+    if not gpu.hardware_present():
+        return _on_host("there is no GPU")
+    _warn_once(problem)
+    return _on_host(f"there is a GPU, but it cannot be used: {'. '.join(problem.splitlines())}")
+
+
+def _warn_once(problem: str) -> None:
+    # Of several threads, the one whose token is stored warns.
+    token = object()
+    if _warned.setdefault(problem, token) is token:
+        # On a worker, this reaches the clients too.
+        from distributed import warn
+
+        message = f"worker {worker_name()} has a GPU, but will use NumPy: {problem}"
+        warn(message, RuntimeWarning)

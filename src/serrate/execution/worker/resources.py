@@ -1,0 +1,79 @@
+"""What a task can learn about the place where it runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import multiprocessing
+import os
+import sys
+from typing import Any
+
+from dask.system import CPU_COUNT
+
+from serrate.backends.system_memory import system_memory
+from serrate.execution.settings import Settings, configured_memory_limit
+
+_MEMORY_SHARE = 4
+"""Tiles get one part in this many of the memory. The rest is for chunks and results."""
+_DEVICE_SHARE = 2
+"""A device holds no chunks or results, so tiles get more of its memory."""
+
+
+def worker_name() -> str:
+    """Return the address of this dask worker, or else the id of this process."""
+    worker = _worker()
+    return f"process {os.getpid()}" if worker is None else str(worker.address)
+
+
+def log_event(topic: str, message: object) -> None:
+    """Tell the clients that subscribe to a topic, if this is a dask worker."""
+    if (worker := _worker()) is not None:
+        worker.log_event(topic, message)
+
+
+def own_settings(settings: Settings) -> Settings:
+    """Return the client's settings as they apply here. A cluster's workers have their own GPUs."""
+    is_foreign = settings.device is not None and _worker() is not None
+    return dataclasses.replace(settings, device=None) if is_foreign else settings
+
+
+def thread_count() -> int:
+    """Return how many tasks may run here at once."""
+    worker = _worker()
+    return int(CPU_COUNT if worker is None else worker.state.nthreads)
+
+
+def share_of_work() -> float:
+    """Return the part of a job that this process can expect. A worker asks its scheduler."""
+    if (worker := _worker()) is None:
+        return 1 if multiprocessing.parent_process() is None else 1 / CPU_COUNT
+    from distributed.utils import sync
+
+    threads = sync(worker.loop, worker.scheduler.ncores)
+    return thread_count() / max(sum(threads.values()), thread_count())
+
+
+def memory_limit(settings: Settings, alone: bool = False, device_memory: int | None = None) -> int:
+    """Return the bytes that a task's intermediate buffers may take, on the host or on a device.
+
+    The default is divided among the threads, unless the task is of a kind that runs ``alone``.
+    """
+    limit = settings.memory_limit or configured_memory_limit()
+    if limit is not None:
+        return limit
+    if device_memory is not None:
+        return device_memory // _DEVICE_SHARE // thread_count()
+    worker = _worker()
+    memory = (worker and worker.memory_manager.memory_limit) or system_memory()
+    return int(memory) // _MEMORY_SHARE // (1 if alone else thread_count())
+
+
+def _worker() -> Any:
+    if "distributed" not in sys.modules:
+        return None
+    from distributed import get_worker
+
+    try:
+        return get_worker()
+    except ValueError:
+        return None

@@ -1,0 +1,267 @@
+"""Running one stage on one partition: read chunks, make tiles of them, feed those to a backend."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.backends.base import Backend, Bindings, DeviceBackend, Run, RunOptions
+from serrate.backends.interpreter import interpret
+from serrate.execution.plan.plan import Stage
+from serrate.execution.report import PartitionReport
+from serrate.execution.settings import Settings
+from serrate.execution.source import Bulk, Chunk
+from serrate.execution.worker.all_valid import specialise
+from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
+from serrate.execution.worker.partial import Folder, Partial, add_sums
+from serrate.execution.worker.placement import Placer, tile_bytes, using
+from serrate.execution.worker.read_ahead import read_ahead
+from serrate.execution.worker.resources import memory_limit, own_settings, worker_name
+from serrate.execution.worker.tiles import Cutter, Gatherer, Nesting, join, with_masks
+from serrate.ir.exchange import Exchange
+from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+from serrate.ir.program import Program
+from serrate.layouts.buffers import BufferKey
+
+
+def run_partition(
+    stage: Stage,
+    read: Callable[[Bulk], Iterator[Chunk]],
+    arguments: Mapping[Hashable, Any],
+    settings: Settings,
+    stage_number: int,
+    partition: int,
+    partitions: int,
+) -> Partial:
+    """Return a stage's results for one of so many partitions, given its parameters' values."""
+    began = time.perf_counter()
+    settings = own_settings(settings)
+    placer = Placer(settings, stage, partitions)
+    own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
+    for key in stage.carries:
+        own[key] = arguments[key][partition]
+    chunks = read(placer.bulk_bytes)
+    reads_ahead = placer.placement is not None and placer.placement.backend.reads_ahead
+    reading = _Reading(read_ahead(chunks) if reads_ahead else chunks)
+    remaining = iter(reading)
+    first = next(remaining, None) or _no_rows(stage)
+    placement = placer.place(first, functools.partial(_sample, stage, first, own))
+    backend, device, reason, number = placement
+    with using(backend, number):
+        sweep = _Sweep(stage, backend, settings, own)
+        sweep.add(first)
+        del first  # So that its memory serves the next chunk.
+        for chunk in remaining:
+            sweep.add(chunk)
+        sums, folds = sweep.totals(), [[folder.result()] for folder in sweep.folders]
+    seconds = time.perf_counter() - began
+    report = PartitionReport(
+        stage=stage_number,
+        partition=partition,
+        file=reading.file,
+        worker=worker_name(),
+        backend=backend.name,
+        device=device,
+        reason=reason,
+        rows=reading.rows,
+        seconds=seconds,
+        read_seconds=reading.seconds,
+        compile_seconds=sweep.compile_seconds,
+        compute_seconds=seconds - reading.seconds - sweep.compile_seconds,
+    )
+    counts = np.array([sweep.counts], INDEX)
+    return Partial(sums, folds, counts, [report] if settings.report else [])
+
+
+def _no_rows(stage: Stage) -> Chunk:
+    return Chunk(
+        0, {k: np.empty(0, dtype) for k, dtype in stage.inputs.items() if k.role != "valid"}
+    )
+
+
+def _sample(
+    stage: Stage, chunk: Chunk, arguments: Mapping[Hashable, Any], rows: int
+) -> tuple[Program, Bindings]:
+    all_valid = frozenset(key for key in stage.inputs if key not in chunk.buffers)
+    bindings = Cutter(Nesting(stage.inputs), chunk).bindings(0, rows, arguments)
+    return specialise(stage.program, all_valid, stage.rows).program, bindings
+
+
+def _options(settings: Settings, backend: Backend) -> RunOptions:
+    limit = on_host = memory_limit(settings)
+    if isinstance(backend, DeviceBackend):
+        limit = memory_limit(settings, device_memory=backend.memory())
+    return RunOptions(settings.compile, limit, host_memory_limit=on_host)
+
+
+class _Reading:
+    """A partition's chunks that hold rows, and an account of reading them."""
+
+    def __init__(self, chunks: Iterator[Chunk]) -> None:
+        self._chunks = chunks
+        self.rows, self.seconds = 0, 0.0
+        self.file: str | None = None
+
+    def __iter__(self) -> Iterator[Chunk]:
+        began = time.perf_counter()
+        for chunk in self._chunks:
+            self.seconds += time.perf_counter() - began
+            self.rows, self.file = self.rows + chunk.rows, self.file or chunk.file
+            if chunk.rows:
+                yield chunk
+            began = time.perf_counter()
+        self.seconds += time.perf_counter() - began
+
+
+class _Sweep:
+    """The state that a stage carries through one partition's tiles."""
+
+    def __init__(
+        self, stage: Stage, backend: Backend, settings: Settings, arguments: dict[Hashable, Any]
+    ) -> None:
+        self._stage, self._backend, self._options = stage, backend, _options(settings, backend)
+        self._arguments = arguments
+        self._nesting = Nesting(stage.inputs)
+        self._masks = frozenset(key for key in stage.inputs if key.role == "valid")
+        self._all_valid = self._masks
+        self._run: Run | None = None
+        self._waiting: list[Chunk] = []
+        self._tile_bytes = tile_bytes(backend, settings)
+        self._sums: list[list[NDArray[Any]]] = []
+        self.folders = [Folder(fold) for fold in stage.folds]
+        self.counts = [0] * len(stage.counts)
+        self.compile_seconds = 0.0
+
+    def add(self, chunk: Chunk) -> None:
+        """Take the next chunk. It may wait for later ones, to make a longer tile with them."""
+        if not self._tile_bytes:
+            chunk = chunk.on_host()
+        if not self._stage.is_tiled:
+            self._waiting.append(chunk)
+            return
+        if (
+            chunk.device is not None
+            or sum(x.nbytes for x in (*self._waiting, chunk)) > self._tile_bytes
+        ):
+            self._flush()
+        self._waiting.append(chunk)
+        if chunk.device is not None or not self._tile_bytes:
+            self._flush()
+
+    def totals(self) -> list[NDArray[Any]]:
+        """End the sweep, and return its sums."""
+        self._flush()
+        self._end_run()
+        return add_sums(self._sums)
+
+    def _flush(self) -> None:
+        chunks, self._waiting = self._waiting, []
+        if chunks:
+            self._feed(chunks if len(chunks) == 1 else [chunk.on_host() for chunk in chunks])
+
+    def _feed(self, chunks: Sequence[Chunk]) -> None:
+        """Run some consecutive chunks as one."""
+        rows = most = sum(chunk.rows for chunk in chunks)
+        # A mask that has once been needed stays, so the program changes at most once for each.
+        all_valid = self._all_valid.difference(*(chunk.buffers for chunk in chunks))
+        run = self._run_for(all_valid, rows + chunks[-1].rows_after)
+        chunks = [with_masks(self._nesting, x, self._masks - self._all_valid) for x in chunks]
+        # A device joins the chunks as it copies them.
+        tiles = Gatherer(
+            self._nesting, chunks if self._tile_bytes else [join(self._nesting, chunks)]
+        )
+        if not (self._stage.is_tiled and rows):
+            self._feed_tile(run, tiles, chunks, 0, rows)
+            return
+        if self._tile_bytes and chunks[0].device is None:
+            most = max(1, rows * self._tile_bytes // max(sum(x.nbytes for x in chunks), 1))
+        start = 0
+        while start < rows:
+            stop = start + run.tile_rows(min(rows - start, most))
+            self._feed_tile(run, tiles, chunks, start, stop)
+            start = stop
+
+    def _run_for(self, all_valid: frozenset[BufferKey], rows: int) -> Run:
+        if self._run is None or all_valid != self._all_valid:
+            self._end_run()
+            self._all_valid = all_valid
+            self._special = specialise(self._stage.program, all_valid, self._stage.rows)
+            options = dataclasses.replace(self._options, least_rows=rows)
+            self._run = self._backend.start(self._special.program, options)
+        return self._run
+
+    def _end_run(self) -> None:
+        if self._run is not None:
+            totals = self._run.totals()
+            self._sums.append([totals[position] for position in self._special.sums])
+            self.compile_seconds += self._run.compile_seconds
+
+    def _feed_tile(
+        self, run: Run, tiles: Gatherer, chunks: Sequence[Chunk], start: int, stop: int
+    ) -> None:
+        pending = [(start, stop)]
+        while pending:
+            start, stop = pending.pop()
+            try:
+                values = run.feed(tiles.bindings(start, stop, self._arguments), stop - start)
+            except CheckFailedError:
+                raise self._diagnose(chunks, start, stop) from None
+            except TooLargeError as error:
+                if stop - start <= 1 or not self._stage.is_tiled:
+                    what = "one row" if stop - start == 1 else "a whole partition"
+                    raise too_large(error, what, place_of(chunks, start, stop)) from None
+                pending += halves(start, stop)
+                continue
+            outputs = [values[position] for position in self._special.kept]
+            for folder in self.folders:
+                folder.add(outputs)
+            for k, position in enumerate(self._stage.counts.values()):
+                self.counts[k] += int(outputs[position])
+            self._carry([outputs[position] for position in self._stage.carries.values()])
+
+    def _carry(self, counts: Sequence[Any]) -> None:
+        for key, count in zip(self._stage.carries, counts, strict=True):
+            self._arguments[key] += INDEX.type(count)
+
+    def _diagnose(self, chunks: Sequence[Chunk], start: int, stop: int) -> Exception:
+        """Return the user's error for a tile in which some check failed."""
+        # Not from the cache, whose checks may bear the source lines of an earlier computation.
+        program = specialise.__wrapped__(self._stage.program, self._all_valid, None).program
+        limit = self._options.host_memory_limit
+        cutter = Cutter(self._nesting, join(self._nesting, [chunk.on_host() for chunk in chunks]))
+        whole = cutter.bindings(start, stop, self._arguments)
+        kept = [output for output in program.outputs if output.op != "accumulate"]
+        counts = [kept[self._special.kept[position]] for position in self._stage.carries.values()]
+        indivisible = _after_partition_calls(program)
+        checks = [node for node in program.select("check") if node not in indivisible]
+        probe = Program([*checks, *counts])
+
+        def attempt(low: int, high: int) -> None:
+            values = interpret(probe, cutter.bindings(low, high, self._arguments), limit)
+            self._carry(values[len(checks) :])
+
+        if indivisible.isdisjoint(counts) and (found := bisect(attempt, chunks, start, stop)):
+            return found
+        try:
+            interpret(program, whole)
+        except CheckFailedError as error:
+            return failed_check(error, place_of(chunks, start, stop))
+        return AssertionError("a check failed in the backend, but holds in the interpreter")
+
+
+def _after_partition_calls(program: Program) -> set[Node]:
+    """Return the nodes that cannot be computed from a part of a partition."""
+    found: set[Node] = set()
+    for node in program.nodes:
+        is_call = node.op == "call" and node.params[0].extent == "partition"
+        if is_call or not found.isdisjoint(node.operands):
+            found.add(node)
+    return found

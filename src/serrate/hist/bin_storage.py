@@ -1,0 +1,131 @@
+"""A storage of hist's, as tracing needs it: which sums a bin keeps."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from hist import storage as storages
+from numpy.typing import NDArray
+
+from serrate.algorithms.broadcast.broadcast import broadcast, is_list, or_absent
+from serrate.algorithms.broadcast.descend import Present
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.ir.failure import Failure
+from serrate.ir.functions import FLOAT, INDEX
+from serrate.layouts.layout import Layout, Leaf, Lists, Record, both, unmask
+from serrate.layouts.segments import Segments
+
+_SUPPORTED = (storages.Double, storages.Int64, storages.Weight, storages.MultiCell)
+_WRONG_WIDTH = Failure(
+    ValueError,
+    "an entry has {} weights, but the storage is MultiCell({})",
+    "Give every entry one weight for each cell.",
+)
+
+
+class Cells:
+    """The sums of one storage. Each is a flat buffer, with ``width`` items for each bin.
+
+    Attributes:
+        count: How many buffers: the weights, and for `Weight` their squares.
+    """
+
+    def __init__(self, storage: Any) -> None:
+        if not isinstance(storage, storages.Storage):
+            raise TypeError(
+                f"expected a storage of hist's, but got {storage!r}\n"
+                "Use one from sr.hist.storage, such as sr.hist.storage.Weight()."
+            )
+        if not isinstance(storage, _SUPPORTED):
+            raise NotImplementedError(
+                f"{type(storage).__name__} storage is not supported\n"
+                "Use Double, Int64, Weight or MultiCell storage."
+            )
+        self.original = storage
+        self.is_vector = isinstance(storage, storages.MultiCell)
+        self.width: int = storage.nelem if isinstance(storage, storages.MultiCell) else 1
+        self.count = 2 if isinstance(storage, storages.Weight) else 1
+        self.dtype = INDEX if isinstance(storage, storages.Int64) else FLOAT
+
+    def matches(self, other: Cells) -> bool:
+        """Return whether two storages are the same."""
+        return type(self.original) is type(other.original) and self.width == other.width
+
+    def one_per_entry(self, weight: Layout) -> Layout:
+        """Return weights in which a vector is a record, so that it broadcasts as a single value."""
+        if not self.is_vector:
+            return weight
+
+        def enclose(layouts: Sequence[Layout], _: int, __: Present) -> Sequence[Layout] | None:
+            (layout,) = layouts
+            if not is_list(unmask(layout)[1]):
+                raise self.needs_vectors()
+            if isinstance(layout, Lists) and not is_list(unmask(layout.content)[1]):
+                return [Record(layout.xp, {"vector": layout}, layout.length)]
+            return None
+
+        return broadcast([weight], enclose)[0]
+
+    def needs_vectors(self) -> TypeError:
+        """Return the error for a `MultiCell` fill that lacks its weights."""
+        return TypeError(
+            f"MultiCell({self.width}) storage needs a list of weights for each entry\n"
+            f"Pass weight= an array whose innermost lists have {self.width} items."
+        )
+
+    def accept(self, weight: Layout, present: Present) -> tuple[Buffer, Present]:
+        """Return ``width`` flat weights for each entry, and which entries are present."""
+        xp = weight.xp
+        if self.is_vector:
+            assert isinstance(weight, Record)
+            weight, present = self._vector_items(weight.field("vector"), present)
+        kinds = "biuf" if self.dtype == FLOAT else "biu"
+        if not (isinstance(weight, Leaf) and (weight.unknown or weight.dtype.kind in kinds)):
+            raise TypeError(
+                f"cannot add weights of type {weight.type} to {self.original!r} storage\n"
+                "Use real numbers, or with Int64 storage, integers."
+            )
+        return xp.astype(weight.data, self.dtype), present
+
+    def _vector_items(self, vectors: Layout, present: Present) -> tuple[Layout, Present]:
+        assert isinstance(vectors, Lists)
+        xp, items = vectors.xp, vectors.content
+        if vectors.size is None:
+            fits = or_absent(xp, xp.equal(vectors.counts, self.width), present)
+            starts = xp.check(
+                vectors.segments.starts, fits, _WRONG_WIDTH, vectors.counts, self.width
+            )
+            items = items.take(runs(xp, starts, self.width))
+        elif vectors.size != self.width:
+            raise _WRONG_WIDTH.error([vectors.size, self.width])
+        valid, items = unmask(items)
+        if valid is not None:
+            segments = Segments(xp, xp.full(vectors.length, self.width))
+            whole = segments.reduce("min", xp.slice(valid, 0, segments.total))
+            present = both(xp, present, whole)
+        return items, present
+
+    def addends(
+        self, xp: NumpyLike, index: Buffer, weights: Buffer | None
+    ) -> tuple[Buffer, list[Buffer]]:
+        """Given each entry's bin, return places in the sums, and what each sum gains there."""
+        if weights is None:
+            return index, [xp.full(xp.length(index), self.dtype.type(1))] * self.count
+        if self.is_vector:
+            index = runs(xp, xp.multiply(index, self.width), self.width)
+            return index, [xp.slice(weights, 0, xp.length(index))]
+        return index, [weights, xp.multiply(weights, weights)] if self.count == 2 else [weights]
+
+    def arrays(self, view: Any) -> list[NDArray[Any]]:
+        """Return each sum in a view of a `hist.Hist`, with the cells of a bin along a last axis."""
+        if self.is_vector:
+            return [view.transpose(*range(1, view.ndim), 0)]
+        sums = [view.value, view.variance] if self.count == 2 else [view]
+        return [each[..., None] for each in sums]
+
+
+def runs(xp: NumpyLike, starts: Buffer, size: Scalar) -> Buffer:
+    """Return ``size`` consecutive positions from each start."""
+    item = xp.arange(xp.multiply(xp.length(starts), size))
+    return xp.add(xp.take(starts, xp.floor_divide(item, size)), xp.remainder(item, size))

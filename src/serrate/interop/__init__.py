@@ -1,0 +1,1 @@
+"""Converting between layouts and other libraries' data: Arrow, Awkward, NumPy and Python."""

@@ -1,0 +1,1 @@
+"""Arrow's arrays and tables as layouts and back, and its string functions."""

@@ -1,0 +1,134 @@
+"""Arrow's string kernels, and the other functions of strings that run on the host."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.host_call import call_on_host
+from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.structure.flatten import filter_items
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer
+from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow, type_from_arrow
+from serrate.ir.functions import BOOL, DType
+from serrate.layouts.buffers import blank
+from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.types import LeafType, ListType, OptionType, Type
+
+_TEXT_ONLY = ("ascii_", "utf8_", "string_")
+"""How the kernels that Arrow does not have for bytes begin."""
+
+
+def apply_kernel(
+    name: str,
+    operands: Sequence[Layout],
+    present: Present,
+    options: Mapping[str, Any] | None = None,
+    *,
+    optional: bool = False,
+    value_set: Layout | None = None,
+) -> Layout:
+    """Apply one of `pyarrow.compute`'s functions. With ``optional``, it may give missing items."""
+    tables = [] if value_set is None else [gather_rows(value_set)]
+    kernel = _Kernel(name, options or {}, optional, bool(tables))
+    # A trial on one blank item gives the type, and refuses bad options before any data is read.
+    trial = kernel(*(blank(NUMPY, layout.type, 1) for layout in [*operands, *tables]))
+    return call_on_host(name, kernel, trial.type, operands, present, tables)
+
+
+@dataclass(frozen=True)
+class _Kernel:
+    name: str
+    options: Mapping[str, Any]
+    optional: bool = False
+    has_value_set: bool = False
+
+    def __call__(self, *layouts: Layout) -> Layout:
+        arrays = [_to_arrow(layout) for layout in layouts]
+        options = (
+            {**self.options, "value_set": arrays.pop()} if self.has_value_set else self.options
+        )
+        disguised = self.name.startswith(_TEXT_ONLY) and arrays[0].type == pa.large_binary()
+        if disguised:
+            arrays[0] = arrays[0].view(pa.large_string())
+        result = _compute(self.name)(*arrays, **options)
+        arrow = _as_bytes(result.type) if disguised else result.type
+        return layout_from_arrow(result, _result_type(arrow, self.optional))
+
+
+def _compute(name: str) -> Any:
+    import pyarrow.compute  # Slow to import, and many programs have no strings.
+
+    return getattr(pyarrow.compute, name)
+
+
+def _to_arrow(layout: Layout) -> pa.Array:
+    """Return a layout as Arrow, in the types that kernels take: no fixed sizes, nullable items."""
+    array = layout_to_arrow(layout)
+    if isinstance(array, pa.LargeListArray | pa.FixedSizeListArray):
+        return array.cast(pa.large_list(array.type.value_type))
+    return array.cast(pa.large_binary()) if pa.types.is_fixed_size_binary(array.type) else array
+
+
+def _as_bytes(arrow: pa.DataType) -> pa.DataType:
+    if isinstance(arrow, pa.ListType | pa.LargeListType):
+        return pa.large_list(pa.large_binary())
+    return pa.large_binary() if arrow == pa.large_string() else arrow
+
+
+def _result_type(arrow: pa.DataType, optional: bool) -> Type:
+    type = type_from_arrow(pa.field("", arrow, nullable=optional))
+    if isinstance(type, ListType) and isinstance(type.content, OptionType):
+        # Arrow allows the pieces of a split to be null, though they never are.
+        return dataclasses.replace(type, content=type.content.content)
+    return type
+
+
+def string_ranks(strings: Layout, present: Present) -> Buffer:
+    """Return integers that order any one row's strings as their bytes do."""
+    ranks = apply_kernel("rank", [strings], present, {"tiebreaker": "dense"})
+    assert isinstance(ranks, Leaf)
+    return ranks.data
+
+
+def parse_strings(strings: Layout, dtype: DType, present: Present) -> Layout:
+    """Return the numbers or times that strings spell, as NumPy reads them."""
+    return call_on_host("strings_astype", _Parser(dtype), LeafType(dtype), [strings], present)
+
+
+@dataclass(frozen=True)
+class _Parser:
+    dtype: DType
+
+    def __call__(self, strings: Layout) -> Layout:
+        # Through objects: NumPy's own strings would each be as wide as the longest.
+        text = _to_arrow(strings).cast(pa.large_string()).to_numpy(zero_copy_only=False)
+        return Leaf(NUMPY, text.astype(self.dtype))
+
+
+def distinct(values: Layout) -> Layout:
+    """Return each of some flat strings or numbers once, in order of first appearance."""
+
+    def thinned(items: Layout) -> Layout:
+        is_first = call_on_host("distinct", _FirstAppearances(), LeafType(BOOL), [items])
+        assert isinstance(is_first, Leaf)
+        return filter_items(items, is_first.data)
+
+    # Only what is distinct within each run of rows travels to the one task that sees them all.
+    return thinned(gather_rows(thinned(values)))
+
+
+@dataclass(frozen=True)
+class _FirstAppearances:
+    def __call__(self, values: Layout) -> Layout:
+        codes = _to_arrow(values).dictionary_encode().indices.to_numpy()
+        is_first = np.zeros(len(codes), BOOL)
+        is_first[np.unique(codes, return_index=True)[1]] = True
+        return Leaf(NUMPY, is_first)

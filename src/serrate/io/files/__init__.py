@@ -1,0 +1,1 @@
+"""Finding files and reading their bytes, on any fsspec file system."""

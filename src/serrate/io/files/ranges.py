@@ -1,0 +1,154 @@
+"""A file's bytes by their ranges, with ranges that lie close together fetched as one."""
+
+from __future__ import annotations
+
+import os
+import threading
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeAlias
+
+import numpy as np
+from fsspec.asyn import AsyncFileSystem
+
+from serrate.backends.host_memory import pooled
+from serrate.io.files.paths import File
+
+Span: TypeAlias = tuple[int, int]
+"""The place of a first byte, and of the byte after the last."""
+
+# A server sends about this much in the time that a further request would cost.
+_WIDEST_GAP = 1 << 20
+_LEAST_ALLOWANCE = 1 << 14
+
+
+def merged(spans: Iterable[Span], allowance: int) -> list[Span]:
+    """Return the fewest spans that cover some, and at most ``allowance`` bytes between them."""
+    joined: list[Span] = []
+    for start, stop in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            joined[-1] = joined[-1][0], max(stop, joined[-1][1])
+        else:
+            joined.append((start, stop))
+    gaps = sorted((joined[k][0] - joined[k - 1][1], k) for k in range(1, len(joined)))
+    bridged = set()
+    for gap, k in gaps:
+        if gap > min(allowance, _WIDEST_GAP):
+            break
+        allowance -= gap
+        bridged.add(k)
+    starts = [start for k, (start, _) in enumerate(joined) if k not in bridged]
+    stops = [stop for k, (_, stop) in enumerate(joined) if k + 1 not in bridged]
+    return list(zip(starts, stops, strict=True))
+
+
+class _ThreadState(threading.local):
+    position = 0
+    starts: Sequence[int] = ()
+    held: Sequence[memoryview] = ()
+
+
+class ByteRanges:
+    """A read-only file object that fetches no bytes but those asked for, unless `holding` some.
+
+    It holds nothing open, and each thread has a state of its own, so tasks can share it.
+    """
+
+    closed = False
+
+    def __init__(self, file: File) -> None:
+        file.system.invalidate_cache(file.path)
+        self.file, self.size = file, file.system.size(file.path)
+        self._thread = _ThreadState()
+        self._whole: memoryview | None = None
+        if self.size is None:
+            self._whole = memoryview(file.system.cat_file(file.path))
+            self.size = len(self._whole)
+
+    def __repr__(self) -> str:
+        return self.file.name
+
+    @property
+    def holds_whole_file(self) -> bool:
+        """Whether the server cannot send ranges, so that all its bytes are kept here."""
+        return self._whole is not None
+
+    def tell(self) -> int:
+        return self._thread.position
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._thread.position = int(offset) + (0, self.tell(), self.size)[whence]
+        return self.tell()
+
+    def read(self, length: int = -1) -> bytes:
+        start = self.tell()
+        stop = self.size if length < 0 else min(start + int(length), self.size)
+        if stop <= start:
+            return b""
+        self.seek(stop)
+        return bytes(self.view(start, stop))
+
+    def close(self) -> None:
+        pass
+
+    def view(self, start: int, stop: int) -> memoryview:
+        """Return some bytes, without a copy if they are held."""
+        starts, held = self._thread.starts, self._thread.held
+        k = bisect_right(starts, start) - 1
+        if k >= 0 and start <= stop <= starts[k] + len(held[k]):
+            return held[k][start - starts[k] : stop - starts[k]]
+        return self._fetch([(start, stop)])[0]
+
+    @contextmanager
+    def holding(self, spans: Sequence[Span]) -> Iterator[None]:
+        """Fetch some spans in few requests, and serve this thread's reads from them."""
+        spans = [(start, stop) for start, stop in spans if start < stop]
+        needed = sum(stop - start for start, stop in spans)
+        requests = merged(spans, 0 if self.file.is_local else max(needed // 4, _LEAST_ALLOWANCE))
+        thread = self._thread
+        thread.starts, thread.held = [start for start, _ in requests], self._fetch(requests)
+        try:
+            yield
+        finally:
+            thread.starts = thread.held = ()
+
+    def _fetch(self, spans: Sequence[Span]) -> list[memoryview]:
+        for start, stop in spans:
+            if not 0 <= start < stop <= self.size:
+                raise EOFError(f"it has {self.size} bytes, but refers to those at {start}:{stop}")
+        if self._whole is not None:
+            return [self._whole[start:stop] for start, stop in spans]
+        parts = self._from_disk(spans) if self.file.is_local else self._from_server(spans)
+        for (start, stop), part in zip(spans, parts, strict=True):
+            if len(part) == stop - start:
+                continue
+            if len(part) != self.size:
+                raise OSError(f"asked for {stop - start} bytes at {start}, and got {len(part)}")
+            # HTTP lets a server ignore a range, and send everything.
+            self._whole = part
+            return self._fetch(spans)
+        return parts
+
+    def _from_disk(self, spans: Sequence[Span]) -> list[memoryview]:
+        memory, parts = pooled(sum(stop - start for start, stop in spans), np.uint8).data, []
+        # Through fsspec, opening a local file takes longer than reading a basket from it.
+        with open(self.file.path, "rb") as local:
+            for start, stop in spans:
+                part, memory = memory[: stop - start], memory[stop - start :]
+                local.seek(start)
+                parts.append(part[: local.readinto(part)])
+        return parts
+
+    def _from_server(self, spans: Sequence[Span]) -> list[memoryview]:
+        system, path = self.file.system, self.file.path
+        if len(spans) > 1 and isinstance(system, AsyncFileSystem):
+            # These requests are made at once. A failure comes back in the place of its bytes.
+            starts, stops = map(list, zip(*spans, strict=True))
+            parts = system.cat_ranges([path] * len(spans), starts, stops)
+        else:
+            parts = [system.cat_file(path, start=start, end=stop) for start, stop in spans]
+        for part in parts:
+            if isinstance(part, Exception):
+                raise part
+        return [memoryview(part) for part in parts]

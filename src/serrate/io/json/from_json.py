@@ -1,0 +1,92 @@
+"""Read JSON files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from serrate.array.array import Array
+from serrate.io.files.paths import File, Paths, find_files, listed
+from serrate.io.json.file import JsonFormat
+from serrate.io.json.sampled_type import sampled_type
+from serrate.io.json.text import is_line_delimited, sample
+from serrate.io.reading.source import FileSource
+from serrate.io.schema.defaults import view_with_defaults
+from serrate.io.schema.registry import find_schema
+from serrate.layouts.type_parser import parse_type
+from serrate.layouts.types import ArrayType, Type, UnknownType
+
+SUFFIXES = tuple(
+    plain + packed
+    for plain in (".json", ".jsonl", ".ndjson")
+    for packed in ("", ".gz", ".bz2", ".xz", ".zst", ".lz4")
+)
+
+
+def from_json(
+    paths: Paths,
+    *,
+    type: str | Type | ArrayType | None = None,
+    line_delimited: bool | None = None,
+    columns: str | Sequence[str] | None = None,
+    schema: str | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    rows_per_partition: int | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Array:
+    """Return the rows of JSON files, as a lazy array.
+
+    A row is a line of JSON Lines, an item of a document that is an array, or any other document.
+    A computation converts just the fields that it needs.
+
+    Args:
+        paths: A path, glob, folder or URL, or a list of them. A suffix such as ``.gz`` says how
+            a file is compressed.
+        type: The type of a row, such as ``"{x: float32, tags: var * string}"``. By default, that
+            of the rows in the first MiB of the first file that has any.
+        line_delimited: Whether each line is a row. By default, the first file decides: yes for
+            ``.jsonl`` and ``.ndjson``, or if its first line is a whole value, but not a lone array.
+        columns: Dotted names or globs of the fields to keep in the array's type.
+        schema: The name of a way to group flat columns, such as ``"nanoaod"``.
+        defaults: Values for the fields that some rows lack.
+        rows_per_partition: Cut the first file, if it is JSON Lines and not compressed, into parts
+            of about this many rows, and each other file into as many parts. By default, a hundredth
+            of all the files' rows, within 250,000 to 2,000,000; or one partition a file if there
+            are 100 files or more.
+        storage_options: Passed to the fsspec file system.
+
+    Raises:
+        UnreadableFileError: If a file is missing, or is not JSON in UTF-8.
+        ValueError: When the array is computed, if a value that is needed does not fit its type.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "a.json").write_text('[{"x": [1, 2]}, {"x": []}]')
+    ...     sr.from_json(folder, type="{x: var * float32}").x.compute()
+    <Array [[1, 2], []] type='2 * var * float32'>
+    """
+    arrange, finish = (None, None) if schema is None else find_schema(schema)
+    given = None if type is None else _row_type(type)
+    files = find_files([(url, None) for url in listed(paths)], SUFFIXES, storage_options)
+    if line_delimited is None:
+        line_delimited = next((x for x in map(is_line_delimited, files) if x is not None), True)
+    row = given or view_with_defaults(_sampled(files, line_delimited), arrange, defaults)[0].stored
+    format = JsonFormat(row, line_delimited, given is None, given is None and columns is None)
+    kind = "JSON Lines" if line_delimited else "JSON"
+    source = FileSource(kind, format, files, columns, arrange, rows_per_partition, defaults, format)
+    array = Array(source.trace())
+    return array if finish is None else finish(array)
+
+
+def _row_type(given: object) -> Type:
+    if isinstance(given, ArrayType):
+        return given.content
+    return given if isinstance(given, Type) else parse_type(str(given))
+
+
+def _sampled(files: Sequence[File], line_delimited: bool) -> Type:
+    for file in files:
+        rows = sample(file, line_delimited)
+        if rows.values:
+            return sampled_type(file, rows)
+    return UnknownType()

@@ -1,0 +1,170 @@
+"""The text of a JSON file as Python values: one on each line, or those of a single document."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+from serrate.io.errors import UnreadableFileError, WrongTypeError, reading
+from serrate.io.files.paths import File
+from serrate.io.files.streams import open_stream
+from serrate.io.values import Spelled
+from serrate.layouts.types import MAX_DEPTH
+
+BLOCK_BYTES = 1 << 20
+TOO_DEEP = f"the data is nested more than {MAX_DEPTH} levels deep"
+FLATTEN_IT = "Flatten some of its lists or objects, or store the inner part as text."
+
+_SPACE = re.compile(r"[ \t\r\n]*")
+_LINE_SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$")
+_KEPT_INDEXES = 8
+
+
+class Rows(NamedTuple):
+    """Some values, and the line on which each starts."""
+
+    values: list[Any]
+    lines: list[int]
+
+
+class Mark(NamedTuple):
+    """The start of a block of whole lines."""
+
+    row: int
+    line: int
+    byte: int
+
+
+START = Mark(0, 1, 0)
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        names = [name for name, _ in pairs]
+        kept = zip(names, [*fields, None], strict=False)
+        raise ValueError(f"an object has the key {next(a for a, b in kept if a != b)!r} twice")
+    return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique, parse_constant=Spelled)
+
+
+class InvalidJsonError(UnreadableFileError):
+    """A file's text is not JSON."""
+
+    remedy = "Correct it, or say with line_delimited= whether each line is a value of its own."
+
+
+def misfit(file: File, line: int, fault: object, remedy: str) -> WrongTypeError:
+    """Return the error for a value that the array cannot hold."""
+    return WrongTypeError(f"{fault}\n  in {file.name}, line {line}\n{remedy}")
+
+
+def _blame(file: File, line: int, error: Exception) -> Exception:
+    if isinstance(error, RecursionError):
+        return misfit(file, line, TOO_DEEP, FLATTEN_IT)
+    if isinstance(error, json.JSONDecodeError):
+        return InvalidJsonError(file.name, f"line {line}, column {error.colno}: {error.msg}")
+    return InvalidJsonError(file.name, f"line {line}: {error}")
+
+
+def _text(file: File, data: bytes, line: int) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        raise UnreadableFileError(file.name, f"line {line} is not UTF-8 text") from None
+
+
+def blocks(file: File, mark: Mark) -> Iterator[tuple[list[tuple[int, str]], Mark]]:
+    """Yield the numbered lines of each block that are not blank, and where the next starts."""
+    with open_stream(file) as stream:
+        if mark.byte:
+            stream.seek(mark.byte)
+        while data := stream.read(BLOCK_BYTES) + stream.readline():
+            lines = _text(file, data, mark.line).split("\n")
+            full = [(k, text) for k, text in enumerate(lines, mark.line) if text.strip()]
+            mark = Mark(mark.row + len(full), mark.line + len(lines) - 1, mark.byte + len(data))
+            yield full, mark
+
+
+def parsed(file: File, lines: Sequence[tuple[int, str]]) -> Rows:
+    values = []
+    for line, text in lines:
+        try:
+            values.append(_DECODER.decode(text))
+        except (ValueError, RecursionError) as error:
+            raise _blame(file, line, error) from None
+    return Rows(values, [line for line, _ in lines])
+
+
+def document(file: File) -> Iterator[Rows]:
+    """Yield the items of a document that is an array, a block at a time, or else its one value."""
+    with open_stream(file) as stream:
+        text = _text(file, stream.read(), 1)
+
+    def skip(position: int) -> int:
+        return _SPACE.match(text, position).end()  # type: ignore[union-attr]
+
+    at = skip(0)
+    is_array = text.startswith("[", at)
+    at = skip(at + is_array)
+    is_done = text.startswith("]", at) if is_array else at == len(text)
+    rows, line, counted, began = Rows([], []), 1, 0, at
+    try:
+        while not is_done:
+            line, counted = line + text.count("\n", counted, at), at
+            value, at = _DECODER.raw_decode(text, at)
+            rows.values.append(value)
+            rows.lines.append(line)
+            at = skip(at)
+            is_done = not is_array or text.startswith("]", at)
+            if not is_done:
+                if not text.startswith(",", at):
+                    raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
+                at = skip(at + 1)
+                if at - began > BLOCK_BYTES:
+                    yield rows
+                    rows, began = Rows([], []), at
+        if skip(at + is_array) < len(text):
+            raise json.JSONDecodeError("Extra data", text, skip(at + is_array))
+    except (ValueError, RecursionError) as error:
+        raise _blame(file, getattr(error, "lineno", line), error) from None
+    yield rows
+
+
+def sample(file: File, line_delimited: bool) -> Rows:
+    """Return the rows of a file's first block that has any."""
+    with reading(file.name):
+        if not line_delimited:
+            return next(document(file))
+        return parsed(file, next((x for x, _ in blocks(file, START) if x), []))
+
+
+def is_line_delimited(file: File) -> bool | None:
+    """Return whether a file has a value on each line; None if it is blank."""
+    if _LINE_SUFFIX.search(file.path):
+        return True
+    with reading(file.name):
+        lines = (text for block, _ in blocks(file, START) for _, text in block)
+        first = list(islice(lines, 2))
+    if not first:
+        return None
+    if len(first) == 1:
+        return not first[0].lstrip().startswith("[")
+    try:
+        json.loads(first[0])
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+@functools.lru_cache(_KEPT_INDEXES)
+def block_starts(file: File, version: object) -> list[Mark]:
+    """Return where each block starts, and where the last ends. Lines are counted, not parsed."""
+    return [START, *(mark for _, mark in blocks(file, START))]

@@ -1,0 +1,229 @@
+"""One Parquet file, read through pyarrow, or else from its pages where that is faster."""
+
+from __future__ import annotations
+
+import functools
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from serrate.interop.arrow.arrays import buffers_from_arrow
+from serrate.io.errors import reading
+from serrate.io.files.paths import File
+from serrate.io.files.ranges import ByteRanges
+from serrate.io.parquet.footer import leaf_types, read_footer
+from serrate.io.parquet.pages.decoder import Decoder
+from serrate.io.parquet.pages.framing import span_of
+from serrate.io.parquet.pages.levels import Lineage
+from serrate.io.stored import (
+    Buffers,
+    StoredFile,
+    StoredLeaf,
+    chunk_rows,
+    leaf_paths,
+    leaves_to_read,
+    required,
+    steps,
+)
+from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.types import OptionType, RecordType, Type
+
+_MOST_HELD = 64 << 20
+_LEAST_BUFFER = 1 << 16
+
+
+class ParquetFile(StoredFile):
+    """Its rows are records of its columns, unless Awkward wrote one column with no name."""
+
+    def __init__(self, file: File) -> None:
+        self.file, self.refused = file, {}
+        with reading(file.name):
+            self._remote = remote = None if file.is_local else ByteRanges(file)
+            self._bytes = pa.PythonFile(remote, mode="r") if remote else pa.OSFile(file.path)
+            self._footer = footer = read_footer(self._bytes)
+        self._groups, self._starts, self._fields = footer.groups, footer.starts, footer.fields
+        self._notes, self._is_bare, self.rows = footer.notes, footer.is_bare, footer.starts[-1]
+        self._rows_may_be_missing = self._notes.optional_columns is not None
+
+    def close(self) -> None:
+        self._bytes.close()
+
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        if self._is_bare:
+            return self._column_type("")
+        names = self._fields if columns is None else [*columns, *self._witnesses()]
+        contents = {}
+        for name in filter(self._fields.__contains__, names):
+            try:
+                contents[name] = self._column_type(name)
+            except (TypeError, ValueError) as error:
+                self.refused[name] = str(error).partition("\n")[0]
+        record = RecordType(contents, parameters=self._notes.parameters)
+        return OptionType(record) if self._rows_may_be_missing else record
+
+    def _column_type(self, name: str) -> Type:
+        type = self._footer.column_type(name)
+        return required(type) if self._has_only_row_nulls(name) else type
+
+    def _has_only_row_nulls(self, name: str) -> bool:
+        return self._rows_may_be_missing and name not in (self._notes.optional_columns or ())
+
+    def _witnesses(self) -> list[str]:
+        """Return columns that are all null just where a row is: Parquet has no missing rows."""
+        if not self._rows_may_be_missing:
+            return []
+        return [name for name in self._fields if self._has_only_row_nulls(name)][:1] or [
+            *self._fields
+        ]
+
+    def _column_numbers(self, type: Type) -> dict[Path, int]:
+        """Return each leaf's number among the file's columns, which are in the same order."""
+        if self._is_bare:
+            return {path: k for k, path in enumerate(leaf_paths(type))}
+        return {
+            path: k
+            for name, content in steps(type).items()
+            for k, path in enumerate(leaf_paths(content, (name,)), self._footer.first_column[name])
+        }
+
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        return {
+            path: StoredLeaf(BufferKey(path, "data").column, self._footer.sampled_size(k))
+            for path, k in self._column_numbers(type).items()
+        }
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        return {
+            path: sum(group.column(k).total_compressed_size for group in self._groups)
+            for path, k in self._column_numbers(type).items()
+        }
+
+    def boundaries(self) -> Sequence[int]:
+        return sorted(set(self._starts))
+
+    def read(
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        bulk_bytes: int,
+    ) -> Iterator[tuple[int, Buffers]]:
+        witnesses = self._witnesses()
+        if witnesses:
+            masks = [BufferKey((name,), "valid") for name in witnesses]
+            leaves = leaves_to_read([*keys, *masks], self.leaves(type), leaves)
+        numbers = self._column_numbers(type)
+        columns = sorted(numbers[path] for path in leaves)
+        groups = self._groups_between(start, stop)
+        runs = self._runs(leaves, columns, groups, bulk_bytes)
+        # Decoding pages here is faster, but takes the GIL for each page. pyarrow does not.
+        decoder = (
+            None
+            if witnesses or bulk_bytes
+            else self._decoder({numbers[p]: p for p in leaves}, keys)
+        )
+        if decoder and decoder.suits([self._groups[k] for k in groups]):
+            for run, rows in runs:
+                with self._near(columns, run) as is_near:
+                    # A read from a server is a round trip. Otherwise, single pages stay in cache.
+                    window = 0 if is_near else _MOST_HELD // len(columns)
+                    yield from decoder.read(
+                        self._bytes, [self._groups[k] for k in run], rows, window
+                    )
+            return
+        names = [self._footer.metadata.schema.column(k).path for k in columns]
+        parquet = self._arrow_reader(columns, groups)
+        for run, rows in runs:
+            with self._near(columns, run):
+                for batch in parquet.iter_batches(rows, run, names, use_threads=False):
+                    if batch.num_rows:
+                        array = self._as_rows(batch, witnesses)
+                        yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+
+    @contextmanager
+    def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
+        """Fetch some remote column chunks if they fit in memory; tell whether reads are cheap."""
+        if self._remote is None:
+            yield True
+            return
+        spans = [span_of(self._groups[k].column(column)) for k in groups for column in columns]
+        fits = sum(stop - start for start, stop in spans) <= _MOST_HELD
+        with self._remote.holding(spans if fits else []):
+            yield fits
+
+    def _arrow_reader(self, columns: Sequence[int], groups: Sequence[int]) -> pq.ParquetFile:
+        sizes = (
+            sum(self._groups[k].column(column).total_compressed_size for column in columns)
+            for k in groups
+        )
+        # Arrow holds a row group's columns whole unless it is given a buffer, which is slower.
+        is_large = max(sizes, default=0) > _MOST_HELD
+        return pq.ParquetFile(
+            self._bytes,
+            metadata=self._footer.metadata,
+            buffer_size=max(_MOST_HELD // (4 * len(columns)), _LEAST_BUFFER) if is_large else 0,
+            pre_buffer=False,
+            page_checksum_verification=True,
+        )
+
+    def _decoder(self, leaves: Mapping[int, Path], keys: Collection[BufferKey]) -> Decoder | None:
+        """Return a decoder for some numbered leaves, if all are numbers in records and lists."""
+        schema, lineages = self._footer.metadata.schema, {}
+        for number, path in leaves.items():
+            top, at = ("", 0) if self._is_bare else (path[0], 1)
+            lineage = Lineage.of(self._fields[top], path, at, schema.column(number))
+            if lineage is None:
+                return None
+            lineages[number] = lineage
+        return Decoder(schema, lineages, keys)
+
+    def _groups_between(self, start: int, stop: int) -> list[int]:
+        groups = range(bisect_left(self._starts, start), bisect_left(self._starts, stop))
+        return [k for k in groups if self._groups[k].num_rows]
+
+    def _runs(
+        self, leaves: Sequence[Path], columns: Sequence[int], groups: Sequence[int], bulk_bytes: int
+    ) -> Iterator[tuple[list[int], int]]:
+        """Yield row groups to read together, and how many of their rows to read at a time."""
+        tops = {""} if self._is_bare else {path[0] for path in leaves}
+        # pyarrow cannot make one nested batch from the dictionaries of two row groups.
+        can_join = not any(
+            pa.types.is_dictionary(leaf)
+            for top in tops
+            for leaf in leaf_types(self._fields[top].type)
+        )
+        most = functools.partial(chunk_rows, columns=len(columns), bulk_bytes=bulk_bytes)
+        run: list[int] = []
+        rows = size = 0
+        for k in groups:
+            group = self._groups[k]
+            chunks = [group.column(column) for column in columns]
+            own = sum(max(c.total_uncompressed_size, 8 * c.num_values) for c in chunks)
+            joined = rows + group.num_rows
+            if run and not (can_join and joined <= most(joined, size + own)):
+                yield run, _even(rows, most(rows, size))
+                run, rows, size = [], 0, 0
+            run.append(k)
+            rows, size = rows + group.num_rows, size + own
+        if run:
+            yield run, _even(rows, most(rows, size))
+
+    def _as_rows(self, batch: pa.RecordBatch, witnesses: Sequence[str]) -> pa.Array:
+        if self._is_bare:
+            return batch.column(0)
+        mask = None
+        if witnesses:
+            nulls = [batch[name].is_null().to_numpy(zero_copy_only=False) for name in witnesses]
+            mask = pa.array(np.all(nulls, axis=0))
+        return pa.StructArray.from_arrays(batch.columns, batch.schema.names, mask=mask)
+
+
+def _even(rows: int, most: int) -> int:
+    """Return the size of the fewest equal chunks that are no larger than ``most``."""
+    return -(-rows // -(-rows // most))

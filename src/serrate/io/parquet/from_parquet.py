@@ -1,0 +1,60 @@
+"""Read Parquet files."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from serrate.array.array import Array
+from serrate.io.files.paths import PARQUET_SUFFIXES, Paths, find_files, listed
+from serrate.io.parquet.hive import with_keys
+from serrate.io.reading.source import FileSource
+from serrate.io.schema.registry import find_schema
+
+
+def from_parquet(
+    paths: Paths,
+    *,
+    columns: str | Sequence[str] | None = None,
+    schema: str | None = None,
+    defaults: Mapping[str, Any] | None = None,
+    rows_per_partition: int | None = None,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Array:
+    """Return the rows of Parquet files, as a lazy array.
+
+    Only the first file is opened now, for its type. A computation reads just the leaves it needs.
+
+    Args:
+        paths: A path, glob, folder or URL, or a list of them. Rows keep the order of the list;
+            the files of a glob or a folder are sorted by name. Folders named ``key=value`` on
+            the way to them add a column.
+        columns: Dotted names or globs of the fields to keep in the array's type.
+        schema: The name of a way to group flat columns, such as ``"nanoaod"``.
+        defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
+        rows_per_partition: Cut the first file, between row groups, into parts of about this many
+            rows, and each other file into as many parts. By default, a hundredth of all the files'
+            rows, within 250,000 to 2,000,000; or one partition a file if there are 100 files or
+            more.
+        storage_options: Passed to the fsspec file system.
+
+    Raises:
+        UnreadableFileError: If a file is missing or damaged. For all but the first, this comes
+            when the array is computed.
+
+    >>> import tempfile, pyarrow as pa, pyarrow.parquet as pq
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pq.write_table(pa.table({"x": [[1, 2], [], [3]]}), f"{folder}/a.parquet")
+    ...     sr.from_parquet(folder).x.compute().to_list()
+    [[1, 2], [], [3]]
+    """
+    # pyarrow.parquet takes a while to import, and many programs never need it.
+    from serrate.io.parquet.file import ParquetFile
+
+    arrange, finish = (None, None) if schema is None else find_schema(schema)
+    urls = [(url, None) for url in listed(paths)]
+    files = find_files(urls, PARQUET_SUFFIXES, storage_options)
+    opener = with_keys(ParquetFile, files)
+    source = FileSource("Parquet", opener, files, columns, arrange, rows_per_partition, defaults)
+    array = Array(source.trace())
+    return array if finish is None else finish(array)

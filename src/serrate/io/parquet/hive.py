@@ -1,0 +1,116 @@
+"""Folders named ``key=value``, whose keys are columns of the files in them."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from serrate.interop.python import from_strings
+from serrate.io.files.paths import File
+from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, StoredLeaf, leaf_paths
+from serrate.io.values import Converter, repeated
+from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+_INT32 = LeafType(np.dtype(np.int32))
+
+
+def _keys(file: File) -> dict[str, str | None]:
+    pairs = (folder.partition("=") for folder in file.folders)
+    return {unquote(k): None if v == _NULL else unquote(v) for k, is_pair, v in pairs if is_pair}
+
+
+def _is_int32(text: str) -> bool:
+    return bool(re.fullmatch(r"-?[0-9]{1,10}", text)) and -(2**31) <= int(text) < 2**31
+
+
+def with_keys(
+    open: Callable[[File], StoredFile], files: Sequence[File]
+) -> Callable[[File], StoredFile]:
+    """Return an opener that adds the folders' keys: as int32 if every value is one, or strings."""
+    is_number: dict[str, bool] = {}
+    for file in files:
+        for key, value in _keys(file).items():
+            is_number[key] = is_number.get(key, True) and (value is None or _is_int32(value))
+    string = from_strings([]).type
+    types = {key: OptionType(_INT32 if is_number[key] else string) for key in is_number}
+    return _Opener(open, types) if types else open
+
+
+@dataclasses.dataclass(frozen=True)
+class _Opener:
+    open: Callable[[File], StoredFile]
+    types: Mapping[str, OptionType]
+
+    def __call__(self, file: File) -> StoredFile:
+        return _Keyed(self.open(file), self.types)
+
+
+class _Keyed(StoredFile):
+    """A file with a constant column for each key that it has no column for."""
+
+    def __init__(self, inner: StoredFile, types: Mapping[str, OptionType]) -> None:
+        self._inner = inner
+        self.file, self.rows, self.refused = inner.file, inner.rows, inner.refused
+        own = inner.row_type(types)
+        self._types = {k: x for k, x in types.items() if k not in own.fields}
+        if not isinstance(own, RecordType):
+            self._types = {}
+
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        own = self._inner.row_type(columns)
+        if not isinstance(own, RecordType):
+            return own
+        added = {k: x for k, x in self._types.items() if columns is None or k in columns}
+        return dataclasses.replace(own, contents={**own.contents, **added})
+
+    def _split(self, type: Type) -> tuple[Type, RecordType]:
+        """Return the part of a type that is stored, and the part that is keys."""
+        if not isinstance(type, RecordType):
+            return type, RecordType({})
+        own = {k: x for k, x in type.contents.items() if k not in self._types}
+        return RecordType(own), RecordType({k: x for k, x in type.contents.items() if k not in own})
+
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        own, added = self._split(type)
+        constants = {path: StoredLeaf(str(path[0]), 0) for path in leaf_paths(added)}
+        return {**self._inner.leaves(own), **constants}
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        return self._inner.sizes(self._split(type)[0])
+
+    def boundaries(self) -> Sequence[int]:
+        return self._inner.boundaries()
+
+    def read(
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        bulk_bytes: int,
+    ) -> Iterator[tuple[int, Buffers]]:
+        own, added = self._split(type)
+        row: dict[str, Any] = _keys(self.file)
+        for name in added.contents:
+            if row.get(name) is not None and self._types[name].content == _INT32:
+                row[name] = int(row[name])
+        one = Converter(keys)([row], added)
+        stored = [path for path in leaves if not path or path[0] not in added.contents]
+        chunks: Iterator[tuple[int, Buffers]]
+        if stored:
+            chunks = self._inner.read(own, keys, stored, start, stop, bulk_bytes)
+        else:
+            chunks = ((min(CHUNK_ROWS, stop - at), {}) for at in range(start, stop, CHUNK_ROWS))
+        for rows, buffers in chunks:
+            yield rows, buffers | repeated(one, rows)
+
+    def close(self) -> None:
+        self._inner.close()

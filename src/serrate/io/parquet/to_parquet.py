@@ -1,0 +1,99 @@
+"""Write Parquet files."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from serrate.array.operands import ArrayLike
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.interop.arrow.tables import layout_to_table
+from serrate.io.files.paths import PARQUET_SUFFIXES, PathLike
+from serrate.io.writing.write import Format, Write, write
+from serrate.layouts.buffers import blank
+from serrate.layouts.layout import Layout
+from serrate.layouts.types import Type
+from serrate.operations.registration import operation
+
+
+@operation
+def to_parquet(
+    array: ArrayLike,
+    destination: PathLike,
+    *,
+    overwrite: bool = False,
+    compression: str | None = "zstd",
+    compression_level: int | None = None,
+    row_group_size: int = 100_000,
+    storage_options: Mapping[str, Any] | None = None,
+) -> Write | list[str]:
+    """Write an array as Parquet, one file a partition. `from_parquet` restores its type.
+
+    Args:
+        array: The rows to write.
+        destination: A folder's path or URL. For an eager array, a name that ends in ``.parquet``
+            is a single file.
+        overwrite: Whether to replace what an earlier write left there.
+        compression: A codec that pyarrow knows, or None.
+        compression_level: The codec's level.
+        row_group_size: The most rows in a row group.
+        storage_options: Passed to the fsspec file system.
+
+    Returns:
+        The paths written, in order. For a lazy array, a lazy object that computes to them.
+
+    Raises:
+        FileExistsError: If something would be overwritten.
+
+    >>> import tempfile
+    >>> events = sr.from_awkward([{"x": 1}, {"x": 5}, {"x": 7}], npartitions=2)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     files, total = sr.compute(sr.to_parquet(events[events.x > 2], folder), sr.sum(events.x))
+    ...     sr.from_parquet(files).x.compute().to_list()
+    [5, 7]
+    """
+    if operator.index(row_group_size) < 1:
+        raise ValueError(f"a row group cannot have {row_group_size} rows\nPass 1 or more.")
+    format = _Parquet(compression or "none", compression_level, row_group_size)
+    return write(array, format, destination, overwrite, storage_options)
+
+
+@dataclass(frozen=True)
+class _Parquet(Format):
+    compression: str
+    level: int | None
+    row_group_size: int
+
+    name = "to_parquet"
+    suffixes = PARQUET_SUFFIXES
+
+    def require(self, type: Type) -> None:
+        try:
+            self.write(blank(NUMPY, type, 1), pa.BufferOutputStream())
+        except pa.ArrowNotImplementedError as error:
+            raise TypeError(
+                f"Parquet cannot hold these rows: {error}\n"
+                "Leave out unions and records with no fields, or use sr.to_json."
+            ) from None
+        except (pa.ArrowException, OSError) as error:
+            raise ValueError(
+                f"cannot write Parquet with these options: {error}\n"
+                'Use compression="zstd", "snappy", "lz4", "gzip" or None.'
+            ) from None
+
+    def write(self, layout: Layout, path: str) -> None:
+        # pyarrow.parquet takes a while to import, and many programs never need it.
+        import pyarrow.parquet as pq
+
+        pq.write_table(
+            layout_to_table(layout),
+            path,
+            self.row_group_size,
+            compression=self.compression,
+            compression_level=self.level,
+            write_page_checksum=True,
+        )

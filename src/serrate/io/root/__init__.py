@@ -1,0 +1,1 @@
+"""Reading ROOT's TTrees and RNTuples, and writing TTrees."""

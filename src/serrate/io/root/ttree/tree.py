@@ -1,0 +1,158 @@
+"""One TTree, as rows of its branches."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.io.files.paths import File
+from serrate.io.files.ranges import ByteRanges, Span
+from serrate.io.root.ttree.baskets import Baskets, baskets_between
+from serrate.io.root.ttree.branch import Branch
+from serrate.io.root.uproot_arrays import wanted_buffers
+from serrate.io.stored import (
+    Buffers,
+    StoredFile,
+    StoredLeaf,
+    chunk_rows,
+    leaf_paths,
+    leaves_to_read,
+    steps,
+)
+from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.types import RecordType, Type
+
+
+class Tree(StoredFile):
+    """A TTree. Its columns are the branches that hold data, at any depth."""
+
+    def __init__(
+        self, file: File, ranges: ByteRanges, rows: int, branches: Mapping[str, Branch]
+    ) -> None:
+        self.file, self.rows, self.refused = file, rows, {}
+        self._ranges, self._branches = ranges, branches
+
+    def row_type(self, columns: Collection[str] | None = None) -> Type:
+        contents = {}
+        for name in filter(
+            self._branches.__contains__, self._branches if columns is None else columns
+        ):
+            found = self._branches[name].entry_type()
+            if isinstance(found, str):
+                self.refused[name] = found
+            else:
+                contents[name] = found
+        return RecordType(contents)
+
+    def descriptions(self) -> dict[str, str]:
+        return {name: branch.title for name, branch in self._branches.items()}
+
+    def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
+        return {path: self._leaf(str(path[0])) for path in leaf_paths(type)}
+
+    def _leaf(self, name: str) -> StoredLeaf:
+        branch = self._branches[name]
+        return StoredLeaf(branch.counter.name if branch.counter else name, branch.stored_bytes)
+
+    def sizes(self, type: Type) -> Mapping[Path, int]:
+        return {(name,): self._branches[name].stored_bytes for name in type.fields}
+
+    def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
+        columns = self._columns(type, keys, leaves_to_read(keys, self.leaves(type)))
+        return sum({column.branch.name: column.branch.stored_bytes for column in columns}.values())
+
+    def boundaries(self) -> Sequence[int]:
+        return self._boundaries
+
+    @cached_property
+    def _boundaries(self) -> list[int]:
+        branches = [branch for branch in self._branches.values() if _reaches(branch, self.rows)]
+        cuts: set[int] = set()
+        if branches:
+            cuts = set(branches[0].starts).intersection(*(branch.starts for branch in branches))
+            if len(cuts) <= 2:
+                # With no cut that suits every branch, spare the largest from being read twice.
+                cuts = set(max(branches, key=lambda branch: branch.stored_bytes).starts)
+        return sorted({0, self.rows, *(cut for cut in cuts if 0 < cut < self.rows)})
+
+    def read(
+        self,
+        type: Type,
+        keys: Collection[BufferKey],
+        leaves: Sequence[Path],
+        start: int,
+        stop: int,
+        bulk_bytes: int,
+    ) -> Iterator[tuple[int, Buffers]]:
+        columns = self._columns(type, keys, leaves)
+        largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
+        size = sum(column.branch.full_bytes for column in columns)
+        rows = chunk_rows(self.rows, size, len(columns), bulk_bytes)
+        while start < stop:
+            end = min(stop, _chunk_end(largest.starts, start, rows))
+            buffers: Buffers = {}
+            counts: dict[Branch, NDArray[np.int64]] = {}
+            with self._ranges.holding([span for c in columns for span in c.spans(start, end)]):
+                for column in columns:
+                    buffers.update(column.read(start, end, counts))
+            yield end - start, buffers
+            start = end
+
+    def _columns(
+        self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path]
+    ) -> list[_Column]:
+        names = dict.fromkeys(str(path[0]) for path in leaves)
+        return [_Column(self._ranges, self._branches[name], name, type, keys) for name in names]
+
+
+def _reaches(branch: Branch, rows: int) -> bool:
+    """Return whether a branch has baskets for so many rows. One that has not is never read."""
+    try:
+        return branch.starts[-1] >= rows
+    except ValueError:
+        return False
+
+
+def _chunk_end(cuts: Sequence[int], start: int, rows: int) -> int:
+    """Return the last cut within so many rows, else one within twice as many, else no cut."""
+    k = bisect_right(cuts, start + rows)
+    if cuts[k - 1] > start:
+        return cuts[k - 1]
+    return cuts[k] if k < len(cuts) and cuts[k] <= start + 2 * rows else start + rows
+
+
+class _Column:
+    """The cheapest way to some buffers of one branch."""
+
+    def __init__(
+        self, ranges: ByteRanges, branch: Branch, name: str, type: Type, keys: Collection[BufferKey]
+    ) -> None:
+        self._path: Path = (name,)
+        self._keys, self._counts = keys, BufferKey(self._path, "counts")
+        self._data = BufferKey(next(leaf_paths(steps(type)[name], self._path)), "data")
+        if self._data not in keys and branch.counter:
+            branch, self._data = branch.counter, self._counts
+        self.branch = branch
+        self._baskets = Baskets(ranges, branch, branch.numbers) if branch.numbers else None
+
+    def spans(self, start: int, stop: int) -> list[Span]:
+        if self._baskets:
+            return self._baskets.spans(start, stop)
+        return list(filter(None, map(self.branch.span, baskets_between(self.branch, start, stop))))
+
+    def read(self, start: int, stop: int, shared: dict[Branch, NDArray[np.int64]]) -> Buffers:
+        """Return some entries. ``shared`` has the counts that have been found, by counter."""
+        if self._baskets is None:
+            array = self.branch.model.array(entry_start=start, entry_stop=stop, array_cache=None)
+            return wanted_buffers(array, self._path, self._keys)
+        counter = self.branch.counter
+        counts, data = self._baskets.read(start, stop, shared.get(counter) if counter else None)
+        if counts is None:
+            return {self._data: data}
+        if counter:
+            shared.setdefault(counter, counts)
+        return {self._counts: counts, self._data: data}

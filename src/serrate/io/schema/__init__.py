@@ -1,0 +1,1 @@
+"""Arranging a file's flat columns into the records that a user sees."""

@@ -1,0 +1,173 @@
+"""The rows that a user sees, in terms of the columns that the files store."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import TypeAlias
+
+from serrate.io.reading.type_check import widens
+from serrate.io.schema.registry import Arrange, Fields, Group
+from serrate.io.stored import StoredLeaf, leaf_paths, required, steps
+from serrate.ir.functions import INDEX
+from serrate.layouts.buffers import BufferKey, Items, Path
+from serrate.layouts.types import LeafType, ListType, OptionType, RecordType, Type, is_string
+
+Origins: TypeAlias = Mapping[BufferKey, Sequence[BufferKey]]
+"""The stored buffers behind each buffer that is asked for. Where there are several, they agree."""
+
+
+class View:
+    """A file's columns, as they are or arranged by a schema.
+
+    Attributes:
+        type: The type of a row, as the user sees it.
+        stored: The type that every file's columns must fit.
+    """
+
+    def __init__(self, stored: Type, arrange: Arrange | None) -> None:
+        self.type = self.stored = stored
+        self.fields: Fields | None = None
+        if arrange is None:
+            return
+        if not isinstance(stored, RecordType):
+            raise TypeError(f"a schema needs rows of columns, not {stored}\nLeave out schema=.")
+        self.fields = dict(arrange(dict(stored.contents)))
+        columns = dict(stored.contents)
+        groups = [field for field in self.fields.values() if isinstance(field, Group)]
+        for field in self.fields.values():
+            _require_columns(field, stored.contents)
+        # A collection is never missing, even where the file's writer made every column nullable.
+        for group in groups:
+            if _is_collection(group, columns):
+                columns.update({name: required(columns[name]) for name in group.fields.values()})
+        self.stored = RecordType(columns)
+        self.type = RecordType({k: _field_type(each, columns) for k, each in self.fields.items()})
+
+    def select(self, patterns: Sequence[str], refused: Mapping[str, str]) -> None:
+        """Keep only what matches some dotted names or globs, as seen or as stored."""
+        names = {path: self._names(path) for path in leaf_paths(self.type)}
+        known = {name for each in names.values() for name in each}
+        chosen: set[str] = set()
+        for pattern in patterns:
+            matches = {pattern} & known or {name for name in known if fnmatchcase(name, pattern)}
+            if not matches and pattern in refused:
+                raise TypeError(
+                    f"column {pattern!r} cannot be held: {refused[pattern]}\nLeave it out."
+                )
+            if not matches:
+                raise ValueError(f"no column matches {pattern!r}\n{_closest(pattern, known)}")
+            chosen |= matches
+        kept = {path[:k] for path in names if names[path] & chosen for k in range(len(path) + 1)}
+        self.type = _pruned(self.type, (), kept.__contains__)
+
+    def _names(self, path: Path) -> set[str]:
+        spellings = (path, self.stored_path(path) or ())
+        return {BufferKey(p[: k + 1], "data").column for p in spellings for k in range(len(p))}
+
+    def stored_path(self, path: Path) -> Path | None:
+        """Return where a part of a row is stored; None for a group, which has no one place."""
+        if self.fields is None:
+            return path
+        field = self.fields[str(path[0])]
+        if isinstance(field, str):
+            return (field, *path[1:])
+        at = 2 if path[1:2] == (Items(),) else 1
+        if len(path) <= at:
+            return None
+        return (field.fields[str(path[at])], *path[1:at], *path[at + 1 :])
+
+    def plan(
+        self,
+        keys: Sequence[BufferKey],
+        leaves: Mapping[Path, StoredLeaf],
+        optional: Collection[object] = (),
+    ) -> tuple[Type, Origins]:
+        """Return the type of the stored columns that some buffers need, and their origins.
+
+        A collection's lengths do not rest on ``optional`` columns alone, which a file may lack.
+        """
+        paths = {key: self.stored_path(key.path) for key in keys}
+        origins = {key: [BufferKey(p, key.role)] for key, p in paths.items() if p is not None}
+        if not isinstance(required(self.stored), RecordType):
+            return self.stored, origins
+        columns = dict(steps(self.stored))
+        for key in (key for key in keys if key not in origins):
+            group = (self.fields or {})[str(key.path[0])]
+            assert isinstance(group, Group)
+            siblings = [p[0] for k, p in paths.items() if p and k.path[0] == key.path[0]]
+            origins[key] = [BufferKey((name,), "counts") for name in dict.fromkeys(siblings)]
+            if any(name not in optional for name in siblings):
+                continue
+            counter = required(columns[group.counter]) if group.counter else None
+            if group.counter and isinstance(counter, LeafType) and widens(counter.dtype, INDEX):
+                columns[group.counter] = LeafType(INDEX)
+                origins[key].insert(0, BufferKey((group.counter,), "data"))
+                continue
+            members = set(group.fields.values())
+            stored = [path for path in leaves if path[0] in members]
+            smallest = min(stored, key=lambda path: (path[0] in optional, leaves[path].size))
+            origins[key].insert(0, BufferKey(smallest[:1], "counts"))
+        needed = {str(each.path[0]) for some in origins.values() for each in some if each.path}
+        record = RecordType({name: columns[name] for name in sorted(needed)})
+        return (OptionType(record) if isinstance(self.stored, OptionType) else record), origins
+
+
+def _require_columns(field: str | Group, columns: Mapping[str, Type]) -> None:
+    if not isinstance(field, str | Group):
+        raise TypeError(
+            f"the schema gave a {type(field).__name__} for a field\n"
+            "Give a column's name or an sr.io.Group."
+        )
+    names = [field] if isinstance(field, str) else [*field.fields.values(), field.counter]
+    for name in names:
+        if name is not None and name not in columns:
+            raise ValueError(
+                f"the schema needs column {name!r}, which the first file lacks\n"
+                + _closest(name, columns)
+            )
+
+
+def _closest(name: str, names: Iterable[str]) -> str:
+    closest = difflib.get_close_matches(name, sorted(names), n=5, cutoff=0.3)
+    return f"The closest are {closest}." if closest else "The array's type shows what there is."
+
+
+def is_list(type: Type) -> bool:
+    """Return whether a column holds lists of any length, other than strings."""
+    return isinstance(required(type), ListType) and not is_string(required(type).parameters)
+
+
+def _is_collection(group: Group, columns: Mapping[str, Type]) -> bool:
+    return bool(group.fields) and all(is_list(columns[name]) for name in group.fields.values())
+
+
+def _field_type(field: str | Group, columns: Mapping[str, Type]) -> Type:
+    if isinstance(field, str):
+        return columns[field]
+    parameters = {"__record__": field.name} if field.name else {}
+    contents = {name: columns[column] for name, column in field.fields.items()}
+    if not _is_collection(field, columns):
+        return RecordType(contents, parameters=parameters)
+    items = {name: lists.children[0] for name, lists in contents.items()}
+    return ListType(RecordType(items, parameters=parameters))
+
+
+def _pruned(type: Type, path: Path, is_kept: Callable[[Path], bool]) -> Type:
+    """Return a type without the fields that are not kept. Tuples and unions stay whole."""
+    if isinstance(type, OptionType):
+        return dataclasses.replace(type, content=_pruned(type.content, path, is_kept))
+    if isinstance(type, RecordType) and not type.is_tuple:
+        contents = {
+            name: _pruned(content, (*path, name), is_kept)
+            for name, content in type.contents.items()
+            if is_kept((*path, name))
+        }
+        return dataclasses.replace(type, contents=contents)
+    for step, content in steps(type).items():
+        if isinstance(step, Items):
+            content = _pruned(content, (*path, step), is_kept)
+            return dataclasses.replace(type, content=content)  # type: ignore[type-var]
+    return type

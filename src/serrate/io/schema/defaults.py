@@ -1,0 +1,179 @@
+"""The values that stand in for columns that a file lacks."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from serrate.interop.python import from_python
+from serrate.io.schema.arrangement import View, is_list
+from serrate.io.schema.registry import Arrange, Group
+from serrate.io.stored import Buffers, required, steps
+from serrate.io.values import Converter, MisfitError, Spelled
+from serrate.layouts.buffers import BufferKey, Items, Path
+from serrate.layouts.types import LeafType, ListType, OptionType, RecordType, Type, UnknownType
+
+
+class Default(NamedTuple):
+    """The value of a field, in the files that have none of the ``stored`` paths behind it.
+
+    Attributes:
+        path: The field, as the user sees it.
+        buffers: Those of one such value.
+    """
+
+    path: Path
+    stored: tuple[Path, ...]
+    value: Any
+    buffers: Buffers
+
+    def covers(self, key: BufferKey) -> bool:
+        """Return whether a buffer is part of the field."""
+        return key.path[: len(self.path)] == self.path
+
+
+def has_path(type: Type, path: Path) -> bool:
+    """Return whether a type has every field on a path. Other differences do not count."""
+    for step in path:
+        if step not in steps(type):
+            return not isinstance(required(type), RecordType)
+        type = steps(type)[step]
+    return True
+
+
+def view_with_defaults(
+    stored: Type, arrange: Arrange | None, defaults: Mapping[str, Any] | None
+) -> tuple[View, list[Default]]:
+    """Return the view of a first file, with any column that only a default gives."""
+    if defaults is None or defaults == {}:
+        return View(stored, arrange), []
+    if not isinstance(defaults, Mapping) or not all(isinstance(name, str) for name in defaults):
+        raise TypeError('defaults must map names to values\nWrite defaults={"HLT.IsoMu24": False}.')
+    if arrange is not None and isinstance(stored, RecordType):
+        stored = RecordType(_with_flat_columns(stored.contents, arrange, defaults))
+    else:
+        for name, value in defaults.items():
+            stored = _with_field(stored, name, _type_of(value), name)
+    view = View(stored, arrange)
+    paths = _paths_by_name(view)
+    for name, value in defaults.items():
+        if name not in paths:
+            raise ValueError(
+                f"the schema has no place for the default {name!r}\n"
+                "Name a field of the array, or a stored column that the schema uses."
+            )
+        if value is None and (place := view.stored_path(paths[name])) is not None:
+            stored = _changed(stored, place, lambda type: OptionType(required(type)))
+    view = View(stored, arrange)
+    return view, [_default(view, paths[name], name, value) for name, value in defaults.items()]
+
+
+def _default(view: View, path: Path, name: str, value: Any) -> Default:
+    type = view.type
+    for step in path:
+        type = steps(type)[step]
+    value = _plain(value)
+    try:
+        buffers = Converter()([value], type, path)
+    except MisfitError:
+        raise TypeError(
+            f"the default {value!r} does not fit column {name!r}, which is {type}\n"
+            "Give a value of that type."
+        ) from None
+    place = view.stored_path(path)
+    if place is not None:
+        return Default(path, (place,), value, buffers)
+    group = (view.fields or {})[str(path[0])]
+    assert isinstance(group, Group)
+    return Default(path, tuple((column,) for column in group.fields.values()), value, buffers)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.floating | np.integer | np.bool_):
+        value = value.tolist()
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return Spelled(value) if isinstance(value, float) and math.isinf(value) else value
+
+
+def _type_of(value: Any) -> Type:
+    if value is None:
+        return OptionType(UnknownType())
+    return LeafType(value.dtype) if isinstance(value, np.generic) else from_python([value]).type
+
+
+def _field_paths(type: Type, path: Path = ()) -> Iterator[Path]:
+    for step, content in steps(type).items():
+        if isinstance(step, str):
+            yield (*path, step)
+        yield from _field_paths(content, (*path, step))
+
+
+def _paths_by_name(view: View) -> dict[str, Path]:
+    """Return the path of each field, by its dotted name as stored and as seen."""
+    paths = list(_field_paths(view.type))
+    stored = {BufferKey(view.stored_path(path) or (), "data").column: path for path in paths}
+    return stored | {BufferKey(path, "data").column: path for path in paths}
+
+
+def _changed(type: Type, path: Path, change: Callable[[Type], Type]) -> Type:
+    """Return a type with the part at a path changed."""
+    if not path:
+        return change(type)
+    if isinstance(type, RecordType):
+        name = str(path[0])
+        field = _changed(type.contents[name], path[1:], change)
+        return dataclasses.replace(type, contents={**type.contents, name: field})
+    content = _changed(type.children[0], path if isinstance(type, OptionType) else path[1:], change)
+    return dataclasses.replace(type, content=content)  # type: ignore[type-var]
+
+
+def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
+    """Return a type that has a dotted name, among the records that lie on the way to it."""
+    inner = steps(type)
+    if isinstance(type, RecordType) and not type.is_tuple:
+        if name in inner:
+            return type
+        head = next((k for k in type.contents if name.startswith(f"{k}.")), name.partition(".")[0])
+        if head != name:
+            content = type.contents.get(head, RecordType({}))
+            field = _with_field(content, name[len(head) + 1 :], field, whole_name)
+        return dataclasses.replace(type, contents={**type.contents, head: field})
+    if not (isinstance(type, OptionType) or any(isinstance(step, Items) for step in inner)):
+        raise TypeError(
+            f"the default {whole_name!r} names a field of {type}, which has none\n"
+            "Name a field of the array."
+        )
+    content = _with_field(type.children[0], name, field, whole_name)
+    return dataclasses.replace(type, content=content)  # type: ignore[type-var]
+
+
+def _with_flat_columns(
+    columns: Mapping[str, Type], arrange: Arrange, defaults: Mapping[str, Any]
+) -> dict[str, Type]:
+    """Return the columns, and one for each default that names none: ``a.b`` is ``a_b``."""
+    fields = arrange(dict(columns))
+    groups = {name: field for name, field in fields.items() if isinstance(field, Group)}
+    known = {name: field for name, field in fields.items() if isinstance(field, str)}
+    for name, group in groups.items():
+        known.update({f"{name}.{key}": column for key, column in group.fields.items()})
+    result = dict(columns)
+    for name, value in defaults.items():
+        head, _, rest = name.partition(".")
+        if name not in known and rest and known.get(head) in columns:
+            result[known[head]] = _with_field(result[known[head]], rest, _type_of(value), name)
+            continue
+        column = known.get(name, name.replace(".", "_"))
+        if column in columns or name in groups:
+            continue
+        owners = [key for key, group in groups.items() if column in group.fields.values()]
+        owners = owners or sorted((key for key in groups if column.startswith(f"{key}_")), key=len)
+        members = groups[owners[-1]].fields.values() if owners else ()
+        siblings = [columns[member] for member in members if member in columns]
+        in_collection = bool(siblings) and all(map(is_list, siblings))
+        result[column] = ListType(_type_of(value)) if in_collection else _type_of(value)
+    return result

@@ -1,0 +1,19 @@
+"""What writers need to know while one program is being traced for several datasets."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from serrate.io.writing.destination import Destination
+from serrate.ir.node import Node
+
+
+class Scope(NamedTuple):
+    """The bytes of the name of each dataset's own folder, and where writers have been aimed."""
+
+    folder: Node
+    destinations: list[Destination]
+
+
+SCOPE: ContextVar[Scope | None] = ContextVar("scope", default=None)

@@ -1,0 +1,207 @@
+"""Writing an array in any format: at once if it is eager, or else as a step of its program."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import functools
+import hashlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.array.operands import ArrayLike, to_layout
+from serrate.array.packing import Form, unpack
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Scalar
+from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.execution.collection import Collection, Request
+from serrate.execution.source import Source
+from serrate.io.files.paths import PathLike
+from serrate.io.reading.source import FileSource
+from serrate.io.writing.dataset_folders import SCOPE
+from serrate.io.writing.destination import Destination
+from serrate.ir.chain import Chain, npartitions_of
+from serrate.ir.functions import INDEX
+from serrate.ir.node import Node
+from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program, walk
+from serrate.layouts.layout import Layout
+from serrate.layouts.move import to_host
+from serrate.layouts.types import Type
+
+
+class Format(abc.ABC):
+    """A file format and its options, all of which show in its ``repr``.
+
+    Attributes:
+        suffixes: Those that name a single file of this format. Parts get the first.
+    """
+
+    name: ClassVar[str]
+    suffixes: ClassVar[tuple[str, ...]]
+
+    @abc.abstractmethod
+    def require(self, type: Type) -> None:
+        """Refuse rows of a type that the format cannot hold."""
+
+    @abc.abstractmethod
+    def write(self, layout: Layout, path: str) -> None:
+        """Write a NumPy layout to a local file."""
+
+    def signature(self, file: IO[bytes]) -> object:
+        """Return what is the same in any two files that were written from the same rows."""
+        return hashlib.file_digest(file, "blake2b").digest()  # type: ignore[call-overload]
+
+
+class Write(Collection):
+    """Files that are yet to be written. It computes to their paths, in the order of their rows."""
+
+    __slots__ = ("__weakref__", "_destination", "_folder", "_numbers")
+
+    def __init__(self, destination: Destination, numbers: Node, folder: Node) -> None:
+        self._destination, self._numbers, self._folder = destination, numbers, folder
+
+    def _request(self) -> Request:
+        return Request((self._numbers, self._folder), functools.partial(_names, self._destination))
+
+    def __repr__(self) -> str:
+        return f"<Write (lazy) to {self._destination.name_of(self._destination.path)!r}>"
+
+
+def written_by(program: Program) -> list[Destination]:
+    """Return the folders in which a program writes a file for its partition."""
+    functions = [node.params[0].function for node in program.select("call")]
+    return [function.destination for function in functions if isinstance(function, _WritePart)]
+
+
+def _within(destination: Destination, folder: Any) -> Destination:
+    return destination.within(bytes(folder).decode())
+
+
+def _names(destination: Destination, values: Sequence[Any]) -> list[str]:
+    destination = _within(destination, values[1])
+    return [destination.name_of(destination.path_of(int(number))) for number in values[0]]
+
+
+def write(
+    array: ArrayLike,
+    format: Format,
+    url: PathLike,
+    overwrite: bool,
+    storage_options: Mapping[str, Any] | None,
+) -> Write | list[str]:
+    """Write an eager array now, or return the lazy writing of a lazy one."""
+    layout = to_layout(array)
+    format.require(layout.type)
+    destination = Destination.at(url, format.suffixes[0], overwrite, storage_options)
+    is_lazy = layout.xp is TYPETRACER
+    if not is_lazy and destination.path.endswith(format.suffixes):
+        destination = dataclasses.replace(destination, is_file=True)
+    # A batch run may be resuming. `put` still refuses to replace a part that has other rows.
+    if not (is_lazy and SCOPE.get()):
+        destination.require_free()
+    if is_lazy:
+        return _trace(layout, format, destination)
+    destination.put(0, functools.partial(format.write, to_host(layout)), format.signature)
+    destination.tidy([0])
+    return _names(destination, [[0], b""])
+
+
+@dataclass(frozen=True)
+class _WritePart:
+    """Writes one partition, given its folder, its number and its length, and then its buffers."""
+
+    format: Format
+    form: Form
+    destination: Destination
+
+    def __call__(
+        self,
+        folder: NDArray[Any],
+        number: NDArray[Any],
+        length: NDArray[Any],
+        *buffers: NDArray[Any],
+    ) -> list[NDArray[Any]]:
+        layout = self.form.layout(NUMPY, [int(length[0]), *buffers])
+        write = functools.partial(self.format.write, layout)
+        _within(self.destination, folder).put(int(number[0]), write, self.format.signature)
+        return [number]
+
+
+def _tidy(
+    destination: Destination, folder: NDArray[Any], numbers: NDArray[Any]
+) -> list[NDArray[Any]]:
+    _within(destination, folder).tidy(set(numbers.tolist()))
+    return [numbers]
+
+
+def _trace(layout: Layout, format: Format, destination: Destination) -> Write:
+    xp, length = TYPETRACER, as_node(layout.length)
+    form, buffers = unpack(layout)
+    _require_unread(destination, [length, *buffers])
+    folder = xp.constant(np.empty(0, np.uint8))
+    if (scope := SCOPE.get()) is not None:
+        if isinstance(length.domain, Chain):
+            raise NotImplementedError(
+                "a batch run cannot write rows that were concatenated along axis 0\n"
+                "Write each of the arrays to a folder of its own."
+            )
+        folder = scope.folder
+        scope.destinations.append(destination)
+    system = destination.system
+    place = (destination.name_of(destination.path), system.storage_options, destination.overwrite)
+    identity = repr((format, str(form.type), form.keys, place))
+    token = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
+    part = Opaque(format.name, _WritePart(format, form, destination), (INDEX,), "partition", token)
+    (numbers,) = xp.call(
+        part, folder, xp.full(1, _partition(length, 0)), xp.full(1, length), *buffers
+    )
+    tidy = functools.partial(_tidy, destination)
+    end = Opaque(f"the end of {format.name}", tidy, (INDEX,), "partition", token)
+    return Write(destination, xp.call(end, folder, xp.gather(numbers))[0], folder)
+
+
+def _partition(node: Node, first: int) -> Scalar:
+    """Return the number of a node's partition, among those of all the sources of its rows."""
+    if node.domain is None:
+        return first
+    if not isinstance(node.domain, Chain):
+        return TYPETRACER.add(TYPETRACER.partition(node), first)
+    joint = next(x for x in walk([node]) if x.op == "input" and x.domain == node.domain)
+    numbers = []
+    for link in joint.args:
+        numbers.append(_partition(link, first))
+        first += npartitions_of(link.domain)
+    return TYPETRACER.chain(numbers)
+
+
+def _require_unread(destination: Destination, nodes: Sequence[Node]) -> None:
+    """Refuse to replace files that the rows come from."""
+    parts = {_real(destination.name_of(path)) for path in destination.parts()}
+    seen: set[Any] = set()
+    while parts and nodes:
+        inputs = [node for node in walk(nodes) if node.op == "input" and node not in seen]
+        seen.update(inputs)
+        sources = {node.domain for node in inputs if isinstance(node.domain, Source)}
+        for source in sources:
+            for file in source.files if isinstance(source, FileSource) else ():
+                if _real(file.name) in parts:
+                    raise ValueError(
+                        f"cannot overwrite {file.name}, since the array is read from it\n"
+                        "Write to another folder."
+                    )
+        read = [node for node in inputs if node.length is not None and not node.args]
+        nodes = [
+            node
+            for source in sources
+            for node in source.upstream([x.params[-1] for x in read if x.domain == source])
+        ]
+
+
+def _real(name: str) -> str:
+    return name if "://" in name else os.path.realpath(name)

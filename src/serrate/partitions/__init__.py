@@ -1,1 +1,0 @@
-"""Sources, stages, the dask layer, and the task that runs a partition."""
