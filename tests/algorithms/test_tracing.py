@@ -57,6 +57,7 @@ def test_selecting_rows_of_a_wide_record_touches_no_field(monkeypatch):
 def test_layout_code_never_asks_whether_it_is_tracing():
     # move.py is no algorithm: it chooses the nplike on which operands meet.
     source = Path(sr.__file__).parent
-    asks = re.compile(r"TYPETRACER|TypeTracer\)|program\.node|\"typetracer\"")
-    paths = (source / "layouts").rglob("*.py")
+    asks = re.compile(r"TYPETRACER|TypeTracer\)|ir\.node|\"typetracer\"")
+    paths = [x for name in ("layouts", "algorithms") for x in (source / name).rglob("*.py")]
+    paths.append(source / "hist" / "fill.py")
     assert {path.name for path in paths if asks.search(path.read_text())} <= {"move.py"}

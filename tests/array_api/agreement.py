@@ -23,7 +23,7 @@ def assert_conforms(function, place, *inputs):
     if not isinstance(expected, tuple | list):
         actual, expected = [actual], [expected]
     for each in actual:
-        assert type(each) is sr.Array
+        assert isinstance(each, sr.Array)
         assert each.device == (None if place == "lazy" else place)
     for ours, theirs in zip(computed(list(actual), "never"), expected, strict=True):
         if isinstance(ours, sr.Array):

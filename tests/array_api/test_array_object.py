@@ -37,7 +37,7 @@ def test_only_the_namespaces_arrays_give_arrays_of_no_dimensions():
     assert type(plain[0]) is type(sr.sum(plain)) is type(sr.sum(x)) is np.int64
     copies = [copy.copy(x)[0], pickle.loads(pickle.dumps(x))[0]]
     for one in x[0], (plain * x)[0], -x[0] + 2, next(iter(x)), xp.min(plain), *copies:
-        assert (type(one), one.shape, int(one)) == (sr.Array, (), 1)
+        assert (isinstance(one, sr.Array), one.shape, int(one)) == (True, (), 1)
 
 
 def test_in_place_operators():

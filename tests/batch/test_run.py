@@ -102,22 +102,21 @@ def test_columns_named_like_the_attributes_stay_reachable(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("analysis", "traces"),
+    "analysis",
     [
-        (lambda events: sr.sum(events[events.y > 1].x), 1),
-        (lambda events: hasattr(events, "extra"), 2),
-        (lambda events: "extra" in events.fields, 2),
-        (lambda events: sr.fields(events), 2),
-        (lambda events: str(events.type.content), 2),
-        (lambda events: events[events.x > events.y], 2),
-        (lambda events: sr.sum(sr.ravel(events[events.x > events.y])), 2),
+        lambda events: sr.sum(events[events.y > 1].x),
+        lambda events: hasattr(events, "extra"),
+        lambda events: sr.fields(events),
+        lambda events: events[events.x > events.y],
+        lambda events: sr.array_equal(events, events[["x", "y"]]),
+        lambda events: sr.without_field(events, "x"),
     ],
 )
 @pytest.mark.parametrize("order", [1, -1])
-def test_other_columns_force_a_trace_only_if_they_could_matter(tmp_path, analysis, traces, order):
+def test_each_type_of_rows_has_a_trace_of_its_own(tmp_path, analysis, order):
     paths = [write(tmp_path, 0), write(tmp_path, 1, extra=[1.0] * ROWS)][::order]
     result = run(analysis, {path: [path] for path in paths})
-    assert result.report.traces == traces
+    assert result.report.traces == 2
     for path in paths:
         (expected,), found = sr.compute(analysis(sr.from_parquet(path))), result.outputs[path]
         assert sr.to_list(found) == sr.to_list(expected)

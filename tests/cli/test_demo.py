@@ -24,8 +24,10 @@ def test_the_demo_finds_the_z_peak_and_says_how(tmp_path):
         )
     output = finished.stdout
 
-    assert (finished.returncode, finished.stderr) == (0, "")
-    assert re.search(r"#\] (\d+)/\1 tasks", output)
+    bars = [line for line in finished.stderr.splitlines() if line]
+    assert finished.returncode == 0
+    assert all("partitions [" in line for line in bars)
+    assert "| 8/8 partitions" in bars[-1]
     assert "The peak is between 90 and 92 GeV." in output
     assert "Columns read: Muon.charge, Muon.eta, Muon.mass, Muon.phi, Muon.pt\n" in output
     shares = re.findall(r"Worker tcp://\S+ backend \w+, ([\d,]+) events", output)

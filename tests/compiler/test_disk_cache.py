@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from serrate.compiler import disk_cache
@@ -35,3 +37,17 @@ def test_an_empty_setting_turns_the_cache_off(monkeypatch):
     monkeypatch.setenv("SERRATE_CACHE_DIR", "")
     disk_cache.save("key", b"code")
     assert disk_cache.load("key") is None
+
+
+def test_a_full_cache_drops_what_was_used_longest_ago(cache, monkeypatch):
+    monkeypatch.setattr(disk_cache, "MOST_BYTES", 3500)
+    monkeypatch.setattr(disk_cache, "_SAVED_BETWEEN_CHECKS", 1)
+    first, second, third, fourth = (f"k{number:040x}" for number in range(4))
+    for age, key in enumerate([first, second, third]):
+        disk_cache.save(key, bytes(1000))
+        os.utime(cache / key, (age, age))
+    (cache / "notes.txt").write_bytes(bytes(9000))
+    os.utime(cache / "notes.txt", (0, 0))
+    assert disk_cache.load(first) is not None
+    disk_cache.save(fourth, bytes(1000))
+    assert {path.name for path in cache.iterdir()} == {first, third, fourth, "notes.txt"}

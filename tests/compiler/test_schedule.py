@@ -5,11 +5,12 @@ import sys
 import numpy as np
 import pytest
 
-from serrate.backends.cpu.executable import TARGET as CPU
+from serrate.backends.cpu.step_table import TARGET as CPU
 from serrate.backends.cuda.launches import TARGET as GPU
 from serrate.compiler.describe import describe
 from serrate.compiler.schedule import schedule
 from serrate.ir.program import Program
+from serrate.ir.source_line import with_current_line
 from tests.ir.programs import FAILURE, Inputs, RandomProgram, xp
 
 
@@ -122,10 +123,11 @@ def test_each_value_is_written_once_read_while_live_and_then_freed(target):
 
 
 def test_a_description_names_kernels_under_their_source_lines():
-    result = xp.map("tanh", xp.multiply(Inputs().buffer(np.ones(3)), 17.5))
-    summary, source, kernels = describe(Program([result]), CPU)
+    x = Inputs().buffer(np.ones(3))
+    result, line = xp.map("tanh", xp.multiply(x, 17.5)), with_current_line(0)
+    summary, source, kernels = describe(Program([result]), CPU, line)
     assert summary.startswith("kernels: 2 a tile")
-    assert "result = xp.map(" in source
+    assert "result, line = xp.map(" in source
     assert kernels.strip() == "loop, tanh"
 
 

@@ -12,7 +12,7 @@ import pytest
 
 import serrate as sr
 from serrate.backends.tracer import TYPETRACER as XP
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.worker.partial import Partial, Results
 from serrate.ir.opaque import Opaque
@@ -204,7 +204,7 @@ def test_a_graph_carries_only_the_buffers_that_it_needs():
 
 
 def test_a_shipment_is_decoded_once():
-    sent = pickle.dumps(Shipment(["a program"]))
+    sent = pickle.dumps(LazyPickle(["a program"]))
     assert pickle.loads(sent).open() is pickle.loads(sent).open()
 
 

@@ -25,7 +25,7 @@ pytest.importorskip("cuda.bindings.nvrtc")
 def kernels_of(*programs):
     sections = [x for program in programs for x in Prepared(DeviceCode, program).compile()]
     codes = [each.executable for each in sections if each.executable is not None]
-    by_name = {launch.kernel.name: launch.kernel for code in codes for launch in code.launches}
+    by_name = {launch.kernel.name: launch.kernel for code in codes for launch in code.plan.launches}
     return [by_name[name] for name in sorted(by_name)]
 
 
@@ -90,7 +90,7 @@ def test_an_edit_compiles_only_the_kernels_that_it_changes(tmp_path, monkeypatch
     for function in ("sin", "cos"):
         for kernel in kernels_of(Program([xp.map(function, sums)])):
             nvrtc.compiled(kernel, 90)
-        sizes.append({path.name: path.stat().st_mtime_ns for path in tmp_path.iterdir()})
+        sizes.append({path.name: path.stat().st_ino for path in tmp_path.iterdir()})
     assert [len(each) for each in sizes] == [2, 3]
     assert sizes[0].items() <= sizes[1].items()
 

@@ -10,6 +10,7 @@ import pytest
 
 import serrate as sr
 from benchmarks.workloads.events import make
+from serrate.backends.cuda import resident
 from tests.oracle import assert_same
 from tests.test_workloads import adl_histogram, assert_same_histograms
 
@@ -120,3 +121,26 @@ def test_on_a_cluster_the_partitions_stay_on_the_workers_gpus(events, cluster_cl
     actual, backends = query5(kept, scheduler=cluster_client)
     assert_same_histograms(actual, query5(events, backend="numpy")[0])
     assert "cupy" in backends
+    assert sum(cluster_client.run(lambda: len(resident._here())).values()) == 4
+
+
+def test_what_the_gpu_has_no_room_for_runs_on_the_host_and_evicts_nothing(limit_memory):
+    values = np.linspace(0, 1, 20_000, endpoint=False)
+    kept = sr.Array(values).repartition(npartitions=2).persist(backend="cupy")
+    wide = sr.hist.Hist.new.Reg(1000, 0, 1).Reg(1000, 0, 1).Double().fill(kept, kept)
+    limit_memory(2_000_000)
+    (histogram,), report = sr.compute(wide, report=True, scheduler="sync")
+    assert histogram.sum() == len(values)
+    assert {x.reason for x in report.partitions} == {
+        "auto: the GPU has too little memory for this stage"
+    }
+    with pytest.raises(MemoryError, match=r'(?s)GPU.* no room for the histograms.*backend="numpy"'):
+        wide.compute(backend="cupy", scheduler="sync")
+    _, report = sr.compute(sr.sum(kept), report=True, scheduler="sync")
+    assert {each.backend for each in report.partitions} == {"cupy"}
+
+
+def test_partitions_on_a_gpu_that_has_died_say_so(events, simulator):
+    kept = events.persist(backend="cupy")
+    with simulator.setting("is_broken", 1), pytest.raises(RuntimeError, match="Restart the worker"):
+        sr.sum(kept.MET.pt).compute(scheduler="sync")

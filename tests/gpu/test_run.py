@@ -237,3 +237,31 @@ def test_explain_names_what_runs_on_the_host():
     fused = np.sin(x) % 2
     assert "under CuPy" not in sr.explain(fused)
     assert np.gcd(x, 6).compute(scheduler="sync", backend="cupy").to_list() == [2, 6, 3]
+
+
+def test_a_running_sum_waits_until_its_own_length_fits(monkeypatch):
+    inputs = Inputs()
+    _, offsets, total = inputs.lists([5, 1])
+    twice = xp.cumulative_sum(xp.cumulative_sum(xp.remainder(xp.expand(offsets, total), 2)))
+    run([twice], inputs)
+    arenas, submit = [], Submission.submit
+
+    def guarded(self, functions, arena, *others):
+        # What lies behind the arena must come back untouched.
+        arenas.append(device.library().asarray(np.full(self.size + 200_000, 7, np.uint8)))
+        submit(self, functions, arenas[-1], *others)
+        assert (device.to_host(arenas[-1][self.size :]) == 7).all()
+        arena.data.copy_from_device_async(arenas[-1].data, self.size)
+
+    monkeypatch.setattr(Submission, "submit", guarded)
+    inputs[1] = np.array([20_000, 1])
+    assert np.array_equal(run([twice], inputs)[0], [0] * 20_002 + [1])
+
+
+def test_a_refusal_of_pinned_memory_only_slows_the_copies(cupy, monkeypatch):
+    def refuse(size):
+        raise cupy.cuda.runtime.CUDARuntimeError(2)
+
+    monkeypatch.setattr(cupy.cuda, "alloc_pinned_memory", refuse)
+    lazy = sr.Array([[1, 2], [3]]).repartition(npartitions=2)
+    assert sr.sum(lazy, axis=1).compute(backend="cupy").to_list() == [3, 3]

@@ -115,7 +115,7 @@ def test_the_rows_are_read_once(axis):
     x = partitioned(LISTS, 2)
     for result in of_one(x, x, axis=axis) + of_two(x, x * x, axis=axis):
         plan, _ = make_plan([as_node(buffer) for buffer in to_buffers(result._layout).values()])
-        assert sum(isinstance(step, Stage) for step in plan.steps) == 1
+        assert sum(isinstance(step, Stage) for step in plan.phases) == 1
 
 
 @pytest.mark.parametrize("name", ["flat", "float32", "missing", "deep"])

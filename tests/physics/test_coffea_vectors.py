@@ -37,7 +37,7 @@ def test_mixed_leptons_give_pair_masses_from_their_momenta_alone():
     assert_close(pairs.charge, expected.charge)
     momenta = {f"{x}.{y}" for x in ("Electron", "Muon") for y in ("pt", "eta", "phi", "mass")}
     assert sr.necessary_columns(pairs.mass) == momenta
-    assert not re.search("stage 2|opaque", str(sr.explain(pairs.mass)))
+    assert not re.search(r"^stage 2|^  opaque", sr.explain(pairs.mass), re.MULTILINE)
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,1 @@
-"""What operations do to layouts. Each is written once, against the nplike, and looks only at types."""
+"""What operations do to layouts. Each is written once, against the nplike."""

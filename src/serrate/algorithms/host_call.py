@@ -1,77 +1,110 @@
-"""Running a pure function of eager layouts on the host, as one opaque call."""
+"""Calling a Python function of whole layouts from inside a program.
+
+A program's ``call`` takes flat buffers and returns flat buffers. `call_on_host` takes its arguments
+apart, and has them put together again as NumPy layouts for the function, wherever that runs. String
+kernels, users' functions and writers all go this way.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import itertools
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 from serrate.algorithms.broadcast.descend import Present
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
+from serrate.backends.nplike import MISSING, Scalar
+from serrate.ir.functions import INDEX
 from serrate.ir.opaque import Opaque
-from serrate.layouts.buffers import BufferKey, blank, from_buffers, to_buffers
+from serrate.layouts.flat_form import FlatForm, unpack, unpack_type
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 
 HostFunction: TypeAlias = Callable[..., Layout]
-"""Takes NumPy layouts, and returns an item for each of the first's. Its repr identifies it."""
+"""Takes NumPy layouts, and returns one."""
 
 
 def call_on_host(
     name: str,
     function: HostFunction,
+    arguments: Sequence[Layout],
     result: Type,
+    length: Scalar | None = None,
+    *,
+    extent: str = "rows",
+    identity: object = None,
+    is_pure: bool = False,
+) -> Layout:
+    """Return the layout that a function makes of some others.
+
+    Args:
+        name: What errors and `serrate.explain` call the function.
+        result: The type of the items that it returns.
+        length: How many it returns, if that is known beforehand.
+        extent: Whether it may be given any ``"rows"``, or only a whole ``"partition"``.
+        identity: Anything whose repr tells this function from all others. Calls of one identity on
+            the same arguments are made once. By default, each call is made.
+        is_pure: As for `Opaque`.
+    """
+    xp = arguments[0].xp
+    forms, buffers = [], []
+    for layout in arguments:
+        form, own = unpack(layout)
+        forms.append(form)
+        buffers += [xp.full(1, layout.length), *own]
+    form, empty = unpack_type(result)
+    dtypes = (INDEX, *(buffer.dtype for buffer in empty))
+    spelling = repr((uuid.uuid4() if identity is None else identity, forms, result))
+    token = hashlib.sha256(spelling.encode()).hexdigest()
+    opaque = Opaque(name, OnBuffers(function, tuple(forms)), dtypes, extent, token, is_pure)
+    count, *results = xp.call(opaque, *buffers)
+    return form.layout(xp, xp.item(count, 0) if length is None else length, results)
+
+
+def map_on_host(
+    name: str,
+    function: HostFunction,
     operands: Sequence[Layout],
+    result: Type,
     present: Present = None,
     tables: Sequence[Layout] = (),
+    is_pure: bool = True,
 ) -> Layout:
-    """Return a function's item, of type ``result``, for each item of some layouts of one length.
+    """Return a function's item for each item of some layouts of one length.
 
-    The function is given the items that are present in any run of rows, and then all of each
-    table, which must not be partitioned.
+    The function is one of Serrate's own, and its repr must tell it from others. It is given only
+    the items that are present, and then all of each table, which must not be partitioned.
     """
-    xp = operands[0].xp
+    xp, length = operands[0].xp, operands[0].length
     if present is not None:
         kept = [operand.take(xp.positions(present)) for operand in operands]
-        ranks = xp.slice(xp.cumulative_sum(present), 0, operands[0].length)
-        items = call_on_host(name, function, result, kept, None, tables)
-        return items.take(xp.where(present, ranks, MISSING))
-
-    layouts = [*operands, *tables]
-    types = tuple(layout.type for layout in layouts)
-    buffers = [
-        buffer
-        for layout in layouts
-        for buffer in (xp.full(1, layout.length), *to_buffers(layout).values())
-    ]
-    dtypes = tuple(buffer.dtype for buffer in _no_items(result).values())
-    token = hashlib.sha256(repr((function, types, result)).encode()).hexdigest()
-    results = xp.call(Opaque(name, _OnBuffers(function, types), dtypes, "rows", token), *buffers)
-    return _assembled(xp, result, operands[0].length, list(results))
+        items = map_on_host(name, function, kept, result, None, tables, is_pure)
+        return items.take(
+            xp.where(present, xp.slice(xp.cumulative_sum(present), 0, length), MISSING)
+        )
+    arguments = [*operands, *tables]
+    return call_on_host(
+        name, function, arguments, result, length, identity=function, is_pure=is_pure
+    )
 
 
 @dataclass(frozen=True)
-class _OnBuffers:
-    """A host function, taking each layout as its length and then its buffers."""
+class OnBuffers:
+    """A function of layouts as one of buffers. Each layout is its length, then its own buffers."""
 
     function: HostFunction
-    types: tuple[Type, ...]
+    forms: tuple[FlatForm, ...]
 
     def __call__(self, *buffers: NDArray[Any]) -> list[NDArray[Any]]:
-        remaining = list(buffers)
-        layouts = [_assembled(NUMPY, x, int(remaining.pop(0)[0]), remaining) for x in self.types]
-        return list(to_buffers(self.function(*layouts)).values())
-
-
-def _no_items(type: Type) -> dict[BufferKey, NDArray[Any]]:
-    return to_buffers(blank(NUMPY, type, 0))
-
-
-def _assembled(xp: NumpyLike, type: Type, length: Scalar, remaining: list[Buffer]) -> Layout:
-    """Return a layout, removing its buffers from the front of a list."""
-    named = {key: remaining.pop(0) for key in _no_items(type)}
-    return from_buffers(xp, type, length, lambda key, _, count: xp.slice(named[key], 0, count))
+        remaining, layouts = iter(buffers), []
+        for form in self.forms:
+            (length,), *own = itertools.islice(remaining, 1 + len(form.keys))
+            layouts.append(form.layout(NUMPY, int(length), own))
+        result = self.function(*layouts)
+        return [np.full(1, result.length, INDEX), *unpack(result)[1]]

@@ -15,9 +15,10 @@ from serrate.algorithms.indexing.getitem import getitem
 from serrate.algorithms.indexing.positions import Span
 from serrate.algorithms.structure.fields import name_records, no_such_field, remove_field
 from serrate.algorithms.structure.late_regular import settle
+from serrate.algorithms.structure.mask import mask_items
 from serrate.algorithms.structure.unknown_items import refuse_unknown_items
 from serrate.array import behaviors, dispatch
-from serrate.array.attrs import EVENTS, inherit, lasting
+from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
 from serrate.array.display import rows_text, to_html
 from serrate.array.field_access import read_field, with_assigned
 from serrate.array.operands import (
@@ -29,22 +30,23 @@ from serrate.array.operands import (
     to_operands,
 )
 from serrate.array.operators import Operators
-from serrate.array.packing import Form, pickled, unpack, unpickled
 from serrate.array.partitioned import Partitioned
+from serrate.array.pickling import pickled, unpickled
+from serrate.array.placement import on_backend
 from serrate.array.preview import preview, shorten
-from serrate.array.standard import Standard
+from serrate.array.standard_attributes import StandardAttributes
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Request
 from serrate.interop.numpy import to_ndarray
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 from serrate.layouts import layout as kinds
-from serrate.layouts.buffers import Path, uniform_paths
+from serrate.layouts.buffers import same_size_paths
+from serrate.layouts.flat_form import FlatForm, unpack
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
 from serrate.layouts.types import ArrayType, Type, require_depth
-from serrate.layouts.watch import note
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})
 
@@ -53,6 +55,11 @@ class _Value(HoldsLayout, Operators):
     """What an array and a single record share: fields, behaviours, indexing and dispatch."""
 
     __slots__ = ()
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        value = object.__new__(cls)
+        object.__setattr__(value, "_lines", 0)
+        return value
 
     @classmethod
     def _of(cls, layout: Layout, is_item: bool = False) -> Self:
@@ -77,7 +84,6 @@ class _Value(HoldsLayout, Operators):
     def type(self) -> ArrayType | Type:
         """The type, which prints as Awkward's does. A lazy array's length shows as ``##``."""
         layout = self._layout
-        note(types=True)
         return (
             layout.type if self._is_item else ArrayType(layout.type, layout.xp.known(layout.length))
         )
@@ -85,7 +91,6 @@ class _Value(HoldsLayout, Operators):
     @property
     def fields(self) -> list[str]:
         """The names of the fields of the outermost records."""
-        note(listed=self._layout.type.fields)
         return list(self._layout.type.fields)
 
     @property
@@ -118,12 +123,14 @@ class _Value(HoldsLayout, Operators):
         layout, is_item = as_operand(self)
         layout, items = parse_subscript(layout, where)
         result, is_row = getitem(layout, [Span(None, None, 1), *items] if is_item else items)
-        return inherit(wrap(result, is_item or is_row), (self,))
+        selected = inherit(wrap(result, is_item or is_row), (self,))
+        return with_lines_of(selected, where if isinstance(where, tuple) else (where,))
 
     def __setitem__(self, where: str | tuple[str, ...], value: ArrayLike) -> None:
         if self._is_item:
             value = self._of(as_one_item(value), is_item=True)
         self._hold(with_assigned(self, field_path(where), value), self._is_item, self._attrs)
+        with_lines_of(self, (value,))
 
     def __delitem__(self, where: str | tuple[str, ...]) -> None:
         self._hold(remove_field(self._layout, field_path(where)), self._is_item, self._attrs)
@@ -132,9 +139,8 @@ class _Value(HoldsLayout, Operators):
         if name.startswith("__") or name in _PROBED_BY_DASK or name in HoldsLayout.__slots__:
             raise AttributeError(name)
         type = self._layout.type
-        if self._attrs and EVENTS in self._attrs and self._attrs[EVENTS].answers(name, type):
-            return getattr(self._attrs[EVENTS], name)
-        note(asked=[name])
+        if self._attrs and EXTRA in self._attrs and self._attrs[EXTRA].answers(name, type):
+            return self._attrs[EXTRA].values[name]
         if name in type.fields:
             return self[name]
         attribute = behaviors.find_attribute(type.record_name, name)
@@ -223,7 +229,7 @@ class _Value(HoldsLayout, Operators):
         return dispatch.call_awkward(function, array_likes, args, kwargs)
 
 
-class Array(Standard, _Value, Partitioned):
+class Array(StandardAttributes, _Value, Partitioned):
     """An array of nested, ragged data: eager, or lazy and cut into partitions.
 
     Args:
@@ -251,9 +257,8 @@ class Array(Standard, _Value, Partitioned):
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
         layout = to_layout(data)
-        self._hold(layout if with_name is None else name_records(layout, with_name), False, None)
-        if backend is not None:
-            self._hold(dispatch.AWKWARD["to_backend"](self, backend)._layout, False, None)
+        layout = layout if with_name is None else name_records(layout, with_name)
+        self._hold(layout if backend is None else on_backend(layout, backend), False, None)
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
 
     @property
@@ -274,8 +279,7 @@ class Array(Standard, _Value, Partitioned):
 
     def __iter__(self) -> Iterator[Any]:
         self._eager("iterate over a lazy array", "for row in array.compute()")
-        rows = (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
-        return (self._as_standard(row, [self]) for row in rows) if self._is_standard else rows
+        return (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
 
     def __bool__(self) -> bool:
         layout = self._eager(
@@ -321,8 +325,8 @@ class Array(Standard, _Value, Partitioned):
             return None
         form, buffers = unpack(layout)
         length = as_node(TYPETRACER.total(layout.length))
-        notes = (uniform_paths(layout), self._is_item, lasting(self._attrs))
-        return Request((length, *buffers), functools.partial(_assemble, form, *notes))
+        notes = (self._is_item, lasting(self._attrs))
+        return Request((length, *buffers), functools.partial(_assemble, form, *notes), self._lines)
 
 
 class _Masker:
@@ -330,7 +334,8 @@ class _Masker:
         self._array = array
 
     def __getitem__(self, condition: ArrayLike) -> Any:
-        return dispatch.AWKWARD["mask"](self._array, condition)
+        (items, flags), is_item = to_operands([self._array, condition])
+        return inherit(wrap(mask_items(items, flags), is_item), (self._array, condition))
 
 
 class Record(_Value):
@@ -377,11 +382,13 @@ def wrap(layout: Layout, is_item: bool = False) -> Any:
     return to_python(to_host(layout))[0]
 
 
-def _assemble(
-    form: Form, uniform: Sequence[Path], is_item: bool, attrs: dict[str, Any], values: Sequence[Any]
-) -> Any:
-    layout = form.layout(NUMPY, [int(values[0]), *values[1:]], uniform)
-    layout = settle(layout) if uniform else layout
+def _assemble(form: FlatForm, is_item: bool, attrs: dict[str, Any], values: Sequence[Any]) -> Any:
+    return computed(form.layout(NUMPY, int(values[0]), values[1:]), is_item, attrs)
+
+
+def computed(layout: Layout, is_item: bool, attrs: dict[str, Any]) -> Any:
+    """Return what a lazy array stands for, given the NumPy layout that its buffers make."""
+    layout = settle(layout) if same_size_paths(layout) else layout
     refuse_unknown_items(layout)
     return inherit(wrap(layout, is_item), (), attrs)
 

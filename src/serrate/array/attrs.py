@@ -6,26 +6,32 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from serrate.array.operands import HoldsLayout
+from serrate.backends.tracer import TYPETRACER
+from serrate.ir.source_line import Lines, with_current_line
 from serrate.layouts.types import Type
 
 Result = TypeVar("Result")
 
-EVENTS = "@serrate.events"
-"""The key of `EventNotes`."""
+EXTRA = "@serrate.attributes"
+"""The key under which attrs hold `ExtraAttributes`, so that results inherit those too."""
 
 
-class EventNotes(NamedTuple):
-    """The attributes that a batch run gives to its events, whose fields are ``columns``."""
+class ExtraAttributes(NamedTuple):
+    """Attributes that an array was given when its records had some ``fields``."""
 
-    metadata: Mapping[str, Any]
-    parameters: Mapping[str, Any]
-    columns: frozenset[str]
+    values: Mapping[str, Any]
+    fields: frozenset[str]
 
     def answers(self, name: str, type: Type) -> bool:
         """Return whether an attribute is one of these, and not a field of some inner records."""
-        if name not in ("metadata", "parameters"):
-            return False
-        return name not in type.fields or not self.columns.isdisjoint(type.fields)
+        is_inner_field = name in type.fields and self.fields.isdisjoint(type.fields)
+        return name in self.values and not is_inner_field
+
+
+def add_attributes(array: HoldsLayout, **values: Any) -> None:
+    """Make ``array.name`` give a value, on this array and on whatever is made from it."""
+    extra = ExtraAttributes(values, frozenset(array._layout.type.fields))
+    object.__setattr__(array, "_attrs", {**(array._attrs or {}), EXTRA: extra})
 
 
 def inherit(
@@ -33,16 +39,33 @@ def inherit(
 ) -> Result:
     """Give each array in a result the ``given`` attrs, or else those of the arguments.
 
-    Where two arguments have the same key, the earlier wins.
+    Where two arguments have the same key, the earlier wins. Results also inherit the source lines
+    that the arguments came from, which `serrate.explain` needs.
     """
-    if given is None:
-        found = [array._attrs for array in _arrays(arguments) if array._attrs]
-        if not found:
-            return result
+    arrays = _arrays(arguments)
+    if given is None and (found := [array._attrs for array in arrays if array._attrs]):
         given = {key: value for attrs in reversed(found) for key, value in attrs.items()}
     for array in _arrays([result]):
-        object.__setattr__(array, "_attrs", dict(given))
+        with_lines_of(array, arrays)
+        if given is not None:
+            object.__setattr__(array, "_attrs", dict(given))
     return result
+
+
+def with_lines_of(result: Result, values: Iterable[Any]) -> Result:
+    """Note that a result also comes from some values, whose attrs it does not take."""
+    if isinstance(result, HoldsLayout) and result._layout.xp is TYPETRACER:
+        object.__setattr__(result, "_lines", result._lines | lines_of(values))
+    return result
+
+
+def lines_of(values: Iterable[Any]) -> Lines:
+    """Return the source lines that some arrays came from, and the one that is running now."""
+    lines = 0
+    for value in values:
+        if isinstance(value, HoldsLayout):
+            lines |= value._lines
+    return with_current_line(lines)
 
 
 def _arrays(values: Iterable[Any]) -> list[HoldsLayout]:

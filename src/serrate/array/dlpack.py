@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from serrate.algorithms.structure.rectangular import grid_of, is_contiguous
+from serrate.algorithms.structure.rectangular import as_rectangular, is_contiguous
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import allow_copy, placed
 from serrate.backends.cpu.nplike import NUMPY
@@ -28,7 +28,7 @@ def exportable(layout: Layout, copy: bool | None = None) -> tuple[Leaf, tuple[in
     if layout.xp is TYPETRACER:
         raise BufferError("cannot export a lazy array: it has no data yet\nCompute it first.")
     try:
-        grid = grid_of(layout, "DLPack")
+        grid = as_rectangular(layout, "DLPack")
     except ValueError as error:
         raise BufferError(str(error)) from None
     valid, numbers = unmask(grid.items)

@@ -13,8 +13,9 @@ from serrate.backends.lookup import Finder, backend_of, register_lookup
 from serrate.backends.registry import backend_named
 from serrate.interop.awkward import layout_from_awkward
 from serrate.interop.backend_arrays import from_arraylib
-from serrate.interop.python import from_python
+from serrate.interop.python.from_python import from_python
 from serrate.ir.failure import Failure
+from serrate.ir.source_line import Lines
 from serrate.layouts.layout import Layout, List, Lists, Option, Record
 from serrate.layouts.move import on_one_nplike
 from serrate.layouts.segments import Segments
@@ -37,11 +38,12 @@ _COLUMNS_DIFFER = Failure(
 class HoldsLayout:
     """An array; or with ``_is_item`` a single value, held as a layout of length one."""
 
-    __slots__ = ("_attrs", "_is_item", "_layout")
+    __slots__ = ("_attrs", "_is_item", "_layout", "_lines")
 
     _layout: Layout
     _is_item: bool
     _attrs: dict[str, Any] | None
+    _lines: Lines
 
 
 @register_lookup

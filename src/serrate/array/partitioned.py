@@ -21,19 +21,20 @@ from serrate.algorithms.structure.concatenate import concatenate_rows
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, assemble_chunks
-from serrate.execution.dask.layer import shard_graph
-from serrate.execution.dask.partitioned_output import Shards
+from serrate.execution.dask.layer import partition_graph
+from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.settings import Settings
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.sources.persisted import persist_on
 from serrate.execution.sources.repartitioned import (
-    RecutSource,
-    Share,
+    PartitionSlice,
+    RepartitionedSource,
     count_rows,
     routes_by_count,
     routes_by_rows,
 )
 from serrate.ir.chain import npartitions_of
+from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Layout
@@ -107,11 +108,11 @@ class Partitioned(HoldsLayout, Collection):
             )
             return self._with_rows(MemorySource(to_host(layout), [*starts, rows]).trace())
         if step is not None:
-            layout = RecutSource(layout, routes_by_rows(count_rows(layout), step)).trace(
+            layout = RepartitionedSource(layout, routes_by_rows(count_rows(layout), step)).trace(
                 like=layout
             )
         elif count != self.npartitions:
-            layout = RecutSource(layout, routes_by_count(self.npartitions, count)).trace(
+            layout = RepartitionedSource(layout, routes_by_count(self.npartitions, count)).trace(
                 like=layout
             )
         return self._with_rows(layout)
@@ -127,7 +128,7 @@ class Partitioned(HoldsLayout, Collection):
         layout, wrap = self._all_rows("take the head of"), self._with_rows
         first = Span(None, _at_least(0, "n", n), 1)
         if not self._is_lazy or any(
-            x.primitive.is_collective for x in walk(Shards.of(layout).nodes)
+            PRIMITIVES[x.op].is_collective for x in walk(PartitionedOutput.of(layout).nodes)
         ):
             # Each partition by itself would repeat the passes over all of them.
             return wrap(slice_rows(layout, first)).compute(**options)
@@ -173,7 +174,7 @@ class Partitioned(HoldsLayout, Collection):
         layout = self._all_rows("take partitions of")
         if (request := self._request()) is None:
             return self.repartition(1).to_delayed()
-        keys, graph = shard_graph(Shards.of(layout), Settings.capture())
+        keys, graph = partition_graph(PartitionedOutput.of(layout), Settings.capture())
         name = f"serrate-array-{tokenize(self)}"
         tasks = [
             Task((name, k), assemble_chunks, request.assemble, List(TaskRef(key)))
@@ -202,7 +203,9 @@ class PartitionIndexer:
         if layout.xp is not TYPETRACER:
             return self._wrap(concatenate_rows([layout] * len(chosen) or [layout.slice(0, 0)]))
         if chosen != list(range(self._count)):
-            layout = RecutSource(layout, [[Share(k)] for k in chosen] or [[]]).trace(like=layout)
+            layout = RepartitionedSource(
+                layout, [[PartitionSlice(k)] for k in chosen] or [[]]
+            ).trace(like=layout)
         return self._wrap(layout)
 
     def _position(self, index: Any) -> int:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from serrate.algorithms.structure.repeated_records import map_drawn
+from serrate.algorithms.structure.repeated_records import map_repeated
 from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.layouts.layout import Layout, Record
@@ -21,7 +21,7 @@ def per_record(function: Callable[[Any], list[Any]]) -> Callable[[Any], list[Any
     @functools.wraps(function)
     def wrapper(array: Any) -> list[Any]:
         is_array = type(array) is Array and not array._is_item
-        layouts = map_drawn(array._layout, of_records) if is_array else None
+        layouts = map_repeated(array._layout, of_records) if is_array else None
         if layouts is None:
             return function(array)
         return inherit([Array._of(layout) for layout in layouts], (array,))

@@ -14,6 +14,7 @@ from serrate.algorithms.broadcast.descend import map_values
 from serrate.algorithms.reduce.along_axis import value_type
 from serrate.backends.registry import backend_for_data
 from serrate.backends.tracer import TYPETRACER
+from serrate.execution.sources.dataless import DatalessSource
 from serrate.layouts.buffers import map_buffers
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import move
@@ -33,6 +34,18 @@ def allow_copy(copy: bool | None, action: str) -> None:
 def device_of(layout: Layout) -> str | None:
     """Return where a layout's data is."""
     return None if layout.xp is TYPETRACER else layout.xp.name
+
+
+def on_backend(layout: Layout, backend: str) -> Layout:
+    """Return a layout on a backend. On ``"typetracer"``, an eager one keeps only its type."""
+    if backend == TYPETRACER.name:
+        return layout if layout.xp is TYPETRACER else DatalessSource(layout.type).trace()
+    if layout.xp is TYPETRACER:
+        raise TypeError(
+            "cannot move a lazy array to a backend: it has no values yet\n"
+            "Write array.compute(backend=...) to choose where it runs, or move the result."
+        )
+    return move(layout, backend_for_data(backend).nplike)
 
 
 def placed(

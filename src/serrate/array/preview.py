@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from serrate.algorithms.broadcast.broadcast import is_list
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.move import to_host
 from serrate.layouts.types import quoted

@@ -11,7 +11,7 @@ from serrate.algorithms.indexing.list_index import At
 from serrate.algorithms.indexing.positions import Span, flat_index
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.backends.nplike import NumpyLike, Scalar
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 from serrate.ir.failure import Failure
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import move, on_one_nplike, to_host

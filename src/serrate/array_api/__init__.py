@@ -2,14 +2,14 @@
 
 >>> xp = sr.array_api
 >>> xp.cumulative_sum(xp.asarray([[1, 2, 3], [], [4, 5]]), axis=1)
-<Array [[1, 3, 6], [], [4, 9]] type='3 * var * int64'>
+<StandardArray [[1, 3, 6], [], [4, 9]] type='3 * var * int64'>
 """
 
 from math import e, inf, nan, pi
 
 import numpy as _np
 
-from serrate.array.standard import API_VERSION as __array_api_version__  # noqa: N811
+from serrate.array.standard_attributes import API_VERSION as __array_api_version__  # noqa: N811
 from serrate.array_api._creation import (
     arange,
     asarray,

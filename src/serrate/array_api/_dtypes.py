@@ -11,6 +11,7 @@ from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import as_operand
 from serrate.array.placement import placed
+from serrate.array.standard_array import StandardArray
 from serrate.array_api._shared import Device, common_dtype, dtype_like
 from serrate.backends.registry import backend_for_data, backend_named, backend_names
 from serrate.ir.functions import DType
@@ -53,7 +54,7 @@ def astype(x: Array, dtype: DType, /, *, copy: bool = True, device: Device = Non
     result = placed(moved, dtype, None, copy or None)
     if result is layout and isinstance(x, Array) and not copy:
         return x
-    return inherit(Array._marked(result, is_item), (x,))
+    return inherit(StandardArray._of(result, is_item), (x,))
 
 
 def can_cast(from_: DType | Array, to: DType, /) -> bool:

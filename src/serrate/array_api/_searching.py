@@ -70,7 +70,7 @@ def _typed_like(result: Layout, original: Layout) -> Layout:
     if not (isinstance(result, Lists) and isinstance(original, Lists)):
         return unmask(result)[1]
     lists = result.packed()
-    segments = Segments(lists.xp, lists.counts, uniform=original.segments.uniform)
+    segments = Segments(lists.xp, lists.counts, same_size=original.segments.same_size)
     content = _typed_like(lists.content, original.content)
     return lists_of(segments, content, original.size, original.parameters)
 

@@ -12,7 +12,8 @@ from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import as_operand
 from serrate.array.placement import placed
-from serrate.array.standard import dtype_of
+from serrate.array.standard_array import StandardArray, as_standard
+from serrate.array.standard_attributes import dtype_of
 from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout
 
@@ -28,8 +29,8 @@ def standard(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
         result = inherit(function(*args, **kwargs), args)
         if not isinstance(result, tuple | list):
-            return Array._as_standard(result, args)
-        each = [Array._as_standard(x, args) for x in result]
+            return as_standard(result, args)
+        each = [as_standard(x, args) for x in result]
         return getattr(result, "_make", type(result))(each)
 
     return wrapper
@@ -43,7 +44,7 @@ def made(
     copy: bool | None = None,
 ) -> Array:
     """Return a layout as one of the standard's arrays, in a dtype and on a device."""
-    return Array._marked(placed(layout, dtype, device, copy), is_item)
+    return StandardArray._of(placed(layout, dtype, device, copy), is_item)
 
 
 def as_array(x: Any, dtype: Any = None) -> Array:

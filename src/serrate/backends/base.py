@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -180,9 +180,9 @@ class DeviceBackend(Backend):
 
     @abc.abstractmethod
     def gain(
-        self, program: Program, sample: Bindings, rows: int, limit: int, threads: int
+        self, program: Program, samples: Sequence[Bindings], rows: int, limit: int, threads: int
     ) -> Gain | None:
-        """Estimate what the device would do for some threads, unless a sample of rows fails."""
+        """Estimate what the device would do for some threads, unless a sample of ``rows`` fails."""
 
     @abc.abstractmethod
     def setup_seconds(self, program: Program, threads: int) -> float:

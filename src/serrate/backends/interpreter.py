@@ -14,6 +14,7 @@ from serrate.backends.nplike import NumpyLike, Value
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.functions import evaluate_unguarded
 from serrate.ir.node import Node
+from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import Program
 
 _TILE_ROWS = 16_384
@@ -23,7 +24,7 @@ def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any)
     """Return the value of a local node, not an input or parameter, from those of its operands."""
     if node.op == "map":
         return xp.apply(node.params[0], args, node.dtype)
-    return node.primitive.evaluate(xp, args, node.params, length)
+    return PRIMITIVES[node.op].evaluate(xp, args, node.params, length)
 
 
 def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:

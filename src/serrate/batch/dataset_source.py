@@ -16,15 +16,16 @@ from serrate.batch.checkpoint.hashing import UnhashableError, digest
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.options import Options
-from serrate.batch.partition_runner import Guard, Outcome
-from serrate.batch.partitions import Piece
+from serrate.batch.partition_runner import PartitionRunner
+from serrate.batch.partitions import DatasetPartition
 from serrate.batch.result import Failure
 from serrate.batch.scan import Scan
 from serrate.batch.trace import Trace
 from serrate.batch.versions import installed
 from serrate.execution.dask.job import Job, bind
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
+from serrate.execution.report import Outcome
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Reader, Source
 from serrate.io.reading.source import FileSource
@@ -32,7 +33,7 @@ from serrate.io.writing.write import written_by
 from serrate.layouts.buffers import BufferKey
 
 
-class Schema:
+class SharedReaders:
     """How to read the datasets that have one set of columns. They share its readers."""
 
     def __init__(self, source: FileSource) -> None:
@@ -43,23 +44,23 @@ class Schema:
         """Return the reader of some buffers, and a digest of all that it was told."""
         if tuple(keys) not in self._readers:
             reader = self.source.reader(keys)
-            shared = functools.partial(_read, Shipment(reader))
+            shared = functools.partial(_read, LazyPickle(reader))
             self._readers[tuple(keys)] = shared, digest(reader)
         return self._readers[tuple(keys)]
 
 
-class Bound(Source):
-    """A dataset's pieces, as the source of a plan.
+class DatasetSource(Source):
+    """A dataset's partitions, as the source of a plan.
 
     Attributes:
         failed: Why each of the partitions that are left out could not be read.
     """
 
-    def __init__(self, dataset: Dataset, scan: Scan, schema: Schema, trace: Trace) -> None:
+    def __init__(self, dataset: Dataset, scan: Scan, schema: SharedReaders, trace: Trace) -> None:
         self.dataset, self.scan, self.schema, self.traced = dataset, scan, schema, trace
         self.type, self.token = trace.events.type, uuid.uuid4().hex
-        self.pieces: Sequence[Piece | None] = scan.pieces() or [None]
-        self.npartitions = len(self.pieces)
+        self._partitions: Sequence[DatasetPartition | None] = scan.partitions() or [None]
+        self.npartitions = len(self._partitions)
         self.failed: dict[int, Failure] = {}
         self._require_inputs_safe()
 
@@ -79,7 +80,7 @@ class Bound(Source):
         return self.schema.reader(keys)[0]
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
-        return [None] if self._is_all_bad else self.pieces
+        return [None] if self._is_all_bad else self._partitions
 
     @property
     def _is_all_bad(self) -> bool:
@@ -88,9 +89,7 @@ class Bound(Source):
     def describe(self) -> str:
         return f"dataset {self.dataset.name!r}"
 
-    def job(
-        self, options: Options, checkpoint: Checkpoint | None, settings: Settings, topic: str | None
-    ) -> Job:
+    def job(self, options: Options, checkpoint: Checkpoint | None, settings: Settings) -> Job:
         """Return the job that computes the dataset, without the partitions that have failed."""
         trace, token = self.traced, uuid.uuid4().hex
         return bind(
@@ -100,13 +99,13 @@ class Bound(Source):
             {f"serrate-dataset-{token}": len(trace.plan.outputs)},
             settings,
             token,
-            {stage: self._guard(stage, options, checkpoint, topic) for stage in trace.stages},
-            trace.ship,
+            {stage: self._runner(stage, options, checkpoint) for stage in trace.stages},
+            trace.pickled,
         )
 
-    def _guard(
-        self, stage: Stage, options: Options, checkpoint: Checkpoint | None, topic: str | None
-    ) -> Guard:
+    def _runner(
+        self, stage: Stage, options: Options, checkpoint: Checkpoint | None
+    ) -> PartitionRunner:
         reader, reading = self.schema.reader(list(stage.inputs))
         computing = b""
         try:
@@ -120,8 +119,7 @@ class Bound(Source):
                 stacklevel=1,
             )
         written = written_by(stage.program) if self.traced.destinations else []
-        return Guard(
-            dataset=self.dataset.name,
+        return PartitionRunner(
             version=installed(),
             reader=reader,
             open=self.schema.source.opener,
@@ -131,7 +129,6 @@ class Bound(Source):
             digest=hashlib.sha256(reading + computing).digest(),
             written=[destination.within(self.dataset.folder) for destination in written],
             left_out=frozenset(self.failed),
-            topic=topic,
         )
 
     def settle(self, outcomes: Sequence[Outcome]) -> bool:
@@ -139,7 +136,9 @@ class Bound(Source):
 
         They do not if one stage counted a partition that another could not read.
         """
-        failures = [(x.partition, x.failure) for x in outcomes if x.failure is not None]
+        failures = [
+            (x.partition, Failure(self.dataset.name, *x.unread)) for x in outcomes if x.unread
+        ]
         new = dict(failures)
         self.failed |= new
         is_consistent = len(failures) == len(new) * len(self.traced.stages)
@@ -152,7 +151,7 @@ class Bound(Source):
         return list(distinct.values())
 
 
-def _read(reader: Shipment[Reader], piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+def _read(reader: LazyPickle[Reader], piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
     return reader.open()(piece, bulk)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from serrate.array.array import wrap
 from serrate.backends.tracer import TYPETRACER
-from serrate.interop.python import from_strings
+from serrate.interop.python.from_python import from_strings
 from serrate.ir import build
 from serrate.ir.functions import DType
 from serrate.ir.node import Node

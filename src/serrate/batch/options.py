@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
+from serrate.io.reading.format import ReadOptions
 from serrate.io.reading.source import partition_rows
 from serrate.io.schema.registry import find_schema
 
@@ -50,6 +51,11 @@ class Options:
         if options.schema is not None:
             find_schema(options.schema)
         return options
+
+    @property
+    def reading(self) -> ReadOptions:
+        """The options that are the reader's."""
+        return ReadOptions(*(getattr(self, name) for name in ReadOptions._fields))
 
     @property
     def skips(self) -> bool:

@@ -12,35 +12,21 @@ import numpy as np
 
 from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.checkpoint.store import Checkpoint, identity
-from serrate.batch.partitions import Piece, Step, read_piece
-from serrate.batch.result import Failure
+from serrate.batch.partitions import DatasetPartition, RowRange, read_partition
 from serrate.batch.retry import is_passing, retrying
 from serrate.batch.versions import require_version
 from serrate.execution.plan.plan import Stage
+from serrate.execution.report import Outcome, Unread
 from serrate.execution.source import Bulk, Chunk, Reader
 from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial
-from serrate.execution.worker.resources import log_event
-from serrate.execution.worker.task_wrapper import Run
+from serrate.execution.worker.task_wrapper import RunStage
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
 from serrate.io.reading.source import Open
 from serrate.io.writing.destination import Destination
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import INDEX
 from serrate.ir.program import Program
-
-
-@dataclasses.dataclass(frozen=True)
-class Outcome:
-    """What became of a partition in one stage, if it was not simply computed and saved.
-
-    It travels among the reports of the partition's result.
-    """
-
-    partition: int
-    reused: bool = False
-    failure: Failure | None = None
-    unsaved: str | None = None
 
 
 class _ReadError(Exception):
@@ -51,17 +37,15 @@ class _ReadError(Exception):
 
 
 @dataclasses.dataclass(frozen=True)
-class Guard:
+class PartitionRunner:
     """Supervises one stage over one dataset. A piece that is None has no rows.
 
     Attributes:
         digest: Of the stage and the reader, if there is a checkpoint.
         written: The folders in which the stage writes a file for each partition.
         left_out: The partitions that an earlier round could not read.
-        topic: Where to tell the client of each partition that ends.
     """
 
-    dataset: str
     version: str
     reader: Reader
     open: Open
@@ -71,25 +55,30 @@ class Guard:
     digest: bytes
     written: Sequence[Destination]
     left_out: frozenset[int]
-    topic: str | None
 
     def __call__(
-        self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, partition: Any, run: Run
+        self,
+        stage: Stage,
+        arguments: Mapping[Hashable, Any],
+        index: int,
+        partition: Any,
+        run: RunStage,
     ) -> Partial:
         require_version(self.version)
-        piece: Piece | None = partition
+        piece: DatasetPartition | None = partition
         if piece is None:
-            partial = run(lambda _: iter(()))
-        elif index in self.left_out:
-            partial = _nothing(stage, arguments)
-        else:
-            partial = self._persevere(stage, arguments, index, piece, run)
-        if self.topic is not None:
-            log_event(self.topic, index)
-        return partial
+            return run(lambda _: iter(()))
+        if index in self.left_out:
+            return _nothing(stage, arguments)
+        return self._persevere(stage, arguments, index, piece, run)
 
     def _persevere(
-        self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, piece: Piece, run: Run
+        self,
+        stage: Stage,
+        arguments: Mapping[Hashable, Any],
+        index: int,
+        piece: DatasetPartition,
+        run: RunStage,
     ) -> Partial:
         try:
             return retrying(
@@ -102,11 +91,16 @@ class Guard:
         # Out here, or the error and its wrapper would hold each other, and could not be sent.
         if not self.skips:
             raise error
-        failure = Failure(self.dataset, piece.file.name, *self._rows(piece), error.reason)
-        return _with(_nothing(stage, arguments), Outcome(index, failure=failure))
+        unread = Unread(piece.file.name, *self._rows(piece), error.reason)
+        return _with(_nothing(stage, arguments), Outcome(index, unread=unread))
 
     def _attempt(
-        self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, piece: Piece, run: Run
+        self,
+        stage: Stage,
+        arguments: Mapping[Hashable, Any],
+        index: int,
+        piece: DatasetPartition,
+        run: RunStage,
     ) -> Partial:
         def compute() -> Partial:
             return run(lambda bulk: self._read(piece, bulk))
@@ -147,12 +141,12 @@ class Guard:
             return _with(partial, Outcome(index, unsaved=f"{type(error).__name__}: {error}"))
         return partial
 
-    def _read(self, piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+    def _read(self, piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
         with _blaming_the_file():
-            yield from read_piece(self.reader, piece, bulk)
+            yield from read_partition(self.reader, piece, bulk)
 
-    def _rows(self, piece: Piece) -> tuple[int | None, int | None]:
-        if isinstance(piece, Step):
+    def _rows(self, piece: DatasetPartition) -> tuple[int | None, int | None]:
+        if isinstance(piece, RowRange):
             return piece.start, piece.stop
         try:
             with contextlib.closing(self.open(piece.file)) as stored, reading(piece.file.name):
@@ -170,8 +164,7 @@ def _blaming_the_file() -> Iterator[None]:
 
 
 def _with(partial: Partial, outcome: Outcome) -> Partial:
-    reports: list[Any] = [*partial.reports, outcome]
-    return dataclasses.replace(partial, reports=reports)
+    return dataclasses.replace(partial, outcomes=[outcome])
 
 
 def _nothing(stage: Stage, arguments: Mapping[Hashable, Any]) -> Partial:
@@ -183,5 +176,4 @@ def _nothing(stage: Stage, arguments: Mapping[Hashable, Any]) -> Partial:
         [np.zeros(int(length), x.dtype) for x, length in zip(sums, lengths, strict=True)],
         [[[np.empty(0, kept[k].dtype) for k in fold.positions]] for fold in stage.folds],
         np.zeros((1, len(stage.counts)), INDEX),
-        [],
     )

@@ -10,11 +10,11 @@ from serrate.execution.source import Bulk, Chunk, Reader
 from serrate.execution.worker.tiles import Cutter, Nesting
 from serrate.io.errors import UnreadableFileError
 from serrate.io.files.paths import File
-from serrate.io.reading.source import Part
+from serrate.io.reading.source import FilePartition
 from serrate.io.stored import StoredFile
 
 
-class Step(NamedTuple):
+class RowRange(NamedTuple):
     """Some rows of a file, which need not begin or end where the file can be cut."""
 
     file: File
@@ -32,12 +32,12 @@ class Step(NamedTuple):
         return cuts[bisect_right(cuts, self.start) - 1], cuts[bisect_left(cuts, self.stop)]
 
 
-Piece = Part | Step
+DatasetPartition = FilePartition | RowRange
 
 
-def read_piece(reader: Reader, piece: Piece, bulk: Bulk) -> Iterator[Chunk]:
+def read_partition(reader: Reader, piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
     """Yield the chunks of a piece."""
-    if isinstance(piece, Part):
+    if isinstance(piece, FilePartition):
         yield from reader(piece, bulk)
         return
     for chunk in reader(piece, bulk):

@@ -25,6 +25,7 @@ def run(
     max_rows: int | None = None,
     scheduler: Any = None,
     checkpoint_options: Mapping[str, Any] | None = None,
+    progress: bool = False,
     **reader_options: Any,
 ) -> Result:
     """Run an analysis over every dataset of a fileset, and return the outputs and a report.
@@ -32,7 +33,8 @@ def run(
     Args:
         analyse: A function of the lazy events, or an object with such a ``process`` method. It
             returns lazy arrays, histograms and writes, in any containers. It is called once for
-            all the datasets that agree on the columns and the ``events.metadata`` that it reads.
+            all the datasets that have one type of rows, and agree on the ``events.metadata`` that
+            it reads.
             ``events.parameters`` has the same numbers and strings as lazy values.
         fileset: ``{name: [paths]}``, or ``{name: {"files": ..., "treename": ..., "metadata":
             ...}}`` as coffea takes it, or the path of a JSON or YAML file that holds either.
@@ -45,6 +47,7 @@ def run(
         max_rows: Read only the first so many rows of each dataset.
         scheduler: A dask client, or a scheduler's name. By default, dask's usual choice.
         checkpoint_options: Passed to the checkpoint's fsspec file system.
+        progress: Whether to show a progress bar, in a terminal or a notebook.
         **reader_options: Passed to the reader, which the files' suffix picks: ``tree``,
             ``schema``, ``columns``, ``defaults``, ``rows_per_partition``, ``storage_options``,
             and for JSON ``type`` and ``line_delimited``.
@@ -65,4 +68,4 @@ def run(
     options = Options.of(on_bad_file=on_bad_file, retries=retries, **limits, **reader_options)
     settings = Settings.capture(backend)
     saved = None if checkpoint is None else Checkpoint.at(checkpoint, checkpoint_options)
-    return Batch(analyse, fileset, options, scheduler).run(saved, settings)
+    return Batch(analyse, fileset, options, scheduler).run(saved, settings, progress)

@@ -9,26 +9,23 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple, TypeVar
 
-from serrate.backends.tracer import as_node
 from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.fileset.datasets import Dataset, Steps
 from serrate.batch.options import Options
-from serrate.batch.partitions import Piece, Step
+from serrate.batch.partitions import DatasetPartition, RowRange
 from serrate.batch.result import Failure
 from serrate.batch.retry import is_passing, retrying
 from serrate.batch.versions import require_version
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
-from serrate.io.files.paths import PARQUET_SUFFIXES, File, find_files
-from serrate.io.json.from_json import SUFFIXES as JSON_SUFFIXES
-from serrate.io.json.from_json import from_json
-from serrate.io.parquet.hive import with_keys
-from serrate.io.reading.source import FileSource, Open, Part, Survey, partition_rows
+from serrate.io.files.paths import File, find_files
+from serrate.io.formats import SUFFIXES, format_of
+from serrate.io.reading.format import FileFormat
+from serrate.io.reading.source import FilePartition, Open, Survey, partition_rows
+from serrate.io.root.format import ROOT
 
 T = TypeVar("T")
 
-_SUFFIXES = {"ROOT": (".root",), "Parquet": PARQUET_SUFFIXES, "JSON": JSON_SUFFIXES}
-_ANY_SUFFIX = tuple(suffix for suffixes in _SUFFIXES.values() for suffix in suffixes)
 _MOST_WITHOUT_TREE = 3
 """When this many files lack a tree before any has it, its name is wrong, and not the files."""
 
@@ -48,31 +45,31 @@ class Scan(NamedTuple):
     Attributes:
         columns: None if no file can be read. The client decodes one for each ``schema``.
         schema: The same for datasets whose columns are.
-        failures: The files that were found to be bad, and so are not among the pieces.
+        failures: The files that were found to be bad, and so are not among the partitions.
     """
 
     files: Sequence[File]
     steps: Sequence[Steps | None]
     parts: int
-    columns: Shipment[Columns] | None
+    columns: LazyPickle[Columns] | None
     schema: str
     failures: Sequence[Failure]
 
-    def pieces(self) -> list[Piece]:
+    def partitions(self) -> list[DatasetPartition]:
         """Return the partitions."""
-        pieces: list[Piece] = []
+        partitions: list[DatasetPartition] = []
         for file, steps in zip(self.files, self.steps, strict=True):
             if steps is None:
-                pieces += [Part(file, k, self.parts) for k in range(self.parts)]
+                partitions += [FilePartition(file, k, self.parts) for k in range(self.parts)]
             else:
-                pieces += [Step(file, *step) for step in steps]
-        return pieces
+                partitions += [RowRange(file, *step) for step in steps]
+        return partitions
 
 
-def scan(shipment: Shipment[tuple[Dataset, Options]], version: str) -> Scan:
+def scan(pickled: LazyPickle[tuple[Dataset, Options]], version: str) -> Scan:
     """List a dataset's files, and open the first sound one."""
     require_version(version)
-    dataset, options = shipment.open()
+    dataset, options = pickled.open()
     try:
         return _Scanner(dataset, options).scan()
     except Exception as error:
@@ -107,14 +104,14 @@ class _Scanner:
         if self._options.max_rows is not None:
             listed = self._limited(listed, columns, self._options.max_rows)
         files, steps = [file for file, _ in listed], [steps for _, steps in listed]
-        spelling = repr((self._format, survey.type)).encode() + digest(columns.open)
+        spelling = repr((self._format.name, survey.type)).encode() + digest(columns.open)
         schema, failures = hashlib.sha256(spelling).hexdigest(), list(self._failures.values())
-        return Scan(files, steps, survey.parts, Shipment(columns), schema, failures)
+        return Scan(files, steps, survey.parts, LazyPickle(columns), schema, failures)
 
     def _list(self) -> list[tuple[File, Steps | None]]:
         listed: list[tuple[File, Steps | None]] = []
         for url, tree, steps in self._dataset.entries:
-            files = self._retrying(find_files, [(url, tree)], _ANY_SUFFIX, self._storage)
+            files = self._retrying(find_files, [(url, tree)], SUFFIXES, self._storage)
             listed += [(file, steps) for file in files]
         _require_distinct(listed)
         return listed
@@ -146,34 +143,17 @@ class _Scanner:
         return None
 
     def _columns(self, file: File, count: int) -> Columns:
-        open = self._opener(file)
+        open = self._opener()
         rows = partition_rows(self._options.rows_per_partition)
-        return Columns(self._format, open, file, Survey.of(open, file, rows, count))
+        return Columns(self._format.name, open, file, Survey.of(open, file, rows, count))
 
-    def _opener(self, file: File) -> Open:
-        if self._format == "ROOT":
-            from serrate.io.root.file import open_root
-
-            return open_root
-        if self._format == "Parquet":
-            from serrate.io.parquet.file import ParquetFile
-
-            return with_keys(ParquetFile, [file for file, _ in self._listed])
-        options = self._options
-        later = [each.name for each, _ in self._listed if each not in self._failures]
-        # A schema is known only to the client, and names what its defaults and columns name.
-        is_plain = options.schema is None
-        rows = from_json(
-            later,
-            type=options.type,
-            line_delimited=options.line_delimited,
-            columns=options.columns if is_plain else None,
-            defaults=options.defaults if is_plain else None,
-            storage_options=options.storage_options,
-        )
-        source = as_node(rows._layout.length).domain
-        assert isinstance(source, FileSource)
-        return source.opener
+    def _opener(self) -> Open:
+        options = self._options.reading
+        if options.schema is not None:
+            # A schema is known only to the client, and names what its defaults and columns name.
+            options = options._replace(schema=None, columns=None, defaults=None)
+        sound = [file for file, _ in self._listed if file not in self._failures]
+        return self._format.opener(sound, options)
 
     def _limited(
         self, listed: Sequence[tuple[File, Steps | None]], columns: Columns, most: int
@@ -199,7 +179,7 @@ class _Scanner:
 
 def _steps(open: Open, file: File, parts: int) -> Steps:
     with closing(open(file)) as stored, reading(file.name):
-        return tuple(Part(file, k, parts).rows(stored) for k in range(parts))
+        return tuple(FilePartition(file, k, parts).rows(stored) for k in range(parts))
 
 
 def _in_tree(file: File, tree: str) -> File:
@@ -215,15 +195,11 @@ def _require_distinct(listed: Sequence[tuple[File, Steps | None]]) -> None:
         )
 
 
-def _format_of(files: Sequence[File]) -> str:
-    examples: dict[str, str] = {}
+def _format_of(files: Sequence[File]) -> FileFormat:
+    examples: dict[FileFormat, str] = {}
     for file in files:
-        path = file.path.partition("?")[0] if "://" in file.path else file.path
-        # Grid tools number the copies of a ROOT file: a.root.1.
-        path = path.lower().rstrip("0123456789").removesuffix(".")
-        for format, suffixes in _SUFFIXES.items():
-            if path.endswith(suffixes):
-                examples.setdefault(format, file.name)
+        if (format := format_of(file)) is not None:
+            examples.setdefault(format, file.name)
     if len(examples) > 1:
         raise ValueError(
             f"{' and '.join(examples.values())} are of different formats\n"
@@ -234,4 +210,4 @@ def _format_of(files: Sequence[File]) -> str:
             f"cannot tell the format of {files[0].name} from its suffix\n"
             "Use .root, .parquet, .json or .jsonl files, or name a tree if it is a ROOT file."
         )
-    return next(iter(examples), "ROOT")
+    return next(iter(examples), ROOT)

@@ -15,22 +15,20 @@ import dask.base
 import numpy as np
 
 from serrate.array.array import Array
-from serrate.array.attrs import EVENTS, EventNotes
+from serrate.array.attrs import add_attributes
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
-from serrate.batch.drift import holds_for
 from serrate.batch.fileset.datasets import Dataset
 from serrate.execution.collection import Collection, Request
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.source import Source
-from serrate.io.writing.dataset_folders import SCOPE, Scope
+from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
 from serrate.io.writing.destination import Destination
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import Type
-from serrate.layouts.watch import watching
 
 _FOLDER = "folder"
 
@@ -78,33 +76,30 @@ class Trace:
         self.destinations: list[Destination] = []
         rows = self.events.trace()
         folder = meta.parameter_buffer(_FOLDER, np.dtype(np.uint8))
-        token = SCOPE.set(Scope(folder, self.destinations))
+        token = DATASET_FOLDERS.set(DatasetFolders(folder, self.destinations))
         try:
-            with watching() as self._seen:
-                events = Array(rows) if finish is None else finish(Array(rows))
-                columns = frozenset(events._layout.type.fields)
-                events.attrs[EVENTS] = EventNotes(self._metadata, self._parameters, columns)
-                self._skeleton = _Skeleton(entry_point(copy.deepcopy(analysis))(events))
+            events = Array(rows) if finish is None else finish(Array(rows))
+            add_attributes(events, metadata=self._metadata, parameters=self._parameters)
+            self._skeleton = _Skeleton(entry_point(copy.deepcopy(analysis))(events))
         finally:
-            SCOPE.reset(token)
+            DATASET_FOLDERS.reset(token)
         outputs = [node for request in self._skeleton.requests for node in request.outputs]
         self.plan, self.sources = make_plan([as_node(TYPETRACER.total(rows.length)), *outputs])
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
-        self.ship: Callable[[Any], Shipment[Any]] = functools.cache(Shipment)
+        self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
         self.digest: Callable[[Stage], bytes] = functools.cache(stage_digest)
-        self._fits: dict[str, bool] = {}
         self._note_captured_metadata()
 
     def _note_captured_metadata(self) -> None:
         """Count as read any metadata that a function holds, and so may read when it is called."""
-        calls = [node for step in self.plan.steps for node in step.program.select("call")]
+        calls = [node for step in self.plan.phases for node in step.program.select("call")]
         try:
             cloudpickle.dump([*{node.params[0] for node in calls}], _Nowhere())
         except Exception:  # It may still run on threads, but there is no seeing what it holds.
             self._metadata.all_read = True
 
-    def serves(self, dataset: Dataset, schema: str, type: Type) -> bool:
-        """Return whether tracing for a dataset, whose rows have a type, would give this again."""
+    def serves(self, dataset: Dataset) -> bool:
+        """Return whether tracing for another dataset, with rows of this type, would give this."""
         ours, theirs = self._dataset.metadata, dataset.metadata
         if self._metadata.all_read:
             return False  # The datasets' names differ, if nothing else.
@@ -115,10 +110,7 @@ class Trace:
             is_alike = meta.parameter_type(theirs, name, self._floats) == own
             if not is_alike or (name in ours) != (name in theirs):
                 return False
-        if schema not in self._fits:
-            keys = [key for stage in self.stages for key in stage.inputs]
-            self._fits[schema] = holds_for(self.events.type, type, self._seen, keys)
-        return self._fits[schema]
+        return True
 
     def parameters(self, dataset: Dataset) -> dict[Hashable, Any]:
         """Return the values to bind for a dataset."""

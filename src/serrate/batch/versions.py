@@ -6,8 +6,7 @@ import importlib
 import sys
 from typing import Any
 
-import dask.base
-
+from serrate.execution.client import cluster_client
 from serrate.execution.worker.resources import worker_name
 
 
@@ -24,10 +23,7 @@ def require_version(wanted: str) -> None:
 
 def require_on_cluster(scheduler: Any) -> None:
     """Ask a cluster before it must decode a task. Workers that join later check themselves."""
-    if "distributed" not in sys.modules:
-        return
-    client: Any = getattr(dask.base.get_scheduler(scheduler=scheduler), "__self__", None)
-    if not hasattr(client, "run_on_scheduler"):
+    if (client := cluster_client(scheduler)) is None:
         return
 
     # A nested function is pickled whole, so it runs where Serrate is missing. dask's own report of

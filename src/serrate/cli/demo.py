@@ -14,7 +14,6 @@ from distributed import Client
 import serrate as sr
 from serrate.cli._cluster import local_cluster
 from serrate.cli._events import write_events
-from serrate.cli._progress import ProgressBar
 
 if TYPE_CHECKING:
     from serrate.execution.report import PartitionReport, Report
@@ -62,9 +61,7 @@ def _dimuon_mass(events: sr.Array) -> Any:
 
 def _compute_on_cluster(lazy: Any, workers: int) -> tuple[Any, Report]:
     with local_cluster(workers) as cluster, Client(cluster):
-        assert cluster.scheduler is not None
-        cluster.scheduler.add_plugin(ProgressBar())
-        (histogram,), report = sr.compute(lazy, report=True)
+        (histogram,), report = sr.compute(lazy, report=True, progress=True)
     return histogram, report
 
 

@@ -24,7 +24,6 @@ from serrate.batch.export import export
 from serrate.batch.fileset.datasets import read_fileset
 from serrate.batch.options import Options
 from serrate.cli._cluster import local_cluster
-from serrate.cli._run_progress import RunProgress
 from serrate.execution.settings import Settings
 
 FAILED, SKIPPED, INTERRUPTED = 1, 3, 130
@@ -89,11 +88,8 @@ def run(
         out.mkdir(parents=True, exist_ok=True)
         saved = None if checkpoint is None else Checkpoint.at(checkpoint)
         with _client(scheduler, workers) as client:
-            progress = RunProgress()
-            client.subscribe_topic(progress.topic, progress.advance)
             batch = Batch(module.analyse, fileset, options, client)
-            result = batch.run(saved, Settings.capture(backend), progress)
-            progress.finish()
+            result = batch.run(saved, Settings.capture(backend), progress=True)
         export(result, out)
     report = result.report
     click.echo(

@@ -10,16 +10,17 @@ from serrate.compiler.target import Target
 from serrate.ir.node import Node
 from serrate.ir.passes.simplify import simplify
 from serrate.ir.program import Program
-from serrate.ir.source_line import SourceLine
+from serrate.ir.source_line import Lines, SourceLine
 
 _BOOKKEEPING = frozenset({"input", "parameter", "pick", "pick_length"})
 _MAX_LINES = 40
 
 
-def describe(program: Program, target: Target) -> list[str]:
+def describe(program: Program, target: Target, own: Lines) -> list[str]:
     """Return a summary of a stage's kernels, then the user's lines with the kernels behind each.
 
-    A fused loop is listed once, under the last line that it computes.
+    A fused loop is listed once, under the last line that it computes. Only the computation's
+    ``own`` lines are named.
     """
     steps = [
         step
@@ -35,7 +36,7 @@ def describe(program: Program, target: Target) -> list[str]:
     ]
     by_source: dict[SourceLine | None, list[Step]] = {}
     for step in steps:
-        by_source.setdefault(step.nodes[-1].source, []).append(step)
+        by_source.setdefault(step.nodes[-1].source_among(own), []).append(step)
     sources = sorted(by_source, key=lambda source: source or ())
     for source in sources[:_MAX_LINES]:
         lines += [f"  {source or '(no source line)'}", f"      {_tally(by_source[source])}"]
@@ -45,7 +46,7 @@ def describe(program: Program, target: Target) -> list[str]:
 
 
 def describe_host_work(
-    program: Program, backend: str, needs_host: Callable[[Node], bool]
+    program: Program, backend: str, needs_host: Callable[[Node], bool], own: Lines
 ) -> Iterator[str]:
     """Yield a line for each source line whose work a backend leaves to the host, calls aside."""
     found: dict[SourceLine | None, dict[str, None]] = {}
@@ -53,7 +54,7 @@ def describe_host_work(
         if node.op not in (*_BOOKKEEPING, "constant", "call") and needs_host(node):
             dtypes = ", ".join(dict.fromkeys(str(x.dtype) for x in (*node.args, node)))
             operation = node.params[0] if node.op == "map" else node.op
-            found.setdefault(node.source, {})[f"{operation} ({dtypes})"] = None
+            found.setdefault(node.source_among(own), {})[f"{operation} ({dtypes})"] = None
     for source, work in found.items():
         place = f" at {source}" if source else ""
         yield f"on the host under {backend}: {', '.join(work)}{place}"

@@ -33,7 +33,7 @@ Sink        Operands             Effect
 store       value                Sets ``a[i]``
 require     condition            Fails the loop if the condition is false at any position
 total       value                Sets the scalar ``a`` to the sum of the integers
-running_sum value                Sets ``a`` to zero and then the running sums of the integers
+running_sum length, value        Sets ``a`` to zero and then the running sums of the integers
 emit        condition            Lists the positions where it holds; ``detail`` is an `Emit`
 bin         index, inside,       Adds the weight to a bin, if that is inside; ``detail`` is a
             weight               `Bins`

@@ -104,7 +104,7 @@ class _Body:
             case "item":
                 self.add("total", node.dtype, (first,), out)
             case "cumulative_sum":
-                self.add("running_sum", node.dtype, (first,), out)
+                self.add("running_sum", node.dtype, (self._length(node.operands[-1]), first), out)
             case "nonzero":
                 self.add("emit", INDEX, (first,), Emit(out, self._argument(node.args[0])))
             case _:

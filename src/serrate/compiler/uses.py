@@ -57,7 +57,9 @@ def sink_uses(node: Node) -> list[Use]:
     if node.op == "check":
         return [Use(node.args[1], How.OWN)]
     own = [Use(arg, How.OWN) for arg in node.args]
-    return [*own, Use(node.operands[-1], How.LENGTH)] if is_fill(node) else own
+    # These write beyond the loop's own positions, so their own lengths must be known to fit.
+    is_longer = is_fill(node) or node.op == "cumulative_sum"
+    return [*own, Use(node.operands[-1], How.LENGTH)] if is_longer else own
 
 
 def value_uses(node: Node) -> list[Use]:

@@ -6,7 +6,6 @@ import abc
 import copy
 import functools
 import hashlib
-import sys
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -21,20 +20,17 @@ from dask.typing import Key
 
 from serrate.execution.containers import Repack, find
 from serrate.execution.dask.layer import PlanLayer, layer_name, output_keys
-from serrate.execution.dask.partitioned_output import Shards
+from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.shared_plan import Optimiser, offer
+from serrate.execution.dask.submit import Tasks
 from serrate.execution.report import Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Chunk
 from serrate.execution.sources.persisted import PersistedSource
 from serrate.execution.worker.tiles import Nesting, join
 from serrate.ir.node import Node
+from serrate.ir.source_line import Lines
 from serrate.layouts.layout import Layout
-
-_LOCAL_SCHEDULERS = {
-    **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.local.get_sync),
-    **dict.fromkeys(["threads", "threading"], dask.threaded.get),
-}
 
 
 class Request(NamedTuple):
@@ -43,10 +39,12 @@ class Request(NamedTuple):
     Attributes:
         outputs: Global nodes, or partitioned buffers, which are joined over the partitions.
         assemble: A picklable function from their host values, in order, to the result.
+        lines: The user's lines that the object came from.
     """
 
     outputs: tuple[Node, ...]
     assemble: Callable[[list[Any]], Any]
+    lines: Lines = 0
 
 
 class Collection(abc.ABC):
@@ -84,9 +82,9 @@ class Collection(abc.ABC):
         """Return an object like this one, which has `_partitioned_rows`, over other rows."""
         raise NotImplementedError
 
-    def _outputs(self) -> Sequence[Node] | Shards | None:
+    def _outputs(self) -> Sequence[Node] | PartitionedOutput | None:
         if (rows := self._partitioned_rows()) is not None:
-            return Shards.of(rows)
+            return PartitionedOutput.of(rows)
         request = self._request()
         return None if request is None else request.outputs
 
@@ -149,36 +147,7 @@ def assemble_chunks(assemble: Callable[[list[Any]], Any], chunks: Sequence[Chunk
 
 
 def _assembled(assemble: Callable[[list[Any]], Any], delivered: Sequence[Any]) -> Any:
-    ((values, _),) = delivered
-    return assemble(list(values))
-
-
-class _Batch:
-    """The outputs of many requests as one collection, which computes to their values."""
-
-    def __init__(self, outputs: Sequence[Node], settings: Settings) -> None:
-        self._layer = PlanLayer(f"serrate-{uuid.uuid4().hex}", outputs, settings)
-        # Now, since an error that came while the layer was pickled would be hard to read.
-        _ = self._layer.job
-
-    def run(self, get: Callable[..., Any], options: Mapping[str, Any]) -> Any:
-        """Hand the tasks straight to a scheduler: dask's optimiser has nothing to do for them."""
-        return get(self._layer.job.tasks(), self._layer.name, **options)
-
-    def __dask_graph__(self) -> HighLevelGraph:
-        return self._layer.as_graph()
-
-    def __dask_keys__(self) -> list[str]:
-        return [self._layer.name]
-
-    def __dask_tokenize__(self) -> str:
-        return self._layer.name
-
-    __dask_optimize__ = property(lambda self: Optimiser(None))
-    __dask_scheduler__ = staticmethod(dask.threaded.get)
-
-    def __dask_postcompute__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return list, ()
+    return assemble(list(delivered[0].values))
 
 
 def request_of(candidate: object) -> Request | None:
@@ -197,11 +166,14 @@ def lazy_in(objects: Sequence[Any], traverse: bool = True) -> tuple[list[Any], R
     return find(objects, is_lazy, traverse)
 
 
+def requests_in(objects: Sequence[Any]) -> list[Request]:
+    """Return the requests of the lazy objects among some objects, or in containers among them."""
+    return list(filter(None, map(request_of, lazy_in(objects)[0])))
+
+
 def outputs_in(objects: Sequence[Any]) -> list[Node]:
-    """Return the outputs of the lazy objects among some objects, or in containers among them."""
-    collections, _ = lazy_in(objects)
-    requests = filter(None, map(request_of, collections))
-    return [node for request in requests for node in request.outputs]
+    """Return the outputs of all those requests."""
+    return [node for request in requests_in(objects) for node in request.outputs]
 
 
 def compute_together(
@@ -214,13 +186,8 @@ def compute_together(
     values: Sequence[Any] = ()
     report = Report()
     if outputs:
-        batch = _Batch(outputs, settings)
-        options = dict(dask_options)
-        get = None if foreign else _local_scheduler(options.pop("scheduler", None))
-        if get is None:
-            ((values, report),), *computed = dask.base.compute(batch, *foreign, **dask_options)
-        else:
-            (values, report), computed = batch.run(get, options), []
+        job = PlanLayer(f"serrate-{uuid.uuid4().hex}", outputs, settings).job
+        (values, report, _), *computed = Tasks.of_jobs([job]).compute(*foreign, **dask_options)
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))
     ours, theirs = iter(values), iter(computed)
@@ -229,14 +196,3 @@ def compute_together(
         for request in requests
     ]
     return results, report
-
-
-def _local_scheduler(given: object) -> Callable[..., Any] | None:
-    """Return the scheduler that dask would choose, if it is surely one within this process.
-
-    Asking dask would import `distributed`, only to look for a client.
-    """
-    name = dask.config.get("scheduler", None) if given is None else given
-    if name is None and "distributed" not in sys.modules:
-        name = "threads"
-    return _LOCAL_SCHEDULERS.get(name) if isinstance(name, str) else None

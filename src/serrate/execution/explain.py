@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from serrate.backends.cpu.executable import TARGET
+from serrate.backends.cpu.step_table import TARGET
 from serrate.backends.cuda.support import needs_host as cupy_needs_host
 from serrate.backends.jax.support import needs_host as jax_needs_host
 from serrate.compiler.describe import describe, describe_host_work
@@ -12,29 +12,35 @@ from serrate.execution.dask.job import combining_tasks
 from serrate.execution.plan.plan import Plan, Stage
 from serrate.execution.source import Source
 from serrate.ir.program import Program
+from serrate.ir.source_line import Lines
 
 
-def describe_plan(plan: Plan, sources: Sequence[Source]) -> Iterator[str]:
-    """Yield a heading for each step, and indented lines on what it does."""
+def describe_plan(plan: Plan, sources: Sequence[Source], lines: Lines) -> Iterator[str]:
+    """Yield a heading for each phase, and indented lines on what it does.
+
+    Of the user's source lines, it names only some ``lines``.
+    """
     names: dict[int, str] = {}
     stages = 0
-    for position, step in enumerate(plan.steps):
-        if isinstance(step, Stage):
+    for position, phase in enumerate(plan.phases):
+        if isinstance(phase, Stage):
             stages += 1
             names[position] = f"stage {stages}"
-            yield f"{names[position]}: {sources[step.slot].describe()}"
-        elif step.needs or step.program.select("call") or len(plan.steps) == 1:
+            yield f"{names[position]}: {sources[phase.slot].describe()}"
+        elif phase.needs or phase.program.select("call") or len(plan.phases) == 1:
             # Any other finish only hands over constants, such as the length of a result.
             names[position] = f"finish {len(names) - stages + 1}"
             yield f"{names[position]}: one task, on the host"
-        parts = [step, *step.lenders] if isinstance(step, Stage) else [step]
+        parts = [phase, *phase.lenders] if isinstance(phase, Stage) else [phase]
         if makers := sorted({plan.makers[x] for part in parts for x in part.needs.values()}):
             yield f"  after: {', '.join(names[maker] for maker in makers)}"
         details = (
-            _stage(step, sources[step.slot]) if isinstance(step, Stage) else _calls(step.program)
+            _stage(phase, sources[phase.slot], lines)
+            if isinstance(phase, Stage)
+            else _calls(phase.program, lines)
         )
         yield from (f"  {line}" for line in details)
-        for lender in step.lenders if isinstance(step, Stage) else ():
+        for lender in phase.lenders if isinstance(phase, Stage) else ():
             source = sources[lender.slot]
             yield f"  each task first reads the matching partition of: {source.describe()}"
             yield from (f"    {line}" for line in _columns(lender, source))
@@ -48,22 +54,20 @@ def _columns(stage: Stage, source: Source) -> Iterator[str]:
         yield f"columns read only for their structure: {', '.join(structure)}"
 
 
-def _stage(stage: Stage, source: Source) -> Iterator[str]:
+def _stage(stage: Stage, source: Source, lines: Lines) -> Iterator[str]:
     yield from _columns(stage, source)
     count = source.npartitions
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
-    yield from _calls(stage.program)
-    yield from describe_host_work(stage.program, "JAX", jax_needs_host)
-    yield from describe_host_work(stage.program, "CuPy", cupy_needs_host)
-    yield from describe(Program(stage.program.outputs, stage.rows), TARGET)
+    yield from _calls(stage.program, lines)
+    yield from describe_host_work(stage.program, "JAX", jax_needs_host, lines)
+    yield from describe_host_work(stage.program, "CuPy", cupy_needs_host, lines)
+    yield from describe(Program(stage.program.outputs, stage.rows), TARGET, lines)
 
 
-def _calls(program: Program) -> Iterator[str]:
-    lines: dict[str, None] = {}
+def _calls(program: Program, lines: Lines) -> Iterator[str]:
+    found: dict[str, None] = {}
     for node in program.select("call"):
-        opaque = node.params[0]
+        opaque, source = node.params[0], node.source_among(lines)
         whole = " (on whole partitions, so without tiles)" if opaque.extent == "partition" else ""
-        lines[
-            f"opaque call: {opaque.name}{whole}" + (f" at {node.source}" if node.source else "")
-        ] = None
-    yield from lines
+        found[f"opaque call: {opaque.name}{whole}" + (f" at {source}" if source else "")] = None
+    yield from found

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _decoding = threading.Lock()
 
 
-class Shipment(Generic[T]):
+class LazyPickle(Generic[T]):
     """An object that is encoded only if it leaves the process, and decoded only when opened."""
 
     def __init__(self, content: T | None, encoded: bytes | None = None) -> None:
@@ -32,7 +32,7 @@ class Shipment(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         if self._encoded is None:
             self._encoded = cloudpickle.dumps(self._content)
-        return Shipment, (None, self._encoded)
+        return LazyPickle, (None, self._encoded)
 
     @property
     def nbytes(self) -> int:
@@ -46,4 +46,4 @@ def _decode(encoded: bytes) -> Any:
     return pickle.loads(encoded)
 
 
-sizeof.register(Shipment, lambda shipment: shipment.nbytes)
+sizeof.register(LazyPickle, lambda pickled: pickled.nbytes)

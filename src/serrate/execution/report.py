@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,27 @@ class Report:
         rows = sum(partition.rows for partition in self.partitions)
         seconds = sum(partition.seconds for partition in self.partitions)
         return f"<Report: {len(self.partitions):,} partitions, {rows:,} rows, {seconds:.3g} s>"
+
+
+class Unread(NamedTuple):
+    """Rows of a file that could not be read. Their range is None if the file would not open."""
+
+    file: str
+    start: int | None
+    stop: int | None
+    reason: str
+
+
+class Outcome(NamedTuple):
+    """What a `TaskWrapper` did with a partition, other than simply running it.
+
+    Attributes:
+        reused: Whether its result came from a checkpoint.
+        unread: What it was left out for.
+        unsaved: Why its result is not in the checkpoint.
+    """
+
+    partition: int
+    reused: bool = False
+    unread: Unread | None = None
+    unsaved: str | None = None

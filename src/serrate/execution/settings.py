@@ -20,6 +20,7 @@ class Settings:
 
     Attributes:
         device: The GPU that was current in the caller's thread, if not the first.
+        progress_topic: Where tasks say that they have ended, if a progress bar is showing.
     """
 
     backend: str | None = None
@@ -27,6 +28,7 @@ class Settings:
     memory_limit: int | None = None
     report: bool = False
     device: int | None = None
+    progress_topic: str | None = None
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:

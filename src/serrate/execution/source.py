@@ -19,7 +19,7 @@ from serrate.ir import build
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.program import Program
-from serrate.layouts.buffers import BufferKey, from_buffers, uniform_paths
+from serrate.layouts.buffers import BufferKey, from_buffers, same_size_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 
@@ -138,20 +138,23 @@ class Source(abc.ABC):
         return ()
 
     def trace(self, like: Layout | None = None) -> Layout:
-        """Return the rows, as input nodes. Lists that are uniform in ``like`` stay so."""
+        """Return the rows, as input nodes. Lists that have one size in ``like`` keep that mark."""
 
         def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
             return build.node("input", (), (self, key), dtype, length)
 
         rows = build.node("input", (), (self, ROWS))
-        uniform = () if like is None else uniform_paths(like)
-        return from_buffers(TYPETRACER, self.type, rows, fetch, uniform=uniform)
+        same_size = () if like is None else same_size_paths(like)
+        return from_buffers(TYPETRACER, self.type, rows, fetch, same_size=same_size)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self.token == other.token
 
     def __hash__(self) -> int:
         return hash(self.token)
+
+    def __repr__(self) -> str:
+        return f"<source {self.token}>"
 
 
 def stored_keys(outputs: Sequence[Node]) -> set[BufferKey]:

@@ -7,11 +7,11 @@ import uuid
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from dask.delayed import Delayed
 from numpy.typing import NDArray
 
 from serrate.execution.dask.job import bind
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.dask.submit import Tasks
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.settings import Settings
 from serrate.ir.node import Node
@@ -22,7 +22,7 @@ class Prepared:
 
     def __init__(self, outputs: Sequence[Node]) -> None:
         self._plan, self._sources = make_plan(outputs)
-        self._ship = functools.cache(Shipment)
+        self._wrap = functools.cache(LazyPickle)
 
     def compute(
         self, values: Mapping[str, NDArray[Any]], backend: str | None, **dask_options: Any
@@ -32,6 +32,5 @@ class Prepared:
         name, plan = f"serrate-{token}", self._plan
         flat: dict[Hashable, Any] = {k: x.ravel() if x.ndim else x[()] for k, x in values.items()}
         settings, outputs = Settings.capture(backend), {name: len(plan.outputs)}
-        job = bind(plan, self._sources, flat, outputs, settings, token, ship=self._ship)
-        results, _ = Delayed(name, job.tasks()).compute(optimize_graph=False, **dask_options)
-        return list(results)
+        job = bind(plan, self._sources, flat, outputs, settings, token, wrap=self._wrap)
+        return list(Tasks.of_jobs([job]).compute(**dask_options)[0].values)

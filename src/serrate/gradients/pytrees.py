@@ -13,10 +13,11 @@ from typing import Any
 
 from serrate.array.array import Array, Record
 from serrate.array.attrs import inherit
-from serrate.array.packing import Form, unpack
+from serrate.array.standard_array import StandardArray
 from serrate.backends.jax.nplike import JAX
 from serrate.backends.jax.support import library, on_first_use
 from serrate.ir.node import Constant
+from serrate.layouts.flat_form import FlatForm, unpack
 from serrate.layouts.move import move
 
 
@@ -24,7 +25,7 @@ from serrate.layouts.move import move
 class _Structure:
     """An array without its leaves, whose places among the ``buffers`` hold None."""
 
-    form: Form = field(hash=False)
+    form: FlatForm = field(hash=False)
     length: int
     buffers: tuple[Constant | None, ...]
     attrs: dict[str, Any] | None = field(compare=False)
@@ -44,11 +45,11 @@ def _flatten(array: Array | Record) -> tuple[list[Any], _Structure]:
 def _unflatten(cls: type[Array | Record], structure: _Structure, leaves: Sequence[Any]) -> Any:
     given = iter(leaves)
     buffers = [next(given) if x is None else JAX.constant(x.value) for x in structure.buffers]
-    layout = structure.form.layout(JAX, [structure.length, *buffers])
+    layout = structure.form.layout(JAX, structure.length, buffers)
     return inherit(cls._of(layout, cls is Record), (), structure.attrs)
 
 
 @on_first_use
 def _register(jax: Any) -> None:
-    for cls in (Array, Record):
+    for cls in (Array, StandardArray, Record):
         jax.tree_util.register_pytree_node(cls, _flatten, functools.partial(_unflatten, cls))

@@ -96,7 +96,7 @@ def _smoothed_axis(histogram: Hist, others: dict[str, Any]) -> int:
         )
     chosen = histogram.axes[left[0]]
     is_plain = isinstance(chosen, axis.Regular | axis.Variable) and not chosen.traits.circular
-    if not is_plain or histogram._cells.is_vector:
+    if not is_plain or histogram._storage.is_vector:
         raise TypeError(
             f"cannot smooth along {chosen!r} of {histogram!r}\n"
             "Use a Regular or Variable axis that is not circular, and Double or Weight storage."

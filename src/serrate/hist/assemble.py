@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.hist.axes import Axis, Label
-from serrate.hist.bin_storage import Cells
+from serrate.hist.bin_storage import BinStorage
 from serrate.hist.blocks import Heading
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 
 
 def assemble(
     axes: Sequence[Axis],
-    cells: Cells,
+    storage: BinStorage,
     attributes: Mapping[str, Any],
     weighted: bool,
     headings: Sequence[tuple[Heading, int]],
@@ -40,14 +40,14 @@ def assemble(
         for k, label in heading.booked:
             bin_of(k, label)
         if buffers:
-            rows = _labels(heading, buffers[cells.count :])
+            rows = _labels(heading, buffers[storage.count :])
             places = [[bin_of(k, labels[k]) for k in growing] for labels in rows]
-            placed.append((places, buffers[: cells.count]))
+            placed.append((places, buffers[: storage.count]))
 
     final = [x.with_labels(list(bins[k])) if x.grows else x.original for k, x in enumerate(axes)]
-    result: hist.Hist[Any] = hist.Hist(*final, storage=cells.original, **attributes)
-    shape = [*(axes[k].extent for k in fixed), cells.width]
-    for which, array in enumerate(cells.arrays(result.view(flow=True))):
+    result: hist.Hist[Any] = hist.Hist(*final, storage=storage.original, **attributes)
+    shape = [*(axes[k].extent for k in fixed), storage.width]
+    for which, array in enumerate(storage.arrays(result.view(flow=True))):
         by_label = array.transpose(*growing, *fixed, len(axes))
         with np.errstate(all="ignore"):
             for places, sums in placed:
@@ -56,7 +56,7 @@ def assemble(
                         places, sums[which].reshape(len(places), *shape), strict=True
                     ):
                         by_label[tuple(place)] += row
-    if weighted and cells.count == 1:
+    if weighted and storage.count == 1:
         # After weights, hist no longer takes counts for variances. Scaling tells it so.
         result *= 1
     return result
@@ -64,9 +64,10 @@ def assemble(
 
 def _labels(heading: Heading, buffers: Sequence[NDArray[Any]]) -> Iterator[dict[int, Label]]:
     """Yield the label of every growing axis, for each row of a block that has entries."""
-    constants = dict(heading.constants)
+    if buffers and not buffers[-1][0]:
+        return
+    found: list[dict[str, Label]] = [{}]
     if heading.found is not None:
-        for record in to_python(heading.found.layout(NUMPY, [len(buffers[0]), *buffers])):
-            yield constants | {int(k): label for k, label in record.items()}
-    elif not constants or buffers[0][0]:
-        yield constants
+        found = to_python(heading.found.layout(NUMPY, len(buffers[0]), buffers[:-1]))
+    for record in found:
+        yield dict(heading.constants) | {int(k): label for k, label in record.items()}

@@ -10,13 +10,14 @@ from typing import Any, TypeAlias
 import numpy as np
 from hist.axis import Boolean, IntCategory, Integer, Regular, StrCategory, Variable
 
+from serrate.algorithms.grouping.codes import positions_in
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.hist.continuous import Rule, regular_rule, variable_rule
-from serrate.hist.labels import string_positions
-from serrate.interop.python import from_strings
+from serrate.interop.python.from_python import from_strings
 from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, both
+from serrate.layouts.move import move
 from serrate.layouts.types import STRING, UnknownType
 
 Label: TypeAlias = str | int
@@ -102,7 +103,7 @@ class Axis:
         if isinstance(values, Leaf):
             index = self._rule(xp, values.data)
         else:
-            index = string_positions(values, list(self.original))
+            index = positions_in(move(from_strings(list(self.original)), xp), values)
         above = None if self.underflow else xp.greater_equal(index, 0)
         below = None if self.overflow else xp.less(index, self.size)
         return xp.add(index, 1) if self.underflow else index, both(xp, above, below)

@@ -24,7 +24,7 @@ _WRONG_WIDTH = Failure(
 )
 
 
-class Cells:
+class BinStorage:
     """The sums of one storage. Each is a flat buffer, with ``width`` items for each bin.
 
     Attributes:
@@ -48,7 +48,7 @@ class Cells:
         self.count = 2 if isinstance(storage, storages.Weight) else 1
         self.dtype = INDEX if isinstance(storage, storages.Int64) else FLOAT
 
-    def matches(self, other: Cells) -> bool:
+    def matches(self, other: BinStorage) -> bool:
         """Return whether two storages are the same."""
         return type(self.original) is type(other.original) and self.width == other.width
 

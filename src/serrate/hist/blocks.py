@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from serrate.array.packing import Form
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.backends.registry import backend_named
 from serrate.backends.tracer import TYPETRACER
 from serrate.hist.axes import Label
+from serrate.layouts.flat_form import FlatForm
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Heading:
     """
 
     constants: tuple[tuple[int, Label], ...] = ()
-    found: Form | None = field(default=None, hash=False)
+    found: FlatForm | None = field(default=None, hash=False)
     booked: tuple[tuple[int, Label], ...] = ()
 
 
@@ -33,8 +33,8 @@ class Block:
     """Sums that are dense over the fixed axes, once for each combination of labels that occurs.
 
     Attributes:
-        buffers: The sums, then the buffers of any labels that were found. If all labels are
-            constants, the number of entries comes last, since a fill with none adds no labels.
+        buffers: The sums, then the buffers of any labels that were found. If any axis grows, the
+            number of entries comes last, since a fill with none adds no labels.
     """
 
     xp: NumpyLike

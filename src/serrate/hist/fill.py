@@ -1,4 +1,9 @@
-"""A fill as primitives: maps to a bin, then sums over all partitions."""
+"""A fill as primitives: find each entry's bin, then add its weight there, over all partitions.
+
+The bins of the fixed axes are known beforehand, but the labels of growing axes come from the data.
+So a fill sorts its entries into groups, one for each combination of labels that occurs, and gives
+each group a full set of the fixed axes' bins. Most fills have one group.
+"""
 
 from __future__ import annotations
 
@@ -9,22 +14,22 @@ from typing import Any
 import numpy as np
 
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.grouping.codes import distinct
 from serrate.array.operands import as_operand
-from serrate.array.packing import unpack
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
-from serrate.backends.tracer import TYPETRACER
-from serrate.hist.axes import Axis, Label
-from serrate.hist.bin_storage import Cells, runs
+from serrate.hist.axes import Axis
+from serrate.hist.bin_storage import BinStorage, runs
 from serrate.hist.blocks import Block, Heading
 from serrate.hist.entries import flat_entries
-from serrate.hist.labels import distinct
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 from serrate.ir.failure import Failure
-from serrate.ir.functions import INDEX
+from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, Leaf, Option, Record, both
-from serrate.layouts.move import move, on_one_nplike
+from serrate.layouts.move import on_one_nplike
 
+_WEIGHT = -1
+"""Stands for the weight, among the positions of the axes."""
 _INT32 = np.iinfo(np.int32)
 _LABEL_TOO_LARGE = Failure(
     ValueError,
@@ -33,66 +38,67 @@ _LABEL_TOO_LARGE = Failure(
 )
 
 
-def trace_fill(axes: Sequence[Axis], cells: Cells, values: Sequence[Any], weight: Any) -> Block:
+def trace_fill(
+    axes: Sequence[Axis], storage: BinStorage, values: Sequence[Any], weight: Any
+) -> Block:
     """Return what one value or array for each axis, and a weight or None, add to a histogram."""
-    constants: dict[int, Label] = {}
-    singles: dict[int, Layout] = {}
-    operands: dict[int, Layout] = {}
-    for position, (axis, value) in enumerate(zip(axes, values, strict=True)):
-        layout, is_item = as_operand(value)
-        if not is_item or layout.xp is not NUMPY or isinstance(layout, Option):
-            operands[position] = layout
-        elif axis.grows:
-            (constants[position],) = to_python(_as_labels(axis.accept(layout), None))
-        else:
-            singles[position] = axis.accept(layout)
-    growing = {k: x for k, x in operands.items() if axes[k].grows}
-    shared = growing if all(map(_is_one_label, growing.values())) else {}
-    operands = {k: x for k, x in operands.items() if k not in shared}
-    layouts = list(operands.values())
+    plain, arrays = _plain_and_arrays(axes, values)
     if weight is not None:
-        layouts.append(cells.one_per_entry(as_operand(weight)[0]))
-    elif cells.is_vector:
-        raise cells.needs_vectors()
+        arrays[_WEIGHT] = storage.one_per_entry(as_operand(weight)[0])
+    elif storage.is_vector:
+        raise storage.needs_vectors()
+    arrays = dict(zip(arrays, on_one_nplike([*arrays.values()]), strict=True))
+    xp = next((layout.xp for layout in arrays.values()), NUMPY)
 
-    one_entry = Record(NUMPY, {}, 1)
-    if shared and all(layout.xp is not TYPETRACER for layout in layouts):
-        layouts, one_entry = [move(x, TYPETRACER) for x in layouts], Record(TYPETRACER, {}, 1)
-    flat, present = flat_entries(on_one_nplike(layouts) or [one_entry])
-    xp, length, weights = flat[0].xp, flat[0].length, None
+    # Labels that are the same for every entry are not broadcast, so no entry has to look its up.
+    growing = [k for k, axis in enumerate(axes) if axis.grows and k in arrays]
+    has_one_group = all(_is_one_value(arrays[k]) for k in growing)
+    given = {k: arrays.pop(k) for k in growing} if has_one_group else {}
+    flat, present = flat_entries([*arrays.values()] or [Record(xp, {}, 1)])
+    columns, length, weights = dict(zip(arrays, flat, strict=False)), flat[0].length, None
     if weight is not None:
-        weights, present = cells.accept(flat.pop(), present)
-    columns = {k: axes[k].accept(column) for k, column in zip(operands, flat, strict=False)}
+        weights, present = storage.accept(columns.pop(_WEIGHT), present)
+    columns = plain | {k: axes[k].accept(column) for k, column in (columns | given).items()}
 
-    fixed = [(x, (columns | singles)[k]) for k, x in enumerate(axes) if not x.grows]
+    fixed = [(axis, columns[k]) for k, axis in enumerate(axes) if not axis.grows]
     bins = math.prod(axis.extent for axis, _ in fixed)
     index = _flat_index(xp, length, fixed, present)
-    found = {str(k): _as_labels(x, present) for k, x in columns.items() if axes[k].grows}
-    if found:
-        labels, index = _by_label(Record(xp, found, length), index, bins, present)
-        index, addends = cells.addends(xp, index, weights)
-        size = bins * cells.width
+    found = {str(k): _as_labels(columns[k], None if given else present) for k in growing}
+    labels = Record(xp, found, 1 if has_one_group else length)
+    if not has_one_group:
+        labels, index = _by_label(labels, index, bins, present)
+    index, addends = storage.addends(xp, index, weights)
+    size = bins * storage.width
+    form, label_buffers = unpack(labels)
+    if has_one_group:
+        buffers = [*(xp.accumulate(index, x, size) for x in addends), *label_buffers]
+    else:
         sums = [xp.bincount(index, x, xp.multiply(labels.length, size)) for x in addends]
-        heading = Heading(tuple(constants.items()), unpack(labels)[0])
-        return Block(xp, heading, tuple(_fold_by_label(labels, sums, size)))
+        buffers = [*_fold_by_label(labels, sums, size)]
 
-    index, addends = cells.addends(xp, index, weights)
-    buffers = [xp.accumulate(index, x, bins * cells.width) for x in addends]
-    if constants or shared:
+    if any(axis.grows for axis in axes):
         entries = length if present is None else xp.sum(present)
         buffers.append(xp.accumulate(xp.zeros(1), xp.full(1, entries), 1))
-    if shared:
-        given = {str(k): _as_labels(axes[k].accept(x), None) for k, x in shared.items()}
-        used = xp.astype(xp.greater(xp.item(buffers.pop(), 0), 0), INDEX)
-        form, label_buffers = unpack(Record(xp, given, 1).slice(0, used))
-        return Block(xp, Heading(tuple(constants.items()), form), (*buffers, *label_buffers))
-    return Block(xp, Heading(tuple(constants.items())), tuple(buffers))
+    constants = [(k, to_python(_as_labels(x, None))[0]) for k, x in plain.items() if axes[k].grows]
+    return Block(xp, Heading(tuple(constants), form if found else None), tuple(buffers))
 
 
-def _is_one_label(layout: Layout) -> bool:
-    """Return whether lazy labels are one for all rows, so that no entry need look its own up."""
-    is_plain = isinstance(layout, Leaf) or layout.is_string
-    return layout.xp is TYPETRACER and is_plain and layout.xp.known(layout.length) == 1
+def _plain_and_arrays(
+    axes: Sequence[Axis], values: Sequence[Any]
+) -> tuple[dict[int, Layout], dict[int, Layout]]:
+    """Return, by axis, the plain values such as ``"nominal"``, and then all the others."""
+    plain, arrays = {}, {}
+    for position, (axis, value) in enumerate(zip(axes, values, strict=True)):
+        layout, is_item = as_operand(value)
+        if is_item and layout.xp is NUMPY and not isinstance(layout, Option):
+            plain[position] = axis.accept(layout)
+        else:
+            arrays[position] = layout
+    return plain, arrays
+
+
+def _is_one_value(layout: Layout) -> bool:
+    return (isinstance(layout, Leaf) or layout.is_string) and layout.xp.known(layout.length) == 1
 
 
 def _as_labels(values: Layout, present: Present) -> Layout:
@@ -128,12 +134,13 @@ def _by_label(labels: Record, index: Buffer, bins: int, present: Present) -> tup
     """Return the distinct labels, and each entry's bin when each of them has ``bins`` bins."""
     xp = labels.xp
     if present is None:
-        labels, codes = distinct(labels)
+        groups, codes = distinct(labels)
     else:
         kept = xp.positions(present)
-        labels, codes = distinct(labels.take(kept))
+        groups, codes = distinct(labels.take(kept))
         codes = xp.scatter(xp.zeros(xp.length(index)), kept, codes)
-    return labels, xp.where(xp.less(index, 0), MISSING, xp.add(xp.multiply(codes, bins), index))
+    assert isinstance(groups, Record)
+    return groups, xp.where(xp.less(index, 0), MISSING, xp.add(xp.multiply(codes, bins), index))
 
 
 def _fold_by_label(labels: Record, sums: Sequence[Buffer], size: int) -> Sequence[Buffer]:
@@ -143,8 +150,7 @@ def _fold_by_label(labels: Record, sums: Sequence[Buffer], size: int) -> Sequenc
 
     def merge(xp: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
         # The first buffer of a label, its length or its number, has one item for each.
-        repeated = form.layout(xp, [xp.length(joined[count]), *joined[count:]])
-        assert isinstance(repeated, Record)
+        repeated = form.layout(xp, xp.length(joined[count]), joined[count:])
         merged, codes = distinct(repeated)
         index, length = runs(xp, xp.multiply(codes, size), size), xp.multiply(merged.length, size)
         addends = [xp.slice(x, 0, xp.length(index)) for x in joined[:count]]

@@ -15,6 +15,7 @@ from hist.axestuple import NamedAxesTuple
 from hist.quick_construct import ConstructProxy, QuickConstruct
 
 from serrate.array.array import Array
+from serrate.array.attrs import lines_of
 from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.registry import backend_named
@@ -22,7 +23,7 @@ from serrate.backends.tracer import TYPETRACER
 from serrate.execution.collection import Collection, Request
 from serrate.hist.assemble import assemble
 from serrate.hist.axes import Axis
-from serrate.hist.bin_storage import Cells
+from serrate.hist.bin_storage import BinStorage
 from serrate.hist.blocks import Block, Heading, add_blocks
 from serrate.hist.fill import trace_fill
 from serrate.ir.program import Program
@@ -80,9 +81,9 @@ class Hist(Collection):
         names = [axis.name for axis in self._axes if axis.name]
         if len(set(names)) < len(names):
             raise ValueError(f"the axis names {names} repeat\nGive each axis its own name.")
-        self._cells = Cells(_as_storage(storage))
+        self._storage = BinStorage(_as_storage(storage))
         self.name, self.label, self.metadata = name, label, metadata
-        self._weighted = False
+        self._weighted, self._lines = False, 0
         self._blocks: list[Block] = []
         self._absorbing: dict[Heading, int] = {}
         """Which block takes in the eager fills of each heading, so that they do not pile up."""
@@ -108,8 +109,9 @@ class Hist(Collection):
             weight: An array or a number. With `MultiCell` storage, a list for each entry.
             **named: The values of the other axes, by name.
         """
-        self._add([trace_fill(self._axes, self._cells, self._in_order(values, named), weight)])
+        self._add([trace_fill(self._axes, self._storage, self._in_order(values, named), weight)])
         self._weighted |= weight is not None
+        self._lines |= lines_of((*values, *named.values(), weight))
         return self
 
     def _in_order(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
@@ -149,9 +151,9 @@ class Hist(Collection):
 
         As in hist, this is None after a weighted fill, unless the storage is `Weight`.
         """
-        if self._cells.count == 1 and self._weighted:
+        if self._storage.count == 1 and self._weighted:
             return None
-        return self._dense(self._cells.count - 1, flow)
+        return self._dense(self._storage.count - 1, flow)
 
     def _dense(self, which: int, flow: bool) -> Array:
         for axis in self._axes:
@@ -160,7 +162,7 @@ class Hist(Collection):
                     f"the bins are not known before computing, since {axis} grows\n"
                     "List its categories and leave out growth=True, or compute the histogram."
                 )
-        cells = self._cells
+        cells = self._storage
         extents = [*(axis.extent for axis in self._axes), cells.width]
         zeros = (np.zeros(math.prod(extents), cells.dtype),) * cells.count
         total = add_blocks(self._blocks or [Block(NUMPY, Heading(), zeros)])
@@ -172,7 +174,9 @@ class Hist(Collection):
         layout: Layout = Leaf(xp, xp.take(total.buffers[which], xp.constant(places.ravel())))
         for depth in range(places.ndim - 1, 0, -1):
             layout = Regular(layout, places.shape[depth], math.prod(places.shape[:depth]))
-        return Array(layout)
+        array = Array(layout)
+        object.__setattr__(array, "_lines", self._lines)
+        return array
 
     def copy(self) -> Self:
         """Return a histogram with the same fills, which later fills of either leave alone."""
@@ -199,7 +203,7 @@ class Hist(Collection):
         if not isinstance(other, Hist):
             return NotImplemented
         same_axes = self.ndim == other.ndim and all(map(Axis.matches, self._axes, other._axes))
-        if not (same_axes and self._cells.matches(other._cells)):
+        if not (same_axes and self._storage.matches(other._storage)):
             raise ValueError(
                 f"cannot add {self!r} and {other!r}\nGive both the same axes and storage."
             )
@@ -209,11 +213,12 @@ class Hist(Collection):
         bookings = [Block(NUMPY, Heading(booked=booked), ())] if booked else []
         self._add([*bookings, *other._blocks])
         self._weighted |= other._weighted
+        self._lines |= other._lines
         return self
 
     def __repr__(self) -> str:
         axes = ", ".join(repr(axis.original) for axis in self._axes)
-        return f"serrate.hist.Hist({axes}, storage={self._cells.original!r})"
+        return f"serrate.hist.Hist({axes}, storage={self._storage.original!r})"
 
     def __getstate__(self) -> dict[str, Any]:
         # One program for all the blocks, so that what they share is stored once.
@@ -224,7 +229,7 @@ class Hist(Collection):
             for x in self._blocks
         ]
         lazy = Program(node for x in self._blocks if x.xp is TYPETRACER for node in x.buffers)
-        return {**vars(self), "_blocks": (parts, lazy)}
+        return {**vars(self), "_blocks": (parts, lazy), "_lines": 0}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         parts, lazy = state["_blocks"]
@@ -244,9 +249,9 @@ class Hist(Collection):
         if self.metadata is not None:
             attributes["metadata"] = self.metadata
         finish = functools.partial(
-            assemble, self._axes, self._cells, attributes, self._weighted, headings
+            assemble, self._axes, self._storage, attributes, self._weighted, headings
         )
-        return Request(outputs, finish)
+        return Request(outputs, finish, self._lines)
 
 
 def _as_storage(storage: Any) -> Any:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.python import from_python, from_strings, to_python
+from serrate.interop.python.from_python import from_python, from_strings
+from serrate.interop.python.to_python import to_python
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, with_shape
 
 

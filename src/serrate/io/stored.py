@@ -4,15 +4,23 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-from numpy.typing import NDArray
+import numpy as np
 
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.files.paths import File
-from serrate.layouts.buffers import BufferKey, Items, Path, Variant
-from serrate.layouts.types import ListType, OptionType, RecordType, RegularType, Type, UnionType
-
-Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
+from serrate.ir.functions import DType
+from serrate.layouts.buffers import BufferKey, Buffers, Items, Path, Variant, blank, to_buffers
+from serrate.layouts.types import (
+    ListType,
+    OptionType,
+    RecordType,
+    RegularType,
+    Type,
+    UnionType,
+    required,
+)
 
 CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
@@ -46,7 +54,7 @@ class StoredFile(abc.ABC):
 
         A format whose rows may each lack a field fills those from ``defaults`` itself.
         """
-        return self.row_type([str(step) for step in steps(expected)])
+        return self.row_type([str(step) for step in inner_types(expected)])
 
     def descriptions(self) -> dict[str, str]:
         """Return what the file says about each of its columns, if its format has a place to."""
@@ -109,11 +117,11 @@ def chunk_rows(rows: int, size: int, columns: int, bulk_bytes: int) -> int:
     return max(1, min(CHUNK_ROWS, budget * rows // max(size, 1)))
 
 
-def steps(type: Type) -> Mapping[str | Items | Variant, Type]:
+def inner_types(type: Type) -> Mapping[str | Items | Variant, Type]:
     """Return the types one step inside a type, by step."""
     match type:
         case OptionType():
-            return steps(type.content)
+            return inner_types(type.content)
         case ListType():
             return {Items(): type.content}
         case RegularType():
@@ -125,14 +133,9 @@ def steps(type: Type) -> Mapping[str | Items | Variant, Type]:
     return {}
 
 
-def required(type: Type) -> Type:
-    """Return a type without its option."""
-    return type.content if isinstance(type, OptionType) else type
-
-
 def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
     """Yield the path to each leaf of a type, in order."""
-    inner = steps(type)
+    inner = inner_types(type)
     if not inner and not isinstance(required(type), RecordType):
         yield path
     for step, content in inner.items():
@@ -160,3 +163,24 @@ def leaves_to_read(
             chosen.append(leaf)
             covered.update(leaf[:depth] for depth in range(len(leaf) + 1))
     return chosen
+
+
+def widens(found: DType, expected: DType) -> bool:
+    """Return whether every value of one dtype is exactly a value of another."""
+    if found == expected:
+        return True
+    if found.kind in "iu" and expected.kind in "fc":
+        # NumPy calls int64 to float64 safe.
+        return 8 * found.itemsize <= np.finfo(expected).nmant
+    return found.kind in "iufc" and expected.kind in "iufc" and np.can_cast(found, expected)
+
+
+def keys_in(type: Type, path: Path = ()) -> list[BufferKey]:
+    """Return the key of every buffer of a type that lies at a path."""
+    keys = to_buffers(blank(NUMPY, type, 0))
+    return [BufferKey((*path, *key.path), key.role) for key in keys]
+
+
+def repeated(one: Buffers, times: int) -> Buffers:
+    """Return the buffers of one item, many times over."""
+    return {key: np.tile(buffer, times) for key, buffer in one.items()}

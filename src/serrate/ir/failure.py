@@ -47,3 +47,7 @@ class TooLargeError(MemoryError):
     def __init__(self, needed: int, limit: int, source: SourceLine | None = None) -> None:
         super().__init__(needed, limit, source)
         self.needed, self.limit, self.source = needed, limit, source
+
+
+class DeviceFullError(TooLargeError):
+    """A device has refused memory, although the tile is within its limit."""

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from serrate.ir.functions import DType
-from serrate.ir.primitive import PRIMITIVES, Primitive
-from serrate.ir.source_line import SourceLine, current_line
+from serrate.ir.source_line import Lines, SourceLine, current_line, is_among
 
 
 class Constant:
@@ -51,6 +50,7 @@ class Node:
         domain: The source whose partitions each have their own value of this node, or None if
             it has one value for the whole computation.
         source: The user's line that made the node. It is no part of the node's identity.
+        other_sources: Any other lines that asked for the same buffer or call.
     """
 
     __slots__ = (
@@ -61,6 +61,7 @@ class Node:
         "length",
         "op",
         "operands",
+        "other_sources",
         "params",
         "source",
     )
@@ -73,11 +74,12 @@ class Node:
     operands: tuple[Node, ...]
     domain: Hashable | None
     source: SourceLine | None
+    other_sources: dict[SourceLine | None, None] | None
 
-    @property
-    def primitive(self) -> Primitive:
-        """The rules for this kind of node."""
-        return PRIMITIVES[self.op]
+    def source_among(self, lines: Lines) -> SourceLine | None:
+        """Return the line that made the node for one computation, given all that one's lines."""
+        candidates = (self.source, *(self.other_sources or ()))
+        return next((line for line in candidates if is_among(line, lines)), None)
 
     def __repr__(self) -> str:
         return f"<Node {self.op} {self.dtype}{'' if self.length is None else '[]'}>"
@@ -119,7 +121,7 @@ def intern(
     if entry is None or (node := entry()) is None:
         node = Node()
         node.op, node.args, node.params, node.dtype, node.length = op, args, params, dtype, length
-        node.operands = operands
+        node.operands, node.other_sources = operands, None
         node.domain = _domain(op, params, operands)
         node.source = origin.source if origin.pinned else current_line()
         entry = _Entry(node, _forget)
@@ -130,9 +132,14 @@ def intern(
             if earlier is None:
                 _interned[key] = entry
         return earlier or node
-    if op == "check":
-        # An error should name the line that asked last, not one from an earlier notebook cell.
-        node.source = origin.source if origin.pinned else current_line()
+    if op == "check" or not (origin.pinned or (length is None and op != "call")):
+        line = origin.source if origin.pinned else current_line()
+        if op == "check":
+            # An error should name the line that asked last, not one from an earlier notebook cell.
+            node.source, line = line, node.source
+        if line != node.source:
+            node.other_sources = node.other_sources or {}
+            node.other_sources[line] = None
     return node
 
 

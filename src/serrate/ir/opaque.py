@@ -24,7 +24,10 @@ class Opaque:
     - ``"partition"``: a whole partition, so its stage is not tiled; lengths as for ``"rows"``.
 
     Two calls on the same arguments are merged only if they share a ``token``. Users' functions
-    get a fresh one; Serrate's own pure functions state theirs.
+    get a fresh one; Serrate's own state theirs.
+
+    A function that ``is_pure`` has no effects and refuses no values. The compiler may then spare
+    it the rows that a later cut would reject. Users' functions are never taken to be pure.
     """
 
     name: str
@@ -32,6 +35,7 @@ class Opaque:
     dtypes: tuple[DType, ...]
     extent: str = "items"
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    is_pure: bool = False
 
     def __call__(self, *buffers: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """Call the function, and refuse results that are not as declared."""

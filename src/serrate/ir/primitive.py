@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from serrate.ir.functions import DType
+from serrate.ir.node import Node
 
-if TYPE_CHECKING:
-    from serrate.ir.node import Node
-
-Args: TypeAlias = "tuple[Node, ...]"
+Args: TypeAlias = tuple[Node, ...]
 Params: TypeAlias = tuple[Any, ...]
 
 PRIMITIVES: dict[str, Primitive] = {}

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from serrate.ir import build
 from serrate.ir.node import Node, intern, origin
+from serrate.ir.source_line import Lines
 
 
 class Program:
@@ -133,22 +133,27 @@ def rename(
     outputs: Sequence[Node],
     cut: Callable[[Node], bool],
     replace: Callable[[Node, Node | None], Node],
+    lines: Lines | None = None,
 ) -> Program:
     """Like `substitute`, where each ``cut`` node becomes an input or a parameter of its own.
 
     Nothing is known of such a value, so no node can simplify, and the nodes keep their order.
+    With ``lines``, new nodes name no source line but those.
     """
     new: dict[Node, Node] = {}
     renamed = new.__getitem__
     with pinned_origin():
         for node in walk(outputs, cut):
-            origin.source = node.source
+            origin.source = node.source if lines is None else node.source_among(lines)
             length = None if node.length is None else new[node.length]
             if cut(node):
                 new[node] = replace(node, length)
             else:
                 args = tuple(map(renamed, node.args))
                 new[node] = intern(node.op, args, node.params, node.dtype, length)
+                if new[node] is not node:
+                    # An earlier plan may have made this node, but errors must not name its line.
+                    new[node].source = origin.source
     program = Program(map(renamed, outputs))
     program.nodes = list(dict.fromkeys(new.values()))
     return program
@@ -166,18 +171,10 @@ def with_operands(node: Node, new: dict[Node, Node]) -> Node:
 
 @contextmanager
 def pinned_origin() -> Iterator[None]:
-    """Within this block, new nodes take ``origin.source`` as their line.
-
-    The cycle collector is paused too. Nodes form no cycles, and a pass makes enough of them to
-    set off several searches of the whole heap.
-    """
-    saved, collects = (origin.pinned, origin.source), gc.isenabled()
+    """Within this block, new nodes take ``origin.source`` as their line."""
+    saved = origin.pinned, origin.source
     origin.pinned = True
-    if collects:  # Else another thread may have paused it, and be resuming it just now.
-        gc.disable()
     try:
         yield
     finally:
         origin.pinned, origin.source = saved
-        if collects:
-            gc.enable()

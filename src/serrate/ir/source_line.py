@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import linecache
 import os
 import sys
 from types import CodeType, FrameType
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 _LIBRARIES = frozenset({"serrate", "awkward", "numpy", "contextlib", "functools"})
 
@@ -22,6 +23,11 @@ class SourceLine(NamedTuple):
         return f"{os.path.basename(self.file)}:{self.number}    {self.text}".rstrip()
 
 
+Lines: TypeAlias = int
+"""A set of lines, with a bit for each. Every lazy value has one: the lines that it came from."""
+
+_bits: dict[SourceLine, int] = {}
+_unused_bits = itertools.count()
 _is_library: dict[str, bool] = {}
 _latest: tuple[CodeType, int, SourceLine] | None = None
 """The instruction that was last asked about, and its line: one call makes many nodes."""
@@ -41,6 +47,20 @@ def current_line() -> SourceLine | None:
             return _line_of(frame)
         frame = frame.f_back
     return None
+
+
+def with_current_line(lines: Lines) -> Lines:
+    """Return some lines, and the user's line that is running now."""
+    if (line := current_line()) is None:
+        return lines
+    if line not in _bits:
+        _bits.setdefault(line, next(_unused_bits))
+    return lines | 1 << _bits[line]
+
+
+def is_among(line: SourceLine | None, lines: Lines) -> bool:
+    """Return whether a set of lines holds one."""
+    return line in _bits and bool(lines >> _bits[line] & 1)
 
 
 def _line_of(frame: FrameType) -> SourceLine:

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.ir.functions import BOOL, INDEX, DType
@@ -25,7 +26,6 @@ from serrate.layouts.types import (
     Type,
     UnionType,
 )
-from serrate.layouts.watch import note
 
 TAG: DType = np.dtype(np.int8)
 
@@ -60,6 +60,9 @@ class BufferKey(NamedTuple):
         return ".".join(step for step in self.path if isinstance(step, str))
 
 
+Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
+"""Host buffers, by key."""
+
 Fetch: TypeAlias = Callable[[BufferKey, DType, Scalar], Buffer]
 """Returns the buffer with a key, given the dtype and the length that it must have."""
 
@@ -78,7 +81,6 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
                 yield BufferKey(path, "counts"), layout.counts
             yield from _buffers(layout.packed().content, (*path, Items(layout.size)))
         case Record():
-            note(listed=layout.fields)
             for name in layout.fields:
                 yield from _buffers(layout.field(name), (*path, name))
         case Option():
@@ -90,25 +92,25 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
                 yield from _buffers(content, (*path, Variant(tag)))
 
 
-def uniform_paths(layout: Layout) -> tuple[Path, ...]:
-    """Return where a layout's uniform lists are, which neither its type nor its buffers show."""
-    return tuple(_uniform_paths(layout, ()))
+def same_size_paths(layout: Layout) -> tuple[Path, ...]:
+    """Return where a layout's same-size lists are, which neither its type nor its buffers show."""
+    return tuple(_same_size_paths(layout, ()))
 
 
-def _uniform_paths(layout: Layout, path: Path) -> Iterator[Path]:
+def _same_size_paths(layout: Layout, path: Path) -> Iterator[Path]:
     match layout:
         case Lists():
-            if layout.size is None and layout.segments.uniform:
+            if layout.size is None and layout.segments.same_size:
                 yield path
-            yield from _uniform_paths(layout.content, (*path, Items(layout.size)))
+            yield from _same_size_paths(layout.content, (*path, Items(layout.size)))
         case Record():
             for name in layout.fields:
-                yield from _uniform_paths(layout.field(name), (*path, name))
+                yield from _same_size_paths(layout.field(name), (*path, name))
         case Option():
-            yield from _uniform_paths(layout.content, path)
+            yield from _same_size_paths(layout.content, path)
         case Union():
             for tag, content in enumerate(layout.contents):
-                yield from _uniform_paths(content, (*path, Variant(tag)))
+                yield from _same_size_paths(content, (*path, Variant(tag)))
 
 
 def from_buffers(
@@ -117,7 +119,7 @@ def from_buffers(
     length: Scalar,
     fetch: Fetch,
     path: Path = (),
-    uniform: Container[Path] = (),
+    same_size: Container[Path] = (),
 ) -> Layout:
     """Return the layout that has a type, a length, and the buffers that ``fetch`` gives."""
 
@@ -125,13 +127,13 @@ def from_buffers(
         return fetch(BufferKey(path, role), dtype, length)
 
     def inner(content: Type, count: Scalar, *steps: str | Items | Variant) -> Layout:
-        return from_buffers(xp, content, count, fetch, (*path, *steps), uniform)
+        return from_buffers(xp, content, count, fetch, (*path, *steps), same_size)
 
     match type:
         case LeafType():
             return Leaf(xp, own("data", type.dtype), type.parameters)
         case ListType():
-            segments = Segments(xp, own("counts", INDEX), uniform=path in uniform)
+            segments = Segments(xp, own("counts", INDEX), same_size=path in same_size)
             return List(segments, inner(type.content, segments.total, Items()), type.parameters)
         case RegularType():
             content = inner(type.content, xp.multiply(length, type.size), Items(type.size))
@@ -162,4 +164,4 @@ def map_buffers(
     def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
         return xp.slice(change(buffers[key]), 0, count)
 
-    return from_buffers(xp, layout.type, length, fetch, uniform=uniform_paths(layout))
+    return from_buffers(xp, layout.type, length, fetch, same_size=same_size_paths(layout))

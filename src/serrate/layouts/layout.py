@@ -205,7 +205,7 @@ class Regular(Lists):
         return Regular(self.content.take(index), self.size, length, self.parameters)
 
 
-class Drawn(NamedTuple):
+class Repeats(NamedTuple):
     """The records that some others repeat, the takes between, and what is known of the former."""
 
     records: Record
@@ -222,8 +222,8 @@ class Record(Layout):
     link: Record | None = None
     """Where each record came from: see `serrate.layouts.links`."""
 
-    drawn: Drawn | None = None
-    """What the records of a combination repeat, until they change: see `serrate.algorithms.structure.repeated_records`."""
+    repeats: Repeats | None = None
+    """Set on the slots of combinations: see `serrate.algorithms.structure.repeated_records`."""
 
     def __init__(
         self,
@@ -266,19 +266,19 @@ class Record(Layout):
         other.length, other._ready, other._pending = self.xp.length(index), {}, (self, index)
         if self.link is not None:
             other.link = self.link.take(index)
-        if self.drawn is not None:
-            other.drawn = self.drawn._replace(indexes=(*self.drawn.indexes, index))
+        if self.repeats is not None:
+            other.repeats = self.repeats._replace(indexes=(*self.repeats.indexes, index))
         return other
 
     def with_parameters(self, parameters: Parameters) -> Self:
         other = super().with_parameters(parameters)
-        other.drawn = None
+        other.repeats = None
         return other
 
-    def for_drawing(self) -> Record:
+    def about_to_repeat(self) -> Record:
         """Return the same records, which whatever is taken from them will remember."""
         other = self._copy()
-        other.drawn = self.drawn or Drawn(self, (), {})
+        other.repeats = self.repeats or Repeats(self, (), {})
         return other
 
     def with_link(self, link: Record | None) -> Record:

@@ -14,13 +14,13 @@ class Segments:
     Segments, and so whatever has been worked out from it.
 
     `offsets`, `total`, `parents` and `local_index` describe the lists as they lie once packed.
-    ``uniform`` lists all have one length, which only computing reveals; they then become regular.
+    ``same_size`` lists all have one length, which only computing reveals; they then become regular.
     """
 
     def __init__(
-        self, xp: NumpyLike, counts: Buffer, starts: Buffer | None = None, uniform: bool = False
+        self, xp: NumpyLike, counts: Buffer, starts: Buffer | None = None, same_size: bool = False
     ) -> None:
-        self.xp, self.counts, self._starts, self.uniform = xp, counts, starts, uniform
+        self.xp, self.counts, self._starts, self.same_size = xp, counts, starts, same_size
         self.is_packed = starts is None
 
     @classmethod
@@ -33,7 +33,7 @@ class Segments:
         cls, xp: NumpyLike, length: Scalar, size: Scalar, starts: Buffer | None = None
     ) -> Segments:
         """Return ``length`` segments of one size, which may not be known yet."""
-        return cls(xp, xp.full(length, size), starts, uniform=xp.known(size) is None)
+        return cls(xp, xp.full(length, size), starts, same_size=xp.known(size) is None)
 
     @property
     def packed(self) -> Segments:
@@ -42,7 +42,7 @@ class Segments:
 
     @cached_property
     def _packed(self) -> Segments:
-        return Segments(self.xp, self.counts, uniform=self.uniform)
+        return Segments(self.xp, self.counts, same_size=self.same_size)
 
     @cached_property
     def starts(self) -> Buffer:
@@ -89,7 +89,9 @@ class Segments:
     def take(self, index: Buffer) -> Segments:
         """Return some of the lists; an empty one for a position out of range."""
         xp = self.xp
-        return Segments(xp, xp.take(self.counts, index), xp.take(self.starts, index), self.uniform)
+        return Segments(
+            xp, xp.take(self.counts, index), xp.take(self.starts, index), self.same_size
+        )
 
     def only(self, keep: Buffer | None) -> Segments:
         """Return the same lists, but empty where a mask is false."""

@@ -2,33 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
-from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
 
-from serrate.ir.functions import DType
+from serrate.layouts import types
 from serrate.layouts.buffers import TAG
 from serrate.layouts.parameters import checked_parameters, require_sound_text
-from serrate.layouts.types import (
-    BYTE,
-    BYTES,
-    CHAR,
-    NO_PARAMETERS,
-    STRING,
-    LeafType,
-    ListType,
-    OptionType,
-    Parameters,
-    RecordType,
-    RegularType,
-    Type,
-    UnionType,
-    UnknownType,
-    require_depth,
-)
+from serrate.layouts.types import NO_PARAMETERS, OptionType, Parameters, Type, UnionType
 
 PRIMITIVE = re.compile(
     r"(?:bool|u?int(?:8|16|32|64)|float(?:16|32|64|128)|complex(?:64|128|256))\b"
@@ -36,195 +20,172 @@ PRIMITIVE = re.compile(
 )
 """The spelling of a leaf's dtype."""
 
-_SPACE = re.compile(r"\s*")
-_NAME = re.compile(r"[A-Za-z_][A-Za-z_0-9]*")
-_SIZE = re.compile(r"[0-9]{1,18}")
-_LENGTH = re.compile(r"(?:##|[0-9]+)\s*\*")
-_DIMENSION = re.compile(rf"(var|{_SIZE.pattern})\s*\*")
-_FIELD = re.compile(rf'({_NAME.pattern}|"(?:[^"\\]|\\.)*")\s*:')
-_PARAMETERS = re.compile(r"parameters\s*=")
-_TEXT = {"string": (STRING, CHAR), "bytes": (BYTES, BYTE)}
-_CHARACTERS = {"char": CHAR, "byte": BYTE}
-_UINT8: DType = np.dtype(np.uint8)
-_CONTEXT = 30
+# Of two terminals that match, the one with the higher number wins. So a field may be named "var".
+_GRAMMAR = r"""
+?type: "unknown"                          -> unknown
+     | DTYPE ("[" parameters "]")?        -> leaf
+     | TEXT ("[" SIZE "]")?               -> text
+     | (VAR | SIZE) "*" type              -> lists
+     | "[" (VAR | SIZE) "*" type _end     -> lists
+     | "?" type                           -> option
+     | _OPTION "[" type _end              -> option
+     | _UNION "[" slots _end              -> union
+     | "{" fields "}"                     -> record
+     | "(" slots ")"                      -> record
+     | _STRUCT "[" "{" fields "}" _end    -> record
+     | _TUPLE "[" "[" slots "]" _end      -> record
+     | NAME "[" (fields | some) _end      -> named
+slots: (type ("," type)* ","?)?
+some: type ("," type)* ","?               -> slots
+fields: (FIELD ":" type ("," FIELD ":" type)* ","?)?
+_end: parameters? "]"
+parameters: _PARAMETERS "{" (JSON_TEXT | json)* "}"
+!json: "{" (JSON_TEXT | json)* "}"
+
+_PARAMETERS.4: /(,\s*)?parameters\s*=/
+FIELD.3: /([A-Za-z_]\w*|"([^"\\]|\\.)*")(?=\s*:)/
+DTYPE.2: /PRIMITIVE/
+TEXT.2: /(string|bytes|char|byte)\b/
+_OPTION.2: /option\b/
+_UNION.2: /union\b/
+_STRUCT.2: /struct\b/
+_TUPLE.2: /tuple\b/
+VAR.2: /var\b/
+NAME: /[A-Za-z_]\w*(?=\s*\[)/
+SIZE: /[0-9]{1,18}\b/
+JSON_TEXT: /"([^"\\]|\\.)*"|[^{}"]+/
+%ignore /\s+/
+""".replace("PRIMITIVE", PRIMITIVE.pattern)
+
+_LENGTH = re.compile(r"\s*(?:##|[0-9]+)\s*\*")
+_CHARACTERS = {"string": types.CHAR, "char": types.CHAR, "bytes": types.BYTE, "byte": types.BYTE}
+_STRINGS = {"string": types.STRING, "bytes": types.BYTES}
+_IN_WORDS = {"FIELD": "a field name and ':'", "$END": "the end"}
+_SHOWN = 30
 
 
 def parse_type(text: str) -> Type:
     """Return the type of one row. A leading ``N *`` or ``## *`` is the array's length."""
-    parser = _Parser(text)
-    parser.match(_LENGTH)
-    type = parser.type(1)
-    if parser.position < len(text):
-        parser.fail("the end")
+    import lark  # Slow to import, and many programs never spell a type.
+
+    length = _LENGTH.match(text)
+    rest = " " * length.end() + text[length.end() :] if length else text
+    try:
+        parsed: Type = _parser().parse(rest)
+    except lark.UnexpectedInput as error:
+        is_at_end = getattr(getattr(error, "token", None), "type", None) == "$END"
+        position = len(text) if is_at_end else error.pos_in_stream or 0
+        found = repr(text[position : position + _SHOWN]) if position < len(text) else "the end"
+        _refuse(f"expected {_expected(error)} at character {position + 1}, but found {found}")
+    return parsed
+
+
+@functools.cache
+def _parser() -> Any:
+    import lark
+
+    return lark.Lark(_GRAMMAR, parser="lalr", start="type", transformer=_Builder())
+
+
+def _expected(error: Any) -> str:
+    names = error.interactive_parser.accepts()
+    if "DTYPE" in names:
+        return "a type"
+    if len(names) > 1:
+        names.discard("LSQB")  # Parameters may follow, but are seldom what is missing.
+    spelled = {
+        each.name: each.pattern.raw for each in _parser().terminals if each.pattern.type == "str"
+    }
+    words = [(_IN_WORDS | spelled).get(name) for name in names]
+    return " or ".join(sorted(filter(None, words))) or "something else"
+
+
+def _refuse(fault: str) -> NoReturn:
+    raise ValueError(
+        f"cannot read the type: {fault}\n"
+        'Write it as str(array.type) does, such as "var * {x: float32, y: ?int64}".'
+    ) from None
+
+
+def _checked(type: Type) -> Type:
+    types.require_depth(type.nesting)
+    require_sound_text(type)
     return type
 
 
-class _Parser:
-    """Recursive descent. ``position`` is always past any white space."""
+def _parameters(parts: list[Any], position: int) -> Parameters:
+    return parts[position] if len(parts) > position else NO_PARAMETERS
 
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._advance(0)
 
-    def type(self, depth: int, inside: frozenset[str] = frozenset()) -> Type:
-        """Read a type. ``inside`` holds the options and unions around it, at the same depth."""
-        require_depth(depth)
-        type = self._type(depth, inside)
-        require_sound_text(type)
-        return type
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        _refuse(f"{text[:_SHOWN]!r} is not JSON")
 
-    def _type(self, depth: int, inside: frozenset[str]) -> Type:
-        if self._accept("?"):
-            return OptionType(self.type(depth, self._within(inside, "option")))
-        if self._accept("{"):
-            return RecordType(self._fields("}", depth, is_tuple=False))
-        if self._accept("("):
-            return RecordType(self._fields(")", depth, is_tuple=True), is_tuple=True)
-        if self._accept("["):
-            size = (self.match(_DIMENSION) or self.fail("'var *' or a size"))[1]
-            return _lists(size, self.type(depth + 1), self._end())
-        if dimension := self.match(_DIMENSION):
-            return _lists(dimension[1], self.type(depth + 1), NO_PARAMETERS)
-        if (dtype := self._dtype()) is not None:
-            return LeafType(dtype, self._end() if self._accept("[") else NO_PARAMETERS)
-        return self._named(depth, inside)
 
-    def _named(self, depth: int, inside: frozenset[str]) -> Type:
-        start = self.position
-        name = (self.match(_NAME) or self.fail("a type"))[0]
-        if name == "unknown":
-            return UnknownType()
-        if name in _CHARACTERS:
-            return LeafType(_UINT8, _CHARACTERS[name])
-        if name in _TEXT:
-            size = "var"
-            if self._accept("["):
-                size = (self.match(_SIZE) or self.fail("a size"))[0]
-                self._expect("]")
-            marker, characters = _TEXT[name]
-            return _lists(size, LeafType(_UINT8, characters), marker)
-        if name == "var" or not self._accept("["):
-            self.fail("a type", start)
-        if name == "option":
-            content = self.type(depth, self._within(inside, "option"))
-            return OptionType(content, self._end())
-        if name == "union":
-            return self._union(depth, self._within(inside, "union"))
-        if name in ("struct", "tuple"):
-            opening, closing = "[]" if name == "tuple" else "{}"
-            self._expect(opening)
-            contents = self._fields(closing, depth, name == "tuple")
-            return RecordType(contents, name == "tuple", self._end())
-        is_tuple = not (self._sees(_FIELD) or self._sees(_PARAMETERS) or self._sees_text("]"))
-        contents = self._contents("]", depth, is_tuple)
-        return RecordType(contents, is_tuple, {"__record__": name, **self._end()})
+class _Builder:
+    """The parser calls the method of each rule that it has read, with what that rule holds."""
 
-    def _union(self, depth: int, inside: frozenset[str]) -> Type:
-        variants = [self.type(depth, inside) for _ in self._items("]")]
-        if not 2 <= len(variants) <= np.iinfo(TAG).max + 1:
-            self.fail("a union of 2 to 128 types")
-        # An option of a union prints as a union of options.
-        plain = tuple(x.content if isinstance(x, OptionType) else x for x in variants)
-        union = UnionType(plain, self._end())
-        return OptionType(union) if any(isinstance(x, OptionType) for x in variants) else union
+    def unknown(self, parts: list[Any]) -> Type:
+        return types.UnknownType()
 
-    def _fields(self, closing: str, depth: int, is_tuple: bool) -> dict[str, Type]:
-        contents = self._contents(closing, depth, is_tuple)
-        self._expect(closing)
-        return contents
-
-    def _contents(self, closing: str, depth: int, is_tuple: bool) -> dict[str, Type]:
-        contents: dict[str, Type] = {}
-        for _ in self._items(closing):
-            start = self.position
-            name = str(len(contents)) if is_tuple else self._field_name()
-            if name in contents:
-                self.fail("a new field name", start)
-            contents[name] = self.type(depth + 1)
-        return contents
-
-    def _field_name(self) -> str:
-        start = self.position
-        found = self.match(_FIELD) or self.fail("a field name and ':'")
-        return str(self._json(start)[0]) if found[1].startswith('"') else found[1]
-
-    def _items(self, closing: str) -> Iterator[None]:
-        """Stop before each item of a list with commas, up to its end or its parameters."""
-        while not (self._sees_text(closing) or self._sees(_PARAMETERS)):
-            yield
-            if not self._sees_text(closing) and not self._accept(","):
-                self.fail(f"',' or {closing!r}")
-
-    def _end(self) -> Parameters:
-        """Read any parameters, and the bracket that closes them."""
-        parameters = NO_PARAMETERS
-        self._accept(",")
-        if self.match(_PARAMETERS):
-            value, end = self._json(self.position)
-            parameters = checked_parameters(value)
-            self._advance(end)
-        self._expect("]")
-        return parameters
-
-    def _dtype(self) -> DType | None:
-        start = self.position
-        if (found := self.match(PRIMITIVE)) is None:
-            return None
+    def leaf(self, parts: list[Any]) -> Type:
         try:
-            return np.dtype(found[0])
+            return _checked(types.LeafType(np.dtype(str(parts[0])), _parameters(parts, 1)))
         except TypeError:
-            self.fail("a dtype that NumPy has", start)
+            _refuse(f"{parts[0]} is not a dtype that NumPy has")
 
-    def _json(self, start: int) -> tuple[Any, int]:
-        try:
-            return json.JSONDecoder().raw_decode(self.text, start)
-        except (ValueError, RecursionError):
-            self.fail("JSON", start)
+    def text(self, parts: list[Any]) -> Type:
+        name, *size = parts
+        characters = types.LeafType(np.dtype(np.uint8), _CHARACTERS[name])
+        if name in _STRINGS:
+            return self.lists([size[0] if size else "var", characters, _STRINGS[name]])
+        return _refuse(f"a {name} has no size") if size else characters
 
-    def _within(self, inside: frozenset[str], wrapper: str) -> frozenset[str]:
-        if wrapper in inside:
-            self.fail(f"no {wrapper} directly inside another")
-        return inside | {wrapper}
+    def lists(self, parts: list[Any]) -> Type:
+        if parts[0] == "var":
+            return _checked(types.ListType(parts[1], _parameters(parts, 2)))
+        return _checked(types.RegularType(parts[1], int(parts[0]), _parameters(parts, 2)))
 
-    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Read a pattern, if it comes next."""
-        found = pattern.match(self.text, self.position)
-        if found:
-            self._advance(found.end())
-        return found
+    def option(self, parts: list[Any]) -> Type:
+        if isinstance(parts[0], OptionType):
+            _refuse("there can be no option directly inside another")
+        return _checked(OptionType(parts[0], _parameters(parts, 1)))
 
-    def _sees(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.match(self.text, self.position) is not None
+    def union(self, parts: list[Any]) -> Type:
+        # An option of a union prints as a union of options.
+        variants = parts[0].children
+        plain = tuple(map(types.required, variants))
+        if any(isinstance(each, UnionType) for each in plain):
+            _refuse("there can be no union directly inside another")
+        if not 2 <= len(plain) <= np.iinfo(TAG).max + 1:
+            _refuse("a union must have 2 to 128 types")
+        union = _checked(UnionType(plain, _parameters(parts, 1)))
+        return union if plain == variants else OptionType(union)
 
-    def _sees_text(self, text: str) -> bool:
-        return self.text.startswith(text, self.position)
+    def record(self, parts: list[Any]) -> Type:
+        return _checked(
+            types.RecordType(parts[0].contents, parts[0].is_tuple, _parameters(parts, 1))
+        )
 
-    def _accept(self, text: str) -> bool:
-        if seen := self._sees_text(text):
-            self._advance(self.position + len(text))
-        return seen
+    def named(self, parts: list[Any]) -> Type:
+        return self.record([parts[1], {"__record__": str(parts[0]), **_parameters(parts, 2)}])
 
-    def _expect(self, text: str) -> None:
-        if not self._accept(text):
-            self.fail(repr(text))
+    def slots(self, parts: list[Any]) -> Type:
+        return types.RecordType({str(k): each for k, each in enumerate(parts)}, is_tuple=True)
 
-    def _advance(self, position: int) -> None:
-        space = _SPACE.match(self.text, position)
-        assert space is not None
-        self.position: int = space.end()
+    def fields(self, parts: list[Any]) -> Type:
+        contents: dict[str, Type] = {}
+        for spelled, content in zip(parts[::2], parts[1::2], strict=True):
+            name = _json(spelled) if spelled.startswith('"') else str(spelled)
+            if name in contents:
+                _refuse(f"the field name {name!r} is given twice")
+            contents[name] = content
+        return types.RecordType(contents)
 
-    def fail(self, expected: str, position: int | None = None) -> NoReturn:
-        """Refuse the text, showing where."""
-        position = self.position if position is None else position
-        rest = self.text[position : position + _CONTEXT]
-        raise ValueError(
-            f"cannot read the type: expected {expected} at character {position + 1}, "
-            f"but found {repr(rest) if rest else 'the end'}\n"
-            'Write it as str(array.type) does, such as "var * {x: float32, y: ?int64}".'
-        ) from None
+    def parameters(self, parts: list[Any]) -> Parameters:
+        return checked_parameters(_json(self.json(["{", *parts, "}"])))
 
-
-def _lists(size: str, content: Type, parameters: Parameters) -> Type:
-    if size == "var":
-        return ListType(content, parameters)
-    return RegularType(content, int(size), parameters)
+    def json(self, parts: list[Any]) -> str:
+        return "".join(parts)

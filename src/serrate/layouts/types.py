@@ -265,6 +265,11 @@ class ArrayType:
         return f"{'##' if self.length is None else self.length} * {self.content}"
 
 
+def required(type: Type) -> Type:
+    """Return a type without its option."""
+    return type.content if isinstance(type, OptionType) else type
+
+
 def quoted(name: str) -> str:
     """Return a field's name as a type or a record shows it."""
     return name if _IDENTIFIER.fullmatch(name) else json.dumps(name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._values import Value, as_value, is_array
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 
 Value: TypeAlias = Any
 """A Serrate array, or a Python or NumPy scalar."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._values import Value
 from serrate.physics.weights import Weights
 
@@ -54,7 +54,9 @@ class Sample:
         if weighted and self.weight is None:
             raise ValueError("there are no weights\nPass weights= to cutflow or nminusone.")
         weighted = self.weight is not None if weighted is None else weighted
-        axes = [sr.hist.axis.Integer(0, len(steps), name=name, label=label)]
+        from serrate import hist  # Slow to import, and most cutflows are only printed.
+
+        axes = [hist.axis.Integer(0, len(steps), name=name, label=label)]
         categories = []
         if categorical is not None:
             axes.append(categorical["axis"])
@@ -62,8 +64,8 @@ class Sample:
         weight = self.weight if weighted else None
         if scale is not None:
             weight = scale if weight is None else weight * scale
-        storage = sr.hist.storage.Weight() if weighted else sr.hist.storage.Double()
-        histogram = sr.hist.Hist(*axes, storage=storage)
+        storage = hist.storage.Weight() if weighted else hist.storage.Double()
+        histogram = hist.Hist(*axes, storage=storage)
         for step, mask in enumerate(steps):
             histogram.fill(sr.mask(sr.full_like(mask, step, int), mask), *categories, weight=weight)
         return histogram

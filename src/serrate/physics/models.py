@@ -14,7 +14,7 @@ import fsspec
 import numpy as np
 from numpy.typing import NDArray
 
-import serrate as sr
+import serrate.namespace as sr
 
 _MODELS_KEPT = 32
 _ONNX_DTYPES = {"float": "float32", "double": "float64"}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._per_event import known_length, per_event, require_length
 from serrate.physics._values import is_array
 from serrate.physics.cutflow import Cutflow, NminusOne, Sample

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._per_event import per_event, require_length
 from serrate.physics._values import Value, converted, is_array, kind_of, where
 

@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import dask
 import numpy as np
@@ -127,7 +128,7 @@ def test_only_the_columns_whose_values_matter_are_necessary():
     assert sr.necessary_columns(nested, Lazy(rows.field("met").data)) == {"jets.pt", "met"}
 
 
-def test_explain_shows_stages_columns_tasks_calls_and_lines():
+def test_explain_shows_stages_columns_tasks_and_calls():
     source = events()
     source.structure_columns = lambda keys: ["nJets"]
     pt = source.trace().field("jets").content.field("pt").data
@@ -137,6 +138,29 @@ def test_explain_shows_stages_columns_tasks_calls_and_lines():
     assert "stage 2: 3 rows in memory\n  after: finish 1\n" in text
     assert "structure: nJets" in text
     assert "tasks: 2 for partitions, 1 to combine them" in text
-    assert "opaque call: calibrate at test_planner.py:" in text
+    assert "opaque call: calibrate" in text
     assert "kernels:" in text
     assert sr.explain(3).startswith("nothing to compute")
+
+
+@pytest.mark.parametrize("same_source", [True, False])
+def test_explain_names_a_computations_own_lines_and_no_others(same_source):
+    def jets():
+        return sr.Array([[1.5, 2.5], [], [3.5]]).repartition(npartitions=2)
+
+    def lines(lazy):
+        return set(re.findall(r"^ +test_planner.py:.*# (\w+)$", sr.explain(lazy), re.MULTILINE))
+
+    x = jets()
+    y = x if same_source else jets()
+    first = sr.sum(np.tanh(x * 2), axis=1)  # first
+    first.compute()
+    second = np.tanh(y * 2)  # second
+    second = sr.sum(second, axis=1)  # summed
+    filled = sr.hist.Hist.new.Reg(3, 0, 1).Double().fill(second)  # filled
+    called = sr.map_items(np.cos, first, dtype=float)  # called
+    assert lines(second) == {"second", "summed"}
+    assert lines(first) == {"first"}
+    assert lines(filled) == {"second", "summed", "filled"}
+    assert lines(called) == {"first", "called"}
+    assert "opaque call: cos at test_planner.py:" in sr.explain(called)

@@ -53,3 +53,15 @@ def test_an_eager_array_refuses_before_it_allocates():
         assert tracemalloc.get_traced_memory()[1] < 200e6
     finally:
         tracemalloc.stop()
+
+
+def test_the_error_names_this_computations_line():
+    def pairs_of(items):
+        return sr.Array([[1.0] * items]).repartition(1)
+
+    with dask.config.set({"serrate.compile": "always", "serrate.memory-limit": "1MB"}):
+        small = sr.sort(sr.combinations(pairs_of(2), 2)["0"])
+        large = sr.sort(sr.combinations(pairs_of(2000), 2)["0"])
+        small.compute()
+        with pytest.raises(MemoryError, match="large = "):
+            large.compute()

@@ -12,6 +12,10 @@ from serrate.backends import registry
 from serrate.backends.cpu.backend import NumpyBackend
 from serrate.backends.cuda import presence
 from serrate.backends.cuda.backend import CupyBackend
+from serrate.execution.dask.job import bind
+from serrate.execution.dask.submit import Tasks
+from serrate.execution.plan.planner import make_plan
+from serrate.execution.settings import Settings
 from serrate.execution.worker import placement
 from serrate.execution.worker import resources as worker
 
@@ -89,6 +93,22 @@ def test_a_program_that_is_run_again_and_again_repays_its_compiling(gpu, events)
     gpu.setup, lazy = 0.03, adl.q6(sr.from_awkward(events, npartitions=1)) + 3
     chosen = [choices(lazy)[0] for _ in range(30)]
     assert (chosen[0], chosen[-1]) == ({"numpy"}, {"cupy"})
+
+
+def test_a_fit_repays_its_compiling_although_its_stage_is_one_object(gpu, events):
+    gpu.setup, lazy = 0.03, sr.sum(adl.q6(sr.from_awkward(events, npartitions=1)) + 4)
+    plan, sources = make_plan(lazy._request().outputs)
+    job = bind(plan, sources, {}, {"sum": len(plan.outputs)}, Settings(report=True), "fit")
+    runs = [Tasks.of_jobs([job]).compute(scheduler="sync")[0] for _ in range(30)]
+    assert [runs[k].report.partitions[0].backend for k in (0, -1)] == ["numpy", "cupy"]
+
+
+def test_one_long_list_among_the_first_rows_does_not_pass_for_all(gpu):
+    counts = np.ones(200_000, int)
+    counts[5] = 120
+    lists = sr.from_awkward(ak.unflatten(np.ones(counts.sum()), counts), npartitions=1)
+    a, b, c = sr.unzip(sr.combinations(lists, 3))
+    assert choices(sr.max(np.sin(a * b - c), axis=1))[0] == {"numpy"}
 
 
 def test_a_worker_counts_only_its_share_of_a_job(cluster_client):

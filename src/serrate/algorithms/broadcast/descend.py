@@ -133,5 +133,5 @@ def without_regular(layout: Layout) -> Layout:
 def as_ragged(lists: Lists, _: Present = None) -> List:
     """Return lists with a type that allows any length."""
     packed = lists.packed()
-    segments = Segments(lists.xp, lists.counts) if lists.segments.uniform else packed.segments
+    segments = Segments(lists.xp, lists.counts) if lists.segments.same_size else packed.segments
     return List(segments, packed.content, lists.parameters)

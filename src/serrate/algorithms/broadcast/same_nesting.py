@@ -11,7 +11,7 @@ from serrate.layouts.layout import Layout, Leaf, List, Option, both, masked
 Combine: TypeAlias = Callable[[Sequence[Leaf], Present], Layout]
 
 
-def map_alike(layouts: Sequence[Any], combine: Combine) -> Layout | None:
+def map_same_nesting(layouts: Sequence[Any], combine: Combine) -> Layout | None:
     """Return what `broadcast` would make of ``combine``, or None if it takes more than nesting.
 
     The layouts must be ragged lists of one history, to any one depth, around plain numbers of one
@@ -26,13 +26,13 @@ def map_alike(layouts: Sequence[Any], combine: Combine) -> Layout | None:
             return None
         segments = lists.segments
         if (
-            segments.uniform
+            segments.same_size
             or not segments.is_packed
             or segments.counts is not first.segments.counts
         ):
             return None
         contents.append(lists.content)
-    content = map_alike(contents, combine)
+    content = map_same_nesting(contents, combine)
     return None if content is None else first.with_content(content)
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from serrate.algorithms.broadcast.broadcast import is_list
 from serrate.algorithms.broadcast.descend import Present, apply_at_axis, without_regular
+from serrate.algorithms.grouping.codes import string_ranks
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import columns_of
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import Buffer, NumpyLike
-from serrate.interop.arrow.string_kernels import string_ranks
 from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, masked, unmask
 from serrate.layouts.segments import Segments

@@ -10,7 +10,7 @@ from serrate.layouts.layout import Leaf
 from serrate.layouts.segments import Segments
 
 
-class Distinct(NamedTuple):
+class Unique(NamedTuple):
     """The distinct values in order, each one's first position, each item's value, and counts."""
 
     values: Leaf
@@ -19,7 +19,7 @@ class Distinct(NamedTuple):
     counts: Leaf
 
 
-def distinct(numbers: Leaf, equal_nan: bool) -> Distinct:
+def sorted_unique(numbers: Leaf, equal_nan: bool) -> Unique:
     """Group numbers that lie in one task. NaN comes last: each by itself, unless ``equal_nan``."""
     xp, data, kind = numbers.xp, numbers.data, numbers.dtype.kind
     keys = [xp.bitcast(data, INDEX) if kind in "mM" else data]
@@ -41,7 +41,7 @@ def distinct(numbers: Leaf, equal_nan: bool) -> Distinct:
     starts = xp.positions(opens)
     stops = xp.take(starts, xp.add(xp.arange(xp.length(starts)), 1), numbers.length)
     group = xp.subtract(xp.slice(xp.cumulative_sum(opens), 1, numbers.length), 1)
-    return Distinct(
+    return Unique(
         Leaf(xp, xp.take(ordered, starts)),
         Leaf(xp, xp.take(order, starts)),
         Leaf(xp, xp.take(group, inverse(xp, order))),

@@ -9,7 +9,13 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from serrate.algorithms.broadcast.broadcast import broadcast
-from serrate.algorithms.indexing.list_index import At, Picks, Step, index_lists, too_many_indexes
+from serrate.algorithms.indexing.list_index import (
+    At,
+    ListIndex,
+    Picks,
+    index_lists,
+    too_many_indexes,
+)
 from serrate.algorithms.indexing.positions import MASK_DIFFERS, Span, flat_index
 from serrate.algorithms.indexing.ragged_index import index_ragged
 from serrate.algorithms.indexing.row_index import index_rows, slice_rows
@@ -102,7 +108,7 @@ def _is_mask(index: Layout) -> bool:
 def _is_ragged(index: Layout) -> bool:
     """As in Awkward, an index follows NumPy's rules only if a NumPy array could hold it."""
     inner = _flattened(index)
-    if isinstance(inner, List) and inner.segments.uniform and isinstance(inner.content, Leaf):
+    if isinstance(inner, List) and inner.segments.same_size and isinstance(inner.content, Leaf):
         raise TypeError(
             "cannot index with a regular array whose size is not known until it is computed\n"
             "Give the size, as in sr.to_regular(index, size=2), or use sr.from_regular."
@@ -120,7 +126,7 @@ def _inner_shape(index: Layout) -> tuple[int, ...]:
     return tuple(size for size in index.type.shape if size is not None)
 
 
-def _by_one_array(layout: Layout, index: Layout, rest: Sequence[Step]) -> Layout:
+def _by_one_array(layout: Layout, index: Layout, rest: Sequence[ListIndex]) -> Layout:
     """A single array on the row axis can leave the rows in their partitions."""
     if _is_ragged(index):
         layout, index = align_rows([layout, index], MASK_DIFFERS, stretch=False)
@@ -146,7 +152,7 @@ def _where_true(layout: Layout, mask: Layout) -> Layout:
     return kept
 
 
-def _steps(parts: Sequence[Part]) -> list[Step]:
+def _steps(parts: Sequence[Part]) -> list[ListIndex]:
     """Turn arrays into picks of one common length."""
     arrays = [part for part in parts if isinstance(part, Layout)]
     runs = itertools.groupby(parts, key=lambda part: isinstance(part, Layout | At))
@@ -156,7 +162,7 @@ def _steps(parts: Sequence[Part]) -> list[Step]:
             "Apply them one at a time."
         )
     picks = _picks(arrays)
-    steps: list[Step] = []
+    steps: list[ListIndex] = []
     for part in parts:
         steps += next(picks) if isinstance(part, Layout) else [part]
     return steps

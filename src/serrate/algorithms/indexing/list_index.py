@@ -50,12 +50,15 @@ class Picks(NamedTuple):
     expected: Scalar | None = None
 
 
-Step: TypeAlias = At | Span | Picks | None
+ListIndex: TypeAlias = At | Span | Picks | None
 """What an index does to one axis. None adds a new one."""
 
 
 def index_lists(
-    layout: Layout, steps: Sequence[Step], present: Present = None, cursor: Buffer | None = None
+    layout: Layout,
+    steps: Sequence[ListIndex],
+    present: Present = None,
+    cursor: Buffer | None = None,
 ) -> Layout:
     """Index each item of a layout. ``cursor`` says which pick each came from, after the first."""
     if not steps:
@@ -82,7 +85,7 @@ def too_many_indexes(layout: Layout) -> IndexError:
 
 
 def _slice(
-    lists: Lists, span: Span, rest: Sequence[Step], present: Present, cursor: Buffer | None
+    lists: Lists, span: Span, rest: Sequence[ListIndex], present: Present, cursor: Buffer | None
 ) -> Layout:
     xp, size = lists.xp, None
     if span.start is None and span.stop is None and span.step == 1:
@@ -100,7 +103,11 @@ def _slice(
 
 
 def _pick_one(
-    lists: Lists, step: At | Picks, rest: Sequence[Step], present: Present, cursor: Buffer | None
+    lists: Lists,
+    step: At | Picks,
+    rest: Sequence[ListIndex],
+    present: Present,
+    cursor: Buffer | None,
 ) -> Layout:
     xp, valid = lists.xp, None
     if isinstance(step, At):
@@ -119,7 +126,9 @@ def _pick_one(
     return masked(valid, index_lists(items, rest, present, cursor))
 
 
-def _start_picking(lists: Lists, picks: Picks, rest: Sequence[Step], present: Present) -> Layout:
+def _start_picking(
+    lists: Lists, picks: Picks, rest: Sequence[ListIndex], present: Present
+) -> Layout:
     xp, count = lists.xp, lists.xp.length(picks.positions)
     each = Segments(xp, xp.full(lists.length, count))
     repeated = List(lists.segments.take(each.parents), lists.content)

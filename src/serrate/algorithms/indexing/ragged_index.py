@@ -6,14 +6,14 @@ from collections.abc import Sequence
 
 from serrate.algorithms.broadcast.broadcast import match_lists
 from serrate.algorithms.broadcast.descend import Present, beneath, through
-from serrate.algorithms.indexing.list_index import Step, index_lists, too_many_indexes
+from serrate.algorithms.indexing.list_index import ListIndex, index_lists, too_many_indexes
 from serrate.algorithms.indexing.positions import MASK_DIFFERS, checked_position, flat_index
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, both, masked
 
 
 def index_ragged(
-    layout: Layout, index: Layout, rest: Sequence[Step], present: Present = None
+    layout: Layout, index: Layout, rest: Sequence[ListIndex], present: Present = None
 ) -> Layout:
     """Index each item of a layout by that of an index of the same length, then by ``rest``."""
     xp = layout.xp

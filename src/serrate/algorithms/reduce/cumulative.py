@@ -125,4 +125,6 @@ def _float_sums(numbers: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray
     return [sums]
 
 
-_FLOAT_SUMS = Opaque("cumulative_sum", _float_sums, (FLOAT,), "rows", "serrate.cumulative_sum")
+_FLOAT_SUMS = Opaque(
+    "cumulative_sum", _float_sums, (FLOAT,), "rows", "serrate.cumulative_sum", is_pure=True
+)

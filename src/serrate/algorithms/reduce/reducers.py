@@ -134,4 +134,6 @@ def _complex_products(factors: NDArray[Any], counts: NDArray[Any]) -> Sequence[N
     return [products]
 
 
-_COMPLEX_PRODUCTS = Opaque("prod", _complex_products, (_COMPLEX,), "rows", "serrate.prod")
+_COMPLEX_PRODUCTS = Opaque(
+    "prod", _complex_products, (_COMPLEX,), "rows", "serrate.prod", is_pure=True
+)

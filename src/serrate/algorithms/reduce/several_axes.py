@@ -10,7 +10,7 @@ from serrate.algorithms.broadcast.descend import Present, apply_to_items, descen
 from serrate.algorithms.reduce.along_axis import reduce_all, reduce_lists, reduce_rows
 from serrate.algorithms.reduce.method import Reduction
 from serrate.algorithms.structure.flatten import plain_lists
-from serrate.algorithms.structure.rectangular import grid_of
+from serrate.algorithms.structure.rectangular import as_rectangular
 from serrate.layouts.layout import Layout, List, Lists, Regular, with_shape
 
 Axes: TypeAlias = int | tuple[int, ...] | None
@@ -42,7 +42,9 @@ def _merged(layout: Layout, axes: list[int]) -> Layout:
     """Return a layout with several axes as one, in the place of the first. Rows stay put."""
     first, depth = axes[0], layout.type.depths[0]
     if axes[-1] - first >= len(axes):
-        grid = grid_of(layout, f"reducing along the axes {tuple(axes)}", keep_partitions=True)
+        grid = as_rectangular(
+            layout, f"reducing along the axes {tuple(axes)}", keep_partitions=True
+        )
         later = [k for k in range(first, depth) if k not in axes]
         layout = grid.permuted([*range(first), *axes, *later]).layout()
     for _ in axes[1:]:

@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
-from serrate.layouts.buffers import from_buffers, map_buffers, to_buffers
+from serrate.layouts.buffers import map_buffers, to_buffers
+from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, Lists, lists_of
 from serrate.layouts.segments import Segments
 
@@ -29,19 +30,15 @@ def gather_rows(layout: Layout) -> Layout:
 
 def fold_rows(partial: Layout, combine: Callable[[Layout], Layout]) -> Layout:
     """Return one row from one row a partition. ``combine`` makes one row of several."""
-    xp, own = partial.xp, to_buffers(partial)
-
-    def rebuilt(buffers: Sequence[Buffer], length: Scalar) -> Layout:
-        named = dict(zip(own, buffers, strict=True))
-        return from_buffers(xp, partial.type, length, lambda key, _, n: xp.slice(named[key], 0, n))
+    xp, (form, own) = partial.xp, unpack(partial)
 
     def combine_buffers(_: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
         *buffers, markers = joined
-        combined = combine(rebuilt(buffers, xp.length(markers)))
+        combined = combine(form.layout(xp, xp.length(markers), buffers))
         return [*to_buffers(combined).values(), xp.zeros(1)]
 
     # One marker a row tells how many were joined, even for a type with no buffer of that length.
-    return rebuilt(xp.fold([*own.values(), xp.zeros(1)], combine_buffers)[:-1], 1)
+    return form.layout(xp, 1, xp.fold([*own, xp.zeros(1)], combine_buffers)[:-1])
 
 
 def as_one_list(layout: Layout) -> Lists:

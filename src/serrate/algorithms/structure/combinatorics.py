@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present, resolve_axis
 from serrate.algorithms.rows.gather import as_one_list, only_list
-from serrate.algorithms.structure.repeated_records import drawable
+from serrate.algorithms.structure.repeated_records import about_to_repeat
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, lists_of
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
@@ -31,7 +31,7 @@ class Slots:
         """Return what a slot draws from."""
         if self.positions:
             return Leaf(lists.xp, lists.segments.local_index)
-        return drawable(lists.content)
+        return about_to_repeat(lists.content)
 
     def record(self, slots: Sequence[Layout]) -> Record:
         """Return the slots as records, or as tuples if they have no names."""

@@ -9,7 +9,6 @@ from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.merge import union_of
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.types import Type
-from serrate.layouts.watch import note
 
 
 class FieldNotFoundError(IndexError, KeyError):
@@ -42,7 +41,6 @@ def no_such_field(type: Type, name: str, others: Iterable[str] = ()) -> str:
 
 
 def _require_fields(type: Type, names: Sequence[str]) -> None:
-    note(asked=names)
     known = set(type.fields) if len(names) > 1 else type.fields
     for name in names:
         if name not in known:

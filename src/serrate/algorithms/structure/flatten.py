@@ -28,7 +28,6 @@ from serrate.layouts.layout import (
 )
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import RecordType, Type, UnknownType
-from serrate.layouts.watch import note
 
 
 def filter_items(layout: Layout, keep: Buffer) -> Layout:
@@ -112,7 +111,6 @@ def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:
     elif not has_records:
         yield layout if keep_missing else drop_missing(layout)
     elif isinstance(layout, Record):
-        note(listed=layout.fields)
         if not layout.fields:
             yield Leaf.of_unknown(layout.xp, 0)
         for name in layout.fields:

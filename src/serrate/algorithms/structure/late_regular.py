@@ -8,8 +8,8 @@ from serrate.layouts.segments import Segments
 
 
 def settle(layout: Layout) -> Layout:
-    """Return a NumPy layout with its uniform lists made regular."""
-    if isinstance(layout, List) and layout.segments.uniform:
+    """Return a NumPy layout with its same-size lists made regular."""
+    if isinstance(layout, List) and layout.segments.same_size:
         size = int(layout.counts.max(initial=0))
         places = Segments.repeated(layout.xp, layout.length, size, layout.segments.starts)
         content = layout.content.take(places.positions)

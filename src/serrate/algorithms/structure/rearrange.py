@@ -88,7 +88,7 @@ def _longer(lists: Lists, times: int, content: Layout) -> Layout:
 
 def _scaled(lists: Lists, times: int) -> Segments:
     xp = lists.xp
-    return Segments(xp, xp.multiply(lists.counts, times), uniform=lists.segments.uniform)
+    return Segments(xp, xp.multiply(lists.counts, times), same_size=lists.segments.same_size)
 
 
 def _by_place(lists: Lists, table: Layout, present: Present) -> Layout:

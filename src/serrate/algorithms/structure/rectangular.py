@@ -15,7 +15,7 @@ from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of, unmask
 from serrate.layouts.segments import Segments
 
 
-class Grid(NamedTuple):
+class Rectangular(NamedTuple):
     """Items in C order. In a grid that kept its partitions, the first size is each one's own."""
 
     items: Layout
@@ -34,7 +34,7 @@ class Grid(NamedTuple):
         """How many items apart the neighbours along each axis are."""
         return [product(self.items.xp, self.shape[k + 1 :]) for k in range(len(self.shape))]
 
-    def strided(self, shape: Sequence[Scalar], strides: Sequence[Scalar]) -> Grid:
+    def strided(self, shape: Sequence[Scalar], strides: Sequence[Scalar]) -> Rectangular:
         """Return the grid of some shape whose neighbours lie some strides apart in this one."""
         xp = self.items.xp
         rest = xp.arange(product(xp, shape))
@@ -43,9 +43,9 @@ class Grid(NamedTuple):
             along = xp.remainder(rest, shape[axis]) if axis else rest
             index = xp.add(index, xp.multiply(along, strides[axis]))
             rest = xp.floor_divide(rest, shape[axis]) if axis else rest
-        return Grid(self.items.take(index), tuple(shape))
+        return Rectangular(self.items.take(index), tuple(shape))
 
-    def permuted(self, axes: Sequence[int]) -> Grid:
+    def permuted(self, axes: Sequence[int]) -> Rectangular:
         """Return the grid with its axes in another order."""
         strides = self.strides
         return self.strided([self.shape[k] for k in axes], [strides[k] for k in axes])
@@ -56,9 +56,9 @@ def product(xp: NumpyLike, sizes: Sequence[Scalar]) -> Scalar:
     return functools.reduce(xp.multiply, sizes) if sizes else 1
 
 
-def grid_of(
+def as_rectangular(
     layout: Layout, purpose: str, *, keep_partitions: bool = False, first_axis: int = 0
-) -> Grid:
+) -> Rectangular:
     """Return a layout as a grid, in one task unless it may ``keep_partitions``.
 
     Lists of any length will do if they are seen to have just one. Errors name the ``purpose``,
@@ -80,7 +80,7 @@ def grid_of(
             content = content.slice(xp.check(0, layout.valid, failure), content.length)
         shape.append(_one_size(lists, _ragged(purpose, axis)))
         layout = content
-    return Grid(layout, tuple(shape))
+    return Rectangular(layout, tuple(shape))
 
 
 def _one_size(lists: Lists, ragged: Failure) -> Scalar:
@@ -88,7 +88,7 @@ def _one_size(lists: Lists, ragged: Failure) -> Scalar:
         return lists.size
     xp = lists.xp
     size = xp.item(lists.counts, 0)
-    if not lists.segments.uniform and xp.known(size) is None:
+    if not lists.segments.same_size and xp.known(size) is None:
         raise ragged.error([])
     return xp.check(size, xp.equal(lists.counts, size), ragged)
 
@@ -102,14 +102,14 @@ def ragged_axes(layout: Layout) -> list[int]:
     """Return the axes whose lists may differ in length."""
     axes, axis = [], 1
     while isinstance(lists := unmask(layout)[1], Lists) and not lists.is_string:
-        if lists.size is None and not lists.segments.uniform:
+        if lists.size is None and not lists.segments.same_size:
             axes.append(axis)
         layout, axis = lists.content, axis + 1
     return axes
 
 
 def is_contiguous(layout: Layout) -> bool:
-    """Return whether `grid_of` finds the items in order, and so copies nothing."""
+    """Return whether `as_rectangular` finds the items in order, and so copies nothing."""
     while isinstance(lists := unmask(layout)[1], Lists):
         if lists.size is None and not lists.segments.is_packed:
             return False
@@ -134,13 +134,13 @@ def line_up(layouts: Sequence[Layout]) -> list[Layout]:
 
 
 def still_rectangular(result: Layout, operands: Sequence[Layout]) -> Layout:
-    """Return what slicing or broadcasting made, with uniform lists if no operand was ragged."""
+    """Return what slicing or broadcasting made, with same-size lists if no operand was ragged."""
     if not isinstance(result, Lists) or any(map(ragged_axes, operands)):
         return result
     if None not in result.type.shape or not all(map(_holds_numbers, operands)):
         return result
     lists = result.packed()
-    segments = Segments(lists.xp, lists.counts, uniform=True)
+    segments = Segments(lists.xp, lists.counts, same_size=True)
     content = still_rectangular(lists.content, ())
     return lists_of(segments, content, lists.size, lists.parameters)
 

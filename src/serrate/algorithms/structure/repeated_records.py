@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from serrate.layouts.layout import Layout, Lists, Option, Record
 
 
-def drawable(items: Layout) -> Layout:
+def about_to_repeat(items: Layout) -> Layout:
     """Return items that are about to be repeated, marked so if they are records."""
     if isinstance(items, Option):
-        return items.with_content(drawable(items.content))
-    return items.for_drawing() if isinstance(items, Record) else items
+        return items.with_content(about_to_repeat(items.content))
+    return items.about_to_repeat() if isinstance(items, Record) else items
 
 
-def map_drawn(
+def map_repeated(
     layout: Layout, function: Callable[[Record], Sequence[Layout]]
 ) -> Sequence[Layout] | None:
     """Return a function's results in place of the outermost records; None unless those repeat.
@@ -27,14 +27,14 @@ def map_drawn(
     must raise no check.
     """
     if isinstance(layout, Lists | Option):
-        inner = map_drawn(layout.content, function)
+        inner = map_repeated(layout.content, function)
         return None if inner is None else [layout.with_content(result) for result in inner]
-    if not isinstance(layout, Record) or layout.drawn is None:
+    if not isinstance(layout, Record) or layout.repeats is None:
         return None
     if layout.type.depths[1] > 1:
         # Fields that hold lists would broadcast by other rules once outside the enclosing lists.
         return None
-    records, indexes, known = layout.drawn
+    records, indexes, known = layout.repeats
     if function not in known:
         known[function] = function(records)
     results = known[function]

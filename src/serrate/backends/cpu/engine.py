@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,13 +12,11 @@ from serrate.backends.base import Bindings
 from serrate.backends.cpu.arena import Arena
 from serrate.backends.cpu.llvm import frame
 from serrate.backends.cpu.llvm.frame import Status
+from serrate.backends.cpu.step_table import StepTable
 from serrate.backends.driver import Engine, require_length
 from serrate.compiler.uses import unchecked
 from serrate.ir.failure import CheckFailedError
 from serrate.ir.node import Node
-
-if TYPE_CHECKING:
-    from serrate.backends.cpu.executable import NativeCode
 
 _FIRST_ROWS = 2048
 _MAX_GROWTH = 8
@@ -29,7 +27,7 @@ _TILE_BYTES_A_STEP = 1024
 class NativeEngine(Engine):
     """One thread's frame, arena and totals."""
 
-    def __init__(self, code: NativeCode, memory_limit: int) -> None:
+    def __init__(self, code: StepTable, memory_limit: int) -> None:
         super().__init__()
         self._code, self._arena = code, Arena(memory_limit)
         self._frame = code.template.copy()

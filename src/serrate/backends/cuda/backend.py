@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -75,9 +75,9 @@ class CupyBackend(DeviceBackend):
         return device.memory()
 
     def gain(
-        self, program: Program, sample: Bindings, rows: int, limit: int, threads: int
+        self, program: Program, samples: Sequence[Bindings], rows: int, limit: int, threads: int
     ) -> Gain | None:
-        return gain(program, sample, rows, limit, threads)
+        return gain(program, samples, rows, limit, threads)
 
     def setup_seconds(self, program: Program, threads: int) -> float:
         is_started = _run_a_kernel.cache_info().currsize > 0

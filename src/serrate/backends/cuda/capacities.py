@@ -8,14 +8,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from serrate.backends.cuda.launch_plan import LaunchPlan
 from serrate.backends.cuda.submission import Submission
 from serrate.ir.failure import TooLargeError
 from serrate.ir.node import Node
-
-if TYPE_CHECKING:
-    from serrate.backends.cuda.executable import DeviceCode
 
 _HEADROOM = 1.25
 _UNSEEN = 4
@@ -33,8 +31,8 @@ class _Sample(NamedTuple):
 class Capacities:
     """What one section's tiles have shown. Threads share it: a lost update costs only time."""
 
-    def __init__(self, code: DeviceCode) -> None:
-        self._code = code
+    def __init__(self, plan: LaunchPlan) -> None:
+        self._plan = plan
         self._sample: _Sample | None = None
         # Tiles whose numbers of rows have equally many bits share a submission.
         self._submissions: dict[int, Submission] = {}
@@ -50,8 +48,8 @@ class Capacities:
         Raises:
             TooLargeError: If the known lengths alone need more than the limit.
         """
-        code = self._code
-        for length in code.unstored.intersection(exact):
+        plan = self._plan
+        for length in plan.unstored.intersection(exact):
             # Items that are never stored still count a byte each, so that an absurd loop fails.
             if exact[length] > limit:
                 raise TooLargeError(exact[length], limit, length.source)
@@ -60,9 +58,9 @@ class Capacities:
             return last
         if (sample := self._sample) is None:
             unseen = _UNSEEN * max([rows, *exact.values()]) + 1024
-            expected = {length: exact.get(length, unseen) for length in code.lengths}
+            expected = {length: exact.get(length, unseen) for length in plan.lengths}
         else:
-            expected = {x: exact.get(x, _scaled(sample, x, rows)) for x in code.lengths}
+            expected = {x: exact.get(x, _scaled(sample, x, rows)) for x in plan.lengths}
         if sample is not None:
             roomy = {x: n if x.op == "constant" else _roomy(n) for x, n in expected.items()}
             if last is not None:
@@ -72,28 +70,28 @@ class Capacities:
                 return found
         while (found := self._built(expected, expected, limit)).buffer_bytes > limit:
             if not any(n for length, n in expected.items() if length not in exact):
-                largest = max(code.buffers, key=found.bytes_of)
-                raise TooLargeError(found.buffer_bytes, limit, code.source_of(largest))
+                largest = max(plan.buffers, key=found.bytes_of)
+                raise TooLargeError(found.buffer_bytes, limit, plan.source_of(largest))
             expected = {x: n if x in exact else n // 2 for x, n in expected.items()}
         return found
 
     def _admits(self, submission: Submission, exact: Mapping[Node, int], limit: int) -> bool:
         capacities = submission.capacities
-        is_bounded = all(capacities[length] <= limit for length in self._code.unstored)
+        is_bounded = all(capacities[length] <= limit for length in self._plan.unstored)
         fits = all(n <= capacities[length] for length, n in exact.items())
         return fits and is_bounded and submission.buffer_bytes <= limit
 
     def _built(
         self, capacities: Mapping[Node, int], expected: Mapping[Node, int], limit: int
     ) -> Submission:
-        unbounded = dict.fromkeys(self._code.unstored, limit)
-        return Submission(self._code, {**capacities, **unbounded}, expected)
+        unbounded = dict.fromkeys(self._plan.unstored, limit)
+        return Submission(self._plan, {**capacities, **unbounded}, expected)
 
     def learn(self, rows: int, lengths: Mapping[Node, int], used: Submission, limit: int) -> None:
         """Take note of a tile that has succeeded."""
         if rows:
             self._sample = _Sample(rows, lengths)
-        weights = self._code.bytes_an_item
+        weights = self._plan.bytes_an_item
         room = sum(size * used.capacities[length] for length, size in weights.items())
         share = sum(size * lengths[length] for length, size in weights.items()) / max(room, 1)
         if _WASTE * share < 1 and used.buffer_bytes > _LEAST_WASTED:

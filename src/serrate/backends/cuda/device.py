@@ -70,6 +70,25 @@ def own_stream() -> Any:
     return _thread.streams[number]
 
 
+@functools.cache
+def _lasting_stream(number: int) -> Any:
+    return library().cuda.Stream(non_blocking=True)
+
+
+def upload_to_keep(buffers: Sequence[NDArray[Any]]) -> list[Buffer]:
+    """Return host buffers on the device, ready for any thread to read.
+
+    They come from a pool of their own. From a thread's, CuPy would split a tile's freed block for
+    them, and could then never give back the rest of that block.
+    """
+    if not buffers:
+        return []
+    with _lasting_stream(current()):
+        uploaded = upload(buffers)
+        wait()
+    return uploaded
+
+
 def wait() -> None:
     """Return once the current stream has done all its work."""
     stream = library().cuda.get_current_stream()
@@ -167,4 +186,9 @@ def _starts(sizes: Iterable[int]) -> list[int]:
 def _pinned(size: int) -> NDArray[np.uint8] | None:
     if not 0 < size <= MOST_PINNED:
         return None
-    return np.frombuffer(library().cuda.alloc_pinned_memory(size), np.uint8, size)
+    try:
+        return np.frombuffer(library().cuda.alloc_pinned_memory(size), np.uint8, size)
+    except library().cuda.runtime.CUDARuntimeError as error:
+        if error.status != _DRIVER_OUT_OF_MEMORY:
+            raise
+        return None  # The system has no more to pin, and an ordinary copy is only slower.

@@ -7,6 +7,9 @@ into time. docs/gpu.md says which of them were measured.
 
 from __future__ import annotations
 
+import statistics
+from collections.abc import Sequence
+
 from serrate.backends.base import Bindings, Gain
 from serrate.backends.cuda.support import needs_host
 from serrate.backends.interpreter import interpret
@@ -30,18 +33,21 @@ _STARTING = 2.0
 """To import CuPy and make a context. Every thread waits for that."""
 
 
-def gain(program: Program, sample: Bindings, rows: int, limit: int, threads: int) -> Gain | None:
-    """Return the estimate from a sample of some rows, or None if the sample cannot be run."""
+def gain(
+    program: Program, samples: Sequence[Bindings], rows: int, limit: int, threads: int
+) -> Gain | None:
+    """Return the estimate from samples of so many rows each, or None if one cannot be run."""
     program = simplify(program)
     lengths = _lengths_before_calls(program)
     try:
-        measured = interpret(Program(lengths), sample, limit)
+        measured = [interpret(Program(lengths), sample, limit) for sample in samples]
     except (CheckFailedError, TooLargeError):
         return None
     estimates = Estimates()
-    for length, value in zip(lengths, measured, strict=True):
+    for length, *values in zip(lengths, *measured, strict=True):
         if length.domain is not None:
-            estimates.assume(length, int(value) * ROWS / rows)
+            # The median, so that one very long list does not pass for a typical one.
+            estimates.assume(length, int(statistics.median_low(values)) * ROWS / rows)
 
     def by_row(nodes: list[Node]) -> list[Node]:
         return [x for x in nodes if x.length is not None and x.length.domain is not None]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.backends.base import RunOptions
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.cuda import device
 from serrate.backends.cuda.device import to_host
-from serrate.backends.cuda.engine import DeviceEngine
 from serrate.backends.cuda.executable import DeviceCode
 from serrate.backends.cuda.launches import TARGET
 from serrate.backends.cuda.resident import making_room
@@ -63,7 +63,9 @@ class Cupy(NumpyLike):
     def constant(self, table: NDArray[Any]) -> Buffer:
         table = NUMPY.constant(table)
         return (
-            making_room(lambda: device.library().asarray(table)) if table.dtype in _HELD else table
+            making_room(lambda: device.library().asarray(table), table.nbytes)
+            if table.dtype in _HELD
+            else table
         )
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
@@ -120,7 +122,9 @@ class Cupy(NumpyLike):
         bindings |= {("length", k): INDEX.type(size or 0) for k, size in enumerate(sizes)}
         longest = max(filter(None, [*sizes, length]), default=0)
         try:
-            return DeviceEngine(code, 2**62).run_on_current_stream(bindings, int(longest))[0]
+            return code.start(RunOptions(memory_limit=2**62)).run_on_current_stream(
+                bindings, int(longest)
+            )[0]
         except TooLargeError as error:
             raise MemoryError(
                 f"the GPU has no room for the {error.needed:,} bytes that this step needs\n"

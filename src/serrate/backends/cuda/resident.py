@@ -34,9 +34,7 @@ class Resident(Kept):
         if sum(each.size for each in _here()) + self.size > _MOST_KEPT * device.memory():
             return
         try:
-            with device.own_stream():
-                uploaded = device.upload(list(native.values()))
-                device.wait()  # Other threads will read them, on streams of their own.
+            uploaded = device.upload_to_keep(list(native.values()))
         except MemoryError:
             return
         self._buffers.update(zip(native, uploaded, strict=True))
@@ -60,9 +58,12 @@ def _here() -> list[Resident]:
     return [each for each in alive if each is not None and each.device == number]
 
 
-def making_room(function: Callable[[], T]) -> T:
-    """Call a function, and move partitions to the host for as long as it runs out of memory."""
-    is_last_try = False
+def making_room(function: Callable[[], T], needed: int = 0) -> T:
+    """Call a function, and move partitions to the host for as long as it runs out of memory.
+
+    None is moved if the ``needed`` bytes would not fit even without them all.
+    """
+    is_last_try, pool = False, device.library().get_default_memory_pool()
     while True:
         try:
             return function()
@@ -71,8 +72,10 @@ def making_room(function: Callable[[], T]) -> T:
                 raise
         # The latest go first. Passes read partitions in order, so any fixed choice is as good.
         residents = _here()
+        if needed > device.memory() - pool.used_bytes() + sum(each.size for each in residents):
+            residents = []
         is_last_try = len(residents) <= 1
         for resident in residents[-1:]:
             resident.evict()
         # The driver cannot use, for a kernel's code, what CuPy's pool is holding on to.
-        device.library().get_default_memory_pool().free_all_blocks()
+        pool.free_all_blocks()

@@ -12,23 +12,19 @@ from __future__ import annotations
 
 import bisect
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.cuda import device
 from serrate.backends.cuda.kernels.kernel import BLOCK, WARP, Kind, Word
+from serrate.backends.cuda.launch_plan import WORD, LaunchPlan
 from serrate.backends.cuda.launches import Launch, Subject, extent_of
 from serrate.backends.nplike import Buffer
 from serrate.compiler.target import Extent
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
-
-if TYPE_CHECKING:
-    from serrate.backends.cuda.executable import DeviceCode
-
-WORD = INDEX.itemsize
 
 _MOST_BLOCKS = 2048
 """Enough to fill any GPU. Longer loops give each block more positions."""
@@ -43,28 +39,27 @@ class Submission:
         places: Where in the arena each value is, in bytes.
         size: The bytes of the arena.
         buffer_bytes: How many of those, and of the buffers that outlive it, count to the limit.
-        largest: The node with the largest buffer.
     """
 
     def __init__(
-        self, code: DeviceCode, capacities: Mapping[Node, int], expected: Mapping[Node, int]
+        self, plan: LaunchPlan, capacities: Mapping[Node, int], expected: Mapping[Node, int]
     ) -> None:
-        self.capacities, self._code = capacities, code
+        self.capacities, self._plan = capacities, plan
         self.launches = [
             number
-            for number, launch in enumerate(code.launches)
+            for number, launch in enumerate(plan.launches)
             if launch.length is None or self.capacity(launch.length) > launch.above
         ]
-        self._blocks = [_blocks(code.launches[number], expected) for number in self.launches]
-        self.places: dict[Subject, int] = dict(code.board)
-        self._turns, self._zeroed = [], code.board_bytes
+        self._blocks = [_blocks(plan.launches[number], expected) for number in self.launches]
+        self.places: dict[Subject, int] = dict(plan.board)
+        self._turns, self._zeroed = [], plan.board_bytes
         for number, blocks in zip(self.launches, self._blocks, strict=True):
             self._turns.append(self._zeroed)
-            if scans := code.launches[number].kernel.scans:
+            if scans := plan.launches[number].kernel.scans:
                 self._zeroed += WORD * (1 + 2 * scans * blocks)
         start = device.aligned(self._zeroed)
         self.size = self._place_buffers(start)
-        self.buffer_bytes = self.size - start + sum(map(self.bytes_of, code.private))
+        self.buffer_bytes = self.size - start + sum(map(self.bytes_of, plan.private))
         self._packed: tuple[NDArray[np.int64], ...] | None = None
 
     def capacity(self, extent: Extent) -> int:
@@ -78,7 +73,7 @@ class Submission:
     def _place_buffers(self, start: int) -> int:
         """Give each buffer the first gap that it fits in, and return where the last one ends."""
         end, live = start, list[tuple[int, int]]()
-        for born, dead in zip(self._code.born, self._code.dead, strict=True):
+        for born, dead in zip(self._plan.born, self._plan.dead, strict=True):
             for buffer in born:
                 size, place = self.bytes_of(buffer), start
                 for low, high in live:
@@ -113,12 +108,12 @@ class Submission:
         device.clear(arena, 0, self._zeroed)
         start = 0
         for number, blocks in zip(self.launches, self._blocks, strict=True):
-            for sums in self._code.cleared[number]:
+            for sums in self._plan.cleared[number]:
                 if sums in outside:
                     device.clear(outside[sums], 0, outside[sums].nbytes)
                 else:
                     device.clear(arena, self.places[sums], self.bytes_of(sums))
-            count = len(self._code.launches[number].kernel.words)
+            count = len(self._plan.launches[number].kernel.words)
             # CuPy passes an array of one item by value.
             parameter = words[start : start + count].view(f"V{WORD * count}")
             functions[number]((blocks,), (BLOCK,), (parameter,))
@@ -130,9 +125,9 @@ class Submission:
         is_address: list[bool] = []
         given_at, given_numbers = [], []
         for turn, number in enumerate(self.launches):
-            launch = self._code.launches[number]
+            launch = self._plan.launches[number]
             for word in launch.kernel.words:
-                if (source := self._code.given_for(launch, word)) is not None:
+                if (source := self._plan.given_for(launch, word)) is not None:
                     given_at.append(len(fixed))
                     given_numbers.append(source)
                 fixed.append(0 if source is not None else self._word(turn, launch, word))

@@ -23,9 +23,8 @@ from typing import Any
 import numpy as np
 
 from serrate.execution.plan.plan import Stage
-from serrate.ir.node import Constant
+from serrate.ir.digest import digest_of
 from serrate.ir.opaque import Opaque
-from serrate.ir.program import Program
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, types.EllipsisType)
 _DYNAMIC = frozenset({"eval", "exec", "globals", "__import__", "import_module"})
@@ -52,33 +51,20 @@ def digest(value: object) -> bytes:
 
 def stage_digest(stage: Stage) -> bytes:
     """Return a digest of what a stage computes from its inputs and parameters."""
-    folds = [(fold.positions, _spelled(fold.combine)) for fold in stage.folds]
-    counts = [*stage.counts.values()], [*stage.carries.items()]
-    return hashlib.sha256(repr((_spelled(stage.program), folds, counts)).encode()).digest()
-
-
-def _spelled(program: Program | None) -> object:
-    if program is None:
-        return None
-    number = {node: position for position, node in enumerate(program.nodes)}
 
     @functools.cache
-    def function(opaque: Opaque) -> object:
+    def by_content(opaque: Opaque) -> object:
         try:
             return opaque.extent, opaque.dtypes, digest(opaque.function)
         except UnhashableError as error:
             raise UnhashableError(f"{opaque.name} cannot be hashed ({error})") from error
 
-    def param(value: object) -> object:
-        if isinstance(value, Opaque):
-            return function(value)
-        return value.key if isinstance(value, Constant) else value
-
-    rows = [
-        (x.op, x.dtype.str, len(x.args), [number[y] for y in x.operands], [*map(param, x.params)])
-        for x in program.nodes
+    folds = [
+        (fold.positions, fold.combine and digest_of(fold.combine.outputs, None, by_content))
+        for fold in stage.folds
     ]
-    return rows, [number[output] for output in program.outputs]
+    counts = [*stage.counts.values()], [*stage.carries.items()]
+    return digest_of(stage.program.outputs, (folds, counts), by_content).encode()
 
 
 class _Hasher:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from serrate.batch.fileset.file import load
 from serrate.io.files.paths import PathLike
-from serrate.io.root.from_root import PATH_AND_TREE
+from serrate.io.root.format import PATH_AND_TREE
 
 Fileset: TypeAlias = Mapping[str, Any] | PathLike
 Steps: TypeAlias = tuple[tuple[int, int], ...]

@@ -12,43 +12,52 @@ from typing import Any, NamedTuple, TypeAlias
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.typing import Key
 
-from serrate.execution.dask.partitioned_output import Delivery, Shards
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.dask.partitioned_output import Delivery, PartitionedOutput
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Finish, Plan, Stage
-from serrate.execution.report import Report
+from serrate.execution.progress import partition_ended
+from serrate.execution.report import Outcome, Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial, Results, conclude, merge
 from serrate.execution.worker.resources import memory_limit
 from serrate.execution.worker.task import run_partition
-from serrate.execution.worker.task_wrapper import Supervisor
+from serrate.execution.worker.task_wrapper import TaskWrapper
 
 FAN_IN = 8
 """How many partial results one task combines. It fixes the order of sums, and so their rounding."""
 
 GraphNode: TypeAlias = Task | DataNode | Alias
 _Wanted: TypeAlias = Mapping[int, Mapping[Hashable, int]]
-"""For some steps, the number of each value to take from it, by the name to give that value."""
+"""For some phases, the number of each value to take from it, by the name to give that value."""
+
+
+class Delivered(NamedTuple):
+    """What a job's output computes to."""
+
+    values: list[Any]
+    report: Report
+    outcomes: list[Outcome]
 
 
 class _Work(NamedTuple):
     """What all the tasks of a stage share. It travels as one key."""
 
-    stage: Shipment[Stage]
-    reader: Shipment[Reader]
+    stage: LazyPickle[Stage]
+    reader: LazyPickle[Reader]
     settings: Settings
     number: int
     partitions: int
-    supervisor: Shipment[Supervisor] | None = None
+    wrapper: LazyPickle[TaskWrapper] | None = None
 
 
-class _BoundStep(NamedTuple):
-    work: _Work | Shipment[Finish]
+class _BoundPhase(NamedTuple):
+    work: _Work | LazyPickle[Finish]
     wanted: _Wanted
     parameters: Mapping[Hashable, Any]
     feed: Feed = Feed((), {})
-    lenders: Sequence[_BoundStep] = ()
+    lenders: Sequence[_BoundPhase] = ()
 
 
 @dataclass(frozen=True)
@@ -57,13 +66,18 @@ class Job:
 
     token: str
     settings: Settings
-    steps: Sequence[_BoundStep]
+    phases: Sequence[_BoundPhase]
     outputs: Mapping[str, _Wanted | Delivery]
+
+    @property
+    def partitions(self) -> int:
+        """How many tasks run a stage on a partition."""
+        return sum(len(phase.feed.partitions) for phase in self.phases)
 
     def tasks(self) -> dict[Key, GraphNode]:
         """Return the graph.
 
-        An output's key gives a list of its values, and the report. One that stays partitioned has
+        An output's key gives a `Delivered`. One that stays partitioned has
         a key for each partition, which gives a `Chunk`.
         """
         graph: dict[Key, GraphNode] = {}
@@ -73,27 +87,27 @@ class Job:
             graph[task.key] = task
             return TaskRef(task.key)
 
-        def inputs(step: _BoundStep, suffix: str) -> tuple[TaskRef, Any]:
-            graph.update(step.feed.graph)
-            shared = add(DataNode(f"serrate-program-{suffix}", step.work))
-            if not (step.wanted or step.parameters):
+        def inputs(phase: _BoundPhase, suffix: str) -> tuple[TaskRef, Any]:
+            graph.update(phase.feed.graph)
+            shared = add(DataNode(f"serrate-program-{suffix}", phase.work))
+            if not (phase.wanted or phase.parameters):
                 return shared, {}
             # Only what a stage needs of earlier results is sent to every worker.
-            wanted, earlier = list(step.wanted.values()), [ends[maker] for maker in step.wanted]
+            wanted, earlier = list(phase.wanted.values()), [ends[maker] for maker in phase.wanted]
             key = f"serrate-arguments-{suffix}"
-            return shared, add(Task(key, _select, step.parameters, wanted, *earlier))
+            return shared, add(Task(key, _select, phase.parameters, wanted, *earlier))
 
-        for position, step in enumerate(self.steps):
+        for position, phase in enumerate(self.phases):
             suffix = self._suffix(position)
-            if isinstance(step.work, _Work):
+            if isinstance(phase.work, _Work):
                 passes = [
                     (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
-                    for k, each in enumerate([*step.lenders, step])
+                    for k, each in enumerate([*phase.lenders, phase])
                 ]
                 *_, end = map(add, _stage_tasks(suffix, passes))
             else:
                 key = f"serrate-finish-{suffix}"
-                end = add(Task(key, _finish, *inputs(step, suffix), self.settings))
+                end = add(Task(key, _finish, *inputs(phase, suffix), self.settings))
             ends.append(end)
         for name, own in self.outputs.items():
             aliases = self.own_keys(name)
@@ -118,22 +132,22 @@ class Job:
             return {(name, k): (own, k) for k in range(output.npartitions)}
         return {name: own}
 
-    def _suffix(self, step: int) -> str:
-        return f"{self.token}{step:x}"
+    def _suffix(self, phase: int) -> str:
+        return f"{self.token}{phase:x}"
 
-    def _partition_ref(self, step: int, partition: int) -> TaskRef:
-        return TaskRef((f"serrate-partition-{self._suffix(step)}", partition))
+    def _partition_ref(self, phase: int, partition: int) -> TaskRef:
+        return TaskRef((f"serrate-partition-{self._suffix(phase)}", partition))
 
 
 def bind(
     plan: Plan,
     sources: Sequence[Source],
     parameters: Mapping[Hashable, Any],
-    outputs: Mapping[str, int | Shards],
+    outputs: Mapping[str, int | PartitionedOutput],
     settings: Settings,
     token: str,
-    supervisors: Mapping[Stage, Supervisor] | None = None,
-    ship: Callable[[Any], Shipment[Any]] = Shipment,
+    wrappers: Mapping[Stage, TaskWrapper] | None = None,
+    wrap: Callable[[Any], LazyPickle[Any]] = LazyPickle,
 ) -> Job:
     """Return the job that runs a plan.
 
@@ -145,34 +159,34 @@ def bind(
             those of some shards, and then stays partitioned.
         settings: How to run.
         token: Sets this job's other keys apart from those of every different job.
-        supervisors: For some stages, what does the reading, and decides whether they run.
-        ship: Wraps a step. Jobs that bind one plan can share these, and so encode it once.
+        wrappers: For some stages, what does the reading, and decides whether they run.
+        wrap: Wraps a phase. Jobs that bind one plan can share these, and so encode it once.
     """
 
-    def bound(step: Stage | Finish, number: int) -> _BoundStep:
-        wanted = _by_maker(plan, dict(step.needs.items()))
-        own = {key: _parameter(parameters, key) for key in step.parameters}
-        if isinstance(step, Finish):
-            return _BoundStep(ship(step), wanted, own)
-        source, keys = sources[step.slot], list(step.inputs)
+    def bound(phase: Stage | Finish, number: int) -> _BoundPhase:
+        wanted = _by_maker(plan, dict(phase.needs.items()))
+        own = {key: _parameter(parameters, key) for key in phase.parameters}
+        if isinstance(phase, Finish):
+            return _BoundPhase(wrap(phase), wanted, own)
+        source, keys = sources[phase.slot], list(phase.inputs)
         work = _Work(
-            ship(step), Shipment(source.reader(keys)), settings, number, source.npartitions
+            wrap(phase), LazyPickle(source.reader(keys)), settings, number, source.npartitions
         )
-        if supervisors and step in supervisors:
-            work = work._replace(supervisor=Shipment(supervisors[step]))
-        lenders = [bound(lender, number) for lender in step.lenders]
-        return _BoundStep(work, wanted, own, source.feed(keys, settings), lenders)
+        if wrappers and phase in wrappers:
+            work = work._replace(wrapper=LazyPickle(wrappers[phase]))
+        lenders = [bound(lender, number) for lender in phase.lenders]
+        return _BoundPhase(work, wanted, own, source.feed(keys, settings), lenders)
 
-    stage_numbers = itertools.accumulate(int(isinstance(step, Stage)) for step in plan.steps)
-    steps = list(map(bound, plan.steps, stage_numbers))
+    stage_numbers = itertools.accumulate(int(isinstance(phase, Stage)) for phase in plan.phases)
+    phases = list(map(bound, plan.phases, stage_numbers))
     numbers = iter(plan.outputs)
     delivered = {
         name: output.delivery(plan, numbers)
-        if isinstance(output, Shards)
+        if isinstance(output, PartitionedOutput)
         else _by_maker(plan, {k: next(numbers) for k in range(output)})
         for name, output in outputs.items()
     }
-    return Job(token, settings, steps, delivered)
+    return Job(token, settings, phases, delivered)
 
 
 def _parameter(parameters: Mapping[Hashable, Any], key: Hashable) -> Any:
@@ -240,14 +254,17 @@ def _run(index: int, *passes: Any) -> Partial:
                 stage, read, own, work.settings, work.number, index, work.partitions
             )
 
-        if work.supervisor is None:
+        if work.wrapper is None:
             return run_on(read)
-        return work.supervisor.open()(stage, own, index, partition, run_on)
+        return work.wrapper.open()(stage, own, index, partition, run_on)
 
     *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)
     for lender in lenders:
         lent.update(conclude(lender[0].stage.open(), run(*lender)).values)
-    return run(*last)
+    partial, topic = run(*last), last[0].settings.progress_topic
+    if topic is not None:
+        partition_ended(topic)
+    return partial
 
 
 def _merge(work: _Work, *partials: Partial) -> Partial:
@@ -260,11 +277,11 @@ def _conclude(work: _Work, *partials: Partial) -> Results:
 
 
 def _finish(
-    shipment: Shipment[Finish], arguments: Mapping[Hashable, Any], settings: Settings
+    pickled: LazyPickle[Finish], arguments: Mapping[Hashable, Any], settings: Settings
 ) -> Results:
-    step = shipment.open()
-    values = interpret_once(step.program, arguments, memory_limit(settings, alone=True))
-    return Results(dict(zip(step.results, values, strict=True)))
+    phase = pickled.open()
+    values = interpret_once(phase.program, arguments, memory_limit(settings, alone=True))
+    return Results(dict(zip(phase.results, values, strict=True)))
 
 
 def _select(
@@ -276,9 +293,8 @@ def _select(
     return chosen
 
 
-def _deliver(
-    wanted: Sequence[Mapping[Hashable, int]], *earlier: Results
-) -> tuple[list[Any], Report]:
+def _deliver(wanted: Sequence[Mapping[Hashable, int]], *earlier: Results) -> Delivered:
     chosen = _select({}, wanted, *earlier)
     reports = tuple(report for results in earlier for report in results.reports)
-    return [chosen[position] for position in range(len(chosen))], Report(reports)
+    outcomes = [outcome for results in earlier for outcome in results.outcomes]
+    return Delivered([chosen[k] for k in range(len(chosen))], Report(reports), outcomes)

@@ -1,4 +1,7 @@
-"""The one dask layer: some named groups of outputs, which are planned when dask needs the tasks."""
+"""Jobs as dask layers, whose tasks are spelled out only where they are scheduled.
+
+A client thus sends a cluster one small object, and not a task for each partition.
+"""
 
 from __future__ import annotations
 
@@ -11,18 +14,59 @@ from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
 from serrate.execution.dask.job import GraphNode, Job, bind
-from serrate.execution.dask.partitioned_output import Shards
-from serrate.execution.fingerprint import fingerprint
+from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.settings import Settings
+from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
 
 
-class PlanLayer(Layer):
-    """A self-contained layer. It is planned on the client, and travels as a `Job`."""
+class JobLayer(Layer):
+    """The tasks of some jobs."""
 
-    def __init__(self, name: str, outputs: Sequence[Node] | Shards, settings: Settings) -> None:
-        super().__init__()
+    def __init__(self, jobs: Sequence[Job], annotations: Mapping[str, Any] | None = None) -> None:
+        super().__init__(annotations)
+        self._jobs = jobs
+
+    @property
+    def jobs(self) -> Sequence[Job]:
+        """The jobs."""
+        return self._jobs
+
+    @cached_property
+    def tasks(self) -> Mapping[Key, GraphNode]:
+        """The graph."""
+        return {key: task for job in self.jobs for key, task in job.tasks().items()}
+
+    def is_materialized(self) -> bool:
+        return "tasks" in vars(self)
+
+    def get_output_keys(self) -> Set[Key]:
+        return {key for job in self.jobs for name in job.outputs for key in job.own_keys(name)}
+
+    def __getitem__(self, key: Key) -> GraphNode:
+        return self.tasks[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self.tasks)
+
+    def __len__(self) -> int:
+        return len(self.tasks)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JobLayer, (self.jobs, self.annotations)
+
+
+class PlanLayer(JobLayer):
+    """What a lazy object shows to `dask.compute`: outputs that are planned at the last moment.
+
+    Until then, it can take on the outputs of other such layers, so that all share one read.
+    """
+
+    def __init__(
+        self, name: str, outputs: Sequence[Node] | PartitionedOutput, settings: Settings
+    ) -> None:
+        super().__init__(())
         self.name, self._settings = name, settings
         self._outputs = {name: outputs}
         self._absorbed_by: PlanLayer | None = None
@@ -54,32 +98,22 @@ class PlanLayer(Layer):
     def job(self) -> Job:
         """The plan, bound to its sources."""
         groups = dict(sorted(self._outputs.items()))
-        nodes = [x.outputs if isinstance(x, Shards) else x for x in groups.values()]
+        nodes = [x.outputs if isinstance(x, PartitionedOutput) else x for x in groups.values()]
         plan, sources = make_plan([node for group in nodes for node in group])
         token = hashlib.blake2b(" ".join(groups).encode(), digest_size=16).hexdigest()
-        sizes = {name: x if isinstance(x, Shards) else len(x) for name, x in groups.items()}
+        sizes = {
+            name: x if isinstance(x, PartitionedOutput) else len(x) for name, x in groups.items()
+        }
         return bind(plan, sources, {}, sizes, self._settings, token)
 
-    @cached_property
-    def _tasks(self) -> Mapping[Key, GraphNode]:
-        return self.job.tasks()
-
-    def is_materialized(self) -> bool:
-        return "_tasks" in vars(self)
+    @property
+    def jobs(self) -> Sequence[Job]:
+        return [self.job]
 
     def get_output_keys(self) -> Set[Key]:
         if "job" in vars(self):
-            return {key for name in self.job.outputs for key in self.job.own_keys(name)}
+            return super().get_output_keys()
         return {key for name, own in self._outputs.items() for key in output_keys(name, own)}
-
-    def __getitem__(self, key: Key) -> GraphNode:
-        return self._tasks[key]
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self._tasks)
-
-    def __len__(self) -> int:
-        return len(self._tasks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._absorbed_by is not None:
@@ -87,24 +121,26 @@ class PlanLayer(Layer):
         return _planned, (self.name, self.job, self.annotations)
 
 
-def output_keys(name: str, outputs: Sequence[Node] | Shards) -> list[Key]:
+def output_keys(name: str, outputs: Sequence[Node] | PartitionedOutput) -> list[Key]:
     """Return the keys under which a layer gives some outputs."""
-    if isinstance(outputs, Shards):
+    if isinstance(outputs, PartitionedOutput):
         return [(name, k) for k in range(outputs.npartitions)]
     return [name]
 
 
-def layer_name(outputs: Sequence[Node] | Shards, settings: Settings) -> str:
+def layer_name(outputs: Sequence[Node] | PartitionedOutput, settings: Settings) -> str:
     """Return the name of the layer that computes some outputs."""
-    if isinstance(outputs, Shards):
-        return f"serrate-{fingerprint(outputs.nodes, (settings, outputs.keys))}"
-    return f"serrate-{fingerprint(outputs, settings)}"
+    if isinstance(outputs, PartitionedOutput):
+        return f"serrate-{digest_of(outputs.nodes, (settings, outputs.keys))}"
+    return f"serrate-{digest_of(outputs, settings)}"
 
 
-def shard_graph(shards: Shards, settings: Settings) -> tuple[list[Key], Mapping[Key, GraphNode]]:
+def partition_graph(
+    output: PartitionedOutput, settings: Settings
+) -> tuple[list[Key], Mapping[Key, GraphNode]]:
     """Return a key for each partition of some rows, and tasks that make it a `Chunk`."""
-    name = layer_name(shards, settings)
-    job = PlanLayer(name, shards, settings).job
+    name = layer_name(output, settings)
+    job = PlanLayer(name, output, settings).job
     graph = job.tasks()
     # Without the aliases, whose targets would clash with those of a pooled layer.
     own = job.own_keys(name)

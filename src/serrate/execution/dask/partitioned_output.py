@@ -22,7 +22,7 @@ from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
 
 
-class Shards:
+class PartitionedOutput:
     """Some buffers of lazy rows.
 
     Attributes:
@@ -34,15 +34,15 @@ class Shards:
         self.npartitions = npartitions_of(self.nodes[0].domain)
 
     @classmethod
-    def of(cls, layout: Layout) -> Shards:
+    def of(cls, layout: Layout) -> PartitionedOutput:
         """Return all the buffers of a lazy layout."""
         buffers = to_buffers(layout)
         return cls(buffers, [TYPETRACER.full(1, layout.length), *buffers.values()])
 
-    def only(self, keys: Sequence[BufferKey]) -> Shards:
+    def only(self, keys: Sequence[BufferKey]) -> PartitionedOutput:
         """Return the same rows with some of the buffers."""
         named = dict(zip(self.keys, self.nodes[1:], strict=True))
-        return Shards(keys, [self.nodes[0], *[named[key] for key in keys]])
+        return PartitionedOutput(keys, [self.nodes[0], *[named[key] for key in keys]])
 
     @functools.cached_property
     def outputs(self) -> list[Node]:
@@ -54,9 +54,9 @@ class Shards:
         """Return where the partitions will be, given the numbers that a plan gave `outputs`."""
         folds = {
             fold.buffers[0]: position
-            for step in plan.steps
-            if isinstance(step, Stage)
-            for position, fold in enumerate(step.folds)
+            for phase in plan.phases
+            if isinstance(phase, Stage)
+            for position, fold in enumerate(phase.folds)
         }
         places = [
             _Place(plan.makers[number], number, None if node.domain is None else folds[number])
@@ -73,14 +73,14 @@ class Shards:
         return _restored, (self.keys, Program(self.nodes))
 
 
-def _restored(keys: Sequence[BufferKey], program: Program) -> Shards:
-    return Shards(keys, program.outputs)
+def _restored(keys: Sequence[BufferKey], program: Program) -> PartitionedOutput:
+    return PartitionedOutput(keys, program.outputs)
 
 
 class _Place(NamedTuple):
-    """A step's result: a partition's piece of one of its folds, or else a whole value."""
+    """A phase's result: a partition's piece of one of its folds, or else a whole value."""
 
-    step: int
+    phase: int
     number: int
     fold: int | None
 
@@ -99,10 +99,12 @@ class Delivery:
         """Yield a task for each partition. It needs no task that combines its own stage."""
         remaining = iter(names)
         for npartitions, places in self.links:
-            makers = list(dict.fromkeys((x.step, x.fold is None) for x in places))
-            picks = [(makers.index((x.step, x.fold is None)), x) for x in places]
+            makers = list(dict.fromkeys((x.phase, x.fold is None) for x in places))
+            picks = [(makers.index((x.phase, x.fold is None)), x) for x in places]
             for k in range(npartitions):
-                made = [ends[step] if is_whole else partial(step, k) for step, is_whole in makers]
+                made = [
+                    ends[phase] if is_whole else partial(phase, k) for phase, is_whole in makers
+                ]
                 yield Task(next(remaining), _chunk, self.keys, picks, *made)
 
 

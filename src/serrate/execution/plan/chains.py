@@ -14,6 +14,7 @@ from serrate.backends.tracer import TYPETRACER, as_node, picks
 from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.node import Node, origin
+from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import pinned_origin, substitute, walk, with_operands
 
 
@@ -47,7 +48,7 @@ class _Rewriter:
             buffer = self._folded[node.args[0]][node.params[0]]
             self.new[node] = [buffer if node.op == "pick" else TYPETRACER.length(buffer)]
             return
-        holders = node.args if node.primitive.is_collective else (node,)
+        holders = node.args if PRIMITIVES[node.op].is_collective else (node,)
         chain = next((x.domain for x in holders if isinstance(x.domain, Chain)), None)
         if chain is None:
             self.new[node] = [self._rebuilt(node, 0)]
@@ -57,7 +58,7 @@ class _Rewriter:
                 for upstream, width in zip(node.args, chain.widths, strict=True)
                 for link in range(width)
             ]
-        elif node.primitive.is_collective:
+        elif PRIMITIVES[node.op].is_collective:
             links = range(len(chain.links))
             self._collect(node, [[self._in_link(x, k) for x in node.operands] for k in links])
         else:

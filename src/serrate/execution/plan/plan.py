@@ -1,7 +1,7 @@
 """A plan: programs of local primitives, and the values that pass between them.
 
 It names sources by slot and users' parameters by key, and holds neither, so one plan serves any
-data of the right type. Values that pass between steps are known by number.
+data of the right type. Values that pass between phases are known by number.
 """
 
 from __future__ import annotations
@@ -21,9 +21,9 @@ from serrate.layouts.buffers import BufferKey
 
 @dataclass(frozen=True)
 class Earlier:
-    """The key of a parameter that an earlier step computes.
+    """The key of a parameter that an earlier phase computes.
 
-    Each step counts its own from zero, so steps that do the same work have the same program.
+    Each phase counts its own from zero, so phases that do the same work have the same program.
     """
 
     position: int
@@ -41,7 +41,7 @@ class Fold(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class Phase:
     """A program, and the number of the value that each of its `Earlier` parameters takes."""
 
     program: Program
@@ -55,14 +55,14 @@ class Step:
 
 
 @dataclass(frozen=True, eq=False)
-class Finish(Step):
+class Finish(Phase):
     """Work that is done once, on values that belong to no partition."""
 
     results: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Stage(Step):
+class Stage(Phase):
     """One pass over a source. Positions count the outputs that are not ``accumulate`` nodes.
 
     Attributes:
@@ -72,7 +72,7 @@ class Stage(Step):
         carries: For each parameter that stands for a ``before``, the position of its count.
         borrows: The number of each parameter that a lender computes.
         lenders: Stages that each task first runs on the partition at its own position, in order.
-            They are no steps of the plan, and their results stay within the task.
+            They are no phases of the plan, and their results stay within the task.
     """
 
     slot: int
@@ -109,14 +109,14 @@ class Plan:
 
     Attributes:
         outputs: The number of each value that was asked for.
-        makers: For each value's number, the position of the step that computes it.
+        makers: For each value's number, the position of the phase that computes it.
     """
 
-    steps: tuple[Stage | Finish, ...]
+    phases: tuple[Stage | Finish, ...]
     outputs: tuple[int, ...]
     makers: Mapping[int, int]
 
     @property
     def stages(self) -> list[Stage]:
         """The passes over the sources."""
-        return [step for step in self.steps if isinstance(step, Stage)]
+        return [phase for phase in self.phases if isinstance(phase, Stage)]

@@ -18,7 +18,9 @@ from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.exchange import Exchange
 from serrate.ir.node import Node
+from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import Program, rename, walk
+from serrate.ir.source_line import Lines
 
 _Pass: TypeAlias = tuple[Any, int]
 """A source and a level."""
@@ -30,24 +32,28 @@ _LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
 """Which result of a lender's fold a borrowed input is."""
 
 
-def make_plan(outputs: Sequence[Node]) -> tuple[Plan, list[Source]]:
+def make_plan(outputs: Sequence[Node], lines: Lines | None = None) -> tuple[Plan, list[Source]]:
     """Return a plan for some nodes, and the source in each of its slots.
 
     An output is global, or else a buffer, which is then joined over the partitions.
+
+    Equal nodes are one object, so a plan shares nodes, and their source lines, with any earlier one
+    that did the same work. Given the ``lines`` of one computation, it shares none.
     """
     nodes = walk(outputs)
     if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
         outputs = [joined(links) for links in unchain(outputs)]
         nodes = walk(outputs)
-    planner = _Planner(outputs, nodes)
+    planner = _Planner(outputs, nodes, lines)
     return planner.plan(), list(planner.slots)
 
 
 class _Planner:
-    def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node]) -> None:
+    def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node], lines: Lines | None) -> None:
         if any(node.domain is not None and node.length is None for node in outputs):
             raise AssertionError("a scalar output has a different value in each partition")
-        self.outputs, self.nodes = outputs, nodes
+        self.outputs, self.nodes, self.lines = outputs, nodes, lines
+        self.input_source = _ONLY_SOURCE if lines is None else object()
         self.has_befores = any(node.op == "before" for node in nodes)
         self.slots: dict[Source, int] = {}
         self.numbers: dict[Hashable, int] = {}
@@ -70,7 +76,7 @@ class _Planner:
 
         for node in self.nodes:
             level = max(map(levels.__getitem__, node.operands)) if node.operands else 0
-            if node.primitive.is_collective:
+            if PRIMITIVES[node.op].is_collective:
                 source = next(arg.domain for arg in node.args if arg.domain is not None)
                 level = assign(node, source, level) + 1
             levels[node] = level
@@ -88,13 +94,13 @@ class _Planner:
             return {}
         awaited: set[Node] = set()
         for node in reversed(self.nodes):
-            if node in awaited or node.domain is not None or node.primitive.is_collective:
+            if node in awaited or node.domain is not None or PRIMITIVES[node.op].is_collective:
                 awaited.update(node.operands)
         return {
             (source, level): last[source]
             for (source, level), work in self.passes.items()
             if level < last[source]
-            and not any(x.primitive.is_collective and x in awaited for x in work)
+            and not any(PRIMITIVES[x.op].is_collective and x in awaited for x in work)
         }
 
     def plan(self) -> Plan:
@@ -109,20 +115,20 @@ class _Planner:
         for level in range(max(self.unfinished, default=-1), -1, -1):
             if level in self.unfinished:
                 by_level[level].insert(0, self._finish(level))
-        steps = tuple(step for level in sorted(by_level) for step in by_level[level])
-        makers = {number: k for k, step in enumerate(steps) for number in _results(step)}
-        return Plan(steps, outputs, makers)
+        phases = tuple(phase for level in sorted(by_level) for phase in by_level[level])
+        makers = {number: k for k, phase in enumerate(phases) for number in _results(phase)}
+        return Plan(phases, outputs, makers)
 
     def _number(self, name: Hashable) -> int:
         return self.numbers.setdefault(name, len(self.numbers))
 
     def _need(self, node: Node) -> int:
-        """Return the number of a node's value, and see that some step computes it."""
+        """Return the number of a node's value, and see that some phase computes it."""
         if _is_folded(node):
             return self._number((node.args[0], node.op, node.params[0]))
         if node.domain is not None and node.op != "before":
             return self._number((node, "pick", 0))
-        if not node.primitive.is_collective:
+        if not PRIMITIVES[node.op].is_collective:
             self.unfinished[self.levels[node]][node] = None
         return self._number(node)
 
@@ -134,11 +140,15 @@ class _Planner:
 
         def replace(node: Node, length: Node | None) -> Node:
             if node.op == "input" and not _is_borrowed(node):
-                return build.node("input", (), (_ONLY_SOURCE, node.params[-1]), node.dtype, length)
+                return build.node(
+                    "input", (), (self.input_source, node.params[-1]), node.dtype, length
+                )
             keys[node] = Earlier(len(keys))
             return build.node("parameter", (), (keys[node],), node.dtype, length)
 
-        return rename(list(outputs), lambda x: x.op == "input" or is_earlier(x), replace), keys
+        return rename(
+            list(outputs), lambda x: x.op == "input" or is_earlier(x), replace, self.lines
+        ), keys
 
     def _finish(self, level: int) -> Finish:
         def is_earlier(node: Node) -> bool:
@@ -154,7 +164,7 @@ class _Planner:
         depths: dict[Node, int] = {}
         lent: defaultdict[tuple[int, Any], dict[Node, None]] = defaultdict(dict)
         roots = [
-            x for node in work for x in (node.args if node.primitive.is_collective else [node])
+            x for node in work for x in (node.args if PRIMITIVES[node.op].is_collective else [node])
         ]
         for node in walk(roots, lambda x: x.domain is None):
             depths[node] = max([depths.get(operand, 0) for operand in node.operands], default=0)
@@ -219,8 +229,8 @@ def _is_folded(node: Node) -> bool:
     return node.op in ("pick", "pick_length") and node.args[0].op == "fold"
 
 
-def _results(step: Stage | Finish) -> Sequence[int]:
-    if isinstance(step, Finish):
-        return step.results
-    folded = [number for fold in step.folds for number in (*fold.buffers, *fold.lengths)]
-    return [*step.sums, *step.counts, *folded]
+def _results(phase: Stage | Finish) -> Sequence[int]:
+    if isinstance(phase, Finish):
+        return phase.results
+    folded = [number for fold in phase.folds for number in (*fold.buffers, *fold.lengths)]
+    return [*phase.sums, *phase.counts, *folded]

@@ -11,7 +11,7 @@ import numpy as np
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
 
-from serrate.execution.lazy_pickle import Shipment
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
@@ -35,7 +35,7 @@ class MappedSource(Source):
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         # Wrapped, so that neither dask nor a scheduler looks into an item.
-        return [Shipment((k, item)) for k, item in enumerate(self._items)]
+        return [LazyPickle((k, item)) for k, item in enumerate(self._items)]
 
     def describe(self) -> str:
         return f"the results of {self._name}"
@@ -64,7 +64,7 @@ class DelayedSource(Source):
 
 
 def _read(
-    load: Load, keys: Sequence[BufferKey], item: Shipment[Any], bulk: Bulk
+    load: Load, keys: Sequence[BufferKey], item: LazyPickle[Any], bulk: Bulk
 ) -> Iterator[Chunk]:
     return read_chunk(_chunk(load, keys, *item.open()))
 

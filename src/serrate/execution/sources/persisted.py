@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import dask.base
-import dask.threaded
 from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
-from dask.typing import Key
 
 from serrate.backends.base import DeviceBackend, Kept
-from serrate.execution.dask.layer import shard_graph
-from serrate.execution.dask.partitioned_output import Shards
+from serrate.execution.dask.layer import partition_graph
+from serrate.execution.dask.partitioned_output import PartitionedOutput
+from serrate.execution.dask.submit import Tasks
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
@@ -90,11 +88,11 @@ def _read(chunk: Chunk | _KeptChunk, bulk: Bulk) -> Iterator[Chunk]:
 def persist_on(layout: Layout, backend: str, dask_options: Mapping[str, Any]) -> Layout:
     """Compute a lazy layout's partitions on a backend, and keep them in that backend's memory."""
     settings = Settings.capture(backend)
-    keys, graph = shard_graph(Shards.of(layout), settings)
+    keys, graph = partition_graph(PartitionedOutput.of(layout), settings)
     name = f"serrate-keep-{uuid.uuid4().hex}"
     tasks = [Task((name, k), _keep, TaskRef(key), settings) for k, key in enumerate(keys)]
-    partitions = _Partitions({**graph, **{x.key: x for x in tasks}}, [x.key for x in tasks])
-    (chunks,) = dask.base.persist(partitions, traverse=False, **dask_options)
+    own = {task.key: task for task in tasks}
+    chunks = Tasks({**graph, **own}, list(own)).persist(**dask_options)
     return PersistedSource(layout.type, chunks).trace(like=layout)
 
 
@@ -106,31 +104,3 @@ def _keep(chunk: Chunk, settings: Settings) -> Chunk | _KeptChunk:
     with using(backend, number):
         kept = backend.keep(chunk.buffers)
     return _KeptChunk(chunk.rows, kept, {key: x.nbytes for key, x in chunk.buffers.items()})
-
-
-class _Partitions:
-    """Some keys of a graph as a dask collection, which persists to their values or futures."""
-
-    __dask_scheduler__ = staticmethod(dask.threaded.get)
-
-    def __init__(self, graph: Mapping[Key, Any], keys: list[Key]) -> None:
-        self._graph, self._keys = graph, keys
-
-    def __dask_graph__(self) -> Mapping[Key, Any]:
-        return self._graph
-
-    def __dask_keys__(self) -> list[Key]:
-        return self._keys
-
-    def __dask_tokenize__(self) -> Key:
-        return self._keys[0]
-
-    @staticmethod
-    def __dask_optimize__(graph: Any, keys: Any, **_: Any) -> Any:
-        return graph
-
-    def __dask_postcompute__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return list, ()
-
-    def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        return lambda graph: [graph[key] for key in self._keys], ()

@@ -7,22 +7,22 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
 
-from serrate.execution.dask.layer import layer_name, shard_graph
-from serrate.execution.dask.partitioned_output import Shards
-from serrate.execution.fingerprint import fingerprint
+from serrate.execution.dask.layer import layer_name, partition_graph
+from serrate.execution.dask.partitioned_output import PartitionedOutput
+from serrate.execution.dask.submit import Tasks
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
 from serrate.execution.worker.tiles import Cutter, Nesting
+from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
 
 
-class Share(NamedTuple):
+class PartitionSlice(NamedTuple):
     """Parts ``start`` to ``stop`` of a partition that is cut into ``parts`` even ones."""
 
     partition: int
@@ -31,43 +31,43 @@ class Share(NamedTuple):
     parts: int = 1
 
 
-Routes: TypeAlias = Sequence[Sequence[Share]]
-"""The shares of the old partitions that make up each new one."""
+Routes: TypeAlias = Sequence[Sequence[PartitionSlice]]
+"""The slices of the old partitions that make up each new one."""
 
 
-class RecutSource(Source):
+class RepartitionedSource(Source):
     """A lazy layout's rows in new partitions. Only the buffers that are read get computed."""
 
     def __init__(self, layout: Layout, routes: Routes) -> None:
-        self._shards, self._routes = Shards.of(layout), routes
+        self._output, self._routes = PartitionedOutput.of(layout), routes
         self.type, self.npartitions = layout.type, len(routes)
-        self.token = fingerprint(self._shards.nodes, (str(self.type), routes))
+        self.token = digest_of(self._output.nodes, (str(self.type), routes))
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return _read
 
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
-        old, graph = shard_graph(self._shards.only(keys), settings)
+        old, graph = partition_graph(self._output.only(keys), settings)
         partitions = [
-            Task(None, _cut, shares, *[TaskRef(old[share.partition]) for share in shares])
-            for shares in self._routes
+            Task(None, _cut, slices, *[TaskRef(old[each.partition]) for each in slices])
+            for slices in self._routes
         ]
         return Feed(partitions, graph)
 
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
-        return self._shards.only(keys).nodes
+        return self._output.only(keys).nodes
 
     def describe(self) -> str:
-        used = len({share.partition for shares in self._routes for share in shares})
-        return f"rows computed from {used:,} of {self._shards.npartitions:,} partitions"
+        used = len({each.partition for slices in self._routes for each in slices})
+        return f"rows computed from {used:,} of {self._output.npartitions:,} partitions"
 
 
-def _cut(shares: Sequence[Share], *chunks: Chunk) -> list[Chunk]:
+def _cut(slices: Sequence[PartitionSlice], *chunks: Chunk) -> list[Chunk]:
     pieces = []
-    for share, chunk in zip(shares, chunks, strict=True):
-        start, stop = (chunk.rows * part // share.parts for part in (share.start, share.stop))
+    for each, chunk in zip(slices, chunks, strict=True):
+        start, stop = (chunk.rows * part // each.parts for part in (each.start, each.stop))
         buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
-        pieces.append(Chunk(stop - start, buffers, f"partition {share.partition}", start))
+        pieces.append(Chunk(stop - start, buffers, f"partition {each.partition}", start))
     return pieces
 
 
@@ -79,9 +79,9 @@ def _read(chunks: Sequence[Chunk], bulk: Bulk) -> Iterator[Chunk]:
 def routes_by_count(old: int, new: int) -> Routes:
     """Return routes that join neighbouring partitions, or split each, whatever their rows."""
     if new <= old:
-        return [[Share(k) for k in range(*span)] for span in _even_spans(old, new)]
+        return [[PartitionSlice(k) for k in range(*span)] for span in _even_spans(old, new)]
     return [
-        [Share(k, part, part + 1, stop - start)]
+        [PartitionSlice(k, part, part + 1, stop - start)]
         for k, (start, stop) in enumerate(_even_spans(new, old))
         for part in range(stop - start)
     ]
@@ -95,23 +95,22 @@ def routes_by_rows(rows: Sequence[int], step: int) -> Routes:
     """Return routes to partitions of ``step`` rows, from partitions with some numbers of rows."""
     edges = [0, *itertools.accumulate(rows)]
 
-    def shares(start: int, stop: int) -> Iterator[Share]:
+    def slices(start: int, stop: int) -> Iterator[PartitionSlice]:
         while start < stop:
             k = bisect_right(edges, start) - 1
             end = min(stop, edges[k + 1])
-            yield Share(k, start - edges[k], end - edges[k], rows[k])
+            yield PartitionSlice(k, start - edges[k], end - edges[k], rows[k])
             start = end
 
-    return [list(shares(at, min(at + step, edges[-1]))) for at in range(0, edges[-1] or 1, step)]
+    return [list(slices(at, min(at + step, edges[-1]))) for at in range(0, edges[-1] or 1, step)]
 
 
 def count_rows(layout: Layout, **dask_options: Any) -> list[int]:
     """Compute the number of rows in each partition of a lazy layout."""
-    shards, settings = Shards.of(layout).only(()), Settings.capture()
-    keys, graph = shard_graph(shards, settings)
-    task = Task(f"count-{layer_name(shards, settings)}", _rows, *map(TaskRef, keys))
-    rows: list[int] = Delayed(task.key, {**graph, task.key: task}).compute(**dask_options)
-    return rows
+    output, settings = PartitionedOutput.of(layout).only(()), Settings.capture()
+    keys, graph = partition_graph(output, settings)
+    task = Task(f"count-{layer_name(output, settings)}", _rows, *map(TaskRef, keys))
+    return list(Tasks({**graph, task.key: task}, [task.key]).compute(**dask_options)[0])
 
 
 def _rows(*chunks: Chunk) -> list[int]:

@@ -10,7 +10,7 @@ from dask.utils import format_bytes
 from serrate.backends.base import Bindings
 from serrate.backends.interpreter import interpret
 from serrate.execution.source import Chunk
-from serrate.ir.failure import CheckFailedError, TooLargeError
+from serrate.ir.failure import CheckFailedError, DeviceFullError, TooLargeError
 from serrate.ir.program import Program
 
 
@@ -32,12 +32,14 @@ def failed_check(error: CheckFailedError, place: str | None = None) -> Exception
 
 def too_large(error: TooLargeError, what: str, place: str | None = None) -> MemoryError:
     """Return the user's error for work that cannot be split any further."""
-    lines = [
-        f"{what} needs {format_bytes(error.needed)}, but the limit is {format_bytes(error.limit)}",
-        *(f"  {where}" for where in (error.source, place) if where),
-        "Select fewer items before this step, or raise the dask setting serrate.memory-limit.",
-    ]
-    return MemoryError("\n".join(lines))
+    limit = format_bytes(error.limit)
+    cause = f"{what} needs {format_bytes(error.needed)}, but the limit is {limit}"
+    remedy = "Select fewer items before this step, or raise the dask setting serrate.memory-limit."
+    if isinstance(error, DeviceFullError):
+        cause = f"the GPU, which has {limit}, has no room for the histograms, the tables and {what}"
+        remedy = 'Use backend="numpy", or make the histograms or the tables smaller.'
+    places = [f"  {where}" for where in (error.source, place) if where]
+    return MemoryError("\n".join([cause, *places, remedy]))
 
 
 def place_of(chunks: Sequence[Chunk], start: int, stop: int) -> str | None:

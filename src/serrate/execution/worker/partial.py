@@ -11,11 +11,11 @@ from dask.sizeof import sizeof
 from numpy.typing import NDArray
 
 from serrate.execution.plan.plan import Fold, Stage
-from serrate.execution.report import PartitionReport
+from serrate.execution.report import Outcome, PartitionReport
 from serrate.execution.worker.errors import interpret_once
 from serrate.ir.functions import INDEX
 
-Piece: TypeAlias = Sequence[NDArray[Any]]
+FoldBuffers: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""
 
 _SMALLEST_PIECE = 64
@@ -31,9 +31,10 @@ class Partial:
     """
 
     sums: Sequence[NDArray[Any]]
-    folds: Sequence[Sequence[Piece]]
+    folds: Sequence[Sequence[FoldBuffers]]
     counts: NDArray[Any]
-    reports: Sequence[PartitionReport]
+    reports: Sequence[PartitionReport] = ()
+    outcomes: Sequence[Outcome] = ()
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Results:
 
     values: dict[int, Any]
     reports: Sequence[PartitionReport] = ()
+    outcomes: Sequence[Outcome] = ()
 
 
 class Folder:
@@ -49,7 +51,7 @@ class Folder:
 
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
-        self._pieces: list[Piece] = []
+        self._pieces: list[FoldBuffers] = []
         self._items, self._threshold = 0, _SMALLEST_BATCH
 
     def add(self, outputs: Sequence[Any]) -> None:
@@ -63,12 +65,12 @@ class Folder:
             # Doubling keeps the work linear when combining does not shrink the buffers.
             self._threshold = max(_SMALLEST_BATCH, 2 * self._items)
 
-    def result(self) -> Piece:
+    def result(self) -> FoldBuffers:
         """Return all the pieces as one, which shares no memory with a chunk."""
         return _combined(self._fold, self._pieces)
 
 
-def _combined(fold: Fold, pieces: Sequence[Piece]) -> Piece:
+def _combined(fold: Fold, pieces: Sequence[FoldBuffers]) -> FoldBuffers:
     buffers = [np.concatenate(column) for column in zip(*pieces, strict=True)]
     if fold.combine is None or len(pieces) == 1:
         return buffers
@@ -95,6 +97,7 @@ def merge(stage: Stage, partials: Sequence[Partial]) -> Partial:
         folds,
         np.concatenate([partial.counts for partial in partials]),
         [report for partial in partials for report in partial.reports],
+        [outcome for partial in partials for outcome in partial.outcomes],
     )
 
 
@@ -107,7 +110,7 @@ def conclude(stage: Stage, whole: Partial) -> Results:
             values[number], values[length] = buffer, INDEX.type(len(buffer))
     for number, counts in zip(stage.counts, whole.counts.T, strict=True):
         values[number] = np.cumsum(counts) - counts
-    return Results(values, whole.reports)
+    return Results(values, whole.reports, whole.outcomes)
 
 
 def _size_of_partial(partial: Partial) -> int:

@@ -28,10 +28,10 @@ from serrate.execution.worker.resources import (
 )
 from serrate.ir.program import Program
 
-Sample: TypeAlias = Callable[[int], tuple[Program, Bindings]]
-"""Returns the program that a partition runs, and the values for so many of its first rows."""
+Sample: TypeAlias = Callable[[int], tuple[Program, list[Bindings]]]
+"""Returns the program that a partition runs, and the values for some runs of so many rows."""
 
-_SAMPLED_ROWS = 1024
+_SAMPLED_ROWS = 512
 _FEW_ROWS = 10_000
 """A stage with fewer rows stays on the CPU, with no time spent on an estimate."""
 _MARGIN = 1.5
@@ -58,13 +58,11 @@ class _Prospect(NamedTuple):
 
     Attributes:
         share: The part of the stage's partitions that this process can expect to run.
-        earlier_rows: The rows that this process has run the same program on before, on the CPU.
     """
 
     program: Program
     gain: Gain | None
     share: float
-    earlier_rows: int
 
 
 _prospects: weakref.WeakKeyDictionary[Stage, _Prospect] = weakref.WeakKeyDictionary()
@@ -91,7 +89,8 @@ class Placer:
     def __init__(self, settings: Settings, stage: Stage, partitions: int) -> None:
         self._settings, self._stage, self._partitions = settings, stage, partitions
         self.placement = _named(settings.backend, settings.device)
-        if self.placement is None and gpu_backend() is None:
+        self._is_free, self._was_on_device = self.placement is None, False
+        if self._is_free and gpu_backend() is None:
             self.placement = _on_host("there is no GPU")
 
     def bulk_bytes(self, rows: int) -> int:
@@ -102,6 +101,11 @@ class Placer:
 
     def place(self, first: Chunk, sample: Sample) -> Placement:
         """Return the choice, given the partition's first chunk."""
+        self._was_on_device |= first.device is not None
+        self.placement = self._choice(first, sample)
+        return self.placement
+
+    def _choice(self, first: Chunk, sample: Sample) -> Placement:
         if first.device is not None and self.placement is None:
             return _gpu_if_usable("the partition is on the GPU already", first.device)
         if first.device is not None and self.placement is not None:
@@ -112,18 +116,35 @@ class Placer:
             return _on_host("too few rows to repay a GPU")
         return self.placement or self._weighed(self._prospect(first.rows, sample), rows)
 
+    def fall_back(self) -> bool:
+        """Choose the host after running out of memory, if that was on a GPU that ``auto`` chose."""
+        if not (self._is_free and self._is_on_device):
+            return False
+        self.placement = _on_host("the GPU has too little memory for this stage")
+        return True
+
+    def explain_failure(self, error: Exception) -> None:
+        """Add the cause and the remedy to an error, if a GPU has stopped working."""
+        gpu = gpu_backend() if self._was_on_device or self._is_on_device else None
+        if gpu is not None and (problem := gpu.problem()) is not None:
+            error.add_note(f"On worker {worker_name()}, {problem}")
+
+    @property
+    def _is_on_device(self) -> bool:
+        return self.placement is not None and isinstance(self.placement.backend, DeviceBackend)
+
     def _prospect(self, available: int, sample: Sample) -> _Prospect:
         if self._stage not in _prospects:
             gpu, rows = gpu_backend(), min(available, _SAMPLED_ROWS)
             assert gpu is not None
-            program, bindings = sample(rows)
-            gain = gpu.gain(program, bindings, rows, memory_limit(self._settings), self._threads())
+            program, samples = sample(rows)
+            gain = gpu.gain(program, samples, rows, memory_limit(self._settings), self._threads())
             share = share_of_work() if gain and gain.saved > _MARGIN * gain.spent else 1
-            _prospects[self._stage] = _Prospect(program, gain, share, gpu.passed_over(program, 0))
+            _prospects[self._stage] = _Prospect(program, gain, share)
         return _prospects[self._stage]
 
     def _weighed(self, prospect: _Prospect, rows: int) -> Placement:
-        (program, gain, share, earlier_rows), gpu = prospect, gpu_backend()
+        (program, gain, share), gpu = prospect, gpu_backend()
         assert gpu is not None
         if gain is None:
             return _on_host("the first rows fail a check, or pass the memory limit")
@@ -133,13 +154,13 @@ class Placer:
                 f"a GPU would save about {saved:.2g} s of a partition's work, "
                 f"and cost {spent:.2g} s in copies and launches"
             )
-        partitions = max(1, self._partitions * share) + earlier_rows / rows
+        # A program that is run again and again, as in a fit, repays its compiling in the end.
+        partitions = max(1, self._partitions * share, gpu.passed_over(program, 0) / rows)
         setup = gpu.setup_seconds(program, self._threads())
         saved, spent = saved * partitions, spent * partitions + setup
         account = f"about {saved:.2g} s of work here, and cost {spent:.2g} s"
         if saved > _MARGIN * spent:
             return _gpu_if_usable(f"the GPU should save {account}", self._settings.device)
-        # A program that is run again and again, as in a fit, repays its compiling in the end.
         gpu.passed_over(program, rows)
         return _on_host(f"a GPU would save {account}, compiling included")
 

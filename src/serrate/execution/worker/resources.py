@@ -21,31 +21,25 @@ _DEVICE_SHARE = 2
 
 def worker_name() -> str:
     """Return the address of this dask worker, or else the id of this process."""
-    worker = _worker()
+    worker = this_worker()
     return f"process {os.getpid()}" if worker is None else str(worker.address)
-
-
-def log_event(topic: str, message: object) -> None:
-    """Tell the clients that subscribe to a topic, if this is a dask worker."""
-    if (worker := _worker()) is not None:
-        worker.log_event(topic, message)
 
 
 def own_settings(settings: Settings) -> Settings:
     """Return the client's settings as they apply here. A cluster's workers have their own GPUs."""
-    is_foreign = settings.device is not None and _worker() is not None
+    is_foreign = settings.device is not None and this_worker() is not None
     return dataclasses.replace(settings, device=None) if is_foreign else settings
 
 
 def thread_count() -> int:
     """Return how many tasks may run here at once."""
-    worker = _worker()
+    worker = this_worker()
     return int(CPU_COUNT if worker is None else worker.state.nthreads)
 
 
 def share_of_work() -> float:
     """Return the part of a job that this process can expect. A worker asks its scheduler."""
-    if (worker := _worker()) is None:
+    if (worker := this_worker()) is None:
         return 1 if multiprocessing.parent_process() is None else 1 / CPU_COUNT
     from distributed.utils import sync
 
@@ -63,12 +57,13 @@ def memory_limit(settings: Settings, alone: bool = False, device_memory: int | N
         return limit
     if device_memory is not None:
         return device_memory // _DEVICE_SHARE // thread_count()
-    worker = _worker()
+    worker = this_worker()
     memory = (worker and worker.memory_manager.memory_limit) or system_memory()
     return int(memory) // _MEMORY_SHARE // (1 if alone else thread_count())
 
 
-def _worker() -> Any:
+def this_worker() -> Any:
+    """Return the dask worker that this task runs on, or None."""
     if "distributed" not in sys.modules:
         return None
     from distributed import get_worker

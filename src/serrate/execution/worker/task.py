@@ -42,9 +42,30 @@ def run_partition(
     partitions: int,
 ) -> Partial:
     """Return a stage's results for one of so many partitions, given its parameters' values."""
-    began = time.perf_counter()
     settings = own_settings(settings)
     placer = Placer(settings, stage, partitions)
+    run = functools.partial(_run, stage, read, arguments, settings, stage_number, partition, placer)
+    try:
+        return run()
+    except MemoryError:
+        if not placer.fall_back():
+            raise
+    except RuntimeError as error:
+        placer.explain_failure(error)
+        raise
+    return run()
+
+
+def _run(
+    stage: Stage,
+    read: Callable[[Bulk], Iterator[Chunk]],
+    arguments: Mapping[Hashable, Any],
+    settings: Settings,
+    stage_number: int,
+    partition: int,
+    placer: Placer,
+) -> Partial:
+    began = time.perf_counter()
     own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:
         own[key] = arguments[key][partition]
@@ -89,9 +110,13 @@ def _no_rows(stage: Stage) -> Chunk:
 
 def _sample(
     stage: Stage, chunk: Chunk, arguments: Mapping[Hashable, Any], rows: int
-) -> tuple[Program, Bindings]:
+) -> tuple[Program, list[Bindings]]:
+    """Return the program for a chunk, and its first, middle and last so many rows."""
     all_valid = frozenset(key for key in stage.inputs if key not in chunk.buffers)
-    bindings = Cutter(Nesting(stage.inputs), chunk).bindings(0, rows, arguments)
+    cutter, last = Cutter(Nesting(stage.inputs), chunk), chunk.rows - rows
+    bindings: list[Bindings] = [
+        cutter.bindings(at, at + rows, arguments) for at in sorted({0, last // 2, last})
+    ]
     return specialise(stage.program, all_valid, stage.rows).program, bindings
 
 

@@ -9,13 +9,18 @@ from serrate.execution.plan.plan import Stage
 from serrate.execution.source import Bulk, Chunk
 from serrate.execution.worker.partial import Partial
 
-Run: TypeAlias = Callable[[Callable[[Bulk], Iterator[Chunk]]], Partial]
+RunStage: TypeAlias = Callable[[Callable[[Bulk], Iterator[Chunk]]], Partial]
 """Runs a stage on the chunks that a function yields."""
 
 
-class Supervisor(Protocol):
+class TaskWrapper(Protocol):
     """Gives a partition's result. It may run the stage again, or not at all."""
 
     def __call__(
-        self, stage: Stage, arguments: Mapping[Hashable, Any], index: int, partition: Any, run: Run
+        self,
+        stage: Stage,
+        arguments: Mapping[Hashable, Any],
+        index: int,
+        partition: Any,
+        run: RunStage,
     ) -> Partial: ...

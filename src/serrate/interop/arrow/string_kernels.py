@@ -7,17 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from serrate.algorithms.broadcast.descend import Present
-from serrate.algorithms.host_call import call_on_host
+from serrate.algorithms.host_call import map_on_host
 from serrate.algorithms.rows.gather import gather_rows
-from serrate.algorithms.structure.flatten import filter_items
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.backends.nplike import Buffer
 from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow, type_from_arrow
-from serrate.ir.functions import BOOL, DType
+from serrate.ir.functions import DType
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.types import LeafType, ListType, OptionType, Type
@@ -40,7 +37,7 @@ def apply_kernel(
     kernel = _Kernel(name, options or {}, optional, bool(tables))
     # A trial on one blank item gives the type, and refuses bad options before any data is read.
     trial = kernel(*(blank(NUMPY, layout.type, 1) for layout in [*operands, *tables]))
-    return call_on_host(name, kernel, trial.type, operands, present, tables)
+    return map_on_host(name, kernel, operands, trial.type, present, tables)
 
 
 @dataclass(frozen=True)
@@ -91,16 +88,11 @@ def _result_type(arrow: pa.DataType, optional: bool) -> Type:
     return type
 
 
-def string_ranks(strings: Layout, present: Present) -> Buffer:
-    """Return integers that order any one row's strings as their bytes do."""
-    ranks = apply_kernel("rank", [strings], present, {"tiebreaker": "dense"})
-    assert isinstance(ranks, Leaf)
-    return ranks.data
-
-
 def parse_strings(strings: Layout, dtype: DType, present: Present) -> Layout:
     """Return the numbers or times that strings spell, as NumPy reads them."""
-    return call_on_host("strings_astype", _Parser(dtype), LeafType(dtype), [strings], present)
+    # Text that is no number must raise even in a row that a cut rejects, as it does when eager.
+    parser, numbers = _Parser(dtype), LeafType(dtype)
+    return map_on_host("strings_astype", parser, [strings], numbers, present, is_pure=False)
 
 
 @dataclass(frozen=True)
@@ -111,24 +103,3 @@ class _Parser:
         # Through objects: NumPy's own strings would each be as wide as the longest.
         text = _to_arrow(strings).cast(pa.large_string()).to_numpy(zero_copy_only=False)
         return Leaf(NUMPY, text.astype(self.dtype))
-
-
-def distinct(values: Layout) -> Layout:
-    """Return each of some flat strings or numbers once, in order of first appearance."""
-
-    def thinned(items: Layout) -> Layout:
-        is_first = call_on_host("distinct", _FirstAppearances(), LeafType(BOOL), [items])
-        assert isinstance(is_first, Leaf)
-        return filter_items(items, is_first.data)
-
-    # Only what is distinct within each run of rows travels to the one task that sees them all.
-    return thinned(gather_rows(thinned(values)))
-
-
-@dataclass(frozen=True)
-class _FirstAppearances:
-    def __call__(self, values: Layout) -> Layout:
-        codes = _to_arrow(values).dictionary_encode().indices.to_numpy()
-        is_first = np.zeros(len(codes), BOOL)
-        is_first[np.unique(codes, return_index=True)[1]] = True
-        return Leaf(NUMPY, is_first)

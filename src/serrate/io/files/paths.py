@@ -16,8 +16,6 @@ from fsspec.implementations.local import LocalFileSystem
 
 from serrate.io.errors import MissingFileError, reading
 
-PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
-
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 

@@ -9,18 +9,18 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from serrate.interop.python.converter import Converter, MisfitError
 from serrate.io.errors import reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of
 from serrate.io.json.text import START, Mark, Rows, block_starts, blocks, document, misfit, parsed
-from serrate.io.stored import Buffers, StoredFile, StoredLeaf, leaf_paths, required, steps
-from serrate.io.values import Converter, MisfitError, keys_in
-from serrate.layouts.buffers import BufferKey, Path
-from serrate.layouts.types import RecordType, Type
+from serrate.io.stored import StoredFile, StoredLeaf, inner_types, keys_in, leaf_paths
+from serrate.layouts.buffers import BufferKey, Buffers, Path
+from serrate.layouts.types import RecordType, Type, required
 
 
 @dataclass(frozen=True)
-class JsonFormat:
+class JsonOpener:
     """Opens files that are to have one type.
 
     Attributes:
@@ -42,7 +42,7 @@ class JsonFormat:
 class JsonFile(StoredFile):
     """It has no types of its own, so each value is checked as it is converted."""
 
-    def __init__(self, file: File, format: JsonFormat) -> None:
+    def __init__(self, file: File, format: JsonOpener) -> None:
         self.file, self.refused, self._format = file, {}, format
         self._defaults: dict[Path, Any] = {}
         with reading(file.name):
@@ -68,7 +68,7 @@ class JsonFile(StoredFile):
         for path in defaults:
             outer = expected
             for depth, step in enumerate(path[:-1], 1):
-                outer = steps(outer).get(step, outer)
+                outer = inner_types(outer).get(step, outer)
                 if isinstance(outer, RecordType):
                     self._defaults[path[:depth]] = {}
         self._defaults.update(defaults)
@@ -112,7 +112,8 @@ class JsonFile(StoredFile):
     ) -> Iterator[tuple[int, Buffers]]:
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
         closed = _whole_records(self._format.type, set(keys)) if self._format.is_whole else ()
-        convert = Converter(keys, paths, self._defaults, closed, not self._format.is_sampled)
+        may_round = not self._format.is_sampled
+        convert = Converter(keys, paths, self._defaults, closed, may_round, is_from_text=True)
         for values, lines in self._between(start, stop):
             try:
                 buffers = convert(values, type)
@@ -142,6 +143,6 @@ def _whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> set[Pat
     """Return the records that are read whole, and so would lose a field that the type lacks."""
     is_record = isinstance(required(type), RecordType)
     found = {path} if is_record and keys.issuperset(keys_in(required(type), path)) else set()
-    for step, content in steps(type).items():
+    for step, content in inner_types(type).items():
         found |= _whole_records(content, keys, (*path, step))
     return found

@@ -6,21 +6,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from serrate.array.array import Array
-from serrate.io.files.paths import File, Paths, find_files, listed
-from serrate.io.json.file import JsonFormat
-from serrate.io.json.sampled_type import sampled_type
-from serrate.io.json.text import is_line_delimited, sample
-from serrate.io.reading.source import FileSource
-from serrate.io.schema.defaults import view_with_defaults
-from serrate.io.schema.registry import find_schema
-from serrate.layouts.type_parser import parse_type
-from serrate.layouts.types import ArrayType, Type, UnknownType
-
-SUFFIXES = tuple(
-    plain + packed
-    for plain in (".json", ".jsonl", ".ndjson")
-    for packed in ("", ".gz", ".bz2", ".xz", ".zst", ".lz4")
-)
+from serrate.io.files.paths import Paths, listed
+from serrate.io.json.format import JSON
+from serrate.io.reading.format import ReadOptions, read_files
+from serrate.layouts.types import ArrayType, Type
 
 
 def from_json(
@@ -65,28 +54,7 @@ def from_json(
     ...     sr.from_json(folder, type="{x: var * float32}").x.compute()
     <Array [[1, 2], []] type='2 * var * float32'>
     """
-    arrange, finish = (None, None) if schema is None else find_schema(schema)
-    given = None if type is None else _row_type(type)
-    files = find_files([(url, None) for url in listed(paths)], SUFFIXES, storage_options)
-    if line_delimited is None:
-        line_delimited = next((x for x in map(is_line_delimited, files) if x is not None), True)
-    row = given or view_with_defaults(_sampled(files, line_delimited), arrange, defaults)[0].stored
-    format = JsonFormat(row, line_delimited, given is None, given is None and columns is None)
-    kind = "JSON Lines" if line_delimited else "JSON"
-    source = FileSource(kind, format, files, columns, arrange, rows_per_partition, defaults, format)
-    array = Array(source.trace())
-    return array if finish is None else finish(array)
-
-
-def _row_type(given: object) -> Type:
-    if isinstance(given, ArrayType):
-        return given.content
-    return given if isinstance(given, Type) else parse_type(str(given))
-
-
-def _sampled(files: Sequence[File], line_delimited: bool) -> Type:
-    for file in files:
-        rows = sample(file, line_delimited)
-        if rows.values:
-            return sampled_type(file, rows)
-    return UnknownType()
+    options = ReadOptions(
+        columns, schema, defaults, rows_per_partition, storage_options, type, line_delimited
+    )
+    return read_files(JSON, [(url, None) for url in listed(paths)], options)

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from serrate.interop.python.converter import Spelled
 from serrate.io.errors import UnreadableFileError, WrongTypeError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import open_stream
-from serrate.io.values import Spelled
 from serrate.layouts.types import MAX_DEPTH
 
 BLOCK_BYTES = 1 << 20

@@ -12,9 +12,10 @@ import numpy as np
 
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.tracer import TYPETRACER
-from serrate.interop.python import from_strings, to_python
+from serrate.interop.python.from_python import from_strings
+from serrate.interop.python.to_python import to_python
 from serrate.io.files.paths import PathLike
-from serrate.io.writing.write import Format, Write, write
+from serrate.io.writing.write import FormatWriter, Write, write
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.move import to_host
 from serrate.layouts.types import LeafType, Type
@@ -71,7 +72,7 @@ def to_json(
 
 
 @dataclass(frozen=True)
-class _Lines(Format):
+class _Lines(FormatWriter):
     name = "to_json"
     suffixes = (".jsonl", ".ndjson", ".json")
 

@@ -20,17 +20,15 @@ from serrate.io.parquet.pages.decoder import Decoder
 from serrate.io.parquet.pages.framing import span_of
 from serrate.io.parquet.pages.levels import Lineage
 from serrate.io.stored import (
-    Buffers,
     StoredFile,
     StoredLeaf,
     chunk_rows,
+    inner_types,
     leaf_paths,
     leaves_to_read,
-    required,
-    steps,
 )
-from serrate.layouts.buffers import BufferKey, Path
-from serrate.layouts.types import OptionType, RecordType, Type
+from serrate.layouts.buffers import BufferKey, Buffers, Path
+from serrate.layouts.types import OptionType, RecordType, Type, required
 
 _MOST_HELD = 64 << 20
 _LEAST_BUFFER = 1 << 16
@@ -86,7 +84,7 @@ class ParquetFile(StoredFile):
             return {path: k for k, path in enumerate(leaf_paths(type))}
         return {
             path: k
-            for name, content in steps(type).items()
+            for name, content in inner_types(type).items()
             for k, path in enumerate(leaf_paths(content, (name,)), self._footer.first_column[name])
         }
 

@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from serrate.array.array import Array
-from serrate.io.files.paths import PARQUET_SUFFIXES, Paths, find_files, listed
-from serrate.io.parquet.hive import with_keys
-from serrate.io.reading.source import FileSource
-from serrate.io.schema.registry import find_schema
+from serrate.io.files.paths import Paths, listed
+from serrate.io.parquet.format import PARQUET
+from serrate.io.reading.format import ReadOptions, read_files
 
 
 def from_parquet(
@@ -48,13 +47,5 @@ def from_parquet(
     ...     sr.from_parquet(folder).x.compute().to_list()
     [[1, 2], [], [3]]
     """
-    # pyarrow.parquet takes a while to import, and many programs never need it.
-    from serrate.io.parquet.file import ParquetFile
-
-    arrange, finish = (None, None) if schema is None else find_schema(schema)
-    urls = [(url, None) for url in listed(paths)]
-    files = find_files(urls, PARQUET_SUFFIXES, storage_options)
-    opener = with_keys(ParquetFile, files)
-    source = FileSource("Parquet", opener, files, columns, arrange, rows_per_partition, defaults)
-    array = Array(source.trace())
-    return array if finish is None else finish(array)
+    options = ReadOptions(columns, schema, defaults, rows_per_partition, storage_options)
+    return read_files(PARQUET, [(url, None) for url in listed(paths)], options)

@@ -10,11 +10,11 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from serrate.interop.python import from_strings
+from serrate.interop.python.converter import Converter
+from serrate.interop.python.from_python import from_strings
 from serrate.io.files.paths import File
-from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, StoredLeaf, leaf_paths
-from serrate.io.values import Converter, repeated
-from serrate.layouts.buffers import BufferKey, Path
+from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, leaf_paths, repeated
+from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"

@@ -12,8 +12,9 @@ import pyarrow as pa
 from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.arrow.tables import layout_to_table
-from serrate.io.files.paths import PARQUET_SUFFIXES, PathLike
-from serrate.io.writing.write import Format, Write, write
+from serrate.io.files.paths import PathLike
+from serrate.io.parquet.format import PARQUET
+from serrate.io.writing.write import FormatWriter, Write, write
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -63,13 +64,13 @@ def to_parquet(
 
 
 @dataclass(frozen=True)
-class _Parquet(Format):
+class _Parquet(FormatWriter):
     compression: str
     level: int | None
     row_group_size: int
 
     name = "to_parquet"
-    suffixes = PARQUET_SUFFIXES
+    suffixes = PARQUET.suffixes
 
     def require(self, type: Type) -> None:
         try:

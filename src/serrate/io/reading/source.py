@@ -16,13 +16,12 @@ from serrate.execution.source import Bulk, Chunk, Reader, Source
 from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files.paths import File
 from serrate.io.reading.provenance import PROVENANCE, WithProvenance
-from serrate.io.reading.type_check import Border, length_at, require_counts
+from serrate.io.reading.type_check import TypeCheck, length_at, require_counts
 from serrate.io.schema.arrangement import Origins
-from serrate.io.schema.defaults import Default, has_path, view_with_defaults
+from serrate.io.schema.defaults import Default, arrangement_with_defaults, has_path
 from serrate.io.schema.registry import Arrange
-from serrate.io.stored import CHUNK_ROWS, Buffers, StoredFile, StoredLeaf, leaves_to_read
-from serrate.io.values import repeated
-from serrate.layouts.buffers import BufferKey, Path
+from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, leaves_to_read, repeated
+from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import Type
 
 Open: TypeAlias = Callable[[File], StoredFile]
@@ -33,8 +32,8 @@ ENOUGH_PARTITIONS = 100
 """Default partitions grow so that a job has about this many. With as many files, none is cut."""
 
 
-class Part(NamedTuple):
-    """Part ``k`` of a file that is cut into ``parts``. Only a worker knows which rows those are."""
+class FilePartition(NamedTuple):
+    """Number ``k`` of the ``parts`` that a file is cut into. Only a worker finds its rows."""
 
     file: File
     k: int
@@ -76,10 +75,7 @@ class Survey(NamedTuple):
 
 
 class FileSource(Source):
-    """Files of one format, whose type and number of parts are those of the first.
-
-    ``options`` are whatever else changes how they are read. Their ``repr`` goes into the token.
-    """
+    """Files of one format, whose type and number of parts are those of the first."""
 
     def __init__(
         self,
@@ -90,7 +86,6 @@ class FileSource(Source):
         arrange: Arrange | None = None,
         rows_per_partition: int | None = None,
         defaults: Mapping[str, Any] | None = None,
-        options: object = None,
         survey: Survey | None = None,
     ) -> None:
         patterns = _patterns(columns)
@@ -99,17 +94,19 @@ class FileSource(Source):
         if files[0].tree != first.tree:
             files = [dataclasses.replace(f, tree=f.tree or first.tree) for f in files]
         self._format, self._open, self._files = format, open, files
-        self._view, self._defaults = view_with_defaults(stored_type, arrange, defaults)
+        self._arrangement, self._defaults = arrangement_with_defaults(
+            stored_type, arrange, defaults
+        )
         if patterns is not None:
-            self._view.select(patterns, first.refused)
-        self.type = self._view.type
+            self._arrangement.select(patterns, first.refused)
+        self.type = self._arrangement.type
         self.npartitions = len(files) * self._parts
         systems = list({file.system: None for file in files})
         identity = (
-            (format, str(self.type), self._view.fields, self._parts, first.version),
+            (format, str(self.type), self._arrangement.fields, self._parts, first.version),
             [(default.path, default.value) for default in self._defaults],
             [(file.name, file.tree, file.folders, file.stamp()) for file in files],
-            options,
+            open if dataclasses.is_dataclass(open) else None,
             [system.storage_options for system in systems],
         )
         self.token = hashlib.blake2b(repr(identity).encode(), digest_size=16).hexdigest()
@@ -123,10 +120,6 @@ class FileSource(Source):
     def opener(self) -> Open:
         """What opens a file of this format, with these options."""
         return self._open
-
-    def open(self, file: File) -> StoredFile:
-        """Open one of the files."""
-        return self._open(file)
 
     def descriptions(self) -> dict[str, str]:
         """Open the first file, and return what it says about each column."""
@@ -143,7 +136,7 @@ class FileSource(Source):
 
     def _plan(self, keys: Sequence[BufferKey]) -> tuple[Type, Origins]:
         optional = {each.stored[0][0] for each in self._defaults if len(each.path) > 1}
-        return self._view.plan(
+        return self._arrangement.plan(
             [key for key in keys if key not in PROVENANCE], self._leaves, optional
         )
 
@@ -153,8 +146,10 @@ class FileSource(Source):
         with closing(self._open(file or self._files[0])) as stored, reading(stored.file.name):
             return stored.bytes_to_read(stored.type_for(expected, {}), _stored_keys(origins))
 
-    def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Part]:
-        return [Part(file, k, self._parts) for file in self._files for k in range(self._parts)]
+    def partitions(self, keys: Sequence[BufferKey]) -> Sequence[FilePartition]:
+        return [
+            FilePartition(file, k, self._parts) for file in self._files for k in range(self._parts)
+        ]
 
     def describe(self) -> str:
         others = len(self._files) - 1
@@ -183,7 +178,7 @@ class FileReader:
     preferred: frozenset[Path]
     defaults: tuple[Default, ...] = ()
 
-    def __call__(self, part: Part, bulk: Bulk) -> Iterator[Chunk]:
+    def __call__(self, part: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
         name = part.file.name
         with closing(self.open(part.file)) as stored:
             with reading(name):
@@ -192,9 +187,9 @@ class FileReader:
                     return
                 absent, found = self._survey(stored)
             origins = self._origins_without(absent, found)
-            border = Border(stored, found, self.expected, _stored_keys(origins))
-            for rows, buffers in self._stream(stored, border, start, stop, bulk(stop - start)):
-                buffers = self._arranged(origins, border.admit(rows, buffers), name, start)
+            check = TypeCheck(stored, found, self.expected, _stored_keys(origins))
+            for rows, buffers in self._stream(stored, check, start, stop, bulk(stop - start)):
+                buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
                 for default in absent:
                     one = {key: x for key, x in default.buffers.items() if key in self.origins}
                     buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
@@ -239,12 +234,12 @@ class FileReader:
         return origins
 
     def _stream(
-        self, stored: StoredFile, border: Border, start: int, stop: int, bulk_bytes: int
+        self, stored: StoredFile, check: TypeCheck, start: int, stop: int, bulk_bytes: int
     ) -> Iterator[tuple[int, Buffers]]:
         with reading(stored.file.name):
-            leaves = leaves_to_read(border.keys, stored.leaves(border.found), self.preferred)
+            leaves = leaves_to_read(check.keys, stored.leaves(check.found), self.preferred)
             if leaves:
-                yield from stored.read(border.found, border.keys, leaves, start, stop, bulk_bytes)
+                yield from stored.read(check.found, check.keys, leaves, start, stop, bulk_bytes)
             else:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}

@@ -10,26 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.io.errors import UnreadableFileError
-from serrate.io.stored import Buffers, StoredFile, required, steps
+from serrate.io.stored import StoredFile, inner_types, widens
 from serrate.ir.functions import BOOL, INDEX, DType
-from serrate.layouts.buffers import TAG, BufferKey, Items, Path
-from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType
+from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType, required
 
 _ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
 _WIDEST_FIRST = "Read that file on its own, or put the file with the widest types first."
 
 
-def widens(found: DType, expected: DType) -> bool:
-    """Return whether every value of one dtype is exactly a value of another."""
-    if found == expected:
-        return True
-    if found.kind in "iu" and expected.kind in "fc":
-        # NumPy calls int64 to float64 safe.
-        return 8 * found.itemsize <= np.finfo(expected).nmant
-    return found.kind in "iufc" and expected.kind in "iufc" and np.can_cast(found, expected)
-
-
-class Border:
+class TypeCheck:
     """How one file gives some buffers of the expected type.
 
     Only the columns on the way to those buffers are compared. They may differ in nullability, as
@@ -63,8 +53,8 @@ class Border:
                 step = key.path[depth]
                 if isinstance(required(found), UnknownType):
                     found = UnknownType()
-                elif step in steps(found):
-                    found = steps(found)[step]
+                elif step in inner_types(found):
+                    found = inner_types(found)[step]
                 else:
                     reason = self._stored.refused.get(str(step)) if depth == 0 else None
                     if reason:
@@ -72,7 +62,7 @@ class Border:
                     name = BufferKey((*path, step), "data").column
                     remedy = f"Give the reader a value for it: defaults={{{name!r}: ...}}."
                     self._refuse((*path, step), "is absent", remedy)
-                expected = steps(expected)[step]
+                expected = inner_types(expected)[step]
         leaf = required(expected)
         if key.role == "data" and isinstance(leaf, LeafType):
             self._dtypes[key] = leaf.dtype
@@ -151,6 +141,6 @@ def _fits(found: Type, expected: Type) -> bool:
     if type(found) is not type(expected):
         return False
     return isinstance(found, RecordType) or (
-        steps(found).keys() == steps(expected).keys()
+        inner_types(found).keys() == inner_types(expected).keys()
         and found.parameters.get("__array__") == expected.parameters.get("__array__")
     )

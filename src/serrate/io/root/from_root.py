@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 from serrate.array.array import Array
-from serrate.io.files.paths import Paths, find_files, listed
-from serrate.io.reading.source import FileSource
-from serrate.io.schema.registry import find_schema
-
-PATH_AND_TREE = re.compile(r"(.+\.root(?:\.\d+)?):([^:]+)")
+from serrate.io.files.paths import Paths
+from serrate.io.reading.format import ReadOptions, read_files
+from serrate.io.root.format import ROOT, require_uproot, with_trees
 
 
 def from_root(
@@ -57,39 +53,5 @@ def from_root(
     [20.0, 35.0]
     """
     require_uproot("reading")
-    from serrate.io.root.file import open_root
-
-    arrange, finish = (None, None) if schema is None else find_schema(schema)
-    files = find_files(_with_trees(paths, tree), (".root",), storage_options)
-    source = FileSource("ROOT", open_root, files, columns, arrange, rows_per_partition, defaults)
-    array = Array(source.trace())
-    if finish is None:
-        return array
-    return finish(Array(array, attrs={"@describe": source.descriptions}))
-
-
-def require_uproot(action: str) -> None:
-    """Name the extra to install, if uproot is not there."""
-    if find_spec("uproot") is None:
-        raise ModuleNotFoundError(
-            f"{action} ROOT files needs uproot\nInstall it with: pip install 'serrate[root]'",
-            name="uproot",
-        )
-
-
-def _with_trees(
-    paths: Paths | Mapping[Any, str | None], tree: str | None
-) -> list[tuple[str, str | None]]:
-    urls = listed(paths)
-    if isinstance(paths, Mapping):
-        pairs = list(zip(urls, paths.values(), strict=True))
-    else:
-        matches = [(url, PATH_AND_TREE.fullmatch(url)) for url in urls]
-        pairs = [(match[1], match[2]) if match else (url, None) for url, match in matches]
-    for name in (tree, *(name for _, name in pairs)):
-        if not isinstance(name, str | None):
-            raise TypeError(
-                f"a tree's name must be a string, not {type(name).__name__}\n"
-                'Give several files as one list: sr.from_root(["a.root", "b.root"], "Events").'
-            )
-    return [(url, name or tree) for url, name in pairs]
+    options = ReadOptions(columns, schema, defaults, rows_per_partition, storage_options)
+    return read_files(ROOT, with_trees(paths, tree), options)

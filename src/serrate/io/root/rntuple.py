@@ -14,8 +14,8 @@ import xxhash
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
 from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
-from serrate.io.stored import Buffers, StoredFile, StoredLeaf, leaf_paths, steps
-from serrate.layouts.buffers import BufferKey, Path
+from serrate.io.stored import StoredFile, StoredLeaf, inner_types, leaf_paths
+from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type
 
 _CHECKSUM = 8
@@ -137,5 +137,5 @@ def _among(names: Collection[str]) -> Any:
 def _item_size(type: Type, path: Path) -> int:
     """Return a guess at a leaf's size: its items' width, and more for each step down to it."""
     for step in path:
-        type = steps(type)[step]
+        type = inner_types(type)[step]
     return 16 * len(path) + getattr(getattr(type, "dtype", None), "itemsize", 8)

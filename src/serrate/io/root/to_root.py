@@ -7,7 +7,7 @@ from typing import Any
 
 from serrate.array.operands import ArrayLike
 from serrate.io.files.paths import PathLike
-from serrate.io.root.from_root import require_uproot
+from serrate.io.root.format import require_uproot
 from serrate.io.writing.write import Write, write
 
 

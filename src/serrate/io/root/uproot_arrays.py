@@ -6,8 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from serrate.interop.awkward import layout_from_awkward
-from serrate.io.stored import Buffers
-from serrate.layouts.buffers import BufferKey, Path, to_buffers
+from serrate.layouts.buffers import BufferKey, Buffers, Path, to_buffers
 from serrate.layouts.types import Type
 
 

@@ -15,7 +15,7 @@ import uproot
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.awkward import layout_to_awkward
-from serrate.io.writing.write import Format
+from serrate.io.writing.write import FormatWriter
 from serrate.layouts.buffers import blank, to_buffers
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular
 from serrate.layouts.types import Type
@@ -25,7 +25,7 @@ _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}
 
 
 @dataclass(frozen=True)
-class RootFormat(Format):
+class RootFormat(FormatWriter):
     """A file's UUID is a hash of its rows, since its bytes hold the time of writing."""
 
     tree: str

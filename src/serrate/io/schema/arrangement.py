@@ -8,18 +8,25 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
-from serrate.io.reading.type_check import widens
 from serrate.io.schema.registry import Arrange, Fields, Group
-from serrate.io.stored import StoredLeaf, leaf_paths, required, steps
+from serrate.io.stored import StoredLeaf, inner_types, leaf_paths, widens
 from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
-from serrate.layouts.types import LeafType, ListType, OptionType, RecordType, Type, is_string
+from serrate.layouts.types import (
+    LeafType,
+    ListType,
+    OptionType,
+    RecordType,
+    Type,
+    is_string,
+    required,
+)
 
 Origins: TypeAlias = Mapping[BufferKey, Sequence[BufferKey]]
 """The stored buffers behind each buffer that is asked for. Where there are several, they agree."""
 
 
-class View:
+class Arrangement:
     """A file's columns, as they are or arranged by a schema.
 
     Attributes:
@@ -93,7 +100,7 @@ class View:
         origins = {key: [BufferKey(p, key.role)] for key, p in paths.items() if p is not None}
         if not isinstance(required(self.stored), RecordType):
             return self.stored, origins
-        columns = dict(steps(self.stored))
+        columns = dict(inner_types(self.stored))
         for key in (key for key in keys if key not in origins):
             group = (self.fields or {})[str(key.path[0])]
             assert isinstance(group, Group)
@@ -166,7 +173,7 @@ def _pruned(type: Type, path: Path, is_kept: Callable[[Path], bool]) -> Type:
             if is_kept((*path, name))
         }
         return dataclasses.replace(type, contents=contents)
-    for step, content in steps(type).items():
+    for step, content in inner_types(type).items():
         if isinstance(step, Items):
             content = _pruned(content, (*path, step), is_kept)
             return dataclasses.replace(type, content=content)  # type: ignore[type-var]

@@ -9,13 +9,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from serrate.interop.python import from_python
-from serrate.io.schema.arrangement import View, is_list
+from serrate.interop.python.converter import Converter, MisfitError, Spelled
+from serrate.interop.python.from_python import from_python
+from serrate.io.schema.arrangement import Arrangement, is_list
 from serrate.io.schema.registry import Arrange, Group
-from serrate.io.stored import Buffers, required, steps
-from serrate.io.values import Converter, MisfitError, Spelled
-from serrate.layouts.buffers import BufferKey, Items, Path
-from serrate.layouts.types import LeafType, ListType, OptionType, RecordType, Type, UnknownType
+from serrate.io.stored import inner_types
+from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
+from serrate.layouts.types import (
+    LeafType,
+    ListType,
+    OptionType,
+    RecordType,
+    Type,
+    UnknownType,
+    required,
+)
 
 
 class Default(NamedTuple):
@@ -39,18 +47,18 @@ class Default(NamedTuple):
 def has_path(type: Type, path: Path) -> bool:
     """Return whether a type has every field on a path. Other differences do not count."""
     for step in path:
-        if step not in steps(type):
+        if step not in inner_types(type):
             return not isinstance(required(type), RecordType)
-        type = steps(type)[step]
+        type = inner_types(type)[step]
     return True
 
 
-def view_with_defaults(
+def arrangement_with_defaults(
     stored: Type, arrange: Arrange | None, defaults: Mapping[str, Any] | None
-) -> tuple[View, list[Default]]:
-    """Return the view of a first file, with any column that only a default gives."""
+) -> tuple[Arrangement, list[Default]]:
+    """Return the arrangement of a first file, with any column that only a default gives."""
     if defaults is None or defaults == {}:
-        return View(stored, arrange), []
+        return Arrangement(stored, arrange), []
     if not isinstance(defaults, Mapping) or not all(isinstance(name, str) for name in defaults):
         raise TypeError('defaults must map names to values\nWrite defaults={"HLT.IsoMu24": False}.')
     if arrange is not None and isinstance(stored, RecordType):
@@ -58,24 +66,26 @@ def view_with_defaults(
     else:
         for name, value in defaults.items():
             stored = _with_field(stored, name, _type_of(value), name)
-    view = View(stored, arrange)
-    paths = _paths_by_name(view)
+    arrangement = Arrangement(stored, arrange)
+    paths = _paths_by_name(arrangement)
     for name, value in defaults.items():
         if name not in paths:
             raise ValueError(
                 f"the schema has no place for the default {name!r}\n"
                 "Name a field of the array, or a stored column that the schema uses."
             )
-        if value is None and (place := view.stored_path(paths[name])) is not None:
+        if value is None and (place := arrangement.stored_path(paths[name])) is not None:
             stored = _changed(stored, place, lambda type: OptionType(required(type)))
-    view = View(stored, arrange)
-    return view, [_default(view, paths[name], name, value) for name, value in defaults.items()]
+    arrangement = Arrangement(stored, arrange)
+    return arrangement, [
+        _default(arrangement, paths[name], name, value) for name, value in defaults.items()
+    ]
 
 
-def _default(view: View, path: Path, name: str, value: Any) -> Default:
-    type = view.type
+def _default(arrangement: Arrangement, path: Path, name: str, value: Any) -> Default:
+    type = arrangement.type
     for step in path:
-        type = steps(type)[step]
+        type = inner_types(type)[step]
     value = _plain(value)
     try:
         buffers = Converter()([value], type, path)
@@ -84,10 +94,10 @@ def _default(view: View, path: Path, name: str, value: Any) -> Default:
             f"the default {value!r} does not fit column {name!r}, which is {type}\n"
             "Give a value of that type."
         ) from None
-    place = view.stored_path(path)
+    place = arrangement.stored_path(path)
     if place is not None:
         return Default(path, (place,), value, buffers)
-    group = (view.fields or {})[str(path[0])]
+    group = (arrangement.fields or {})[str(path[0])]
     assert isinstance(group, Group)
     return Default(path, tuple((column,) for column in group.fields.values()), value, buffers)
 
@@ -107,16 +117,16 @@ def _type_of(value: Any) -> Type:
 
 
 def _field_paths(type: Type, path: Path = ()) -> Iterator[Path]:
-    for step, content in steps(type).items():
+    for step, content in inner_types(type).items():
         if isinstance(step, str):
             yield (*path, step)
         yield from _field_paths(content, (*path, step))
 
 
-def _paths_by_name(view: View) -> dict[str, Path]:
+def _paths_by_name(arrangement: Arrangement) -> dict[str, Path]:
     """Return the path of each field, by its dotted name as stored and as seen."""
-    paths = list(_field_paths(view.type))
-    stored = {BufferKey(view.stored_path(path) or (), "data").column: path for path in paths}
+    paths = list(_field_paths(arrangement.type))
+    stored = {BufferKey(arrangement.stored_path(path) or (), "data").column: path for path in paths}
     return stored | {BufferKey(path, "data").column: path for path in paths}
 
 
@@ -134,7 +144,7 @@ def _changed(type: Type, path: Path, change: Callable[[Type], Type]) -> Type:
 
 def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
     """Return a type that has a dotted name, among the records that lie on the way to it."""
-    inner = steps(type)
+    inner = inner_types(type)
     if isinstance(type, RecordType) and not type.is_tuple:
         if name in inner:
             return type

@@ -9,11 +9,11 @@ from serrate.io.writing.destination import Destination
 from serrate.ir.node import Node
 
 
-class Scope(NamedTuple):
+class DatasetFolders(NamedTuple):
     """The bytes of the name of each dataset's own folder, and where writers have been aimed."""
 
     folder: Node
     destinations: list[Destination]
 
 
-SCOPE: ContextVar[Scope | None] = ContextVar("scope", default=None)
+DATASET_FOLDERS: ContextVar[DatasetFolders | None] = ContextVar("scope", default=None)

@@ -12,30 +12,30 @@ from dataclasses import dataclass
 from typing import IO, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from serrate.algorithms.host_call import HostFunction, OnBuffers, call_on_host
+from serrate.array.attrs import lines_of
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.array.packing import Form, unpack
-from serrate.backends.cpu.nplike import NUMPY
-from serrate.backends.nplike import Scalar
+from serrate.backends.nplike import Buffer, Scalar
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, Request
 from serrate.execution.source import Source
 from serrate.io.files.paths import PathLike
 from serrate.io.reading.source import FileSource
-from serrate.io.writing.dataset_folders import SCOPE
+from serrate.io.writing.dataset_folders import DATASET_FOLDERS
 from serrate.io.writing.destination import Destination
 from serrate.ir.chain import Chain, npartitions_of
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
-from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program, walk
-from serrate.layouts.layout import Layout
+from serrate.ir.source_line import Lines
+from serrate.layouts.buffers import to_buffers
+from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import to_host
-from serrate.layouts.types import Type
+from serrate.layouts.types import LeafType, Type
 
 
-class Format(abc.ABC):
+class FormatWriter(abc.ABC):
     """A file format and its options, all of which show in its ``repr``.
 
     Attributes:
@@ -61,13 +61,16 @@ class Format(abc.ABC):
 class Write(Collection):
     """Files that are yet to be written. It computes to their paths, in the order of their rows."""
 
-    __slots__ = ("__weakref__", "_destination", "_folder", "_numbers")
+    __slots__ = ("__weakref__", "_destination", "_folder", "_lines", "_numbers")
 
-    def __init__(self, destination: Destination, numbers: Node, folder: Node) -> None:
+    def __init__(self, destination: Destination, numbers: Node, folder: Node, lines: Lines) -> None:
         self._destination, self._numbers, self._folder = destination, numbers, folder
+        self._lines = lines
 
     def _request(self) -> Request:
-        return Request((self._numbers, self._folder), functools.partial(_names, self._destination))
+        return Request(
+            (self._numbers, self._folder), functools.partial(_names, self._destination), self._lines
+        )
 
     def __repr__(self) -> str:
         return f"<Write (lazy) to {self._destination.name_of(self._destination.path)!r}>"
@@ -75,7 +78,8 @@ class Write(Collection):
 
 def written_by(program: Program) -> list[Destination]:
     """Return the folders in which a program writes a file for its partition."""
-    functions = [node.params[0].function for node in program.select("call")]
+    calls = [node.params[0].function for node in program.select("call")]
+    functions = [call.function for call in calls if isinstance(call, OnBuffers)]
     return [function.destination for function in functions if isinstance(function, _WritePart)]
 
 
@@ -90,7 +94,7 @@ def _names(destination: Destination, values: Sequence[Any]) -> list[str]:
 
 def write(
     array: ArrayLike,
-    format: Format,
+    format: FormatWriter,
     url: PathLike,
     overwrite: bool,
     storage_options: Mapping[str, Any] | None,
@@ -103,10 +107,10 @@ def write(
     if not is_lazy and destination.path.endswith(format.suffixes):
         destination = dataclasses.replace(destination, is_file=True)
     # A batch run may be resuming. `put` still refuses to replace a part that has other rows.
-    if not (is_lazy and SCOPE.get()):
+    if not (is_lazy and DATASET_FOLDERS.get()):
         destination.require_free()
     if is_lazy:
-        return _trace(layout, format, destination)
+        return _trace(layout, format, destination, lines_of([array]))
     destination.put(0, functools.partial(format.write, to_host(layout)), format.signature)
     destination.tidy([0])
     return _names(destination, [[0], b""])
@@ -114,56 +118,54 @@ def write(
 
 @dataclass(frozen=True)
 class _WritePart:
-    """Writes one partition, given its folder, its number and its length, and then its buffers."""
+    """Writes one partition, given its dataset's folder, its number and its rows."""
 
-    format: Format
-    form: Form
+    format: FormatWriter
     destination: Destination
 
-    def __call__(
-        self,
-        folder: NDArray[Any],
-        number: NDArray[Any],
-        length: NDArray[Any],
-        *buffers: NDArray[Any],
-    ) -> list[NDArray[Any]]:
-        layout = self.form.layout(NUMPY, [int(length[0]), *buffers])
-        write = functools.partial(self.format.write, layout)
-        _within(self.destination, folder).put(int(number[0]), write, self.format.signature)
-        return [number]
+    def __call__(self, folder: Leaf, number: Leaf, rows: Layout) -> Leaf:
+        write = functools.partial(self.format.write, rows)
+        _within(self.destination, folder.data).put(
+            int(number.data[0]), write, self.format.signature
+        )
+        return number
 
 
-def _tidy(
-    destination: Destination, folder: NDArray[Any], numbers: NDArray[Any]
-) -> list[NDArray[Any]]:
-    _within(destination, folder).tidy(set(numbers.tolist()))
-    return [numbers]
+def _tidy(destination: Destination, folder: Leaf, numbers: Leaf) -> Leaf:
+    _within(destination, folder.data).tidy(set(numbers.data.tolist()))
+    return numbers
 
 
-def _trace(layout: Layout, format: Format, destination: Destination) -> Write:
+def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines: Lines) -> Write:
     xp, length = TYPETRACER, as_node(layout.length)
-    form, buffers = unpack(layout)
-    _require_unread(destination, [length, *buffers])
+    _require_unread(destination, [length, *to_buffers(layout).values()])
     folder = xp.constant(np.empty(0, np.uint8))
-    if (scope := SCOPE.get()) is not None:
+    if (folders := DATASET_FOLDERS.get()) is not None:
         if isinstance(length.domain, Chain):
             raise NotImplementedError(
                 "a batch run cannot write rows that were concatenated along axis 0\n"
                 "Write each of the arrays to a folder of its own."
             )
-        folder = scope.folder
-        scope.destinations.append(destination)
-    system = destination.system
-    place = (destination.name_of(destination.path), system.storage_options, destination.overwrite)
-    identity = repr((format, str(form.type), form.keys, place))
-    token = hashlib.blake2b(identity.encode(), digest_size=16).hexdigest()
-    part = Opaque(format.name, _WritePart(format, form, destination), (INDEX,), "partition", token)
-    (numbers,) = xp.call(
-        part, folder, xp.full(1, _partition(length, 0)), xp.full(1, length), *buffers
-    )
+        folder = folders.folder
+        folders.destinations.append(destination)
+    options = destination.system.storage_options
+    identity = (format, destination.name_of(destination.path), options, destination.overwrite)
+
+    def call(name: str, function: HostFunction, *arguments: Layout) -> Buffer:
+        """Return the numbers of the files that a function has dealt with."""
+        layouts, result = [Leaf(xp, folder), *arguments], LeafType(INDEX)
+        numbers = call_on_host(
+            name, function, layouts, result, extent="partition", identity=identity
+        )
+        assert isinstance(numbers, Leaf)
+        return numbers.data
+
+    number = Leaf(xp, xp.full(1, _partition(length, 0)))
+    written = xp.gather(call(format.name, _WritePart(format, destination), number, layout))
     tidy = functools.partial(_tidy, destination)
-    end = Opaque(f"the end of {format.name}", tidy, (INDEX,), "partition", token)
-    return Write(destination, xp.call(end, folder, xp.gather(numbers))[0], folder)
+    return Write(
+        destination, call(f"the end of {format.name}", tidy, Leaf(xp, written)), folder, lines
+    )
 
 
 def _partition(node: Node, first: int) -> Scalar:

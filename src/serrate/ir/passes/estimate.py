@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from serrate.ir.functions import BOOL
 from serrate.ir.node import Node
+from serrate.ir.primitive import PRIMITIVES
 
 ROWS = 10_000.0
 """The rows in the tile that is imagined."""
@@ -44,13 +45,13 @@ class Estimates:
 
     def cost(self, nodes: Iterable[Node]) -> float:
         """Return how long some nodes are likely to take, for a tile of `ROWS` rows."""
-        costs = (node.primitive.cost(node) for node in nodes)
+        costs = (PRIMITIVES[node.op].cost(node) for node in nodes)
         return sum(each * self.length(items) for each, items in costs if items.length is not None)
 
     def _guess(self, node: Node) -> float:
         if node.dtype.kind not in "biu":
             return _COUNT
-        if (typical := node.primitive.typical(node, self._typical)) is not None:
+        if (typical := PRIMITIVES[node.op].typical(node, self._typical)) is not None:
             return typical
         if node.dtype == BOOL:
             return _PASSING

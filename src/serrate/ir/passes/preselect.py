@@ -29,7 +29,7 @@ _MAX_CUTS = 32
 
 def select_rows_first(program: Program) -> Program:
     """Apply the cheap cuts that guard most of the work before that work, not after it."""
-    if program.rows is None or program.select("call"):
+    if program.rows is None or not all(x.params[0].is_pure for x in program.select("call")):
         return program
     guards, estimates = Guards(program), Estimates()
     whole = estimates.cost(program.nodes)

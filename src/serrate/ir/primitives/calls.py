@@ -17,6 +17,11 @@ class Call(Primitive):
     arguments = (Argument("buffers", repeats=True),)
     parameters = ("opaque",)
     rank = Rank.SCALAR
+    item_cost = 20
+
+    def cost(self, node: Node) -> tuple[float, Node]:
+        # A layout's innermost buffer comes last.
+        return self.item_cost, node.args[-1]
 
     def evaluate(self, xp: Any, args: Sequence[Any], params: Params, length: Any) -> Any:
         return xp.call(params[0], *args)

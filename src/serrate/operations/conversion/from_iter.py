@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from serrate.array.array import Array, wrap
-from serrate.interop.python import from_python
+from serrate.interop.python.from_python import from_python
 from serrate.operations.registration import operation
 
 

@@ -6,10 +6,8 @@ from typing import Any
 
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.backends.registry import backend_for_data
+from serrate.array.placement import on_backend
 from serrate.backends.tracer import TYPETRACER
-from serrate.execution.sources.dataless import DatalessSource
-from serrate.layouts.move import move
 from serrate.operations.registration import operation
 
 
@@ -29,13 +27,6 @@ def to_backend(array: ArrayLike, backend: str) -> Any:
     <type var * int64>
     """
     layout, is_item = as_operand(array)
-    if backend != TYPETRACER.name:
-        Array(layout)._eager(
-            "move a lazy array to a backend",
-            "array.compute(backend=...) to choose where it runs, or move the result",
-        )
-        return wrap(move(layout, backend_for_data(backend).nplike), is_item)
-    if layout.xp is TYPETRACER:
-        return wrap(layout, is_item)
-    rows = Array(DatalessSource(layout.type).trace())
-    return rows[0] if is_item else rows
+    if is_item and backend == TYPETRACER.name and layout.xp is not TYPETRACER:
+        return Array(on_backend(layout, backend))[0]
+    return wrap(on_backend(layout, backend), is_item)

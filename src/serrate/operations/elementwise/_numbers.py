@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
-from serrate.algorithms.broadcast.same_nesting import map_alike
+from serrate.algorithms.broadcast.same_nesting import map_same_nesting
 from serrate.algorithms.structure.rectangular import line_up, still_rectangular
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
@@ -40,7 +40,7 @@ class Inputs:
         return [by_position.get(k, x) for k, x in enumerate(self._inputs)]
 
 
-def combine_alike(
+def combine_same_nesting(
     inputs: Sequence[Any], function: Callable[[Leaf, list[Any], Present], Layout]
 ) -> Array | None:
     """Combine inputs that need no broadcasting, as most do; for any others, return None.
@@ -49,7 +49,7 @@ def combine_alike(
     """
     layouts, places = [], []
     for place, value in enumerate(inputs):
-        if type(value) is Array and not (value._is_item or value._is_standard):
+        if type(value) is Array and not value._is_item:
             layouts.append(value._layout)
             places.append(place)
         elif not isinstance(value, _SCALARS):
@@ -61,7 +61,7 @@ def combine_alike(
             operands[place] = leaves[position]
         return function(leaves[0], operands, present)
 
-    layout = map_alike(layouts, at_leaves) if layouts else None
+    layout = map_same_nesting(layouts, at_leaves) if layouts else None
     return None if layout is None else Array._of(layout)
 
 

@@ -15,16 +15,17 @@ from serrate.array.behaviors import find_attribute
 from serrate.array.dispatch import NUMPY, implements
 from serrate.array.operands import to_layout
 from serrate.array.operators import OPERATOR_NAMES
+from serrate.array.standard_array import StandardArray, like_arguments
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.operations.elementwise._loops import run_ufunc
-from serrate.operations.elementwise._numbers import Inputs, combine_alike
+from serrate.operations.elementwise._numbers import Inputs, combine_same_nesting
 
 
 @implements(np.ufunc)
 def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     """Broadcast the inputs, and apply a ufunc to their numbers or through their behaviour."""
     if (ufunc, "__call__") in NUMPY:
-        return Array._following(NUMPY[ufunc, "__call__"](*inputs, **options), inputs)
+        return like_arguments(NUMPY[ufunc, "__call__"](*inputs, **options), inputs)
     if ufunc.signature is not None:
         raise NotImplementedError(
             f"Serrate does not implement {ufunc.__name__}, which is not elementwise\n"
@@ -39,8 +40,8 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     def at_leaves(first: Leaf, operands: Sequence[Any], present: Present) -> Leaf:
         return Leaf(first.xp, run_ufunc(ufunc, operands, present, options)[0])
 
-    if ufunc.nout == 1 and (alike := combine_alike(inputs, at_leaves)) is not None:
-        return alike
+    if ufunc.nout == 1 and (combined := combine_same_nesting(inputs, at_leaves)) is not None:
+        return combined
     given = Inputs(inputs)
 
     def at_values(inner: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout] | None:
@@ -49,7 +50,7 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
         operands = given.replaced(inner)
         if all(isinstance(layout, Leaf) for layout in inner):
             leaves = [Leaf(inner[0].xp, x) for x in run_ufunc(ufunc, operands, present, options)]
-            if ufunc is np.floor_divide and any(x._is_standard for x in inputs if type(x) is Array):
+            if ufunc is np.floor_divide and any(isinstance(x, StandardArray) for x in inputs):
                 return [_with_infinite_quotients(leaves[0], operands)]
             return leaves
         if any(isinstance(layout, Record) for layout in inner):
@@ -57,7 +58,7 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
         return [_on_strings(ufunc, operands)]
 
     layouts = broadcast(given.layouts, at_values)
-    results = tuple(Array._following(given.wrapped(x), inputs) for x in layouts)
+    results = tuple(like_arguments(given.wrapped(x), inputs) for x in layouts)
     return results[0] if len(results) == 1 else results
 
 

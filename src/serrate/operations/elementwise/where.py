@@ -16,7 +16,7 @@ from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, masked, unmask
-from serrate.operations.elementwise._numbers import combine_alike
+from serrate.operations.elementwise._numbers import combine_same_nesting
 from serrate.operations.registration import operation
 
 
@@ -51,11 +51,11 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
         return choose(first.xp.astype(flags.data, BOOL), chosen, other, mergebool)
 
     # A choice that is missing does not make the result so.
-    is_total = not any(type(x) is Array and _may_be_missing(x._layout) for x in choices)
-    if is_total and type(condition) is Array:  # A scalar chooses between whole rows.
-        alike = combine_alike([condition, *choices], at_leaves)
-        if alike is not None:
-            return alike
+    is_total = not any(isinstance(x, Array) and _may_be_missing(x._layout) for x in choices)
+    if is_total and isinstance(condition, Array):  # A scalar chooses between whole rows.
+        combined = combine_same_nesting([condition, *choices], at_leaves)
+        if combined is not None:
+            return combined
     layouts, is_item = to_operands([condition, *choices])
     (result,) = broadcast(line_up(layouts), at_condition)
     return wrap(still_rectangular(result, layouts), is_item)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from serrate.execution.collection import compute_together, lazy_in
+from serrate.execution.progress import with_progress
 from serrate.execution.settings import Settings
 
 
@@ -13,6 +14,7 @@ def compute(
     backend: str | None = None,
     report: bool = False,
     traverse: bool = True,
+    progress: bool = False,
     **dask_options: Any,
 ) -> tuple[Any, ...]:
     """Compute lazy objects together, sharing one pass over the data, and return a tuple of results.
@@ -24,6 +26,7 @@ def compute(
         report: Whether to return ``(results, report)``. Each item of ``report.partitions`` says
             where a partition ran, its rows, and the time it took to read, compile and compute.
         traverse: Whether to look inside containers.
+        progress: Whether to show a progress bar, in a terminal or a notebook.
         **dask_options: Passed to `dask.compute`, such as ``scheduler="sync"``.
 
     >>> import awkward as ak
@@ -37,6 +40,7 @@ def compute(
     """
     settings = Settings.capture(backend, report)
     collections, repack = lazy_in(outputs, traverse)
-    computed, account = compute_together(collections, settings, dask_options)
+    with with_progress(settings, progress, dask_options.get("scheduler")) as settings:
+        computed, account = compute_together(collections, settings, dask_options)
     results: tuple[Any, ...] = repack(computed)
     return (results, account) if report else results

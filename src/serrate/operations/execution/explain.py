@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from typing import Any
 
-from serrate.execution.collection import outputs_in
+from serrate.execution.collection import requests_in
 from serrate.execution.explain import describe_plan
 from serrate.execution.plan.planner import make_plan
 
@@ -27,7 +29,9 @@ def explain(*outputs: Any) -> str:
       tasks: 2 for partitions, 1 to combine them
       kernels: ...
     """
-    nodes = outputs_in(outputs)
+    requests = requests_in(outputs)
+    nodes = [node for request in requests for node in request.outputs]
     if not nodes:
         return "nothing to compute: no output is lazy"
-    return "\n".join(describe_plan(*make_plan(nodes)))
+    lines = functools.reduce(operator.or_, (request.lines for request in requests))
+    return "\n".join(describe_plan(*make_plan(nodes, lines), lines))

@@ -49,7 +49,7 @@ def _padded(lists: Lists, target: Scalar, clip: bool) -> Layout:
         common = target if clip else xp.maximum(lists.size, target)
         padded, size = Segments.repeated(xp, lists.length, common, starts), xp.known(common)
     else:
-        padded = Segments(xp, xp.maximum(lists.counts, target), starts, lists.segments.uniform)
+        padded = Segments(xp, xp.maximum(lists.counts, target), starts, lists.segments.same_size)
     valid = xp.less(padded.local_index, padded.repeat(lists.counts))
     content = Option(valid, lists.content.take(padded.positions))
     return lists_of(padded.packed, content, size, lists.parameters)

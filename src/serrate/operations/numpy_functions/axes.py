@@ -12,7 +12,13 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from serrate.algorithms.broadcast.descend import apply_to_items
 from serrate.algorithms.rows.gather import as_one_list, gather_rows
-from serrate.algorithms.structure.rectangular import Grid, grid_of, known_size, product, shape_of
+from serrate.algorithms.structure.rectangular import (
+    Rectangular,
+    as_rectangular,
+    known_size,
+    product,
+    shape_of,
+)
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
@@ -51,11 +57,11 @@ def transpose(a: ArrayLike, axes: Sequence[int] | None = None, purpose: str = "t
         return wrap(layout, is_item)
     first = next(k for k in every if order[k] != k)
     if first == 0:
-        return wrap(grid_of(layout, purpose).permuted(order).layout())
+        return wrap(as_rectangular(layout, purpose).permuted(order).layout())
     grid_order = [k - first + 1 for k in order[first - 1 :]]
 
     def permuted(items: Layout) -> Layout:
-        grid = grid_of(items, purpose, keep_partitions=True, first_axis=first - 1)
+        grid = as_rectangular(items, purpose, keep_partitions=True, first_axis=first - 1)
         return grid.permuted(grid_order).layout()
 
     # The axes that stay in front may be ragged. A size that is not known takes all the rows.
@@ -132,7 +138,7 @@ def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Any:
     xp, row = layout.xp, math.prod(size or 0 for size in layout.type.shape)
     same_rows = sizes[:1] == [None]
     by_row = same_rows or (free == [0] and all(inner) and row % math.prod(inner) == 0)
-    grid = grid_of(layout, "reshape", keep_partitions=by_row)
+    grid = as_rectangular(layout, "reshape", keep_partitions=by_row)
 
     outer = grid.shape[:1] if same_rows else ()
     wanted, found = sizes[same_rows:], product(xp, grid.shape[same_rows:])
@@ -143,7 +149,7 @@ def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Any:
     held = xp.multiply(held, rest)
     start = xp.check(0, xp.equal(found, held), _NOT_THAT_MANY, found, held)
     items = grid.items if xp.known(start) == 0 else grid.items.slice(start, grid.items.length)
-    result = Grid(items, (*outer, *[rest if size == -1 else size for size in wanted]))
+    result = Rectangular(items, (*outer, *[rest if size == -1 else size for size in wanted]))
     return wrap(result.layout(), not sizes)
 
 
@@ -157,7 +163,7 @@ def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Any:
             f"cannot broadcast the shape {shape_of(layout, is_item)} to {tuple(sizes)}\n"
             "Pass a size for every axis, or use broadcast_arrays with an array of that shape."
         )
-    grid = grid_of(layout, "broadcast_to", keep_partitions=sizes[:1] == [None])
+    grid = as_rectangular(layout, "broadcast_to", keep_partitions=sizes[:1] == [None])
     xp, target, strides = layout.xp, list[Any](sizes[:added]), list[Any]([0] * added)
     for own, stride, size in zip(grid.shape, grid.strides, sizes[added:], strict=False):
         if size is not None:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from serrate.algorithms.reduce.method import number_dtype, numbers_of
-from serrate.algorithms.structure.rectangular import Grid, grid_of, shape_of
+from serrate.algorithms.structure.rectangular import Rectangular, as_rectangular, shape_of
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
-from serrate.array.standard import dtype_of
+from serrate.array.standard_attributes import dtype_of
 from serrate.layouts.layout import Leaf
 from serrate.operations.elementwise._numbers import converted
 from serrate.operations.numpy_functions.axes import expand_dims, matrix_transpose, transpose
@@ -30,7 +30,7 @@ def _shape(array: ArrayLike) -> tuple[int | None, ...]:
 
 
 def _regular(array: ArrayLike, purpose: str) -> Array:
-    return Array(grid_of(to_layout(array), purpose, keep_partitions=True).layout())
+    return Array(as_rectangular(to_layout(array), purpose, keep_partitions=True).layout())
 
 
 def _require_same(first: Sequence[int | None], second: Sequence[int | None]) -> None:
@@ -110,7 +110,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Any:
 
 
 def _triangle(m: ArrayLike, k: int, name: str, keeps: str) -> Any:
-    grid = grid_of(to_layout(m), name, keep_partitions=True)
+    grid = as_rectangular(to_layout(m), name, keep_partitions=True)
     if len(grid.shape) < 2:
         raise ValueError(f"{name} needs at least 2 dimensions\nReshape the array first.")
     xp, (height, width) = grid.items.xp, grid.shape[-2:]
@@ -119,7 +119,9 @@ def _triangle(m: ArrayLike, k: int, name: str, keeps: str) -> Any:
     row = xp.floor_divide(place, width)
     row = xp.add(row, xp.before(height)) if len(grid.shape) == 2 else xp.remainder(row, height)
     kept = xp.map(keeps, xp.subtract(xp.remainder(place, width), row), k)
-    return wrap(Grid(Leaf(xp, xp.where(kept, numbers_of(grid.items), zero)), grid.shape).layout())
+    return wrap(
+        Rectangular(Leaf(xp, xp.where(kept, numbers_of(grid.items), zero)), grid.shape).layout()
+    )
 
 
 @implements(np.tril)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from serrate.algorithms.grouping.unique import distinct
+from serrate.algorithms.grouping.unique import sorted_unique
 from serrate.algorithms.reduce.across_lists import holds_lists
 from serrate.algorithms.reduce.along_axis import all_values
 from serrate.algorithms.reduce.method import number_dtype, numbers_of
@@ -17,7 +17,7 @@ from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand, to_layout
-from serrate.array.standard import dtype_of
+from serrate.array.standard_attributes import dtype_of
 from serrate.ir.functions import BOOL
 from serrate.layouts.layout import Leaf, unmask
 from serrate.operations.elementwise.take import take
@@ -64,7 +64,7 @@ def unique(
             f"cannot find the distinct items of type {numbers.type}\n"
             "Select numbers, and remove missing values with sr.drop_none."
         )
-    found = distinct(numbers, equal_nan)
+    found = sorted_unique(numbers, equal_nan)
     results = [Array(found.values)]
     if return_index:
         results.append(Array(found.first))

@@ -4,28 +4,20 @@ from __future__ import annotations
 
 import copy
 import functools
-import itertools
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
+from serrate.algorithms.host_call import call_on_host
 from serrate.algorithms.rows.align import align_rows
-from serrate.array.array import Array
-from serrate.array.attrs import inherit
+from serrate.array.array import Array, computed
+from serrate.array.attrs import inherit, lasting
 from serrate.array.operands import HoldsLayout
-from serrate.array.packing import unpack
-from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER
 from serrate.execution.collection import outputs_in, request_of
 from serrate.interop.awkward import import_awkward
-from serrate.ir.functions import INDEX
-from serrate.ir.opaque import Opaque
-from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.operations.conversion.to_awkward import to_awkward
@@ -88,15 +80,20 @@ def map_partitions(
     row = None if type is None else declared_type(type)
     if lazy and row is None:
         row = _traced_type(function, arguments, name)
-    call = _Call(function, name, fixed, row, awkward, arrays[0] if keeps_rows else None)
+    kept = arrays[0] if keeps_rows else None
+    notes = {key: (x._is_item, lasting(x._attrs)) for key, x in lazy.items()}
+    call = _Call(function, name, fixed, notes, row, awkward, kept)
     if not lazy:
-        return inherit(Array(call.run({})), args)
+        return inherit(Array(call()), args)
 
     layouts = {key: x._layout for key, x in lazy.items()}
     rows = [layouts[key] for key in arrays if key in lazy]
     if not all(TYPETRACER.together(rows[0].length, x.length) for x in rows):
         layouts.update(zip(arrays, align_rows(rows, stretch=False), strict=True))
-    return inherit(Array(_trace(call, lazy, layouts)), args)
+    assert row is not None
+    length = None if kept is None else layouts[kept].length
+    result = call_on_host(name, call, [*layouts.values()], row, length, extent="partition")
+    return inherit(Array(result), args)
 
 
 def _traced_type(function: Callable[..., Any], arguments: _Arguments, name: str) -> Type:
@@ -126,18 +123,26 @@ def _register_with_numba() -> None:
 
 @dataclass(frozen=True)
 class _Call:
-    """A user's function with its eager arguments. ``kept`` names the one whose rows it keeps."""
+    """A user's function, ready for the values of its lazy arguments.
+
+    Attributes:
+        fixed: The eager arguments.
+        lazy: For each of the others, whether it is a single value, and its attrs.
+        kept: The argument whose rows the result keeps.
+    """
 
     function: Callable[..., Any]
     name: str
     fixed: _Arguments
+    lazy: Mapping[int | str, tuple[bool, dict[str, Any]]]
     type: Type | None
     awkward: bool
     kept: int | str | None
 
-    def run(self, own: _Arguments) -> Layout:
-        """Return the checked result, given the values of the lazy arguments."""
-        arguments = {**self.fixed, **own}
+    def __call__(self, *layouts: Layout) -> Layout:
+        arguments = dict(self.fixed)
+        for (key, notes), layout in zip(self.lazy.items(), layouts, strict=True):
+            arguments[key] = computed(layout, *notes)
         if self.awkward and "numba" in sys.modules:
             with _registering:
                 _register_with_numba()
@@ -151,38 +156,3 @@ class _Call:
                 "Return a row for each row, or leave out keeps_rows=True."
             )
         return layout
-
-
-@dataclass(frozen=True)
-class _OnBuffers:
-    """A call on flat buffers. Each array, in or out, is its length and then its buffers."""
-
-    call: _Call
-    assemblers: Mapping[int | str, tuple[Callable[[list[Any]], Any], int]]
-
-    def __call__(self, *buffers: NDArray[Any]) -> Sequence[NDArray[Any]]:
-        remaining, own = iter(buffers), {}
-        for key, (assemble, count) in self.assemblers.items():
-            (length,), *values = itertools.islice(remaining, count)
-            own[key] = assemble([length, *values])
-        layout = self.call.run(own)
-        return [np.full(1, layout.length, INDEX), *unpack(layout)[1]]
-
-
-def _trace(
-    call: _Call, lazy: Mapping[int | str, Array], layouts: Mapping[int | str, Layout]
-) -> Layout:
-    xp, buffers, assemblers = TYPETRACER, [], {}
-    for key, layout in layouts.items():
-        request = request_of(lazy[key])
-        assert request is not None
-        own = [xp.full(1, layout.length), *unpack(layout)[1]]
-        assemblers[key] = (request.assemble, len(own))
-        buffers += own
-    assert call.type is not None
-    form, empty = unpack(blank(NUMPY, call.type, 0))
-    dtypes = (INDEX, *[buffer.dtype for buffer in empty])
-    opaque = Opaque(call.name, _OnBuffers(call, assemblers), dtypes, extent="partition")
-    count, *results = xp.call(opaque, *buffers)
-    length = xp.item(count, 0) if call.kept is None else layouts[call.kept].length
-    return form.layout(xp, [length, *results])

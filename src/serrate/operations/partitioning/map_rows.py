@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import functools
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from numpy.typing import NDArray
-
+from serrate.algorithms.host_call import call_on_host
 from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_layouts
-from serrate.array.packing import unpack
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.ir.opaque import Opaque
+from serrate.interop.numpy import to_ndarray
 from serrate.layouts.buffers import blank
+from serrate.layouts.layout import Layout
 from serrate.layouts.types import LeafType, RegularType, Type
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
 
@@ -45,48 +43,41 @@ def map_rows(function: Callable[..., Any], /, *arrays: ArrayLike, type: Any, **k
     if not arrays:
         raise TypeError(f"there is no array to pass to {name}\nPass one or more after it.")
     layouts = align_rows(to_layouts(arrays), stretch=False)
-    shapes = [_shape(layout.type, name) for layout in layouts]
-    form, empty = unpack(blank(NUMPY, row, 0))
-    call = _Call(functools.partial(function, **kwargs), name, shapes, row)
-    opaque = Opaque(name, call, tuple(buffer.dtype for buffer in empty), extent="rows")
-    xp = layouts[0].xp
-    results = xp.call(opaque, *[buffer for layout in layouts for buffer in unpack(layout)[1]])
-    return inherit(Array(form.layout(xp, [layouts[0].length, *results])), arrays)
+    for layout in layouts:
+        _require_rectangular(layout.type, name)
+    call = _Call(functools.partial(function, **kwargs), name, row)
+    return inherit(Array(call_on_host(name, call, layouts, row, layouts[0].length)), arrays)
 
 
-def _shape(row: Type, name: str) -> tuple[int, ...]:
-    sizes, items = [], row
+def _require_rectangular(row: Type, name: str) -> None:
+    items = row
     while isinstance(items, RegularType) and items.size:
-        sizes.append(items.size)
         items = items.content
     if not isinstance(items, LeafType):
         raise TypeError(
             f"cannot pass rows of type {row} to {name}, which takes numbers in lists of one size\n"
             "Pass each field as sr.fill_none(sr.pad_none(field, size, clip=True), 0)."
         )
-    return tuple(sizes)
 
 
 @dataclass(frozen=True)
 class _Call:
-    """A user's function, from and to flat buffers."""
+    """A user's function, whose result is checked."""
 
     function: Callable[..., Any]
     name: str
-    shapes: Sequence[tuple[int, ...]]
     type: Type
 
-    def __call__(self, *buffers: NDArray[Any]) -> Sequence[NDArray[Any]]:
-        count = len(buffers[0]) // math.prod(self.shapes[0])
+    def __call__(self, *layouts: Layout) -> Layout:
+        count = layouts[0].length
         if not count:
-            return unpack(blank(NUMPY, self.type, 0))[1]
+            return blank(NUMPY, self.type, 0)
         # Copies, since the buffers are shared, and a function may write to its arguments.
-        pairs = zip(buffers, self.shapes, strict=True)
-        result = self.function(*[x.reshape(count, *shape).copy() for x, shape in pairs])
+        result = self.function(*[to_ndarray(layout).copy() for layout in layouts])
         layout = admit(result, self.type, self.name)
         if layout.length != count:
             raise ValueError(
                 f"{self.name} returned {layout.length} rows for {count}\n"
                 "Return a row for each row, or use sr.map_partitions."
             )
-        return unpack(layout)[1]
+        return layout

@@ -12,7 +12,7 @@ from serrate.algorithms.structure.fields import get_field
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.python import to_python
+from serrate.interop.python.to_python import to_python
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.watch import note
 from serrate.operations.registration import operation
 
 
@@ -14,6 +13,4 @@ def fields(array: ArrayLike) -> list[str]:
     >>> sr.fields(sr.Array([[{"x": 1, "y": 2}]]))
     ['x', 'y']
     """
-    names = list(as_operand(array)[0].type.fields)
-    note(listed=names)
-    return names
+    return list(as_operand(array)[0].type.fields)

@@ -7,7 +7,6 @@ from typing import Any
 from serrate.algorithms.structure.fields import get_field
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, as_operand
-from serrate.layouts.watch import note
 from serrate.operations.registration import operation
 
 
@@ -22,7 +21,6 @@ def unzip(array: ArrayLike, *, how: type = tuple) -> Any:
     if how not in (tuple, dict):
         raise ValueError(f"how is {how!r}\nPass tuple or dict.")
     layout, is_item = as_operand(array)
-    note(listed=layout.type.fields)
     fields = {name: wrap(get_field(layout, name), is_item) for name in layout.type.fields}
     if how is dict:
         return fields

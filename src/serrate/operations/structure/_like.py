@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from serrate.algorithms.broadcast.descend import map_values
 from serrate.array.array import wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.interop.python import from_strings
+from serrate.interop.python.from_python import from_strings
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import on_one_nplike
 

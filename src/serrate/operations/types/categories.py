@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.grouping.codes import distinct_in_all_rows
 from serrate.algorithms.structure.flatten import flat_values
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.interop.arrow.string_kernels import distinct
 from serrate.operations.registration import operation
 
 
@@ -25,4 +25,4 @@ def categories(array: ArrayLike) -> Array:
             f"cannot find the categories of items of type {layout.type}\n"
             "Select one field, or one type, first."
         )
-    return Array(distinct(columns[0]))
+    return Array(distinct_in_all_rows(columns[0]))

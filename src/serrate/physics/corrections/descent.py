@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._search import rank
 from serrate.physics._values import Value, column, converted, is_array, where
 from serrate.physics.corrections import formula

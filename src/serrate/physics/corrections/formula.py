@@ -98,7 +98,7 @@ class FormulaError(ValueError):
     """An expression cannot be read. Whoever knows its place in the file says where."""
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     """A function of the last ``number`` values, the variable of that number, or a constant."""
 
     name: str
@@ -109,7 +109,7 @@ class Step(NamedTuple):
 class Shape:
     """An expression in postfix order, with its constants left open."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[Instruction, ...]
     variables: int
 
 
@@ -180,18 +180,18 @@ def _shape(text: str) -> Shape:
     return Shape(tuple(reversed(backwards)), variables)
 
 
-def _step(rule: str, token: str, operands: int) -> Step:
+def _step(rule: str, token: str, operands: int) -> Instruction:
     if rule == "constant":
-        return Step("constant", 0)
+        return Instruction("constant", 0)
     if rule != "variable":
         if token not in _BY_ARITY.get(operands, ()):
             raise FormulaError(f"there is no function {token} of {operands} arguments")
-        return Step(token, operands)
+        return Instruction(token, operands)
     if token.startswith("x["):
-        return Step("variable", int(token[2:-1]))
+        return Instruction("variable", int(token[2:-1]))
     if token not in ("x", "y", "z", "t"):
         raise FormulaError(f"there is no variable {token}, only x, y, z, t and x[0], x[1], ...")
-    return Step("variable", "xyzt".index(token))
+    return Instruction("variable", "xyzt".index(token))
 
 
 def evaluate(shape: Shape, variables: Sequence[Value], constants: Sequence[Value]) -> Value:

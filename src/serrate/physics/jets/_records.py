@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import serrate as sr
+import serrate.namespace as sr
 
 
 def mapped(name_map: Mapping[str, str | None], needed: Iterable[str]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics.jets._records import mapped, variation, with_fields
 
 _UNCLUSTERED = "MET_UnclusteredEnergy"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics.nanoaod.references import reference
 from serrate.physics.vectors import Candidate, LorentzVector, TwoVector
 

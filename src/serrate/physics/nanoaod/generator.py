@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics.nanoaod.references import collection, reference
 from serrate.physics.vectors import Candidate, LorentzVector
 

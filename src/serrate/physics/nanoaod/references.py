@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import serrate as sr
+import serrate.namespace as sr
 
 
 def collection(events: Any, name: str) -> Any:

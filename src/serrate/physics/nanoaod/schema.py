@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.io import Group
 
 _OWN_NAMES = "Electron FatJet FsrPhoton GenVisTau Jet LowPtElectron Muon Photon Tau"

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics._search import rank
 from serrate.physics._values import Value, as_value, converted, is_array, kind_of, where
 from serrate.physics.random.philox import hashed

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.array.per_record import per_record
 from serrate.physics.vectors import coordinates
 from serrate.physics.vectors.stored import Vectors, azimuthal, longitudinal, temporal

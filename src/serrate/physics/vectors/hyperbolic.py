@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-import serrate as sr
+import serrate.namespace as sr
 
 _SERIES_BELOW = 1.0
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from serrate import register_behavior
+from serrate.namespace import register_behavior
 from serrate.physics.vectors import algebra, coordinates, transforms
 from serrate.physics.vectors.coordinates import square
 from serrate.physics.vectors.spatial import Momentum3D, Vector3D

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-import serrate as sr
+import serrate.namespace as sr
 from serrate.physics.vectors.stored import Vectors
 
 Metric: TypeAlias = Callable[[Vectors, Vectors], Any]

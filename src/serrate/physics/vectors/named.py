@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from serrate import register_behavior
+from serrate.namespace import register_behavior
 from serrate.physics.vectors.lorentz import Momentum4D
 from serrate.physics.vectors.planar import Momentum2D
 from serrate.physics.vectors.spatial import Momentum3D

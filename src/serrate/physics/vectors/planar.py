@@ -6,8 +6,8 @@ import functools
 import operator
 from typing import Any
 
-import serrate as sr
-from serrate import register_behavior
+import serrate.namespace as sr
+from serrate.namespace import register_behavior
 from serrate.physics.vectors import algebra, coordinates, matching, transforms
 from serrate.physics.vectors.stored import Vectors
 

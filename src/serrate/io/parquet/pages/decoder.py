@@ -12,8 +12,7 @@ import pyarrow.parquet as pq
 from serrate.io.parquet.pages.column import Column
 from serrate.io.parquet.pages.framing import CODECS, ColumnChunk, Encoding
 from serrate.io.parquet.pages.levels import Lineage, Tallies
-from serrate.io.stored import Buffers
-from serrate.layouts.buffers import BufferKey, Items, Path
+from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
 
 _WORTH_COMPILING = 100_000
 _WORTH_A_CHUNK = 10_000

@@ -15,15 +15,14 @@ from serrate.io.root.ttree.baskets import Baskets, baskets_between
 from serrate.io.root.ttree.branch import Branch
 from serrate.io.root.uproot_arrays import wanted_buffers
 from serrate.io.stored import (
-    Buffers,
     StoredFile,
     StoredLeaf,
     chunk_rows,
+    inner_types,
     leaf_paths,
     leaves_to_read,
-    steps,
 )
-from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type
 
 
@@ -133,7 +132,7 @@ class _Column:
     ) -> None:
         self._path: Path = (name,)
         self._keys, self._counts = keys, BufferKey(self._path, "counts")
-        self._data = BufferKey(next(leaf_paths(steps(type)[name], self._path)), "data")
+        self._data = BufferKey(next(leaf_paths(inner_types(type)[name], self._path)), "data")
         if self._data not in keys and branch.counter:
             branch, self._data = branch.counter, self._counts
         self.branch = branch

@@ -1,14 +1,9 @@
-"""What the Array API standard asks of the array object.
-
-The standard and Awkward disagree on whether one number is an array of no dimensions or a scalar,
-whether ``x += y`` changes ``x`` itself, and ``//`` of infinities. An array that `serrate.array_api`
-made is marked to follow the standard, and passes the mark on through indexing and operators.
-"""
+"""What the Array API standard asks of every array: shape, dtype, device, DLPack and so on."""
 
 from __future__ import annotations
 
+import copy
 import importlib
-from collections.abc import Callable, Iterable
 from types import EllipsisType, ModuleType, NoneType
 from typing import Any, Self, cast
 
@@ -23,13 +18,11 @@ from serrate.array import dlpack
 from serrate.array.assignment import assigned
 from serrate.array.attrs import inherit
 from serrate.array.behaviors import find_attribute
-from serrate.array.dispatch import call_ufunc
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import device_of, placed
-from serrate.backends.lookup import backend_of
 from serrate.ir.functions import BOOL, FLOAT, DType
 from serrate.layouts.layout import Layout, Leaf
-from serrate.layouts.move import common_nplike, move, on_one_nplike
+from serrate.layouts.move import on_one_nplike
 from serrate.layouts.types import LeafType, UnknownType
 
 API_VERSION = "2023.12"
@@ -48,28 +41,6 @@ class _UnlessField(property):
         return super().__get__(array, owner)
 
 
-def _in_place(ufunc: np.ufunc) -> Callable[[Any, Any], Any]:
-    def method(self: Any, other: Any) -> Any:
-        if not self._is_standard or dtype_of(self._layout) is None:
-            return NotImplemented
-        result = call_ufunc(ufunc, "__call__", (self, other))
-        sizes = zip(self.shape, result.shape, strict=False)
-        if result.ndim != self.ndim or any(None not in (a, b) and a != b for a, b in sizes):
-            raise ValueError(
-                f"an in-place operator cannot change the shape {self.shape} to {result.shape}\n"
-                "Assign the result, as in x = x + y."
-            )
-        if not np.can_cast(result.dtype, self.dtype, "same_kind"):
-            raise TypeError(
-                f"an in-place operator cannot change the dtype {self.dtype} to {result.dtype}\n"
-                "Assign the result, as in x = x + y."
-            )
-        object.__setattr__(self, "_layout", placed(result._layout, self.dtype))
-        return self
-
-    return method
-
-
 def dtype_of(layout: Layout) -> DType | None:
     """Return the dtype of a layout's numbers, if that is what it holds."""
     values = value_type(layout.type)
@@ -78,51 +49,10 @@ def dtype_of(layout: Layout) -> DType | None:
     return values.dtype if isinstance(values, LeafType) else None
 
 
-class Standard(HoldsLayout):
+class StandardAttributes(HoldsLayout):
     """A mixin with the standard's attributes, DLPack, and writing by position."""
 
-    __slots__ = ("_is_standard",)
-
-    _is_standard: bool
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        array = object.__new__(cls)
-        object.__setattr__(array, "_is_standard", False)
-        return array
-
-    @classmethod
-    def _marked(cls, layout: Layout, is_item: bool = False) -> Self:
-        array: Self = cast(Any, cls)._of(layout, is_item)
-        array.__setstate__(True)
-        return array
-
-    @classmethod
-    def _as_standard(cls, result: Any, arguments: Iterable[Any]) -> Any:
-        """Mark a result. A scalar becomes an array again, on the device of the arguments."""
-        if isinstance(result, Standard):
-            return inherit(cls._marked(result._layout, result._is_item), (result,))
-        if isinstance(result, HoldsLayout) or backend_of(result) is None:
-            return result
-        xp = common_nplike(x._layout.xp for x in arguments if isinstance(x, HoldsLayout))
-        layout, is_item = as_operand(result)
-        return cls._marked(move(layout, common_nplike([xp, layout.xp])), is_item)
-
-    @classmethod
-    def _following(cls, result: Any, arguments: Iterable[Any]) -> Any:
-        """Mark a result if any argument has the mark."""
-        marked = [x for x in arguments if isinstance(x, Standard) and x._is_standard]
-        return cls._as_standard(result, marked) if marked else result
-
-    def __setstate__(self, is_standard: bool) -> None:
-        object.__setattr__(self, "_is_standard", is_standard)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return (*super().__reduce__(), self._is_standard or None)
-
-    def __copy__(self) -> Self:
-        other: Self = cast(Any, super()).__copy__()
-        other.__setstate__(self._is_standard)
-        return other
+    __slots__ = ()
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         """Return `serrate.array_api`."""
@@ -163,18 +93,22 @@ class Standard(HoldsLayout):
             raise ValueError(
                 f"T needs 2 dimensions, but the array has {ndim}\nUse mT or np.transpose."
             )
-        return self._following(np.matrix_transpose(cast(Any, self)), [self])
+        return self._transposed()
 
     @_UnlessField
     def mT(self) -> Any:  # noqa: N802
         """The array with its last two axes swapped."""
-        return self._following(np.matrix_transpose(cast(Any, self)), [self])
+        return self._transposed()
+
+    def _transposed(self) -> Any:
+        transposed: Any = np.matrix_transpose(cast(Any, self))
+        return inherit(cast(Any, self)._of(transposed._layout), (self,))
 
     def to_device(self, device: str | None, /, *, stream: Any = None) -> Self:
         """Return the array on a device: the name of a backend, or None for where it is."""
         if stream is not None:
             raise ValueError("Serrate chooses its own streams\nLeave out stream=.")
-        other = self.__copy__()
+        other = copy.copy(self)
         object.__setattr__(other, "_layout", placed(self._layout, None, device))
         return other
 
@@ -195,32 +129,33 @@ class Standard(HoldsLayout):
         return dlpack.device_of_buffer(dlpack.exportable(self._layout)[0].data)
 
     def __getitem__(self, where: Any, /) -> Any:
-        if type(where) is str and not self._is_standard:
-            return cast(Any, super()).__getitem__(where)
-        parts = where if isinstance(where, tuple) else (where,)
-        is_mask = self._is_standard and len(parts) == 1 and _is_rectangular_mask(parts[0])
-        if is_mask and not ragged_axes(self._layout):
-            return inherit(self._marked(_selected(self, parts[0])), (self,))
         result = cast(Any, super()).__getitem__(where)
-        if isinstance(result, Standard) and all(isinstance(x, _BASIC) for x in parts):
+        parts = where if isinstance(where, tuple) else (where,)
+        if all(isinstance(x, _BASIC) for x in parts) and isinstance(result, StandardAttributes):
             object.__setattr__(result, "_layout", still_rectangular(result._layout, [self._layout]))
-        return self._as_standard(result, [self]) if self._is_standard else result
+        return result
 
     def __setitem__(self, where: Any, value: Any, /) -> None:
         parts = where if isinstance(where, tuple | list) else (where,)
         if any(isinstance(part, str) for part in parts):
             cast(Any, super()).__setitem__(where, value)
             return
-        layout = assigned(self._layout, lambda x: self._marked(x, self._is_item)[where], value)
+
+        def select(places: Layout) -> Any:
+            array = cast(Any, self)._of(places, self._is_item)
+            masked = selected_by_mask(array, where)
+            return array[where] if masked is None else masked
+
+        layout = assigned(self._layout, select, value)
         object.__setattr__(self, "_layout", layout)
 
-    __iadd__, __isub__ = _in_place(np.add), _in_place(np.subtract)
-    __imul__, __itruediv__ = _in_place(np.multiply), _in_place(np.divide)
-    __ifloordiv__, __imod__ = _in_place(np.floor_divide), _in_place(np.remainder)
-    __ipow__, __imatmul__ = _in_place(np.power), _in_place(np.matmul)
-    __iand__, __ior__ = _in_place(np.bitwise_and), _in_place(np.bitwise_or)
-    __ixor__ = _in_place(np.bitwise_xor)
-    __ilshift__, __irshift__ = _in_place(np.left_shift), _in_place(np.right_shift)
+
+def selected_by_mask(array: HoldsLayout, where: Any) -> Layout | None:
+    """Return what the standard selects, if the array and its index, a mask, are rectangular."""
+    parts = where if isinstance(where, tuple) else (where,)
+    if len(parts) == 1 and _is_rectangular_mask(parts[0]) and not ragged_axes(array._layout):
+        return _selected(array, parts[0])
+    return None
 
 
 def _is_rectangular_mask(key: Any) -> bool:

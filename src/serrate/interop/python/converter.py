@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import builtins
+import math
 import reprlib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from itertools import chain
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.backends.cpu.nplike import NUMPY
-from serrate.io.stored import Buffers, required
+from serrate.interop.python.inference import kind_of
 from serrate.ir.functions import BOOL, INDEX, DType
-from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, blank, to_buffers
+from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path, Variant
 from serrate.layouts.types import (
     LeafType,
     ListType,
@@ -24,7 +26,10 @@ from serrate.layouts.types import (
     Type,
     UnionType,
     is_string,
+    required,
 )
+
+_OWN_KINDS: dict[object, str] = {"string": "string", "bytestring": "bytes"}
 
 
 class Spelled(float):
@@ -50,6 +55,8 @@ class Converter:
         defaults: The values of absent fields.
         closed: The records that may have no fields but their type's.
         may_round: Whether an integer may become the nearest float.
+        is_from_text: Whether the values were parsed. An infinity is then a number that overflowed,
+            unless it is `Spelled`, and half of a surrogate pair is a mistake.
     """
 
     keys: Container[BufferKey] | None = None
@@ -57,6 +64,7 @@ class Converter:
     defaults: Mapping[Path, Any] = field(default_factory=dict)
     closed: Container[Path] = ()
     may_round: bool = False
+    is_from_text: bool = False
 
     def __call__(self, items: Sequence[Any], type: Type, path: Path = ()) -> Buffers:
         """Return the buffers of some items, but no mask that hides nothing."""
@@ -71,9 +79,9 @@ class Converter:
             if valid.all():
                 return self._convert(items, type.content, path)
             return {BufferKey(path, "valid"): valid} | self._where(valid, items, type.content, path)
-        classes = _classes(type)
-        if not classes.issuperset(item.__class__ for item in items):
-            _refuse(items, lambda item: item.__class__ not in classes, type, path)
+        kinds, classes = _kinds(type), set(map(builtins.type, items))
+        if not kinds.issuperset(map(kind_of, classes)):
+            _refuse(items, lambda item: kind_of(item.__class__) not in kinds, type, path)
         match type:
             case LeafType():
                 return {BufferKey(path, "data"): self._numbers(items, type, path)}
@@ -82,8 +90,7 @@ class Converter:
             case RecordType():
                 return self._records(items, type, path)
             case UnionType():
-                tag_of = {c: k for k, t in [*enumerate(type.contents)][::-1] for c in _classes(t)}
-                tags = np.array([tag_of[item.__class__] for item in items], TAG)
+                tags = _tags(items, type)
                 buffers: Buffers = {BufferKey(path, "tags"): tags}
                 for tag, content in enumerate(type.contents):
                     buffers |= self._where(tags == tag, items, content, (*path, Variant(tag)))
@@ -124,18 +131,20 @@ class Converter:
         try:
             with np.errstate(all="ignore"):
                 numbers = np.array(items, dtype)
-        except (OverflowError, ValueError):
+        except (OverflowError, TypeError, ValueError):
             return None
         if dtype.kind in "iu":
+            others = {cls for cls in set(map(type, items)) if not issubclass(cls, Integral)}
+            floats: list[Any] = [item for item in items if type(item) in others] if others else []
             # A float this large may already have been rounded.
-            floats = (item for item in items if item.__class__ is not int)
-            return numbers if all(x.is_integer() and abs(x) < 2**53 for x in floats) else None
+            return numbers if all(x % 1 == 0 and abs(x) < 2**53 for x in floats) else None
         if dtype.kind in "Mm":
             return numbers if np.array_equal(numbers, np.array(items, dtype.kind), True) else None
         if dtype.kind in "fc":
             for row in np.flatnonzero(abs(numbers) >= 2 ** np.finfo(dtype).nmant).tolist():
                 item, number = items[row], numbers[row]
-                if np.isinf(number) and item.__class__ is not Spelled:
+                is_meant = item.__class__ is Spelled if self.is_from_text else abs(item) == math.inf
+                if np.isinf(number) and not is_meant:
                     return None
                 if item.__class__ is int and not self.may_round and int(number.real) != item:
                     return None
@@ -145,11 +154,16 @@ class Converter:
         size = type.size if isinstance(type, RegularType) else None
         inner, given = (*path, Items(size)), items
         if is_string(type.parameters):
+            errors = "strict" if self.is_from_text else "surrogateescape"
             try:
-                items = [item if item.__class__ is bytes else item.encode() for item in items]
+                items = [x if isinstance(x, bytes) else x.encode(errors=errors) for x in items]
             except UnicodeEncodeError as error:
+                if not self.is_from_text:
+                    raise
                 row = items.index(error.object)
                 raise MisfitError(row, path, "has half of a surrogate pair") from None
+        elif not all(issubclass(cls, Sized) for cls in set(map(builtins.type, items))):
+            items = [list(item) for item in items]
         counts = np.fromiter(map(len, items), INDEX, len(items))
         if size is not None and (counts != size).any():
             row = int(np.argmax(counts != size))
@@ -189,21 +203,39 @@ class Converter:
         return buffers
 
 
-def _classes(type: Type) -> frozenset[type]:
-    """Return the Python classes whose values may be of a type."""
-    found: Iterable[Any] = ()
+def _kinds(type: Type) -> frozenset[str]:
+    """Return the kinds of Python value that may be of a type."""
+    found: Iterable[str] = ()
     match required(type):
         case LeafType(dtype=dtype) if dtype.kind in "Mm":
-            found = (str if dtype.kind == "M" else int, dtype.type)
+            found = ("string" if dtype.kind == "M" else "number", dtype.type.__name__)
         case LeafType(dtype=dtype):
-            found = (bool,) if dtype == BOOL else (int, float, Spelled)
+            found = ("bool",) if dtype == BOOL else ("number",)
         case ListType() | RegularType() as lists:
-            found = (str, bytes) if is_string(lists.parameters) else (list,)
+            found = ("string", "bytes") if is_string(lists.parameters) else ("list",)
         case RecordType(is_tuple=is_tuple):
-            found = (list, tuple) if is_tuple else (dict,)
+            found = ("list", "tuple") if is_tuple else ("record",)
         case UnionType(contents=contents):
-            found = chain.from_iterable(map(_classes, contents))
+            found = chain.from_iterable(map(_kinds, contents))
     return frozenset(found)
+
+
+def _tags(items: Sequence[Any], union: UnionType) -> NDArray[np.int8]:
+    """Choose for each item the variant that is its own, or else the first that can take it."""
+    variants = list(enumerate(union.contents))[::-1]
+    tags: dict[object, int] = {kind: tag for tag, each in variants for kind in _kinds(each)}
+    for tag, each in variants:
+        if isinstance(each, RecordType) and each.is_tuple:
+            tags[len(each.contents)] = tag
+        elif isinstance(each, ListType):
+            tags[_OWN_KINDS.get(each.parameters.get("__array__"), "list")] = tag
+        elif isinstance(each, LeafType) and each.dtype.kind in "iufc":
+            tags["number"] = tag
+    kinds = [kind_of(item.__class__) for item in items]
+    pairs = zip(kinds, items, strict=True)
+    return np.array(
+        [tags.get(len(x) if kind == "tuple" else kind, tags[kind]) for kind, x in pairs], TAG
+    )
 
 
 def _refuse(items: Sequence[Any], is_wrong: Callable[[Any], bool], type: Type, path: Path) -> None:
@@ -211,14 +243,3 @@ def _refuse(items: Sequence[Any], is_wrong: Callable[[Any], bool], type: Type, p
         if is_wrong(item):
             shown = "null" if item is None else reprlib.repr(item)
             raise MisfitError(row, path, f"has {shown}, which does not fit {type}")
-
-
-def keys_in(type: Type, path: Path = ()) -> list[BufferKey]:
-    """Return the key of every buffer of a type that lies at a path."""
-    keys = to_buffers(blank(NUMPY, type, 0))
-    return [BufferKey((*path, *key.path), key.role) for key in keys]
-
-
-def repeated(one: Buffers, times: int) -> Buffers:
-    """Return the buffers of one item, many times over."""
-    return {key: np.tile(buffer, times) for key, buffer in one.items()}

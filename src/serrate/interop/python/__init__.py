@@ -1,0 +1,1 @@
+"""Python's lists, dicts, strings and numbers as layouts, and back."""
