@@ -11,10 +11,15 @@ import pytest
 import serrate as sr
 from serrate.backends.cuda import device
 from serrate.backends.cuda.engine import DeviceEngine
+from serrate.backends.cuda.executable import DeviceCode
+from serrate.backends.cuda.kernels.kernel import Kind
+from serrate.backends.cuda.launches import extent_of
 from serrate.backends.cuda.submission import Submission
+from serrate.backends.driver import prepared
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.functions import FLOAT
 from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program
 from tests.gpu.helpers import run, start
 from tests.ir.programs import FAILURE, Inputs, xp
 
@@ -239,23 +244,19 @@ def test_explain_names_what_runs_on_the_host():
     assert np.gcd(x, 6).compute(scheduler="sync", backend="cupy").to_list() == [2, 6, 3]
 
 
-def test_a_running_sum_waits_until_its_own_length_fits(monkeypatch):
+def test_a_running_sum_waits_until_its_own_length_fits():
     inputs = Inputs()
     _, offsets, total = inputs.lists([5, 1])
     twice = xp.cumulative_sum(xp.cumulative_sum(xp.remainder(xp.expand(offsets, total), 2)))
     run([twice], inputs)
-    arenas, submit = [], Submission.submit
-
-    def guarded(self, functions, arena, *others):
-        # What lies behind the arena must come back untouched.
-        arenas.append(device.library().asarray(np.full(self.size + 200_000, 7, np.uint8)))
-        submit(self, functions, arenas[-1], *others)
-        assert (device.to_host(arenas[-1][self.size :]) == 7).all()
-        arena.data.copy_from_device_async(arenas[-1].data, self.size)
-
-    monkeypatch.setattr(Submission, "submit", guarded)
     inputs[1] = np.array([20_000, 1])
     assert np.array_equal(run([twice], inputs)[0], [0] * 20_002 + [1])
+    # An overflow may land on memory that nothing reads, so look at what the kernel checks.
+    (section,) = prepared(DeviceCode, Program([twice])).compile()
+    plan = section.executable.plan
+    launch = plan.launches[plan.made_by[plan.outputs[0]]]
+    checked = {launch.arguments[x.argument] for x in launch.kernel.words if x.kind is Kind.CAPACITY}
+    assert extent_of(plan.outputs[0]).scalar in checked
 
 
 def test_a_refusal_of_pinned_memory_only_slows_the_copies(cupy, monkeypatch):
