@@ -41,6 +41,7 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Request
 from serrate.interop.numpy import to_ndarray
 from serrate.interop.python.to_python import to_python
+from serrate.ir.source_line import at_one_line
 from serrate.layouts import layout as kinds
 from serrate.layouts.buffers import same_size_paths
 from serrate.layouts.flat_form import FlatForm, unpack
@@ -117,6 +118,7 @@ class _Value(HoldsLayout, Operators):
     def _on_host(self, action: str, instead: str) -> Layout:
         return to_host(self._eager(action, instead))
 
+    @at_one_line
     def __getitem__(self, where: Any) -> Any:
         if isinstance(where, str):
             return inherit(wrap(read_field(self, where), self._is_item), (self,))

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from serrate.array.attrs import inherit
+from serrate.ir.source_line import at_one_line
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,6 +48,7 @@ def call_awkward(
     return AWKWARD[name](*map(restored, args), **{k: restored(v) for k, v in kwargs.items()})
 
 
+@at_one_line
 def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Run the operation for a NumPy function."""
     if function not in NUMPY:
@@ -54,6 +56,7 @@ def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mappin
     return inherit(NUMPY[function](*args, **kwargs), args)
 
 
+@at_one_line
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
     """Run a ufunc."""
     if ufunc in (np.equal, np.not_equal) and any(value is None for value in inputs):

@@ -130,6 +130,8 @@ class StandardAttributes(HoldsLayout):
 
     def __getitem__(self, where: Any, /) -> Any:
         result = cast(Any, super()).__getitem__(where)
+        if type(where) is str:
+            return result
         parts = where if isinstance(where, tuple) else (where,)
         if all(isinstance(x, _BASIC) for x in parts) and isinstance(result, StandardAttributes):
             object.__setattr__(result, "_layout", still_rectangular(result._layout, [self._layout]))

@@ -27,6 +27,7 @@ from serrate.hist.bin_storage import BinStorage
 from serrate.hist.blocks import Block, Heading, add_blocks
 from serrate.hist.fill import trace_fill
 from serrate.ir.program import Program
+from serrate.ir.source_line import at_one_line
 from serrate.layouts.layout import Layout, Leaf, Regular
 
 
@@ -98,6 +99,7 @@ class Hist(Collection):
         """The axes as they were booked, by position or by name. Only a result's have grown."""
         return NamedAxesTuple(copy.copy(axis.original) for axis in self._axes)
 
+    @at_one_line
     def fill(self, *values: ArrayLike, weight: ArrayLike | None = None, **named: ArrayLike) -> Self:
         """Add entries to this histogram, and return it.
 

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import linecache
 import os
 import sys
-from types import CodeType, FrameType
-from typing import NamedTuple, TypeAlias
+import threading
+from collections.abc import Callable
+from types import FrameType
+from typing import NamedTuple, ParamSpec, TypeAlias, TypeVar
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 _LIBRARIES = frozenset({"serrate", "awkward", "numpy", "contextlib", "functools"})
 
@@ -29,13 +35,38 @@ Lines: TypeAlias = int
 _bits: dict[SourceLine, int] = {}
 _unused_bits = itertools.count()
 _is_library: dict[str, bool] = {}
-_latest: tuple[CodeType, int, SourceLine] | None = None
-"""The instruction that was last asked about, and its line: one call makes many nodes."""
+
+
+class _Running(threading.local):
+    """The user's line that called the operation that this thread is in, if it is in one."""
+
+    line: SourceLine | None = None
+
+
+_running = _Running()
 
 
 def current_line() -> SourceLine | None:
     """Return the innermost line on the stack that is outside Serrate and its dispatchers."""
-    frame: FrameType | None = sys._getframe(1)
+    return _running.line or _find_line()
+
+
+def at_one_line(operation: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make an operation look for the user's line once, and not for each node that it makes."""
+
+    @functools.wraps(operation)
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        outer, _running.line = _running.line, _find_line()
+        try:
+            return operation(*args, **kwargs)
+        finally:
+            _running.line = outer
+
+    return wrapper
+
+
+def _find_line() -> SourceLine | None:
+    frame: FrameType | None = sys._getframe(2)
     while frame is not None:
         file = frame.f_code.co_filename
         try:
@@ -44,9 +75,15 @@ def current_line() -> SourceLine | None:
             module = frame.f_globals.get("__name__", "")
             library = _is_library[file] = module.partition(".")[0] in _LIBRARIES
         if not library:
-            return _line_of(frame)
+            number = frame.f_lineno
+            return _line(file, number, linecache.getline(file, number))
         frame = frame.f_back
     return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _line(file: str, number: int, text: str) -> SourceLine:
+    return SourceLine(file, number, text.strip())
 
 
 def with_current_line(lines: Lines) -> Lines:
@@ -61,13 +98,3 @@ def with_current_line(lines: Lines) -> Lines:
 def is_among(line: SourceLine | None, lines: Lines) -> bool:
     """Return whether a set of lines holds one."""
     return line in _bits and bool(lines >> _bits[line] & 1)
-
-
-def _line_of(frame: FrameType) -> SourceLine:
-    global _latest
-    code, latest = frame.f_code, _latest
-    if latest is None or latest[0] is not code or latest[1] != frame.f_lasti:
-        file, number = code.co_filename, frame.f_lineno
-        line = SourceLine(file, number, linecache.getline(file, number).strip())
-        latest = _latest = (code, frame.f_lasti, line)
-    return latest[2]

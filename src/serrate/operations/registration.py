@@ -8,6 +8,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from serrate.array import dispatch
 from serrate.array.attrs import inherit
+from serrate.ir.source_line import at_one_line
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -20,6 +21,7 @@ def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
     behaviour follows its record name everywhere.
     """
 
+    @at_one_line
     @functools.wraps(function)
     def wrapper(
         *args: Any, highlevel: bool = True, behavior: Any = None, attrs: Any = None, **kwargs: Any
