@@ -12,7 +12,7 @@ from serrate.execution.plan.planner import make_plan
 from serrate.ir.passes.positions import prove_positions
 from serrate.ir.passes.preselect import select_rows_first
 from serrate.ir.program import Program
-from tests.oracle import assert_same, computed, partitioned
+from tests.oracle import assert_same, assert_same_values, computed, partitioned
 
 ROWS = 60
 
@@ -154,3 +154,29 @@ def test_only_the_lists_own_positions_go_unchecked(find, shift):
             computed(lazy, "always")
     else:
         assert_same(computed(lazy, "always"), SHOP.price[find(SHOP.price)])
+
+
+NAMES = ak.Array([["ab", "c", "Dd e", "", None][k % 5] for k in range(ROWS)])
+WITH_STRINGS = {
+    "length": lambda x: (work(x) + ak.fill_none(ak.str.length(x.name), 0))[x.open],
+    "strings": lambda x: ak.zip([ak.str.upper(x.name), work(x)])[x.open],
+    "split": lambda x: ak.zip([ak.sort(ak.str.split_whitespace(x.name)), work(x)], 1)[x.open],
+    "cut": lambda x: work(x)[x.open & ak.fill_none(ak.str.starts_with(x.name, "a"), True)],
+}
+
+
+@pytest.mark.usefixtures("every_cut_first")
+@pytest.mark.parametrize("name", WITH_STRINGS)
+def test_string_functions_do_not_stop_a_cut_from_coming_first(name):
+    shop = ak.with_field(SHOP, NAMES, "name")
+    lazy = WITH_STRINGS[name](partitioned(shop, 25))
+    assert is_cut_first(lazy)
+    assert computed(lazy, "always").to_list() == computed(lazy, "never").to_list()
+    assert_same_values(computed(lazy, "always"), WITH_STRINGS[name](shop))
+
+
+@pytest.mark.usefixtures("every_cut_first")
+def test_text_that_is_no_number_raises_in_a_rejected_row():
+    x = partitioned(ak.with_field(SHOP, ak.where(SHOP.open, "1", "one"), "name"), 25)
+    with pytest.raises(ValueError, match="one"):
+        computed((work(x) + sr.strings_astype(x.name, float))[x.open], "always")

@@ -112,7 +112,9 @@ def _content_type(arrow: pa.DataType, notes: Notes, depth: int) -> Type:
         return RecordType(contents, bool(notes.get("record_is_tuple")), parameters)
     if isinstance(arrow, pa.UnionType):
         return _union_type(arrow, inner)
-    return UnknownType() if pa.types.is_null(arrow) else LeafType(_dtype(arrow), parameters)
+    return (
+        UnknownType() if pa.types.is_null(arrow) else LeafType(dtype_from_arrow(arrow), parameters)
+    )
 
 
 def _union_type(arrow: pa.UnionType, inner: list[Type]) -> Type:
@@ -122,7 +124,8 @@ def _union_type(arrow: pa.UnionType, inner: list[Type]) -> Type:
     return UnionType(variants)
 
 
-def _dtype(arrow: pa.DataType) -> DType:
+def dtype_from_arrow(arrow: pa.DataType) -> DType:
+    """Return the dtype that holds the values of one of Arrow's flat types."""
     if arrow in _NUMBERS:
         return _NUMBERS[arrow]
     if pa.types.is_decimal(arrow):

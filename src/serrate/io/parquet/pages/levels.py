@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from serrate.interop.arrow.arrays import plain_type
+from serrate.interop.arrow.arrays import dtype_from_arrow, plain_type
 from serrate.io.parquet.pages.framing import Page
 from serrate.io.parquet.pages.native import count_items, unpack_bytes
 from serrate.io.parquet.pages.thrift import read_varint
@@ -71,7 +71,7 @@ class Lineage(NamedTuple):
         agrees = (depth, level) == (column.max_repetition_level, column.max_definition_level)
         if not (is_number and agrees and column.physical_type in _STORED):
             return None
-        dtype = np.dtype(arrow.to_pandas_dtype())
+        dtype = dtype_from_arrow(arrow)
         return cls(places, floors, level, np.dtype(_STORED[column.physical_type]), dtype)
 
 
