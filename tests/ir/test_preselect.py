@@ -177,6 +177,6 @@ def test_string_functions_do_not_stop_a_cut_from_coming_first(name):
 
 @pytest.mark.usefixtures("every_cut_first")
 def test_text_that_is_no_number_raises_in_a_rejected_row():
-    x = partitioned(ak.with_field(SHOP, ak.where(SHOP.open, "1", "one"), "name"), 25)
+    x = partitioned(ak.with_field(SHOP, ["1" if x else "one" for x in SHOP.open], "name"), 25)
     with pytest.raises(ValueError, match="one"):
         computed((work(x) + sr.strings_astype(x.name, float))[x.open], "always")
