@@ -1,4 +1,14 @@
-"""A batch run, from a fileset to a result: scan, trace, bind, and run until every count agrees."""
+"""A batch run, from a fileset to a result.
+
+1. Workers *scan* the datasets: they list the files, and open the first good one of each.
+2. The client *traces* the analysis, once for each group of datasets that can share a plan.
+3. Each dataset becomes a `DatasetSource`, and is bound to its plan as a job.
+4. All the jobs are computed together, in a *round*.
+
+A dataset with several stages may have a partition that one stage read and another could not. Its
+outputs would then disagree about which rows they cover, so the dataset is run again in another
+round, with that partition left out of every stage.
+"""
 
 from __future__ import annotations
 
@@ -48,7 +58,7 @@ class Batch:
         self._schemas: dict[str, SharedReaders] = {}
         self._traces: defaultdict[str, list[Trace]] = defaultdict(list)
         pairs = zip(self.datasets, self._scans, strict=True)
-        self._bound = [self._bind(dataset, found) for dataset, found in pairs if found.columns]
+        self._sources = [self._bind(dataset, found) for dataset, found in pairs if found.columns]
 
     def _on_workers(
         self, function: Callable[..., Any], items: Sequence[Any], *more: Any
@@ -61,6 +71,7 @@ class Batch:
         return Tasks(tasks, list(tasks)).compute(scheduler=self._scheduler)
 
     def _bind(self, dataset: Dataset, found: Scan) -> DatasetSource:
+        """Return a dataset's source, reusing an earlier dataset's readers and trace if possible."""
         assert found.columns is not None
         options = self._options
         arrange, finish = (None, None) if options.schema is None else find_schema(options.schema)
@@ -90,11 +101,11 @@ class Batch:
         self,
         checkpoint: Checkpoint | None = None,
         settings: Settings | None = None,
-        bound: Sequence[DatasetSource] | None = None,
+        sources: Sequence[DatasetSource] | None = None,
     ) -> Tasks:
         """Return the dask collection that computes some datasets: by default, all."""
         settings = dataclasses.replace(settings or Settings.capture(), report=True)
-        chosen = self._bound if bound is None else bound
+        chosen = self._sources if sources is None else sources
         return Tasks.of_jobs([each.job(self._options, checkpoint, settings) for each in chosen])
 
     def run(self, checkpoint: Checkpoint | None, settings: Settings, progress: bool) -> Result:
@@ -103,7 +114,7 @@ class Batch:
         reused: dict[str, int] = {}
         unsaved: list[str] = []
         backends: dict[str, dict[str, Any]] = {}
-        pending = self._bound
+        pending = self._sources
         with with_progress(settings, progress, self._scheduler) as settings:
             while pending:
                 computed = self.jobs(checkpoint, settings, pending).compute(
@@ -111,7 +122,7 @@ class Batch:
                 )
                 again = []
                 for each, (own, report, outcomes) in zip(pending, computed, strict=True):
-                    # A later round reuses what the first has just saved, which is no news.
+                    # Count only the first round: a later one reuses what the first has just saved.
                     reused.setdefault(each.dataset.name, sum(x.reused for x in outcomes))
                     unsaved += [x.unsaved for x in outcomes if x.unsaved is not None]
                     _tally(backends, report.partitions)
@@ -131,7 +142,7 @@ class Batch:
         outputs: dict[str, Any] = dict.fromkeys(rows)
         per_row: list[Any] = []
         failed = {x.name: list(y.failures) for x, y in zip(self.datasets, self._scans, strict=True)}
-        for each in self._bound:
+        for each in self._sources:
             name = each.dataset.name
             rows[name], outputs[name], arrays = each.traced.assemble(values.pop(name))
             per_row += arrays
@@ -139,16 +150,16 @@ class Batch:
         failures = [failure for own in failed.values() for failure in own]
         if failures:
             _warn(_skipped(failures))
-        partitions = sum(map(_partitions, self._bound))
+        partitions = sum(map(_partitions, self._sources))
         traces = sum(map(len, self._traces.values()))
         report = RunReport(rows, failures, reused, partitions, traces, backends)
         return Result(outputs, report, per_row)
 
     def describe(self) -> Iterator[str]:
-        """Yield lines on what a run would read, and its tasks. Sizes go by each first file."""
-        work = [(x.schema.source, x.scan.files[0], _keys(x)) for x in self._bound]
+        """Yield the lines of a dry run. Bytes are estimated from each dataset's first file."""
+        work = [(x.schema.source, x.scan.files[0], _keys(x)) for x in self._sources]
         sizes = self._on_workers(_bytes_in_file, work)
-        for each, size in zip(self._bound, sizes, strict=True):
+        for each, size in zip(self._sources, sizes, strict=True):
             read = {key.column for keys in _keys(each) for key in keys if key.role == "data"}
             structure = map(each.schema.source.structure_columns, _keys(each))
             files, stages = len(each.scan.files), len(each.traced.stages)
@@ -168,12 +179,12 @@ def _tally(backends: dict[str, dict[str, Any]], partitions: Sequence[PartitionRe
         tally["rows"] += ran.rows
 
 
-def _partitions(bound: DatasetSource) -> int:
-    return bound.npartitions * len(bound.traced.stages)
+def _partitions(source: DatasetSource) -> int:
+    return source.npartitions * len(source.traced.stages)
 
 
-def _keys(bound: DatasetSource) -> list[list[Any]]:
-    return [list(stage.inputs) for stage in bound.traced.stages]
+def _keys(source: DatasetSource) -> list[list[Any]]:
+    return [list(stage.inputs) for stage in source.traced.stages]
 
 
 def _bytes_in_file(pickled: LazyPickle[Any]) -> int:

@@ -1,4 +1,4 @@
-"""One dataset, bound to the plan of its trace."""
+"""One dataset of a batch run, as the source that takes the place of a trace's placeholder rows."""
 
 from __future__ import annotations
 
@@ -34,14 +34,14 @@ from serrate.layouts.buffers import BufferKey
 
 
 class SharedReaders:
-    """How to read the datasets that have one set of columns. They share its readers."""
+    """A cache of readers, which all the datasets with the same columns share."""
 
     def __init__(self, source: FileSource) -> None:
         self.source = source
         self._readers: dict[tuple[BufferKey, ...], tuple[Reader, bytes]] = {}
 
     def reader(self, keys: Sequence[BufferKey]) -> tuple[Reader, bytes]:
-        """Return the reader of some buffers, and a digest of all that it was told."""
+        """Return the reader of some buffers, and a digest of its options for checkpoint keys."""
         if tuple(keys) not in self._readers:
             reader = self.source.reader(keys)
             shared = functools.partial(_read, LazyPickle(reader))
@@ -65,6 +65,7 @@ class DatasetSource(Source):
         self._require_inputs_safe()
 
     def _require_inputs_safe(self) -> None:
+        """Refuse to overwrite a folder that holds any of the dataset's own files."""
         for each in (
             x.within(self.dataset.folder) for x in self.traced.destinations if x.overwrite
         ):
@@ -132,9 +133,10 @@ class DatasetSource(Source):
         )
 
     def settle(self, outcomes: Sequence[Outcome]) -> bool:
-        """Note a round's failures, and return whether its outputs stand.
+        """Record a round's failures, and return whether its outputs are final.
 
-        They do not if one stage counted a partition that another could not read.
+        Another round is needed if one stage read a partition that another could not. It is also
+        needed if every partition failed, so that the outputs are computed from no rows.
         """
         failures = [
             (x.partition, Failure(self.dataset.name, *x.unread)) for x in outcomes if x.unread
@@ -145,14 +147,14 @@ class DatasetSource(Source):
         return not new or (is_consistent and not self._is_all_bad)
 
     def failures(self) -> list[Failure]:
-        """Return what was skipped. A file that could not be opened is there once."""
+        """Return what was skipped. A file that could not be opened is listed only once."""
         found = [self.failed[k] for k in sorted(self.failed)]
         distinct = {dataclasses.replace(x, reason=""): x for x in [*self.scan.failures, *found]}
         return list(distinct.values())
 
 
-def _read(reader: LazyPickle[Reader], piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
-    return reader.open()(piece, bulk)
+def _read(reader: LazyPickle[Reader], partition: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
+    return reader.open()(partition, bulk)
 
 
 def _real(name: str) -> str:

@@ -1,4 +1,11 @@
-"""A dataset's metadata, as an analysis sees it: plain values that are watched, and lazy ones."""
+"""The two ways in which an analysis can read a dataset's metadata.
+
+``events.metadata`` is a `Metadata`, which gives plain values. The analysis may branch on those, so
+it records which keys are read, and datasets that differ in them are traced separately.
+
+``events.parameters`` is a `Parameters`, which gives the numbers and strings as lazy values. Those
+are bound only when a job is made, so datasets that differ in them still share one trace.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +44,7 @@ def _reads_one(name: str) -> Callable[..., Any]:
 
 
 class Metadata(dict[str, Any]):
-    """A dict that notes which of its keys are ``read``, or that ``all_read`` may have been."""
+    """A dict that records the keys that are ``read``, and sets ``all_read`` if any might be."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         super().__init__(copy.deepcopy(dict(values)))
@@ -60,7 +67,7 @@ class Parameters(Mapping[str, Any]):
     """The numbers and strings of some metadata, as lazy values.
 
     Attributes:
-        types: That of each key that was asked for; None if the key is absent.
+        types: The type of each key that was asked for; None if it has no number or string.
     """
 
     def __init__(self, metadata: Mapping[str, Any], floats: Set[str], plain: Metadata) -> None:
@@ -103,7 +110,8 @@ class Parameters(Mapping[str, Any]):
 
 
 def _key_of(name: str, key: BufferKey) -> tuple[str, str]:
-    # Checkpoints spell these out, and a named tuple can reach a worker as a plain one.
+    # Checkpoint keys include the repr of this, and a named tuple's would change if it reached a
+    # worker as a plain tuple. A string's does not.
     return name, repr(key)
 
 

@@ -1,4 +1,9 @@
-"""A partition's task in a batch run: reuse its result, or retry its read, or go without it."""
+"""What a batch run does around each partition's task: checkpoints, retries and skipped files.
+
+If the checkpoint has the partition's result, that is returned. Otherwise the stage is run, and its
+result is saved. A read that fails with a transient error is tried again. If it still fails and bad
+files are being skipped, the partition gives an empty result, and the failure is reported.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +18,7 @@ import numpy as np
 from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.checkpoint.store import Checkpoint, identity
 from serrate.batch.partitions import DatasetPartition, RowRange, read_partition
-from serrate.batch.retry import is_passing, retrying
+from serrate.batch.retry import is_transient, retrying
 from serrate.batch.versions import require_version
 from serrate.execution.plan.plan import Stage
 from serrate.execution.report import Outcome, Unread
@@ -38,10 +43,12 @@ class _ReadError(Exception):
 
 @dataclasses.dataclass(frozen=True)
 class PartitionRunner:
-    """Supervises one stage over one dataset. A piece that is None has no rows.
+    """The `TaskWrapper` for one stage of one dataset. A partition that is None has no rows.
 
     Attributes:
-        digest: Of the stage and the reader, if there is a checkpoint.
+        version: The client's version of Serrate, which the worker must have too.
+        skips: Whether to skip a partition that cannot be read, instead of raising.
+        digest: A digest of the stage and the reader, which is part of each checkpoint key.
         written: The folders in which the stage writes a file for each partition.
         left_out: The partitions that an earlier round could not read.
     """
@@ -61,37 +68,37 @@ class PartitionRunner:
         stage: Stage,
         arguments: Mapping[Hashable, Any],
         index: int,
-        partition: Any,
+        partition: DatasetPartition | None,
         run: RunStage,
     ) -> Partial:
         require_version(self.version)
-        piece: DatasetPartition | None = partition
-        if piece is None:
+        if partition is None:
             return run(lambda _: iter(()))
         if index in self.left_out:
             return _nothing(stage, arguments)
-        return self._persevere(stage, arguments, index, piece, run)
+        return self._retry_or_skip(stage, arguments, index, partition, run)
 
-    def _persevere(
+    def _retry_or_skip(
         self,
         stage: Stage,
         arguments: Mapping[Hashable, Any],
         index: int,
-        piece: DatasetPartition,
+        partition: DatasetPartition,
         run: RunStage,
     ) -> Partial:
         try:
             return retrying(
-                lambda: self._attempt(stage, arguments, index, piece, run),
+                lambda: self._attempt(stage, arguments, index, partition, run),
                 self.retries,
-                lambda error: isinstance(error, _ReadError) and is_passing(error.error),
+                lambda error: isinstance(error, _ReadError) and is_transient(error.error),
             )
         except _ReadError as failed:
             error = failed.error
-        # Out here, or the error and its wrapper would hold each other, and could not be sent.
+        # Raise outside the except block. Inside it, the error and its wrapper would refer to each
+        # other, and could not be sent to the client.
         if not self.skips:
             raise error
-        unread = Unread(piece.file.name, *self._rows(piece), error.reason)
+        unread = Unread(partition.file.name, *self._rows(partition), error.reason)
         return _with(_nothing(stage, arguments), Outcome(index, unread=unread))
 
     def _attempt(
@@ -99,15 +106,17 @@ class PartitionRunner:
         stage: Stage,
         arguments: Mapping[Hashable, Any],
         index: int,
-        piece: DatasetPartition,
+        partition: DatasetPartition,
         run: RunStage,
     ) -> Partial:
+        """Return the partition's result from the checkpoint, or else compute it and save it."""
+
         def compute() -> Partial:
-            return run(lambda bulk: self._read(piece, bulk))
+            return run(lambda bulk: self._read(partition, bulk))
 
         if (checkpoint := self.checkpoint) is None:
             return compute()
-        file = piece.file
+        file = partition.file
         with _blaming_the_file(), reading(file.name):
             version = identity(file.system, file.path)
         if version is None:
@@ -118,10 +127,16 @@ class PartitionRunner:
             (repr(k), digest(np.asarray(x))) for k, x in zip(arguments, own, strict=True)
         )
         is_placed = any(x.params[-1] is Exchange.PARTITION for x in stage.program.select("input"))
-        place = (file.name, file.tree, type(piece).__name__, piece[1:], is_placed and (index,))
+        place = (
+            file.name,
+            file.tree,
+            type(partition).__name__,
+            partition[1:],
+            is_placed and (index,),
+        )
 
         def key() -> str:
-            # With the files that the stage wrote, so that any that is gone is written again.
+            # The key covers the files that the stage wrote, so a deleted one is written again.
             written = [identity(each.system, each.path_of(index)) for each in self.written]
             parts = (self.version, self.digest, values, place, version, written)
             return hashlib.sha256(ascii(parts).encode()).hexdigest()
@@ -141,16 +156,19 @@ class PartitionRunner:
             return _with(partial, Outcome(index, unsaved=f"{type(error).__name__}: {error}"))
         return partial
 
-    def _read(self, piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
+    def _read(self, partition: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
         with _blaming_the_file():
-            yield from read_partition(self.reader, piece, bulk)
+            yield from read_partition(self.reader, partition, bulk)
 
-    def _rows(self, piece: DatasetPartition) -> tuple[int | None, int | None]:
-        if isinstance(piece, RowRange):
-            return piece.start, piece.stop
+    def _rows(self, partition: DatasetPartition) -> tuple[int | None, int | None]:
+        if isinstance(partition, RowRange):
+            return partition.start, partition.stop
         try:
-            with contextlib.closing(self.open(piece.file)) as stored, reading(piece.file.name):
-                return piece.rows(stored)
+            with (
+                contextlib.closing(self.open(partition.file)) as stored,
+                reading(partition.file.name),
+            ):
+                return partition.rows(stored)
         except (UnreadableFileError, MissingTreeError):
             return None, None
 
@@ -168,7 +186,10 @@ def _with(partial: Partial, outcome: Outcome) -> Partial:
 
 
 def _nothing(stage: Stage, arguments: Mapping[Hashable, Any]) -> Partial:
-    """Return the result that changes no other. Running on no rows would call users' functions."""
+    """Return the result of a skipped partition: sums of zero, and empty folds.
+
+    It is built directly, because running the stage on no rows would call users' functions.
+    """
     outputs = stage.program.outputs
     sums, kept = outputs[: len(stage.sums)], outputs[len(stage.sums) :]
     lengths = interpret_once(Program(x.length for x in sums if x.length is not None), arguments)

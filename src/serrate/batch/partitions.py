@@ -22,7 +22,7 @@ class RowRange(NamedTuple):
     stop: int
 
     def rows(self, stored: StoredFile) -> tuple[int, int]:
-        """Return the nearest boundaries around the rows."""
+        """Return the smallest range that covers these rows and that the file can be cut at."""
         if self.stop > stored.rows:
             reason = f"it has {stored.rows} rows, but the fileset's steps go to {self.stop}"
             raise UnreadableFileError(self.file.name, reason)
@@ -35,17 +35,17 @@ class RowRange(NamedTuple):
 DatasetPartition = FilePartition | RowRange
 
 
-def read_partition(reader: Reader, piece: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
-    """Yield the chunks of a piece."""
-    if isinstance(piece, FilePartition):
-        yield from reader(piece, bulk)
+def read_partition(reader: Reader, partition: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
+    """Yield the chunks of a partition. For a `RowRange`, trim them to exactly its rows."""
+    if isinstance(partition, FilePartition):
+        yield from reader(partition, bulk)
         return
-    for chunk in reader(piece, bulk):
-        start = max(piece.start - chunk.first_row, 0)
-        stop = min(piece.stop - chunk.first_row, chunk.rows)
+    for chunk in reader(partition, bulk):
+        start = max(partition.start - chunk.first_row, 0)
+        stop = min(partition.stop - chunk.first_row, chunk.rows)
         if start < stop:
             buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
-            after = min(piece.stop - chunk.first_row - stop, chunk.rows_after)
+            after = min(partition.stop - chunk.first_row - stop, chunk.rows_after)
             yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start, after)
-        if chunk.first_row + chunk.rows >= piece.stop:
+        if chunk.first_row + chunk.rows >= partition.stop:
             return

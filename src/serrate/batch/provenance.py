@@ -74,7 +74,9 @@ def _is_stored_for_each_row(node: Node) -> bool:
     if node.op != "input" or not isinstance(node.params[0], FileSource | AnyDataset):
         return False
     key = node.params[1]
-    return isinstance(key, BufferKey) and not any(isinstance(step, Items) for step in key.path)
+    return isinstance(key, BufferKey) and not any(
+        isinstance(component, Items) for component in key.path
+    )
 
 
 def _places(source: FileSource | AnyDataset) -> Layout:

@@ -41,8 +41,8 @@ class RunReport:
         reused: How many partitions came from the checkpoint, counting each stage's.
         partitions: How many there were in all, counted likewise.
         traces: How many times the analysis was called.
-        backends: For each backend that ran any, its ``partitions``, its ``rows``, and the
-            ``reason`` for which the first of them ran there.
+        backends: For each backend that was used, how many ``partitions`` and ``rows`` it ran, and
+            the ``reason`` why it was chosen for the first of them.
     """
 
     rows: dict[str, int]

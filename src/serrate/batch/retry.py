@@ -1,4 +1,4 @@
-"""Trying again after errors that may pass."""
+"""Trying again after transient errors, such as a server's timeout."""
 
 from __future__ import annotations
 
@@ -15,14 +15,16 @@ _FIRST_WAIT, _LONGEST_WAIT = 0.5, 60.0
 _jitter = random.Random()
 
 
-def retrying(attempt: Callable[[], T], retries: int, may_pass: Callable[[Exception], bool]) -> T:
-    """Return what a function returns. Each wait before another try is twice as long."""
+def retrying(
+    attempt: Callable[[], T], retries: int, should_retry: Callable[[Exception], bool]
+) -> T:
+    """Call ``attempt``, and retry up to ``retries`` times, doubling the wait each time."""
     wait = _FIRST_WAIT
     for _ in range(retries):
         try:
             return attempt()
         except Exception as error:
-            if not may_pass(error):
+            if not should_retry(error):
                 raise
         # Uneven, so that the workers that one outage stopped do not all come back at once.
         time.sleep(wait * _jitter.uniform(0.5, 1.0))
@@ -30,11 +32,12 @@ def retrying(attempt: Callable[[], T], retries: int, may_pass: Callable[[Excepti
     return attempt()
 
 
-def is_passing(error: BaseException | None) -> bool:
-    """Return whether a file that could not be read might be the next time."""
+def is_transient(error: BaseException | None) -> bool:
+    """Return whether a read that failed with this error might succeed if tried again."""
     if not isinstance(error, UnreadableFileError) or isinstance(error, MissingFileError):
         return False
-    # Each remote file system has errors of its own. Of local ones, only the system's may pass.
+    # Remote file systems raise all kinds of errors, so any may be transient. For a local file,
+    # only an error from the operating system may be.
     cause = error.__cause__
     is_from_system = isinstance(cause, OSError) and cause.errno is not None
     return "://" in error.file or (is_from_system and not isinstance(cause, PermissionError))

@@ -42,7 +42,7 @@ def run(
         on_bad_file: ``"raise"`` to stop at a file that cannot be read, or ``"skip"`` to leave its
             partitions out of every output, and report them.
         backend: The backend for every partition. By default, each worker chooses its own.
-        retries: How many more times to try a read whose error may pass, after growing waits.
+        retries: How many more times to try a read after a transient error, with growing waits.
         max_files: Read only the first so many files of each dataset.
         max_rows: Read only the first so many rows of each dataset.
         scheduler: A dask client, or a scheduler's name. By default, dask's usual choice.

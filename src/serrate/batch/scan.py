@@ -14,7 +14,7 @@ from serrate.batch.fileset.datasets import Dataset, Steps
 from serrate.batch.options import Options
 from serrate.batch.partitions import DatasetPartition, RowRange
 from serrate.batch.result import Failure
-from serrate.batch.retry import is_passing, retrying
+from serrate.batch.retry import is_transient, retrying
 from serrate.batch.versions import require_version
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
@@ -27,11 +27,11 @@ from serrate.io.root.format import ROOT
 T = TypeVar("T")
 
 _MOST_WITHOUT_TREE = 3
-"""When this many files lack a tree before any has it, its name is wrong, and not the files."""
+"""If this many files lack the tree before one is found that has it, its name is taken as wrong."""
 
 
 class Columns(NamedTuple):
-    """A dataset's first sound file, and what it holds."""
+    """A dataset's first readable file, and what it holds."""
 
     format: str
     open: Open
@@ -40,11 +40,13 @@ class Columns(NamedTuple):
 
 
 class Scan(NamedTuple):
-    """A dataset, ready to be bound to a plan.
+    """What scanning found out about a dataset.
 
     Attributes:
-        columns: None if no file can be read. The client decodes one for each ``schema``.
-        schema: The same for datasets whose columns are.
+        steps: For each file, the ranges of rows to read, or None to read all of it.
+        parts: How many partitions to cut a file into, if it has no ranges.
+        columns: None if no file can be read. The client unpickles only one for each ``schema``.
+        schema: A digest that is the same for datasets with the same format and columns.
         failures: The files that were found to be bad, and so are not among the partitions.
     """
 
@@ -62,7 +64,7 @@ class Scan(NamedTuple):
             if steps is None:
                 partitions += [FilePartition(file, k, self.parts) for k in range(self.parts)]
             else:
-                partitions += [RowRange(file, *step) for step in steps]
+                partitions += [RowRange(file, *rows) for rows in steps]
         return partitions
 
 
@@ -121,7 +123,7 @@ class _Scanner:
         return dict(self._options.storage_options or {})
 
     def _retrying(self, function: Callable[..., T], *arguments: object) -> T:
-        return retrying(lambda: function(*arguments), self._options.retries, is_passing)
+        return retrying(lambda: function(*arguments), self._options.retries, is_transient)
 
     def _give_up(self, file: File, error: UnreadableFileError | MissingTreeError) -> None:
         if not self._options.skips:
@@ -150,7 +152,7 @@ class _Scanner:
     def _opener(self) -> Open:
         options = self._options.reading
         if options.schema is not None:
-            # A schema is known only to the client, and names what its defaults and columns name.
+            # Only the client knows the schema, and `columns` and `defaults` may use its names.
             options = options._replace(schema=None, columns=None, defaults=None)
         sound = [file for file, _ in self._listed if file not in self._failures]
         return self._format.opener(sound, options)

@@ -1,4 +1,10 @@
-"""Calling an analysis once, for a plan that serves every dataset that it cannot tell apart."""
+"""Calling an analysis once, to get a plan that many datasets can share.
+
+Tracing is slow for a large analysis, and a fileset may have hundreds of datasets. So the analysis
+is called on placeholder rows, `AnyDataset`, while a note is kept of which metadata it reads. The
+plan then serves every dataset that has the same type of rows, and the same values for that
+metadata.
+"""
 
 from __future__ import annotations
 
@@ -58,7 +64,7 @@ class Trace:
 
     Attributes:
         sources: The source of each slot of the plan. One of them is ``events``.
-        stages: The passes over ``events``.
+        stages: The stages that read ``events``.
         destinations: The folders that writers were given.
     """
 
@@ -92,14 +98,14 @@ class Trace:
 
     def _note_captured_metadata(self) -> None:
         """Count as read any metadata that a function holds, and so may read when it is called."""
-        calls = [node for step in self.plan.phases for node in step.program.select("call")]
+        calls = [node for phase in self.plan.phases for node in phase.program.select("call")]
         try:
             cloudpickle.dump([*{node.params[0] for node in calls}], _Nowhere())
         except Exception:  # It may still run on threads, but there is no seeing what it holds.
             self._metadata.all_read = True
 
     def serves(self, dataset: Dataset) -> bool:
-        """Return whether tracing for another dataset, with rows of this type, would give this."""
+        """Return whether another dataset, with the same type of rows, can use this trace."""
         ours, theirs = self._dataset.metadata, dataset.metadata
         if self._metadata.all_read:
             return False  # The datasets' names differ, if nothing else.
@@ -151,7 +157,14 @@ class _Nowhere:
 
 
 class _Skeleton:
-    """Any object, with holes where its lazy values were. Each filling is a copy of its own."""
+    """What an analysis returned, pickled with a numbered hole in place of each lazy value.
+
+    `filled` unpickles it with results in the holes, so each dataset gets a copy of its own.
+
+    Attributes:
+        requests: What to compute for each hole.
+        per_row: The holes that are arrays of rows, which merging concatenates and does not add.
+    """
 
     def __init__(self, returned: Any) -> None:
         self.requests: list[Request] = []

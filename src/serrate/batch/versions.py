@@ -16,13 +16,16 @@ def installed() -> str:
 
 
 def require_version(wanted: str) -> None:
-    """Raise unless this worker has a version."""
+    """Raise unless this worker has the ``wanted`` version."""
     if installed() != wanted:
         raise _mismatch(f"worker {worker_name()}", installed(), wanted)
 
 
 def require_on_cluster(scheduler: Any) -> None:
-    """Ask a cluster before it must decode a task. Workers that join later check themselves."""
+    """Raise unless the scheduler and the workers have the client's version.
+
+    This asks before they have to unpickle any task. Workers that join later call `require_version`.
+    """
     if (client := cluster_client(scheduler)) is None:
         return
 

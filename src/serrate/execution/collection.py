@@ -1,4 +1,9 @@
-"""The dask collection protocol, for any object that can say which nodes it stands for."""
+"""What makes lazy arrays, histograms and writes computable, by Serrate or by dask.
+
+Each of them inherits from `Collection` and implements `_request`, which says which nodes to compute
+and how to build the result from their values. From that, `Collection` provides `compute` and the
+methods of dask's collection protocol. `compute_together` computes many objects with one plan.
+"""
 
 from __future__ import annotations
 
@@ -60,7 +65,7 @@ class Collection(abc.ABC):
         return self._request() is not None
 
     def compute(self, backend: str | None = None, **dask_options: Any) -> Any:
-        """Return the eager result. To get several from one pass, use `serrate.compute`.
+        """Return the eager result. To get several from one read, use `serrate.compute`.
 
         Args:
             backend: The backend for every partition. By default, each worker chooses.
@@ -124,7 +129,7 @@ class Collection(abc.ABC):
         return functools.partial(finish, request.assemble), ()
 
     def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
-        # Taken now, since the object may change, and the keys depend on the settings.
+        # Copy both now: the object may be changed later, and its keys depend on the settings.
         return _persisted, (copy.copy(self), self.__dask_keys__())
 
 
@@ -132,7 +137,7 @@ def _persisted(graph: Mapping[Key, Any], original: Collection, keys: Sequence[Ke
     """Return an object over the results in a graph: lazy rows, or else its computed value."""
     values = [graph[key] for key in keys]
     if isinstance(values[0], Alias | Task):
-        # dask.optimize computed nothing, and a plan is optimised whenever it is made.
+        # The caller is dask.optimize, which computes nothing. Plans are optimised in any case.
         return original
     if (rows := original._partitioned_rows()) is not None:
         return original._with_rows(PersistedSource(rows.type, values).trace(like=rows))
@@ -172,7 +177,7 @@ def requests_in(objects: Sequence[Any]) -> list[Request]:
 
 
 def outputs_in(objects: Sequence[Any]) -> list[Node]:
-    """Return the outputs of all those requests."""
+    """Return the nodes to compute for all the lazy objects that `requests_in` finds."""
     return [node for request in requests_in(objects) for node in request.outputs]
 
 

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 Repack: TypeAlias = Callable[[Sequence[Any]], Any]
-"""Given a result for each object that was found, returns what held them, rebuilt."""
+"""Given a result for each lazy object that was found, rebuilds the containers around them."""
 
 
 def find(
     objects: Sequence[Any], is_lazy: Callable[[Any], bool], traverse: bool = True
 ) -> tuple[list[Any], Repack]:
-    """Return the lazy objects among some, each once, and how to rebuild the tuple of them all.
+    """Return the distinct lazy objects in ``objects``, and a function to replace them by results.
 
     With ``traverse``, look into the containers that dask does: lists, tuples, sets, dicts,
     iterators (which become lists), named tuples and dataclasses.

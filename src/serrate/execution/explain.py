@@ -18,7 +18,7 @@ from serrate.ir.source_line import Lines
 def describe_plan(plan: Plan, sources: Sequence[Source], lines: Lines) -> Iterator[str]:
     """Yield a heading for each phase, and indented lines on what it does.
 
-    Of the user's source lines, it names only some ``lines``.
+    Only those of the user's source lines that are in ``lines`` are named.
     """
     names: dict[int, str] = {}
     stages = 0

@@ -1,4 +1,8 @@
-"""Sending an object to workers so that each decodes it once, and a scheduler never does."""
+"""Sending an object to workers so that each unpickles it once, and the scheduler never does.
+
+A dask scheduler unpickles the graph that it is sent. Programs can be large, and users' functions
+may need modules that the scheduler lacks, so they travel as bytes inside a `LazyPickle`.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ _decoding = threading.Lock()
 
 
 class LazyPickle(Generic[T]):
-    """An object that is encoded only if it leaves the process, and decoded only when opened."""
+    """Holds an object that is pickled only if it leaves the process, and unpickled by `open`."""
 
     def __init__(self, content: T | None, encoded: bytes | None = None) -> None:
         self._content, self._encoded = content, encoded
@@ -36,13 +40,13 @@ class LazyPickle(Generic[T]):
 
     @property
     def nbytes(self) -> int:
-        """The cost of sending it on, if it has been sent before."""
+        """The size of the pickle, or 0 if the object has not been pickled yet."""
         return len(self._encoded or b"")
 
 
 @functools.lru_cache(maxsize=32)
 def _decode(encoded: bytes) -> Any:
-    # A process pool sends a task's inputs anew with each task.
+    # Cached, because a process pool sends the same bytes again with each task.
     return pickle.loads(encoded)
 
 

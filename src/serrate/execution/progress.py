@@ -46,7 +46,10 @@ class Progress:
         )
 
     def advance(self, event: object = None) -> None:
-        """Count a partition. Those of a dead worker come again, so only `close` fills the bar."""
+        """Count a finished partition, but never fill the bar, which only `close` does.
+
+        The partitions of a worker that dies are run again, and so may be counted twice.
+        """
         with self._lock:
             if self._bar is not None and self._bar.n + 1 < self._bar.total:
                 self._bar.update()

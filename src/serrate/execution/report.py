@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 @dataclass(frozen=True)
 class PartitionReport:
-    """One stage's pass over one partition.
+    """Where one stage ran on one partition, and how long it took.
 
     Attributes:
         stage: The stage's number, as `serrate.explain` shows it.
@@ -59,7 +59,7 @@ class Outcome(NamedTuple):
 
     Attributes:
         reused: Whether its result came from a checkpoint.
-        unread: What it was left out for.
+        unread: The rows that could not be read, if it was skipped.
         unsaved: Why its result is not in the checkpoint.
     """
 

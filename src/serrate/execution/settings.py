@@ -1,4 +1,4 @@
-"""The client's choices, which travel with a graph: a scheduler or a worker has another config."""
+"""The client's settings, which travel with the graph because workers have their own dask config."""
 
 from __future__ import annotations
 

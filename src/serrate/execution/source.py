@@ -1,4 +1,17 @@
-"""Where a lazy array's rows come from."""
+"""The interface between a plan and the data: where a lazy array's rows come from.
+
+A `Source` knows the type of its rows and how many partitions it has. `Source.trace` makes an
+``input`` node for each buffer, and lazy operations build on those. When a stage runs, it asks the
+source for just the buffers that it uses, which is how unused columns go unread:
+
+    reader = source.reader(keys)  # sent once for the whole stage
+    for partition in source.feed(keys, settings).partitions:  # each sent with its own task
+        for chunk in reader(partition, bulk):  # on a worker
+            ...
+
+Files are read by `serrate.io.reading.source.FileSource`. The general-purpose sources that read no
+file are in `serrate.execution.sources`.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +42,7 @@ ROWS = BufferKey((), "rows")
 
 @dataclass(frozen=True)
 class Chunk:
-    """Consecutive rows of a partition.
+    """Consecutive rows of a partition, as a reader yields them.
 
     Attributes:
         buffers: A contiguous, native-endian buffer for each key asked for, already validated: no
@@ -71,7 +84,10 @@ def on_host(buffer: Any) -> NDArray[Any]:
 sizeof.register(Chunk, lambda chunk: chunk.nbytes)
 
 Bulk: TypeAlias = Callable[[int], int]
-"""Tells, given a partition's number of rows, the bytes of a GPU's tile; 0 if a CPU will run it.
+"""How a reader learns what size of chunk to yield.
+
+The reader calls it with the partition's number of rows. It returns the bytes in a tile if a GPU
+will run the partition, and 0 otherwise.
 
 A CPU wants chunks that stay in its cache. For a GPU, many threads read at once, so what counts is
 that they spend little time in Python: chunks should be large, and decoded outside the GIL.
@@ -82,14 +98,19 @@ Reader: TypeAlias = Callable[[Any, Bulk], Iterator[Chunk]]
 
 
 class Feed(NamedTuple):
-    """A description of each partition, which may refer to the keys of a dask graph."""
+    """What a stage's tasks are given to read.
+
+    Attributes:
+        partitions: A description of each partition, which may refer to keys of ``graph``.
+        graph: Any dask tasks that must run first, to make the partitions.
+    """
 
     partitions: Sequence[Any]
     graph: Mapping[Any, Any]
 
     @classmethod
     def of_tasks(cls, tasks: Sequence[Task], graph: Mapping[Any, Any] | None = None) -> Feed:
-        """Return partitions that some tasks describe, given the graph that those depend on."""
+        """Return a feed with one task's result for each partition. The tasks may use ``graph``."""
         own = {task.key: task for task in tasks}
         return cls([TaskRef(key) for key in own], {**(graph or {}), **own})
 
@@ -111,7 +132,8 @@ class Source(abc.ABC):
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         """Return a picklable reader of some buffers. It travels once, with the stage's program.
 
-        With any key, ``keys`` holds the ``counts`` of every list above it. It may be empty.
+        ``keys`` may be empty. It includes the ``counts`` of every list that any of its buffers is
+        in.
         """
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
@@ -138,7 +160,10 @@ class Source(abc.ABC):
         return ()
 
     def trace(self, like: Layout | None = None) -> Layout:
-        """Return the rows, as input nodes. Lists that have one size in ``like`` keep that mark."""
+        """Return the rows as a layout of ``input`` nodes.
+
+        Lists that ``like`` marks as all having one size are marked so in the result too.
+        """
 
         def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
             return build.node("input", (), (self, key), dtype, length)

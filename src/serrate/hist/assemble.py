@@ -1,4 +1,4 @@
-"""Computed blocks as a `hist.Hist`."""
+"""Adding the computed blocks of a histogram into a `hist.Hist`."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ def assemble(
     headings: Sequence[tuple[Heading, int]],
     values: Sequence[NDArray[Any]],
 ) -> hist.Hist[Any]:
-    """Return a histogram, given each block's heading and number of buffers, and all the buffers."""
+    """Return the `hist.Hist` that some computed blocks add up to.
+
+    ``headings`` has each block's heading and its number of buffers, and ``values`` has the buffers
+    of all the blocks in order. Growing axes get their labels in the order in which they appear.
+    """
     growing = [k for k, axis in enumerate(axes) if axis.grows]
     fixed = [k for k, axis in enumerate(axes) if not axis.grows]
     bins = {k: {label: n for n, label in enumerate(axes[k].original)} for k in growing}
@@ -57,7 +61,8 @@ def assemble(
                     ):
                         by_label[tuple(place)] += row
     if weighted and storage.count == 1:
-        # After weights, hist no longer takes counts for variances. Scaling tells it so.
+        # After a weighted fill, hist must not report the counts as variances. Scaling by one
+        # sets its flag for that.
         result *= 1
     return result
 

@@ -1,4 +1,4 @@
-"""An axis of hist's, as tracing needs it: what it takes, and in which bin a value falls."""
+"""A wrapper of hist's axes, which checks a fill's values and finds their bins with primitives."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _TEXT = from_strings([], is_text=True).type
 
 
 class Axis:
-    """One axis, with what is slow to ask of hist's worked out once.
+    """One of hist's axes, with the properties that are slow to look up copied out of it.
 
     Attributes:
         original: A private copy of hist's axis.
@@ -73,7 +73,7 @@ class Axis:
         return axis
 
     def accept(self, values: Layout) -> Layout:
-        """Return single values as strings, float64 or int64, or refuse them."""
+        """Convert a flat layout to this axis's type (strings, float64 or int64), or raise."""
         xp = values.xp
         if isinstance(self.original, StrCategory):
             if isinstance(values.type, UnknownType):
@@ -98,7 +98,10 @@ class Axis:
         )
 
     def bins(self, values: Layout) -> tuple[Buffer, Buffer | None]:
-        """Return the bin of each accepted value, counting flow bins, and where it has one."""
+        """Return the bin of each value from `accept`, counting flow bins, and a mask.
+
+        The mask says which values have a bin. It is None if all do, thanks to the flow bins.
+        """
         xp = values.xp
         if isinstance(values, Leaf):
             index = self._rule(xp, values.data)

@@ -1,4 +1,4 @@
-"""A storage of hist's, as tracing needs it: which sums a bin keeps."""
+"""A wrapper of hist's storages, which says what sums a bin keeps and what a fill adds to them."""
 
 from __future__ import annotations
 
@@ -25,10 +25,12 @@ _WRONG_WIDTH = Failure(
 
 
 class BinStorage:
-    """The sums of one storage. Each is a flat buffer, with ``width`` items for each bin.
+    """The sums that one storage keeps. Each is a flat buffer, with ``width`` items for each bin.
 
     Attributes:
-        count: How many buffers: the weights, and for `Weight` their squares.
+        is_vector: Whether it is `MultiCell`, in which each entry has a list of ``width`` weights.
+        count: How many buffers there are: one for the weights, and for `Weight` one for their
+            squares.
     """
 
     def __init__(self, storage: Any) -> None:
@@ -53,7 +55,7 @@ class BinStorage:
         return type(self.original) is type(other.original) and self.width == other.width
 
     def one_per_entry(self, weight: Layout) -> Layout:
-        """Return weights in which a vector is a record, so that it broadcasts as a single value."""
+        """Wrap each list of `MultiCell` weights in a record, so that it broadcasts as one value."""
         if not self.is_vector:
             return weight
 
@@ -109,7 +111,7 @@ class BinStorage:
     def addends(
         self, xp: NumpyLike, index: Buffer, weights: Buffer | None
     ) -> tuple[Buffer, list[Buffer]]:
-        """Given each entry's bin, return places in the sums, and what each sum gains there."""
+        """Given each entry's bin, return positions in the sums, and what to add to each sum."""
         if weights is None:
             return index, [xp.full(xp.length(index), self.dtype.type(1))] * self.count
         if self.is_vector:
@@ -118,7 +120,7 @@ class BinStorage:
         return index, [weights, xp.multiply(weights, weights)] if self.count == 2 else [weights]
 
     def arrays(self, view: Any) -> list[NDArray[Any]]:
-        """Return each sum in a view of a `hist.Hist`, with the cells of a bin along a last axis."""
+        """Return an array for each sum in a `hist.Hist`'s view, with a last axis of ``width``."""
         if self.is_vector:
             return [view.transpose(*range(1, view.ndim), 0)]
         sums = [view.value, view.variance] if self.count == 2 else [view]

@@ -1,4 +1,12 @@
-"""What one fill adds to a histogram, in flat buffers."""
+"""What one fill adds to a histogram, in flat buffers.
+
+The labels of a growing category axis are not known until the data is read, so the whole histogram
+cannot be one array. A *block* has a full set of the fixed axes' bins for each combination of labels
+that its fill used. Its *heading* says where those labels are to be found. For example:
+
+    h.fill(dataset="ttbar", pt=pt)        one set of pt bins; the label is in the heading
+    h.fill(dataset=events.name, pt=pt)    a set for each name; the names are in the buffers
+"""
 
 from __future__ import annotations
 
@@ -15,12 +23,14 @@ from serrate.layouts.flat_form import FlatForm
 
 @dataclass(frozen=True)
 class Heading:
-    """Where a block lies along the growing axes, which are known by their positions.
+    """The labels of a block on the growing axes. Each axis is identified by its position.
 
     Attributes:
-        constants: The label of each axis that was given just one.
-        found: The form of the labels that the data gave: records with a field for each such axis.
-        booked: Labels that an added histogram had from the start. Such a block has no buffers.
+        constants: The label of each axis that was filled with one plain value.
+        found: The form of the labels that come from arrays: records with a field for each such
+            axis.
+        booked: When one histogram is added to another, the labels that its axes were created with.
+            A block with these has no buffers.
     """
 
     constants: tuple[tuple[int, Label], ...] = ()
@@ -50,9 +60,10 @@ class Block:
 
     @property
     def can_absorb(self) -> bool:
-        """Whether later blocks with this heading may be added to this one, and not kept.
+        """Whether later eager blocks with this heading may be added into this one.
 
-        Its labels must be known to be in use already, or their order could change.
+        A block with no entries adds no labels. Adding a later block into such a one would make its
+        labels appear earlier than they should, so that is not allowed.
         """
         if self.xp is TYPETRACER or self.heading.found is not None:
             return False

@@ -1,7 +1,7 @@
-"""The bins of real numbers, rounded at every edge as boost-histogram rounds them.
+"""Finding the bins of real numbers, with the same rounding at every edge as boost-histogram.
 
-Each function maps float64 values to -1 for underflow, a bin, or the number of bins for overflow,
-which is also where NaN goes.
+A `Rule` maps float64 values to bins. It gives -1 for underflow, and the number of bins for overflow
+and for NaN.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _UNIT_SPACED_BITS = int(np.float64(_UNIT_SPACED).view(INDEX))
 def regular_rule(axis: Regular) -> Rule:
     """Return the rule of a regular axis."""
     if axis.transform is not None:
-        return functools.partial(_stepwise, *_steps(axis), axis.size)
+        return functools.partial(_by_table, *_bin_table(axis), axis.size)
     start, traits = float(axis.value(0)), axis.traits
     width = float(axis.value(axis.size)) - start
 
@@ -39,7 +39,7 @@ def regular_rule(axis: Regular) -> Rule:
         return functools.partial(_linear, start, width, axis.size, not traits.overflow)
 
     # The axis holds its width but reports start + width. Subtracting gives the width back, except
-    # that a power of two may come out one step short. The axis's own answers settle that.
+    # that a power of two may come out one float short. The axis's own answers settle that.
     wider = math.nextafter(width, 2 * width)
     if abs(math.frexp(wider)[0]) == 0.5:
         probes = np.concatenate([np.nextafter(axis.edges, to) for to in (-np.inf, np.inf)])
@@ -87,15 +87,15 @@ def _between_edges(edges: NDArray[Any], circular: bool, xp: NumpyLike, x: Buffer
     return xp.subtract(xp.searchsorted(xp.constant(edges), x, "right"), 1)
 
 
-def _stepwise(
+def _by_table(
     starts: NDArray[Any], bins: NDArray[Any], size: int, xp: NumpyLike, x: Buffer
 ) -> Buffer:
     index = xp.take(xp.constant(bins), _between_edges(starts, False, xp, x))
     return xp.where(xp.map("isnan", x), size, index)
 
 
-def _steps(axis: Regular) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the least number of each run of numbers that share a bin, and that bin.
+def _bin_table(axis: Regular) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the smallest float of each range of floats that share a bin, and that range's bin.
 
     Applying the transform to the values would put some on the wrong side of an edge, since no two
     maths libraries round a logarithm alike. So the axis itself is bisected, to the last bit.

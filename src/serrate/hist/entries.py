@@ -10,7 +10,7 @@ from serrate.layouts.layout import Layout, Option, Union
 
 
 def flat_entries(layouts: Sequence[Layout]) -> tuple[list[Layout], Present]:
-    """Broadcast layouts by their rows. Return their single values, and where none is missing."""
+    """Broadcast layouts by their rows, and flatten them. Also return which entries are present."""
     found: list[tuple[list[Layout], Present]] = []
 
     def collect(layouts: Sequence[Layout], _: int, present: Present) -> Sequence[Layout] | None:

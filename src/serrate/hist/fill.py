@@ -41,7 +41,7 @@ _LABEL_TOO_LARGE = Failure(
 def trace_fill(
     axes: Sequence[Axis], storage: BinStorage, values: Sequence[Any], weight: Any
 ) -> Block:
-    """Return what one value or array for each axis, and a weight or None, add to a histogram."""
+    """Return the block that a fill adds, given a value or array for each axis, and any weight."""
     plain, arrays = _plain_and_arrays(axes, values)
     if weight is not None:
         arrays[_WEIGHT] = storage.one_per_entry(as_operand(weight)[0])
@@ -50,7 +50,7 @@ def trace_fill(
     arrays = dict(zip(arrays, on_one_nplike([*arrays.values()]), strict=True))
     xp = next((layout.xp for layout in arrays.values()), NUMPY)
 
-    # Labels that are the same for every entry are not broadcast, so no entry has to look its up.
+    # A label that is the same for every entry is not broadcast, which saves grouping the entries.
     growing = [k for k, axis in enumerate(axes) if axis.grows and k in arrays]
     has_one_group = all(_is_one_value(arrays[k]) for k in growing)
     given = {k: arrays.pop(k) for k in growing} if has_one_group else {}
@@ -102,7 +102,7 @@ def _is_one_value(layout: Layout) -> bool:
 
 
 def _as_labels(values: Layout, present: Present) -> Layout:
-    """Refuse the integers that hist's axis could not hold."""
+    """Return values as labels, with a check that integers fit the 32 bits of hist's axis."""
     if not isinstance(values, Leaf):
         return values
     xp, data = values.xp, values.data
@@ -149,7 +149,7 @@ def _fold_by_label(labels: Record, sums: Sequence[Buffer], size: int) -> Sequenc
     count = len(sums)
 
     def merge(xp: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
-        # The first buffer of a label, its length or its number, has one item for each.
+        # The labels' first buffer holds string lengths or integers, so it has an item per label.
         repeated = form.layout(xp, xp.length(joined[count]), joined[count:])
         merged, codes = distinct(repeated)
         index, length = runs(xp, xp.multiply(codes, size), size), xp.multiply(merged.length, size)

@@ -32,7 +32,7 @@ from serrate.layouts.layout import Layout, Leaf, Regular
 
 
 class _New:
-    """Starts hist's own chain of axes, which ends by calling the class that it was given."""
+    """Provides ``Hist.new``: hist's own builder of axes, made to construct our class at its end."""
 
     def __get__(self, instance: object, owner: Any) -> QuickConstruct[Any]:
         return QuickConstruct(owner)
@@ -164,14 +164,14 @@ class Hist(Collection):
                     f"the bins are not known before computing, since {axis} grows\n"
                     "List its categories and leave out growth=True, or compute the histogram."
                 )
-        cells = self._storage
-        extents = [*(axis.extent for axis in self._axes), cells.width]
-        zeros = (np.zeros(math.prod(extents), cells.dtype),) * cells.count
+        storage = self._storage
+        extents = [*(axis.extent for axis in self._axes), storage.width]
+        zeros = (np.zeros(math.prod(extents), storage.dtype),) * storage.count
         total = add_blocks(self._blocks or [Block(NUMPY, Heading(), zeros)])
         places = np.arange(math.prod(extents)).reshape(extents)
         if not flow:
             places = places[tuple(slice(x.underflow, x.underflow + x.size) for x in self._axes)]
-        places = np.moveaxis(places, -1, 0) if cells.is_vector else places[..., 0]
+        places = np.moveaxis(places, -1, 0) if storage.is_vector else places[..., 0]
         xp = total.xp
         layout: Layout = Leaf(xp, xp.take(total.buffers[which], xp.constant(places.ravel())))
         for depth in range(places.ndim - 1, 0, -1):

@@ -46,7 +46,10 @@ class WrongTypeError(ValueError):
 
 @contextmanager
 def reading(file: str) -> Iterator[None]:
-    """Blame a file for whatever a library raises while reading it; bad bytes can cause anything."""
+    """Turn an error that is raised while reading a file into an `UnreadableFileError`.
+
+    Nearly every kind of error is converted, since damaged bytes can make a library raise anything.
+    """
     try:
         yield
     except (UnreadableFileError, WrongTypeError, MemoryError, ImportError):

@@ -16,6 +16,6 @@ SUFFIXES = tuple(suffix for format in FORMATS for suffix in format.suffixes)
 def format_of(file: File) -> FileFormat | None:
     """Return the format that a file's suffix stands for, if any."""
     path = file.path.partition("?")[0] if "://" in file.path else file.path
-    # Rectangular tools number the copies of a ROOT file: a.root.1.
+    # Some tools add a number to the name of a copy, as in a.root.1.
     path = path.lower().rstrip("0123456789").removesuffix(".")
     return next((format for format in FORMATS if path.endswith(format.suffixes)), None)

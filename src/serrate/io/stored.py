@@ -1,4 +1,14 @@
-"""What a format must provide: one open file, seen as rows of a type."""
+"""The interface that each file format implements: one open file, seen as rows of a type.
+
+A *path* leads from a row to a place in its type, and a *leaf* is a place that holds values. A
+buffer is known by a path and a role. For rows of type ``{Jet: var * {pt: float32}}``:
+
+    path ("Jet",)                  role "counts"    the number of jets in each row
+    path ("Jet", Items(), "pt")    role "data"      the values of the leaf
+
+Most formats keep the counts and the masks inside their leaves' columns, so a leaf may have to be
+read even when its values are not wanted. `leaves_to_read` chooses which.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +38,7 @@ BULK_ROWS = 1 << 20
 
 
 class StoredLeaf(NamedTuple):
-    """The column to read for the lists and masks above a leaf, and its size in the file."""
+    """A leaf's size in the file, and the column that gives the counts and masks above it."""
 
     name: str
     size: int
@@ -38,7 +48,7 @@ class StoredFile(abc.ABC):
     """An open file. Its methods may raise anything if the file is damaged.
 
     Attributes:
-        refused: Why each column that `row_type` has left out cannot be held.
+        refused: The columns that `row_type` left out as unsupported, with the reason for each.
     """
 
     file: File
@@ -47,17 +57,18 @@ class StoredFile(abc.ABC):
 
     @abc.abstractmethod
     def row_type(self, columns: Collection[str] | None = None) -> Type:
-        """Return the type of a row, with all its columns or those of some that it has."""
+        """Return the type of a row, with every column, or with those of ``columns`` that exist."""
 
     def type_for(self, expected: Type, defaults: Mapping[Path, Any]) -> Type:
-        """Return the file's type for some expected columns.
+        """Return this file's own type for the columns of an ``expected`` type.
 
-        A format whose rows may each lack a field fills those from ``defaults`` itself.
+        Only a format such as JSON, in which any single row may lack a field, uses ``defaults``. It
+        fills in those fields itself as it reads.
         """
-        return self.row_type([str(step) for step in inner_types(expected)])
+        return self.row_type([str(name) for name in inner_types(expected)])
 
     def descriptions(self) -> dict[str, str]:
-        """Return what the file says about each of its columns, if its format has a place to."""
+        """Return the description of each column, if the format stores any."""
         return {}
 
     def likely_rows(self) -> int:
@@ -101,7 +112,7 @@ class StoredFile(abc.ABC):
         """Yield the row count and the buffers of each chunk between two boundaries.
 
         ``leaves`` are those to read: every key lies at or above one of them. ``bulk_bytes`` is
-        the answer of a `serrate.execution.source.Bulk`.
+        the size of a GPU's tile, or 0 if the rows are for a CPU.
         """
 
     def close(self) -> None:  # noqa: B027
@@ -109,16 +120,16 @@ class StoredFile(abc.ABC):
 
 
 def chunk_rows(rows: int, size: int, columns: int, bulk_bytes: int) -> int:
-    """Return how many rows to read at a time, if so many rows take so many bytes in memory."""
+    """Return how many rows to put in a chunk, given that ``rows`` rows take ``size`` bytes."""
     if bulk_bytes:
         return max(1, min(BULK_ROWS, bulk_bytes * rows // max(size, 1)))
-    # Small chunks reuse warm memory, but each column of each costs some Python.
+    # Small chunks stay in the cache, but Python spends some time on each column of each chunk.
     budget = CHUNK_BYTES * min(1 + columns // 16, 16)
     return max(1, min(CHUNK_ROWS, budget * rows // max(size, 1)))
 
 
 def inner_types(type: Type) -> Mapping[str | Items | Variant, Type]:
-    """Return the types one step inside a type, by step."""
+    """Return the types directly inside a type, by the path component that leads to each."""
     match type:
         case OptionType():
             return inner_types(type.content)
@@ -138,23 +149,24 @@ def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
     inner = inner_types(type)
     if not inner and not isinstance(required(type), RecordType):
         yield path
-    for step, content in inner.items():
-        yield from leaf_paths(content, (*path, step))
+    for component, content in inner.items():
+        yield from leaf_paths(content, (*path, component))
 
 
 def leaves_to_read(
     keys: Iterable[BufferKey], leaves: Mapping[Path, StoredLeaf], preferred: Collection[Path] = ()
 ) -> list[Path]:
-    """Return the leaves whose values are wanted, then those needed for counts and masks alone.
+    """Return the leaves to read for some buffers: first for values, then for counts and masks.
 
-    These come from a leaf that is read anyway, else a preferred one, else the smallest.
+    Counts and masks come from a leaf that is being read anyway if there is one, or else from a
+    ``preferred`` leaf, or else from the smallest.
     """
     chosen: list[Path] = []
     covered: set[Path] = set()
     for path, role in sorted(keys, key=lambda key: (key.role != "data", -len(key.path))):
         if path in covered:
             continue
-        # A leaf that only a default gives is not among the first file's.
+        # The file does not have this leaf. Its values come from a default.
         if role == "data" and path not in leaves:
             continue
         below = [path] if role == "data" else [p for p in leaves if p[: len(path)] == path]
@@ -182,5 +194,5 @@ def keys_in(type: Type, path: Path = ()) -> list[BufferKey]:
 
 
 def repeated(one: Buffers, times: int) -> Buffers:
-    """Return the buffers of one item, many times over."""
+    """Given the buffers of one item, return those of ``times`` copies of it."""
     return {key: np.tile(buffer, times) for key, buffer in one.items()}

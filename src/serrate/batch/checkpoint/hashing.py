@@ -97,7 +97,7 @@ class _Hasher:
         if kind in (dict, types.MappingProxyType):
             return ["dict", *value.keys(), *value.values()]
         if kind in (set, frozenset):
-            # Apart, since the order in which they are met differs from process to process.
+            # Hash each item separately, since a set's order differs from process to process.
             return ["set", *sorted(_Hasher().digest(item) for item in value)]
         if kind is np.ndarray and not value.dtype.hasobject:
             return ["array", repr(value.dtype), value.shape, value.tobytes()]

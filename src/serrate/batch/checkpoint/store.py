@@ -93,7 +93,7 @@ def encode(partial: Partial, key: str) -> bytes:
     header = {
         "key": key,
         "sums": [stored(buffer) for buffer in partial.sums],
-        "folds": [[stored(buffer) for buffer in piece] for (piece,) in partial.folds],
+        "folds": [[stored(buffer) for buffer in fold] for (fold,) in partial.folds],
         "counts": partial.counts[0].tolist(),
     }
     body = b"".join([json.dumps(header).encode(), b"\n", *buffers])

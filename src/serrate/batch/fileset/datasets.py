@@ -19,7 +19,7 @@ from serrate.io.root.format import PATH_AND_TREE
 Fileset: TypeAlias = Mapping[str, Any] | PathLike
 Steps: TypeAlias = tuple[tuple[int, int], ...]
 
-# The forms and identifiers are coffea's own notes. The files themselves are trusted instead.
+# coffea's forms, row counts and UUIDs are accepted but ignored: the files themselves are read.
 _DATASET_KEYS = ("files", "treename", "metadata", "form", "compressed_form")
 _FILE_KEYS = ("object_path", "steps", "num_entries", "uuid")
 _LONGEST_FOLDER = 120
@@ -58,7 +58,7 @@ def read_fileset(fileset: Fileset, tree: str | None = None) -> list[Dataset]:
 
 
 def folder_names(names: Iterable[str]) -> dict[str, str]:
-    """Return for each name one part of a path, distinct even where case does not count."""
+    """Return a safe folder name for each name, distinct even on a case-blind file system."""
     plain = {
         name: re.sub(r"[^\w.+-]|^[._-]|\.$", "+", name, flags=re.ASCII)[:_LONGEST_FOLDER]
         for name in names

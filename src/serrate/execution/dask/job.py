@@ -1,4 +1,16 @@
-"""Binding a plan to sources and parameter values, and spelling the result out as dask tasks."""
+"""Turning a plan into dask tasks, given its sources and the values of its parameters.
+
+`bind` makes a `Job`, which is small enough to send to a scheduler, and `Job.tasks` expands it. The
+tasks of one stage, by the prefixes of their keys, are:
+
+    serrate-program      the stage and its reader, shared by all of its tasks
+    serrate-arguments    the parameters and earlier results that the stage needs, if any
+    serrate-partition    one task for each partition, which gives a `Partial`
+    serrate-combine      a tree of tasks, each of which merges up to `FAN_IN` partial results
+    serrate-stage        the root of that tree, which gives the stage's `Results`
+
+A finish has a single ``serrate-finish`` task in place of the last three.
+"""
 
 from __future__ import annotations
 
@@ -30,7 +42,7 @@ FAN_IN = 8
 
 GraphNode: TypeAlias = Task | DataNode | Alias
 _Wanted: TypeAlias = Mapping[int, Mapping[Hashable, int]]
-"""For some phases, the number of each value to take from it, by the name to give that value."""
+"""Values to take from phases, as ``{phase's position: {name to give it: value's number}}``."""
 
 
 class Delivered(NamedTuple):
@@ -42,7 +54,12 @@ class Delivered(NamedTuple):
 
 
 class _Work(NamedTuple):
-    """What all the tasks of a stage share. It travels as one key."""
+    """What all the tasks of a stage share. It is one key of the graph, not a part of each task.
+
+    Attributes:
+        number: The stage's number in reports, counted from 1.
+        partitions: How many partitions its source has.
+    """
 
     stage: LazyPickle[Stage]
     reader: LazyPickle[Reader]
@@ -53,6 +70,8 @@ class _Work(NamedTuple):
 
 
 class _BoundPhase(NamedTuple):
+    """A phase, with all that is needed to make its tasks."""
+
     work: _Work | LazyPickle[Finish]
     wanted: _Wanted
     parameters: Mapping[Hashable, Any]
@@ -62,7 +81,11 @@ class _BoundPhase(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """A bound plan. A scheduler can expand it without decoding a program or a user's function."""
+    """A plan with its sources and parameter values, from which the dask graph is made.
+
+    Programs and users' functions are held as `LazyPickle` objects, so a scheduler can expand a job
+    without unpickling them.
+    """
 
     token: str
     settings: Settings
@@ -75,10 +98,10 @@ class Job:
         return sum(len(phase.feed.partitions) for phase in self.phases)
 
     def tasks(self) -> dict[Key, GraphNode]:
-        """Return the graph.
+        """Return the dask graph.
 
-        An output's key gives a `Delivered`. One that stays partitioned has
-        a key for each partition, which gives a `Chunk`.
+        An ordinary output has one key, which computes to a `Delivered`. An output that stays
+        partitioned has a key for each partition, which computes to a `Chunk`.
         """
         graph: dict[Key, GraphNode] = {}
         ends: list[TaskRef] = []
@@ -100,11 +123,11 @@ class Job:
         for position, phase in enumerate(self.phases):
             suffix = self._suffix(position)
             if isinstance(phase.work, _Work):
-                passes = [
+                stages = [
                     (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
                     for k, each in enumerate([*phase.lenders, phase])
                 ]
-                *_, end = map(add, _stage_tasks(suffix, passes))
+                *_, end = map(add, _stage_tasks(suffix, stages))
             else:
                 key = f"serrate-finish-{suffix}"
                 end = add(Task(key, _finish, *inputs(phase, suffix), self.settings))
@@ -122,10 +145,11 @@ class Job:
         return graph
 
     def own_keys(self, name: str) -> dict[Key, Key]:
-        """Return, for each key of an output, one that no other job has.
+        """Map each public key of an output to the key that computes it, which no other job has.
 
-        An output's name does not tell what else is computed with it, and a cluster objects when a
-        key that it still knows comes back with other dependencies.
+        An output has the same name whatever is computed with it, but its dependencies differ from
+        job to job. A cluster objects when a key that it still knows comes back with other
+        dependencies, so the public key is only an alias.
         """
         output, own = self.outputs[name], f"{name}{self.token}"
         if isinstance(output, Delivery):
@@ -155,15 +179,16 @@ def bind(
         plan: What to compute.
         sources: The source for each slot.
         parameters: A NumPy scalar or buffer for each of the user's parameters.
-        outputs: The names to define, in order. Each takes a number of the plan's outputs, or else
-            those of some shards, and then stays partitioned.
+        outputs: The names to define in the graph, which use up the plan's outputs in order. Each
+            maps to how many of them it takes, or to a `PartitionedOutput`, which stays partitioned.
         settings: How to run.
         token: Sets this job's other keys apart from those of every different job.
-        wrappers: For some stages, what does the reading, and decides whether they run.
-        wrap: Wraps a phase. Jobs that bind one plan can share these, and so encode it once.
+        wrappers: A `TaskWrapper` for each stage whose tasks should go through one.
+        wrap: Makes the `LazyPickle` of a phase. Jobs that share a plan can give a caching function
+            here, so that each phase is pickled once.
     """
 
-    def bound(phase: Stage | Finish, number: int) -> _BoundPhase:
+    def bind_phase(phase: Stage | Finish, number: int) -> _BoundPhase:
         wanted = _by_maker(plan, dict(phase.needs.items()))
         own = {key: _parameter(parameters, key) for key in phase.parameters}
         if isinstance(phase, Finish):
@@ -174,11 +199,11 @@ def bind(
         )
         if wrappers and phase in wrappers:
             work = work._replace(wrapper=LazyPickle(wrappers[phase]))
-        lenders = [bound(lender, number) for lender in phase.lenders]
+        lenders = [bind_phase(lender, number) for lender in phase.lenders]
         return _BoundPhase(work, wanted, own, source.feed(keys, settings), lenders)
 
     stage_numbers = itertools.accumulate(int(isinstance(phase, Stage)) for phase in plan.phases)
-    phases = list(map(bound, plan.phases, stage_numbers))
+    phases = list(map(bind_phase, plan.phases, stage_numbers))
     numbers = iter(plan.outputs)
     delivered = {
         name: output.delivery(plan, numbers)
@@ -198,6 +223,7 @@ def _parameter(parameters: Mapping[Hashable, Any], key: Hashable) -> Any:
 
 
 def _by_maker(plan: Plan, numbers: Mapping[Hashable, int]) -> _Wanted:
+    """Group some named values by the phase that computes each."""
     wanted: defaultdict[int, dict[Hashable, int]] = defaultdict(dict)
     for name, number in numbers.items():
         wanted[plan.makers[number]][name] = number
@@ -214,15 +240,16 @@ def combining_tasks(npartitions: int) -> int:
 
 
 def _stage_tasks(
-    suffix: str, passes: Sequence[tuple[TaskRef, Any, Sequence[Any]]]
+    suffix: str, stages: Sequence[tuple[TaskRef, Any, Sequence[Any]]]
 ) -> Iterator[Task]:
     """Yield a task for each partition, then the tree that combines them, with its root last.
 
-    ``passes`` has the work, the arguments and the partitions of each lender, then of the stage.
+    ``stages`` has a triple of work, arguments and partitions for each lender, and then one for the
+    stage itself.
     """
-    name, (work, _, partitions) = f"serrate-partition-{suffix}", passes[-1]
+    name, (work, _, partitions) = f"serrate-partition-{suffix}", stages[-1]
     row = [
-        Task((name, k), _run, k, *[x for *shared, own in passes for x in (*shared, own[k])])
+        Task((name, k), _run, k, *[x for *shared, own in stages for x in (*shared, own[k])])
         for k in range(len(partitions))
     ]
     name, height = f"serrate-combine-{suffix}", 0
@@ -239,8 +266,11 @@ def _stage_tasks(
         height += 1
 
 
-def _run(index: int, *passes: Any) -> Partial:
-    """Run a partition's lenders and then its stage. Each has work, arguments and a partition."""
+def _run(index: int, *stages: Any) -> Partial:
+    """Run one partition's lenders and then its stage.
+
+    ``stages`` is flat: it has the work, the arguments and the partition of each of them in turn.
+    """
     lent: dict[int, Any] = {}
 
     def run(work: _Work, arguments: Mapping[Hashable, Any], partition: Any) -> Partial:
@@ -258,7 +288,7 @@ def _run(index: int, *passes: Any) -> Partial:
             return run_on(read)
         return work.wrapper.open()(stage, own, index, partition, run_on)
 
-    *lenders, last = zip(passes[::3], passes[1::3], passes[2::3], strict=True)
+    *lenders, last = zip(stages[::3], stages[1::3], stages[2::3], strict=True)
     for lender in lenders:
         lent.update(conclude(lender[0].stage.open(), run(*lender)).values)
     partial, topic = run(*last), last[0].settings.progress_topic
@@ -287,6 +317,7 @@ def _finish(
 def _select(
     given: Mapping[Hashable, Any], wanted: Sequence[Mapping[Hashable, int]], *earlier: Results
 ) -> dict[Hashable, Any]:
+    """Return the ``given`` values, and those that are ``wanted`` from each earlier phase."""
     chosen = dict(given)
     for numbers, results in zip(wanted, earlier, strict=True):
         chosen.update({name: results.values[number] for name, number in numbers.items()})

@@ -1,4 +1,4 @@
-"""Jobs as dask layers, whose tasks are spelled out only where they are scheduled.
+"""Jobs as layers of a dask graph, which are expanded into tasks only where they are scheduled.
 
 A client thus sends a cluster one small object, and not a task for each partition.
 """
@@ -58,9 +58,10 @@ class JobLayer(Layer):
 
 
 class PlanLayer(JobLayer):
-    """What a lazy object shows to `dask.compute`: outputs that are planned at the last moment.
+    """The layer that a lazy object gives to `dask.compute`. It is planned only when first needed.
 
-    Until then, it can take on the outputs of other such layers, so that all share one read.
+    Until then it can be merged with other such layers, so that all their outputs have one plan and
+    share their reads. `serrate.execution.dask.shared_plan` arranges that.
     """
 
     def __init__(
@@ -76,16 +77,16 @@ class PlanLayer(JobLayer):
         return HighLevelGraph({self.name: self}, {self.name: set()})
 
     @property
-    def pooled(self) -> PlanLayer:
-        """The layer that has taken on this one's outputs, or else this one."""
+    def merged(self) -> PlanLayer:
+        """The layer that this one has been merged into, or else this one."""
         layer = self
         while layer._absorbed_by is not None:
             layer = layer._absorbed_by
         return layer
 
-    def pool_with(self, other: PlanLayer) -> None:
+    def merge_with(self, other: PlanLayer) -> None:
         """Plan two layers as one, so that they share a read, unless either is planned already."""
-        first, second = self.pooled, other.pooled
+        first, second = self.merged, other.merged
         if first is second or "job" in vars(first) or "job" in vars(second):
             return
         if (first._settings, first.annotations) == (second._settings, second.annotations):
@@ -117,7 +118,7 @@ class PlanLayer(JobLayer):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._absorbed_by is not None:
-            return getattr, (self.pooled, "pooled")
+            return getattr, (self.merged, "merged")
         return _planned, (self.name, self.job, self.annotations)
 
 
@@ -138,11 +139,11 @@ def layer_name(outputs: Sequence[Node] | PartitionedOutput, settings: Settings) 
 def partition_graph(
     output: PartitionedOutput, settings: Settings
 ) -> tuple[list[Key], Mapping[Key, GraphNode]]:
-    """Return a key for each partition of some rows, and tasks that make it a `Chunk`."""
+    """Return a key for each partition of an output, and a graph that computes each to a `Chunk`."""
     name = layer_name(output, settings)
     job = PlanLayer(name, output, settings).job
     graph = job.tasks()
-    # Without the aliases, whose targets would clash with those of a pooled layer.
+    # Leave out the public keys: a merged layer may define the same ones, with other targets.
     own = job.own_keys(name)
     return list(own.values()), {key: task for key, task in graph.items() if key not in own}
 

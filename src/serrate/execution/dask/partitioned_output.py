@@ -1,4 +1,9 @@
-"""Outputs that stay partitioned: each partition's buffers are delivered under a key of its own."""
+"""Outputs that stay partitioned, as `persist` and `repartition` need them.
+
+An ordinary output is concatenated over all partitions and delivered under one dask key. A
+partitioned output is planned in the same way, but has a key for each partition, whose task takes
+the buffers straight from that partition's own result.
+"""
 
 from __future__ import annotations
 
@@ -23,10 +28,11 @@ from serrate.layouts.layout import Layout
 
 
 class PartitionedOutput:
-    """Some buffers of lazy rows.
+    """Some buffers of a lazy array, to be computed as one `Chunk` for each partition.
 
     Attributes:
-        nodes: A buffer whose items add up to the number of rows, then one for each key.
+        keys: The name of each buffer.
+        nodes: A buffer whose items add up to the number of rows, and then the buffer for each key.
     """
 
     def __init__(self, keys: Iterable[BufferKey], nodes: Iterable[Node]) -> None:
@@ -46,12 +52,12 @@ class PartitionedOutput:
 
     @functools.cached_property
     def outputs(self) -> list[Node]:
-        """What to plan: the nodes, once for each link of their chain."""
+        """The nodes to give to the planner: all of `nodes` for each link of their chain in turn."""
         unchained, links = unchain(self.nodes), len(links_of(self.nodes[0].domain))
         return [each[link % len(each)] for link in range(links) for each in unchained]
 
     def delivery(self, plan: Plan, numbers: Iterator[int]) -> Delivery:
-        """Return where the partitions will be, given the numbers that a plan gave `outputs`."""
+        """Return where the buffers will be found, given the number that a plan gave each output."""
         folds = {
             fold.buffers[0]: position
             for phase in plan.phases
@@ -78,7 +84,12 @@ def _restored(keys: Sequence[BufferKey], program: Program) -> PartitionedOutput:
 
 
 class _Place(NamedTuple):
-    """A phase's result: a partition's piece of one of its folds, or else a whole value."""
+    """Where a buffer is found among the results of a phase.
+
+    Attributes:
+        fold: Which fold of each partition's `Partial` holds it. None for a global value, which is
+            found by its ``number`` in the phase's `Results`.
+    """
 
     phase: int
     number: int
@@ -87,7 +98,11 @@ class _Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Delivery:
-    """For each link, its number of partitions and the place of each of its buffers."""
+    """How to make the chunks of a `PartitionedOutput` from the tasks of a job.
+
+    Attributes:
+        links: For each source of the rows, its number of partitions and the place of each buffer.
+    """
 
     keys: Sequence[BufferKey]
     links: Sequence[tuple[int, Sequence[_Place]]]
@@ -96,7 +111,13 @@ class Delivery:
     def tasks(
         self, names: Iterable[Key], partial: Callable[[int, int], TaskRef], ends: Sequence[TaskRef]
     ) -> Iterator[Task]:
-        """Yield a task for each partition. It needs no task that combines its own stage."""
+        """Yield a task for each partition, which does not wait for its stage's other partitions.
+
+        Args:
+            names: The key to give each task.
+            partial: Returns the task of a given phase and partition.
+            ends: The last task of each phase.
+        """
         remaining = iter(names)
         for npartitions, places in self.links:
             makers = list(dict.fromkeys((x.phase, x.fold is None) for x in places))

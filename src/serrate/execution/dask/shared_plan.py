@@ -1,12 +1,14 @@
-"""Making collections that dask computes together share one plan, and come back in order.
+"""Making the collections in one `dask.compute` call share a plan, and come back in order.
 
-``dask.compute`` groups its collections by ``__dask_optimize__``, and returns the results group by
-group. With one optimiser for all of ours, ``dask.compute(a, delayed, b)`` would give ``a, b,
-delayed``; with one each, ``a`` and ``b`` would never meet, and each would read the data.
+``dask.compute`` groups its collections by their ``__dask_optimize__``, optimises each group
+separately, and returns the results group by group. Neither obvious choice works. If all of
+Serrate's collections had one optimiser, ``dask.compute(a, delayed, b)`` would return ``a, b,
+delayed``. If each had an unrelated one, ``a`` and ``b`` would each read the data.
 
-So each collection gets an optimiser of its own, all with one hash. When dask groups them, its
-dictionary has to compare them. The comparison pools their layers and answers False: every group
-has one member, which keeps the order, and every optimiser then hands out the same pooled layer.
+So each collection gets an `Optimiser` of its own, and all of those have the same hash. dask groups
+them in a dictionary, which therefore has to compare them. The comparison merges their layers as a
+side effect, and answers False. Every group then has one member, which keeps the order, and every
+optimiser returns the same merged layer, which is computed once.
 """
 
 from __future__ import annotations
@@ -24,7 +26,10 @@ from serrate.execution.dask.layer import PlanLayer
 
 
 class _Latest(threading.local):
-    """dask asks a collection for its graph and then for its optimiser; this links the two."""
+    """The layer that this thread last gave to dask.
+
+    dask asks a collection for its graph and then for its optimiser, which finds the layer here.
+    """
 
     layer: weakref.ref[PlanLayer] | None = None
 
@@ -51,17 +56,17 @@ class Optimiser:
         if type(other) is not Optimiser or self._layer is other._layer:
             return self is other
         if self._layer is not None and other._layer is not None:
-            self._layer.pool_with(other._layer)
+            self._layer.merge_with(other._layer)
             # Every pair is compared, so make the comparisons that remain trivial.
-            self._layer, other._layer = self._layer.pooled, other._layer.pooled
+            self._layer, other._layer = self._layer.merged, other._layer.merged
         return False
 
     def __call__(self, graph: Any, keys: Any, **options: Any) -> Any:
-        """Return a graph with each of our layers replaced by the one that it was pooled into."""
+        """Return a graph with each of our layers replaced by the one that it was merged into."""
         if not isinstance(graph, HighLevelGraph):
             return graph
         ours = {
-            name: layer.pooled
+            name: layer.merged
             for name, layer in graph.layers.items()
             if isinstance(layer, PlanLayer)
         }

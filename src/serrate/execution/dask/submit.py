@@ -1,4 +1,4 @@
-"""Handing tasks to a dask scheduler. All that Serrate computes of its own accord comes this way."""
+"""Handing tasks to a dask scheduler. Every plan that Serrate itself submits goes through here."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class Tasks:
     def compute(self, *others: Any, scheduler: Any = None, **options: Any) -> list[Any]:
         """Return the keys' values, then the results of any other collections."""
         if not others and (get := _local_scheduler(scheduler)) is not None:
-            # dask's optimiser has nothing to do for these tasks, but would take its time.
+            # Call the scheduler directly: dask's optimiser is slow, and gains nothing here.
             graph = self._graph.tasks if isinstance(self._graph, JobLayer) else self._graph
             return list(get(graph, self._keys, **options))
         values, *results = dask.base.compute(self, *others, scheduler=scheduler, **options)

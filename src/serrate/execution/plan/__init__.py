@@ -1,1 +1,1 @@
-"""Cutting a traced program into stages, each of which is one pass over a source."""
+"""Cutting a traced program into phases: stages, which read a source, and the work between them."""

@@ -1,7 +1,13 @@
-"""Rewriting work on a chain of sources as the same work on each source.
+"""Rewriting work on concatenated rows as the same work on each of their sources.
 
-A concatenation of rows thus costs nothing at run time: what follows it is fused with what precedes
-it, and shares its reads. Only the collectives have to know that there were several sources.
+Rows that were concatenated along axis 0 belong to a `Chain`, whose *links* are the original
+sources. A stage reads one source, so chains are removed before planning:
+
+    sum(concatenate([a, b]) * 2)    becomes    sum(a * 2) + sum(b * 2)
+
+The concatenation thus costs nothing at run time: what follows it is fused with what precedes it,
+and shares its reads. Only the collectives (``accumulate``, ``fold`` and ``before``) have to know
+that there were several sources.
 """
 
 from __future__ import annotations
@@ -19,7 +25,7 @@ from serrate.ir.program import pinned_origin, substitute, walk, with_operands
 
 
 def unchain(outputs: Sequence[Node]) -> list[Sequence[Node]]:
-    """Return each output without chains: a node for each link of its chain, or else just one."""
+    """Return each output as a list of nodes: one for each link of its chain, or else just one."""
     nodes = walk(outputs)
     if not any(isinstance(node.domain, Chain) for node in nodes):
         return [[output] for output in outputs]
@@ -39,6 +45,12 @@ def joined(links: Sequence[Node]) -> Node:
 
 
 class _Rewriter:
+    """Rebuilds nodes without chains. Each node must be visited after its operands.
+
+    Attributes:
+        new: The replacements for each visited node: one for each link, or one if it is on no chain.
+    """
+
     def __init__(self) -> None:
         self.new: dict[Node, Sequence[Node]] = {}
         self._folded: dict[Node, Sequence[Node]] = {}
@@ -71,6 +83,7 @@ class _Rewriter:
         return with_operands(node, {x: self._in_link(x, link) for x in node.operands})
 
     def _collect(self, node: Node, links: Sequence[Sequence[Node]]) -> None:
+        """Replace a collective over a chain by one for each link, and combine their results."""
         xp = TYPETRACER
         if node.op == "accumulate":
             self.new[node] = [functools.reduce(xp.add, [xp.accumulate(*each) for each in links])]
@@ -97,8 +110,8 @@ def _fold(node: Node, links: Sequence[Sequence[Node]]) -> Sequence[Node]:
     (combine,) = node.params
     if combine is None:
         return buffers
-    bound: dict[Any, Node] = dict(enumerate(buffers))
-    bound.update({("length", k): buffer.length for k, buffer in enumerate(buffers)})
+    arguments: dict[Any, Node] = dict(enumerate(buffers))
+    arguments.update({("length", k): buffer.length for k, buffer in enumerate(buffers)})
     return substitute(
-        combine.outputs, lambda x: x.op == "parameter", lambda x, _: bound[x.params[0]]
+        combine.outputs, lambda x: x.op == "parameter", lambda x, _: arguments[x.params[0]]
     ).outputs

@@ -1,7 +1,15 @@
-"""A plan: programs of local primitives, and the values that pass between them.
+"""The description of a computation as a series of phases, which the planner produces.
 
-It names sources by slot and users' parameters by key, and holds neither, so one plan serves any
-data of the right type. Values that pass between phases are known by number.
+A task sees only its own partition, so a program that looks across partitions has to run in several
+phases. A `Stage` reads a source, with one task for each partition. A `Finish` is a single task that
+works on the results of earlier phases. For example:
+
+    x - sum(x)         a stage adds up x; a second stage reads x again and subtracts the sum
+    sum(x) / sum(y)    one stage adds up both; a finish divides them
+
+Every value that a phase produces has a *number*, by which later phases ask for it. A plan refers to
+each source by a *slot*, which is a position in a separate list, and to each of the user's
+parameters by a key. It holds neither, so one plan serves any data of the right type.
 """
 
 from __future__ import annotations
@@ -21,18 +29,19 @@ from serrate.layouts.buffers import BufferKey
 
 @dataclass(frozen=True)
 class Earlier:
-    """The key of a parameter that an earlier phase computes.
+    """The key of a parameter whose value comes from an earlier phase.
 
-    Each phase counts its own from zero, so phases that do the same work have the same program.
+    Each phase counts these from zero, so that phases that do the same work have the same program.
     """
 
     position: int
 
 
 class Fold(NamedTuple):
-    """Some of a tile's outputs, to be joined over all tiles and passed through ``combine``."""
+    """Outputs of a stage that are concatenated over all tiles, then given to any ``combine``."""
 
     positions: tuple[int, ...]
+    """Which of the stage's outputs these are."""
     combine: Program | None
     buffers: tuple[int, ...]
     """The number of each result."""
@@ -42,7 +51,11 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Phase:
-    """A program, and the number of the value that each of its `Earlier` parameters takes."""
+    """A stage or a finish.
+
+    Attributes:
+        needs: For each `Earlier` parameter of the program, the number of the value that it takes.
+    """
 
     program: Program
     needs: Mapping[Earlier, int]
@@ -56,23 +69,38 @@ class Phase:
 
 @dataclass(frozen=True, eq=False)
 class Finish(Phase):
-    """Work that is done once, on values that belong to no partition."""
+    """A phase that runs once, on values that belong to no partition.
+
+    Attributes:
+        results: The number of each of the program's outputs.
+    """
 
     results: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Stage(Phase):
-    """One pass over a source. Positions count the outputs that are not ``accumulate`` nodes.
+    """A phase that reads a source once, and runs its program on every tile of every partition.
+
+    The program's ``accumulate`` outputs come first. A *position* is an index among the others.
+
+    ``before(n)`` is the sum of ``n`` over all earlier rows, and takes two stages. The first adds up
+    ``n`` in each partition (`counts`). The second starts each partition from the total of the
+    earlier ones, and adds each tile's ``n`` before it runs the next tile (`carries`).
+
+    A stage *borrows* a buffer when it needs it from the matching partition of another source. The
+    stage that computes such a buffer is a *lender*.
 
     Attributes:
+        slot: Which of the plan's sources it reads.
         sums: The number of each ``accumulate`` output.
-        counts: For each count that a later stage's ``before`` needs, its position, by the number
-            of its result: for each partition, the count's sum over the earlier ones.
-        carries: For each parameter that stands for a ``before``, the position of its count.
-        borrows: The number of each parameter that a lender computes.
-        lenders: Stages that each task first runs on the partition at its own position, in order.
-            They are no phases of the plan, and their results stay within the task.
+        folds: The outputs that are concatenated over all tiles.
+        counts: Maps the number of each ``before`` that a later stage needs to the position of its
+            ``n``. The value with that number has one starting total for each partition.
+        carries: Maps each parameter that stands for a ``before`` to the position of its ``n``.
+        borrows: Maps each borrowed parameter to the number of the lender's result that it takes.
+        lenders: The stages that each task runs first, in order, on the partitions that match its
+            own. They are not phases of the plan, and their results stay within the task.
     """
 
     slot: int
@@ -85,19 +113,19 @@ class Stage(Phase):
 
     @cached_property
     def inputs(self) -> dict[BufferKey, DType]:
-        """The buffers to read, each after the counts above it."""
+        """The buffers to read. The counts of a list come before the buffers inside it."""
         dtypes = {node.params[-1]: node.dtype for node in self.program.select("input")}
         return {key: x for key, x in dtypes.items() if key not in (ROWS, Exchange.PARTITION)}
 
     @cached_property
     def is_tiled(self) -> bool:
-        """Whether a partition may be run in pieces."""
+        """Whether a partition may be cut into tiles, which it may unless a call needs it whole."""
         return all(node.params[0].extent != "partition" for node in self.program.select("call"))
 
     # Not cached: a stage is pickled, and a node outside a program cannot be.
     @property
     def rows(self) -> Node | None:
-        """The input that counts a tile's rows, if each row is treated without regard to others."""
+        """The input that counts a tile's rows, or None if a row's result may depend on others."""
         if self.carries or self.borrows or not self.is_tiled:
             return None
         return next((x for x in self.program.select("input") if x.params[-1] == ROWS), None)
@@ -105,7 +133,7 @@ class Stage(Phase):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Steps, each after those that it needs.
+    """The phases of a computation, each listed after those whose results it needs.
 
     Attributes:
         outputs: The number of each value that was asked for.
@@ -118,5 +146,5 @@ class Plan:
 
     @property
     def stages(self) -> list[Stage]:
-        """The passes over the sources."""
+        """The phases that read a source."""
         return [phase for phase in self.phases if isinstance(phase, Stage)]

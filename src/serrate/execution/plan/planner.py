@@ -1,7 +1,16 @@
-"""Cutting a program into stages, at the primitives that look at other partitions.
+"""Cutting a program into phases, at the primitives that look at other partitions.
 
-A node's *level* is the number of passes that must end before it can be computed. Work on one
-source at one level is one stage, and global work at one level is one finish.
+Those primitives are the *collectives*: ``accumulate``, ``fold`` and ``before``. The result of one
+is known only when its whole source has been read. So the planner gives each node a *level*, which
+is the number of reads that must end, one after another, before the node can be computed:
+
+    x             level 0
+    sum(x)        level 1, computed by the read at level 0
+    x - sum(x)    level 1, computed by a second read, at level 1
+
+All the work on one source at one level becomes one stage. All the *global* work at one level, which
+is work that belongs to no source, becomes one finish. Only the results of collectives and of
+finishes go from phase to phase, so a stage recomputes any value of its rows that it needs.
 """
 
 from __future__ import annotations
@@ -22,23 +31,25 @@ from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import Program, rename, walk
 from serrate.ir.source_line import Lines
 
-_Pass: TypeAlias = tuple[Any, int]
-"""A source and a level."""
+_Read: TypeAlias = tuple[Any, int]
+"""A source and the level at which it is read. Each such pair becomes a stage."""
 
 _ONLY_SOURCE = 0
-"""What a stage's inputs name. `Stage.slot` says which source of the plan that is."""
+"""Stands for the source in a stage's input nodes. `Stage.slot` says which source is meant."""
 
 _LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
-"""Which result of a lender's fold a borrowed input is."""
+"""For each kind of borrowed input, which result of the lender's fold it takes."""
 
 
 def make_plan(outputs: Sequence[Node], lines: Lines | None = None) -> tuple[Plan, list[Source]]:
-    """Return a plan for some nodes, and the source in each of its slots.
+    """Return a plan that computes some nodes, and the source in each of its slots.
 
-    An output is global, or else a buffer, which is then joined over the partitions.
+    Each output must be a global value or a buffer. A partitioned buffer is concatenated over its
+    partitions.
 
-    Equal nodes are one object, so a plan shares nodes, and their source lines, with any earlier one
-    that did the same work. Given the ``lines`` of one computation, it shares none.
+    Equal nodes are one object, so a plan normally shares nodes, and the source lines recorded on
+    them, with any earlier plan that did the same work. If the ``lines`` of one computation are
+    given, the plan gets nodes of its own, so that it names no other computation's lines.
     """
     nodes = walk(outputs)
     if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
@@ -49,6 +60,16 @@ def make_plan(outputs: Sequence[Node], lines: Lines | None = None) -> tuple[Plan
 
 
 class _Planner:
+    """The state of one call of `make_plan`.
+
+    Attributes:
+        slots: The slot of each source seen so far.
+        numbers: The number given to each value that goes from one phase to another.
+        unfinished: For each level, the global nodes that its finish must compute.
+        levels: The level of each node.
+        reads: The collectives and outputs that each read computes.
+    """
+
     def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node], lines: Lines | None) -> None:
         if any(node.domain is not None and node.length is None for node in outputs):
             raise AssertionError("a scalar output has a different value in each partition")
@@ -58,20 +79,20 @@ class _Planner:
         self.slots: dict[Source, int] = {}
         self.numbers: dict[Hashable, int] = {}
         self.unfinished: defaultdict[int, dict[Node, None]] = defaultdict(dict)
-        self.levels, self.passes = self._schedule({})
+        self.levels, self.reads = self._schedule({})
         if postponed := self._postponed():
-            self.levels, self.passes = self._schedule(postponed)
+            self.levels, self.reads = self._schedule(postponed)
 
     def _schedule(
-        self, postponed: Mapping[_Pass, int]
-    ) -> tuple[dict[Node, int], dict[_Pass, list[Node]]]:
-        """Return each node's level, and the collectives and outputs that each pass computes."""
+        self, postponed: Mapping[_Read, int]
+    ) -> tuple[dict[Node, int], dict[_Read, list[Node]]]:
+        """Return each node's level, and the collectives and outputs that each read computes."""
         levels: dict[Node, int] = {}
-        passes: dict[_Pass, list[Node]] = defaultdict(list)
+        reads: dict[_Read, list[Node]] = defaultdict(list)
 
         def assign(node: Node, source: Hashable, level: int) -> int:
             level = postponed.get((source, level), level)
-            passes[source, level].append(node)
+            reads[source, level].append(node)
             return level
 
         for node in self.nodes:
@@ -83,14 +104,18 @@ class _Planner:
         for node in dict.fromkeys(self.outputs):
             if node.domain is not None:
                 assign(node, node.domain, levels[node])
-        return levels, passes
+        return levels, reads
 
-    def _postponed(self) -> dict[_Pass, int]:
-        """Return a later level for each pass that no other awaits: its source's last read."""
+    def _postponed(self) -> dict[_Read, int]:
+        """Return the reads that can wait for the last read of their source, and that read's level.
+
+        A read can wait if no other read needs its results. It then shares a stage with the last
+        one, which saves going through the data once.
+        """
         last: dict[Hashable, int] = {}
-        for source, level in self.passes:
+        for source, level in self.reads:
             last[source] = max(level, last.get(source, 0))
-        if len(last) == len(self.passes):
+        if len(last) == len(self.reads):
             return {}
         awaited: set[Node] = set()
         for node in reversed(self.nodes):
@@ -98,7 +123,7 @@ class _Planner:
                 awaited.update(node.operands)
         return {
             (source, level): last[source]
-            for (source, level), work in self.passes.items()
+            for (source, level), work in self.reads.items()
             if level < last[source]
             and not any(PRIMITIVES[x.op].is_collective and x in awaited for x in work)
         }
@@ -106,12 +131,12 @@ class _Planner:
     def plan(self) -> Plan:
         outputs = tuple(self._need(node) for node in self.outputs)
         by_level: defaultdict[int, list[Stage | Finish]] = defaultdict(list)
-        for (source, level), work in self.passes.items():
+        for (source, level), work in self.reads.items():
             stage = self._stage(source, work)
             if stage.borrows:
                 stage = dataclasses.replace(stage, lenders=self._lenders(work))
             by_level[level].append(stage)
-        # Downwards, since each finish says what it needs of those below.
+        # From the top level down, since making a finish adds what it needs to the lower ones.
         for level in range(max(self.unfinished, default=-1), -1, -1):
             if level in self.unfinished:
                 by_level[level].insert(0, self._finish(level))
@@ -123,7 +148,7 @@ class _Planner:
         return self.numbers.setdefault(name, len(self.numbers))
 
     def _need(self, node: Node) -> int:
-        """Return the number of a node's value, and see that some phase computes it."""
+        """Return the number of a node's value, and make sure that some phase computes it."""
         if _is_folded(node):
             return self._number((node.args[0], node.op, node.params[0]))
         if node.domain is not None and node.op != "before":
@@ -135,7 +160,11 @@ class _Planner:
     def _cut(
         self, outputs: Iterable[Node], is_earlier: Callable[[Node], bool]
     ) -> tuple[Program, dict[Node, Earlier]]:
-        """Return a program that names no source, with parameters for what is computed earlier."""
+        """Return one phase's program, and the key of the parameter that replaces each cut node.
+
+        Nodes that satisfy ``is_earlier``, and borrowed inputs, become parameters. The other inputs
+        lose their source, so that the program can run on any.
+        """
         keys: dict[Node, Earlier] = {}
 
         def replace(node: Node, length: Node | None) -> Node:
@@ -160,7 +189,7 @@ class _Planner:
         return Finish(program, needs, tuple(self._number(node) for node in outputs))
 
     def _lenders(self, work: Sequence[Node]) -> tuple[Stage, ...]:
-        """Return stages for all that some work borrows, each after those it borrows from."""
+        """Return the stages that compute what some work borrows, in the order to run them."""
         depths: dict[Node, int] = {}
         lent: defaultdict[tuple[int, Any], dict[Node, None]] = defaultdict(dict)
         roots = [
@@ -176,6 +205,7 @@ class _Planner:
         return tuple(self._stage(source, list(lent[depth, source])) for depth, source in ordered)
 
     def _stage(self, source: Source, work: Sequence[Node]) -> Stage:
+        """Return the stage that computes some collectives and outputs in one read of a source."""
         sums = dict.fromkeys(node for node in work if node.op == "accumulate")
         kept: dict[Node, int] = {}
 
@@ -193,7 +223,8 @@ class _Planner:
                 folds.append(self._fold(node, [keep(arg) for arg in node.args], node.params[0]))
             elif node.op != "accumulate":
                 folds.append(self._fold(node, [keep(node)], None))
-        # From tile to tile a before grows by its count, so that is computed here once more.
+        # `before(n)` is the sum of n over all earlier rows, so the task must add each tile's n
+        # before it runs the next. A stage that uses `before(n)` therefore outputs n as well.
         roots = [*sums, *kept] if self.has_befores else []
         reached = walk(roots, lambda x: is_result(x) or _is_borrowed(x))
         carried = {node: keep(node.args[0]) for node in reached if node.op == "before"}

@@ -27,9 +27,9 @@ from serrate.layouts.types import Type
 
 @dataclass(frozen=True)
 class _KeptChunk:
-    """Some buffers of a partition that a device backend holds.
+    """Some buffers of a partition that a device backend keeps in its memory.
 
-    It names them and does not hold them, so that the backend can still move them to the host.
+    This refers to them by key, and holds no array, so the backend can still move them to the host.
     """
 
     rows: int
@@ -46,7 +46,7 @@ sizeof.register(_KeptChunk, lambda chunk: sum(chunk.sizes.values()))
 
 
 class PersistedSource(Source):
-    """A chunk with all its buffers for each partition: here, or in a future on a cluster."""
+    """Rows that are already computed. Each partition is one chunk, or on a cluster its future."""
 
     def __init__(self, type: Type, chunks: Sequence[Any]) -> None:
         self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(chunks)
@@ -58,7 +58,7 @@ class PersistedSource(Source):
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
         if isinstance(self._chunks[0], Chunk | _KeptChunk):
             return Feed([_select(chunk, keys, k) for k, chunk in enumerate(self._chunks)], {})
-        # A task of its own runs where the chunk is, so that at most its result has to move.
+        # dask runs this task on the worker that has the chunk, so only the selected buffers move.
         name = f"serrate-select-{tokenize(self.token, repr(keys))}"
         return Feed.of_tasks(
             [Task((name, k), _select, chunk, keys, k) for k, chunk in enumerate(self._chunks)]
@@ -69,7 +69,7 @@ class PersistedSource(Source):
 
 
 def _select(chunk: Chunk | _KeptChunk, keys: Sequence[BufferKey], partition: int) -> Any:
-    """A mask that was left out, since nothing is missing, stays out."""
+    """Return a chunk with only the given buffers. A mask that the chunk lacks stays absent."""
     place = f"partition {partition}"
     if isinstance(chunk, _KeptChunk):
         return replace(

@@ -1,4 +1,9 @@
-"""Lazy rows, cut into other partitions."""
+"""Lazy rows, cut into different partitions.
+
+The old partitions are computed by a job of their own, and each new partition reads slices of their
+results. *Routes* say which slices. A slice is a fraction of its partition, so that routes can be
+made without knowing how many rows the partitions have.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ from serrate.layouts.layout import Layout
 
 
 class PartitionSlice(NamedTuple):
-    """Parts ``start`` to ``stop`` of a partition that is cut into ``parts`` even ones."""
+    """The rows of an old partition from the fraction ``start / parts`` to ``stop / parts``."""
 
     partition: int
     start: int = 0
@@ -63,12 +68,12 @@ class RepartitionedSource(Source):
 
 
 def _cut(slices: Sequence[PartitionSlice], *chunks: Chunk) -> list[Chunk]:
-    pieces = []
+    cut = []
     for each, chunk in zip(slices, chunks, strict=True):
         start, stop = (chunk.rows * part // each.parts for part in (each.start, each.stop))
         buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
-        pieces.append(Chunk(stop - start, buffers, f"partition {each.partition}", start))
-    return pieces
+        cut.append(Chunk(stop - start, buffers, f"partition {each.partition}", start))
+    return cut
 
 
 def _read(chunks: Sequence[Chunk], bulk: Bulk) -> Iterator[Chunk]:
@@ -77,7 +82,7 @@ def _read(chunks: Sequence[Chunk], bulk: Bulk) -> Iterator[Chunk]:
 
 
 def routes_by_count(old: int, new: int) -> Routes:
-    """Return routes that join neighbouring partitions, or split each, whatever their rows."""
+    """Return routes from ``old`` partitions to ``new`` ones, by joining neighbours or splitting."""
     if new <= old:
         return [[PartitionSlice(k) for k in range(*span)] for span in _even_spans(old, new)]
     return [
@@ -91,8 +96,8 @@ def _even_spans(total: int, count: int) -> Iterator[tuple[int, int]]:
     return itertools.pairwise(total * k // count for k in range(count + 1))
 
 
-def routes_by_rows(rows: Sequence[int], step: int) -> Routes:
-    """Return routes to partitions of ``step`` rows, from partitions with some numbers of rows."""
+def routes_by_rows(rows: Sequence[int], size: int) -> Routes:
+    """Return routes to partitions of ``size`` rows, given the rows in each old partition."""
     edges = [0, *itertools.accumulate(rows)]
 
     def slices(start: int, stop: int) -> Iterator[PartitionSlice]:
@@ -102,7 +107,7 @@ def routes_by_rows(rows: Sequence[int], step: int) -> Routes:
             yield PartitionSlice(k, start - edges[k], end - edges[k], rows[k])
             start = end
 
-    return [list(slices(at, min(at + step, edges[-1]))) for at in range(0, edges[-1] or 1, step)]
+    return [list(slices(at, min(at + size, edges[-1]))) for at in range(0, edges[-1] or 1, size)]
 
 
 def count_rows(layout: Layout, **dask_options: Any) -> list[int]:

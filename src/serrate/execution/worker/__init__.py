@@ -1,1 +1,1 @@
-"""What runs on a worker: one stage on one partition, and combining the results."""
+"""What runs on a worker: one stage on one partition (start at `task`), and combining results."""

@@ -1,4 +1,8 @@
-"""A stage's program for data in which some masks have nothing missing."""
+"""Simplifying a stage's program for chunks in which nullable columns have no missing values.
+
+Files often declare a column nullable and never use that. A reader leaves out the ``valid`` mask of
+such a column. The mask is then replaced here by the constant True, and the work on it folds away.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +18,14 @@ from serrate.layouts.buffers import BufferKey
 
 
 class Specialised(NamedTuple):
-    """A program with distinct outputs, and where the original's are among them.
+    """A simplified program, and where each output of the original is among its outputs.
 
-    ``sums`` counts among the ``accumulate`` outputs, which come first, and ``kept`` among the rest.
+    Simplifying can make two outputs equal, and the new program lists such an output only once.
+
+    Attributes:
+        sums: For each original ``accumulate`` output, its index among the new ones, which are
+            first.
+        kept: For each other original output, its index among the remaining new ones.
     """
 
     program: Program
@@ -26,7 +35,7 @@ class Specialised(NamedTuple):
 
 @functools.lru_cache(maxsize=64)
 def specialise(program: Program, all_valid: frozenset[BufferKey], rows: Node | None) -> Specialised:
-    """Return a program in which some masks are constants, and so have been simplified away."""
+    """Return a program simplified on the assumption that the masks in ``all_valid`` are True."""
 
     def assume_valid(node: Node) -> Node | None:
         if node.op == "input" and node.params[-1] in all_valid:
@@ -40,5 +49,5 @@ def specialise(program: Program, all_valid: frozenset[BufferKey], rows: Node | N
     kept_positions = tuple(kept.setdefault(x, len(kept)) for x in outputs if x.op != "accumulate")
     distinct = Program([*sums, *kept], rows)
     if distinct.outputs == program.outputs:
-        distinct.nodes = program.nodes  # The original has already worked them out.
+        distinct.nodes = program.nodes  # Saves walking the same graph again.
     return Specialised(distinct, sum_positions, kept_positions)

@@ -43,7 +43,10 @@ def too_large(error: TooLargeError, what: str, place: str | None = None) -> Memo
 
 
 def place_of(chunks: Sequence[Chunk], start: int, stop: int) -> str | None:
-    """Return words for some rows, counted through consecutive chunks."""
+    """Return a phrase such as "in a.root, rows 5 to 9" for a range of some chunks' rows.
+
+    ``start`` and ``stop`` count from the first row of the first chunk.
+    """
     spans: list[tuple[str | None, int, int]] = []
     for chunk in chunks:
         low, high = chunk.first_row + max(start, 0), chunk.first_row + min(stop, chunk.rows)
@@ -63,13 +66,14 @@ def place_of(chunks: Sequence[Chunk], start: int, stop: int) -> str | None:
 def bisect(
     attempt: Callable[[int, int], None], chunks: Sequence[Chunk], start: int, stop: int
 ) -> Exception | None:
-    """Return the error for the first of some rows that fails a check, if any does.
+    """Return the error for the first row in a range that fails a check, or None if none does.
 
-    ``attempt`` interprets a run of rows. The runs on which it succeeds are consecutive, in order.
-    A check that no single row fails is given the shortest run that was seen to fail it.
+    ``attempt(start, stop)`` interprets some rows, and raises if a check fails. The ranges on which
+    it succeeds are consecutive and in order, so it may carry state from one to the next. If no
+    single row fails, the error names the shortest range that was seen to fail.
     """
     found = None
-    # First no rows at all: a check that fails on those is no row's fault.
+    # Try an empty range first: a check that fails even then is not the fault of any row.
     pending = [(start, stop), (start, start)]
     while pending:
         start, stop = pending.pop()
@@ -88,6 +92,6 @@ def bisect(
 
 
 def halves(start: int, stop: int) -> list[tuple[int, int]]:
-    """Return the halves of a run of rows, in the order for a stack: the first one last."""
+    """Return the halves of a range of rows, reversed, so that a stack pops the first half first."""
     middle = (start + stop) // 2
     return [(middle, stop), (start, middle)]

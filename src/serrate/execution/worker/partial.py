@@ -1,4 +1,9 @@
-"""A stage's results for some consecutive partitions, and combining them."""
+"""The results of a stage for some of its partitions, and how they are combined into the whole.
+
+Each partition's task returns a `Partial`. `merge` combines those of consecutive partitions, by
+adding their sums and concatenating their folds. When one `Partial` covers every partition,
+`conclude` turns it into the `Results` that later phases use.
+"""
 
 from __future__ import annotations
 
@@ -18,16 +23,20 @@ from serrate.ir.functions import INDEX
 FoldBuffers: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""
 
-_SMALLEST_PIECE = 64
+_TILE_OVERHEAD = 64
+"""Each tile counts as this many extra items, so that very small results get combined too."""
 _SMALLEST_BATCH = 4096
+"""A fold's buffers are not combined until they have more than this many items."""
 
 
 @dataclass(frozen=True)
 class Partial:
-    """Plain host buffers, in the order of the stage's ``sums``, ``folds`` and ``counts``.
+    """A stage's results for one or more consecutive partitions, as NumPy buffers.
 
     Attributes:
-        counts: A row for each partition.
+        sums: A buffer for each of the stage's ``sums``.
+        folds: For each of the stage's ``folds``, the parts that have yet to be concatenated.
+        counts: A row for each partition, with a column for each of the stage's ``counts``.
     """
 
     sums: Sequence[NDArray[Any]]
@@ -39,7 +48,7 @@ class Partial:
 
 @dataclass(frozen=True)
 class Results:
-    """What a step computed, by number."""
+    """The values that a phase computed, by their numbers in the plan."""
 
     values: dict[int, Any]
     reports: Sequence[PartitionReport] = ()
@@ -47,32 +56,32 @@ class Results:
 
 
 class Folder:
-    """Collects one fold's pieces from tile to tile, combining them as they pile up."""
+    """Collects one fold's buffers from each tile, and combines them early to bound their size."""
 
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
-        self._pieces: list[FoldBuffers] = []
+        self._parts: list[FoldBuffers] = []
         self._items, self._threshold = 0, _SMALLEST_BATCH
 
     def add(self, outputs: Sequence[Any]) -> None:
         """Take this fold's buffers from a tile's outputs."""
-        piece = [outputs[position] for position in self._fold.positions]
-        self._pieces.append(piece)
-        self._items += _SMALLEST_PIECE + sum(map(len, piece))
+        part = [outputs[position] for position in self._fold.positions]
+        self._parts.append(part)
+        self._items += _TILE_OVERHEAD + sum(map(len, part))
         if self._fold.combine is not None and self._items > self._threshold:
-            self._pieces = [self.result()]
-            self._items = sum(map(len, self._pieces[0]))
+            self._parts = [self.result()]
+            self._items = sum(map(len, self._parts[0]))
             # Doubling keeps the work linear when combining does not shrink the buffers.
             self._threshold = max(_SMALLEST_BATCH, 2 * self._items)
 
     def result(self) -> FoldBuffers:
-        """Return all the pieces as one, which shares no memory with a chunk."""
-        return _combined(self._fold, self._pieces)
+        """Return the fold's buffers for all the tiles so far. They share no memory with a chunk."""
+        return _combined(self._fold, self._parts)
 
 
-def _combined(fold: Fold, pieces: Sequence[FoldBuffers]) -> FoldBuffers:
-    buffers = [np.concatenate(column) for column in zip(*pieces, strict=True)]
-    if fold.combine is None or len(pieces) == 1:
+def _combined(fold: Fold, parts: Sequence[FoldBuffers]) -> FoldBuffers:
+    buffers = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    if fold.combine is None or len(parts) == 1:
         return buffers
     bindings: dict[Hashable, Any] = dict(enumerate(buffers))
     bindings.update({("length", k): INDEX.type(len(buffer)) for k, buffer in enumerate(buffers)})
@@ -89,9 +98,9 @@ def merge(stage: Stage, partials: Sequence[Partial]) -> Partial:
     """Return the partial results of consecutive runs of partitions as one."""
     folds = []
     for position, fold in enumerate(stage.folds):
-        pieces = [piece for partial in partials for piece in partial.folds[position]]
+        parts = [part for partial in partials for part in partial.folds[position]]
         # Buffers that are only joined wait until the end, so that they are copied once.
-        folds.append(pieces if fold.combine is None else [_combined(fold, pieces)])
+        folds.append(parts if fold.combine is None else [_combined(fold, parts)])
     return Partial(
         add_sums([partial.sums for partial in partials]),
         folds,
@@ -104,8 +113,8 @@ def merge(stage: Stage, partials: Sequence[Partial]) -> Partial:
 def conclude(stage: Stage, whole: Partial) -> Results:
     """Return a stage's results, given the partial result of all its partitions."""
     values: dict[int, Any] = dict(zip(stage.sums, whole.sums, strict=True))
-    for fold, pieces in zip(stage.folds, whole.folds, strict=True):
-        buffers = pieces[0] if len(pieces) == 1 else _combined(fold, pieces)
+    for fold, parts in zip(stage.folds, whole.folds, strict=True):
+        buffers = parts[0] if len(parts) == 1 else _combined(fold, parts)
         for number, length, buffer in zip(fold.buffers, fold.lengths, buffers, strict=True):
             values[number], values[length] = buffer, INDEX.type(len(buffer))
     for number, counts in zip(stage.counts, whole.counts.T, strict=True):
@@ -114,7 +123,7 @@ def conclude(stage: Stage, whole: Partial) -> Results:
 
 
 def _size_of_partial(partial: Partial) -> int:
-    folded = [buffer for pieces in partial.folds for piece in pieces for buffer in piece]
+    folded = [buffer for parts in partial.folds for part in parts for buffer in part]
     buffers = sum(buffer.nbytes for buffer in (*partial.sums, *folded, partial.counts))
     return buffers + int(sizeof(partial.reports))
 

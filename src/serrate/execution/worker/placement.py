@@ -1,8 +1,8 @@
 """Choosing the backend for a partition, on the worker that runs it.
 
-A backend that was named is simply used. ``auto`` takes a GPU only for a stage that is estimated to
-finish sooner there, once copies and compiling are paid for. The estimate comes from the program
-and from a sample of the rows, so a partition may have to be read from before it is placed.
+A backend that the user named is simply used. ``auto`` takes a GPU only for a stage that is
+estimated to finish sooner there, once copies and compiling are paid for. The estimate comes from
+the program and from a sample of the rows, so the choice may have to wait for the first chunk.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from serrate.execution.worker.resources import (
 from serrate.ir.program import Program
 
 Sample: TypeAlias = Callable[[int], tuple[Program, list[Bindings]]]
-"""Returns the program that a partition runs, and the values for some runs of so many rows."""
+"""Given a number of rows, returns the stage's program and inputs for a few samples of that size."""
 
 _SAMPLED_ROWS = 512
 _FEW_ROWS = 10_000
@@ -53,11 +53,12 @@ class Placement(NamedTuple):
     number: int | None = None
 
 
-class _Prospect(NamedTuple):
-    """What the first task of a stage in this process has worked out for the others.
+class _Estimate(NamedTuple):
+    """What a GPU would gain for a stage. Its first task in a process works this out for the rest.
 
     Attributes:
-        share: The part of the stage's partitions that this process can expect to run.
+        gain: None if the sampled rows failed a check or exceeded the memory limit.
+        share: The fraction of the stage's partitions that this process can expect to run.
     """
 
     program: Program
@@ -65,7 +66,7 @@ class _Prospect(NamedTuple):
     share: float
 
 
-_prospects: weakref.WeakKeyDictionary[Stage, _Prospect] = weakref.WeakKeyDictionary()
+_estimates: weakref.WeakKeyDictionary[Stage, _Estimate] = weakref.WeakKeyDictionary()
 
 
 def resolve_backend(requested: str | None, number: int | None = None) -> Placement:
@@ -80,7 +81,7 @@ def resolve_backend(requested: str | None, number: int | None = None) -> Placeme
 
 
 class Placer:
-    """Places one task, as soon as enough is known. It raises as `resolve_backend` does.
+    """Chooses one task's backend, as soon as enough is known. It raises as `resolve_backend` does.
 
     Attributes:
         placement: The choice, once it is made.
@@ -94,9 +95,12 @@ class Placer:
             self.placement = _on_host("there is no GPU")
 
     def bulk_bytes(self, rows: int) -> int:
-        """Return the size of a tile, if a partition of so many rows is bound for a device, or 0."""
-        if self.placement is None and (prospect := _prospects.get(self._stage)) is not None:
-            self.placement = self._weighed(prospect, rows)
+        """Return the bytes in a tile if a partition of this many rows will run on a GPU, or 0.
+
+        This is the `Bulk` that a reader calls. It also gives 0 while the choice is still open.
+        """
+        if self.placement is None and (estimate := _estimates.get(self._stage)) is not None:
+            self.placement = self._weighed(estimate, rows)
         return 0 if self.placement is None else tile_bytes(self.placement.backend, self._settings)
 
     def place(self, first: Chunk, sample: Sample) -> Placement:
@@ -114,10 +118,13 @@ class Placer:
         rows = first.rows + first.rows_after
         if self.placement is None and rows * self._partitions < _FEW_ROWS:
             return _on_host("too few rows to repay a GPU")
-        return self.placement or self._weighed(self._prospect(first.rows, sample), rows)
+        return self.placement or self._weighed(self._estimate(first.rows, sample), rows)
 
     def fall_back(self) -> bool:
-        """Choose the host after running out of memory, if that was on a GPU that ``auto`` chose."""
+        """After running out of memory on a GPU that ``auto`` chose, switch to the host.
+
+        Return whether it switched, in which case the task should start again.
+        """
         if not (self._is_free and self._is_on_device):
             return False
         self.placement = _on_host("the GPU has too little memory for this stage")
@@ -133,18 +140,19 @@ class Placer:
     def _is_on_device(self) -> bool:
         return self.placement is not None and isinstance(self.placement.backend, DeviceBackend)
 
-    def _prospect(self, available: int, sample: Sample) -> _Prospect:
-        if self._stage not in _prospects:
+    def _estimate(self, available: int, sample: Sample) -> _Estimate:
+        if self._stage not in _estimates:
             gpu, rows = gpu_backend(), min(available, _SAMPLED_ROWS)
             assert gpu is not None
             program, samples = sample(rows)
             gain = gpu.gain(program, samples, rows, memory_limit(self._settings), self._threads())
             share = share_of_work() if gain and gain.saved > _MARGIN * gain.spent else 1
-            _prospects[self._stage] = _Prospect(program, gain, share)
-        return _prospects[self._stage]
+            _estimates[self._stage] = _Estimate(program, gain, share)
+        return _estimates[self._stage]
 
-    def _weighed(self, prospect: _Prospect, rows: int) -> Placement:
-        (program, gain, share), gpu = prospect, gpu_backend()
+    def _weighed(self, estimate: _Estimate, rows: int) -> Placement:
+        """Choose the GPU if its saving outweighs its cost, for one partition and for the stage."""
+        (program, gain, share), gpu = estimate, gpu_backend()
         assert gpu is not None
         if gain is None:
             return _on_host("the first rows fail a check, or pass the memory limit")
@@ -154,7 +162,8 @@ class Placer:
                 f"a GPU would save about {saved:.2g} s of a partition's work, "
                 f"and cost {spent:.2g} s in copies and launches"
             )
-        # A program that is run again and again, as in a fit, repays its compiling in the end.
+        # Rows that earlier runs left on the CPU count too, so that a program that is run again
+        # and again, as in a fit, is compiled for the GPU in the end.
         partitions = max(1, self._partitions * share, gpu.passed_over(program, 0) / rows)
         setup = gpu.setup_seconds(program, self._threads())
         saved, spent = saved * partitions, spent * partitions + setup
@@ -169,6 +178,7 @@ class Placer:
 
 
 def _named(requested: str | None, number: int | None) -> Placement | None:
+    """Return the backend that the call or the worker's setting names, or None for ``auto``."""
     name, reason = requested, "the backend= argument"
     if name is None:
         name, reason = dask.config.get("serrate.backend", None), "the setting serrate.backend"
@@ -198,7 +208,7 @@ def tile_bytes(backend: Backend, settings: Settings) -> int:
 
 
 def using(backend: Backend, number: int | None) -> contextlib.AbstractContextManager[Any]:
-    """Return a block in which one of a backend's devices is current, if it has several."""
+    """Return a context manager that makes a device current, if a device backend was given one."""
     if isinstance(backend, DeviceBackend) and number is not None:
         return backend.using(number)
     return contextlib.nullcontext()

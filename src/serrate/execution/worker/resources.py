@@ -26,7 +26,7 @@ def worker_name() -> str:
 
 
 def own_settings(settings: Settings) -> Settings:
-    """Return the client's settings as they apply here. A cluster's workers have their own GPUs."""
+    """Return the client's settings, without its choice of GPU if this is a cluster's worker."""
     is_foreign = settings.device is not None and this_worker() is not None
     return dataclasses.replace(settings, device=None) if is_foreign else settings
 
@@ -38,7 +38,7 @@ def thread_count() -> int:
 
 
 def share_of_work() -> float:
-    """Return the part of a job that this process can expect. A worker asks its scheduler."""
+    """Return the fraction of a job's tasks that this process can expect to run."""
     if (worker := this_worker()) is None:
         return 1 if multiprocessing.parent_process() is None else 1 / CPU_COUNT
     from distributed.utils import sync

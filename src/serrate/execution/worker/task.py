@@ -1,4 +1,12 @@
-"""Running one stage on one partition: read chunks, make tiles of them, feed those to a backend."""
+"""Running one stage on one partition, which is the work of one dask task.
+
+The task reads the partition chunk by chunk, so that it need not fit in memory. It chooses a
+backend, cuts or joins the chunks into tiles of the size that the backend wants, and runs the
+stage's program on each tile. What the tiles produce is collected in a `Partial`.
+
+A tile that exceeds the memory limit is halved and tried again. A tile that fails a check is run
+again in the interpreter, to find the row at fault.
+"""
 
 from __future__ import annotations
 
@@ -41,7 +49,18 @@ def run_partition(
     partition: int,
     partitions: int,
 ) -> Partial:
-    """Return a stage's results for one of so many partitions, given its parameters' values."""
+    """Return a stage's results for one partition.
+
+    Args:
+        stage: What to run.
+        read: Yields the partition's chunks. It is called again if a GPU runs out of memory and the
+            task starts afresh on the host.
+        arguments: The values of the stage's parameters.
+        settings: The client's settings.
+        stage_number: The stage's number, for the report.
+        partition: The partition's position in its source.
+        partitions: How many partitions the source has.
+    """
     settings = own_settings(settings)
     placer = Placer(settings, stage, partitions)
     run = functools.partial(_run, stage, read, arguments, settings, stage_number, partition, placer)
@@ -77,12 +96,12 @@ def _run(
     placement = placer.place(first, functools.partial(_sample, stage, first, own))
     backend, device, reason, number = placement
     with using(backend, number):
-        sweep = _Sweep(stage, backend, settings, own)
-        sweep.add(first)
+        loop = _TileLoop(stage, backend, settings, own)
+        loop.add(first)
         del first  # So that its memory serves the next chunk.
         for chunk in remaining:
-            sweep.add(chunk)
-        sums, folds = sweep.totals(), [[folder.result()] for folder in sweep.folders]
+            loop.add(chunk)
+        sums, folds = loop.totals(), [[folder.result()] for folder in loop.folders]
     seconds = time.perf_counter() - began
     report = PartitionReport(
         stage=stage_number,
@@ -95,10 +114,10 @@ def _run(
         rows=reading.rows,
         seconds=seconds,
         read_seconds=reading.seconds,
-        compile_seconds=sweep.compile_seconds,
-        compute_seconds=seconds - reading.seconds - sweep.compile_seconds,
+        compile_seconds=loop.compile_seconds,
+        compute_seconds=seconds - reading.seconds - loop.compile_seconds,
     )
-    counts = np.array([sweep.counts], INDEX)
+    counts = np.array([loop.counts], INDEX)
     return Partial(sums, folds, counts, [report] if settings.report else [])
 
 
@@ -111,7 +130,7 @@ def _no_rows(stage: Stage) -> Chunk:
 def _sample(
     stage: Stage, chunk: Chunk, arguments: Mapping[Hashable, Any], rows: int
 ) -> tuple[Program, list[Bindings]]:
-    """Return the program for a chunk, and its first, middle and last so many rows."""
+    """Return the program for a chunk, and inputs for ``rows`` rows at its start, middle and end."""
     all_valid = frozenset(key for key in stage.inputs if key not in chunk.buffers)
     cutter, last = Cutter(Nesting(stage.inputs), chunk), chunk.rows - rows
     bindings: list[Bindings] = [
@@ -128,7 +147,7 @@ def _options(settings: Settings, backend: Backend) -> RunOptions:
 
 
 class _Reading:
-    """A partition's chunks that hold rows, and an account of reading them."""
+    """Iterates over the chunks that are not empty, counting their rows and timing the reads."""
 
     def __init__(self, chunks: Iterator[Chunk]) -> None:
         self._chunks = chunks
@@ -146,8 +165,12 @@ class _Reading:
         self.seconds += time.perf_counter() - began
 
 
-class _Sweep:
-    """The state that a stage carries through one partition's tiles."""
+class _TileLoop:
+    """Runs a stage on one partition's tiles, in order, and collects what they produce.
+
+    A CPU backend gets each chunk as it arrives. For a GPU, chunks wait until there are enough to
+    fill a tile. For a stage that cannot be tiled, they all wait until `totals` is called.
+    """
 
     def __init__(
         self, stage: Stage, backend: Backend, settings: Settings, arguments: dict[Hashable, Any]
@@ -182,7 +205,7 @@ class _Sweep:
             self._flush()
 
     def totals(self) -> list[NDArray[Any]]:
-        """End the sweep, and return its sums."""
+        """Run any chunks that are still waiting, and return the partition's sums."""
         self._flush()
         self._end_run()
         return add_sums(self._sums)
@@ -193,9 +216,10 @@ class _Sweep:
             self._feed(chunks if len(chunks) == 1 else [chunk.on_host() for chunk in chunks])
 
     def _feed(self, chunks: Sequence[Chunk]) -> None:
-        """Run some consecutive chunks as one."""
+        """Treat some consecutive chunks as one range of rows, and run it tile by tile."""
         rows = most = sum(chunk.rows for chunk in chunks)
-        # A mask that has once been needed stays, so the program changes at most once for each.
+        # Once a mask has had a missing value it stays in the program, so that the program
+        # changes at most once for each mask.
         all_valid = self._all_valid.difference(*(chunk.buffers for chunk in chunks))
         run = self._run_for(all_valid, rows + chunks[-1].rows_after)
         chunks = [with_masks(self._nesting, x, self._masks - self._all_valid) for x in chunks]
@@ -215,6 +239,7 @@ class _Sweep:
             start = stop
 
     def _run_for(self, all_valid: frozenset[BufferKey], rows: int) -> Run:
+        """Return the backend's current run, or start another if a further mask is now needed."""
         if self._run is None or all_valid != self._all_valid:
             self._end_run()
             self._all_valid = all_valid
@@ -232,6 +257,7 @@ class _Sweep:
     def _feed_tile(
         self, run: Run, tiles: Gatherer, chunks: Sequence[Chunk], start: int, stop: int
     ) -> None:
+        """Run one tile and collect its outputs, halving it for as long as it is too large."""
         pending = [(start, stop)]
         while pending:
             start, stop = pending.pop()
@@ -253,12 +279,13 @@ class _Sweep:
             self._carry([outputs[position] for position in self._stage.carries.values()])
 
     def _carry(self, counts: Sequence[Any]) -> None:
+        """Add a tile's counts to the ``before`` parameters, ready for the next tile."""
         for key, count in zip(self._stage.carries, counts, strict=True):
             self._arguments[key] += INDEX.type(count)
 
     def _diagnose(self, chunks: Sequence[Chunk], start: int, stop: int) -> Exception:
         """Return the user's error for a tile in which some check failed."""
-        # Not from the cache, whose checks may bear the source lines of an earlier computation.
+        # Bypass the cache, whose checks may carry the source lines of an earlier computation.
         program = specialise.__wrapped__(self._stage.program, self._all_valid, None).program
         limit = self._options.host_memory_limit
         cutter = Cutter(self._nesting, join(self._nesting, [chunk.on_host() for chunk in chunks]))
@@ -283,7 +310,7 @@ class _Sweep:
 
 
 def _after_partition_calls(program: Program) -> set[Node]:
-    """Return the nodes that cannot be computed from a part of a partition."""
+    """Return the calls that need a whole partition, and every node that depends on one."""
     found: set[Node] = set()
     for node in program.nodes:
         is_call = node.op == "call" and node.params[0].extent == "partition"

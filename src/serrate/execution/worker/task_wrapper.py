@@ -1,4 +1,8 @@
-"""Standing between a partition's task and its work."""
+"""A hook that lets other code control how a partition's task runs its stage.
+
+Batch runs use it to retry a read, to skip a bad file, or to load a result from a checkpoint,
+without this package having to know about any of those.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,11 @@ RunStage: TypeAlias = Callable[[Callable[[Bulk], Iterator[Chunk]]], Partial]
 
 
 class TaskWrapper(Protocol):
-    """Gives a partition's result. It may run the stage again, or not at all."""
+    """Called in place of running a stage on a partition, and returns the partition's result.
+
+    It gets the stage, the values of its parameters, the partition's position and description, and
+    ``run``. It does its own reading, and may call ``run`` once, several times or not at all.
+    """
 
     def __call__(
         self,

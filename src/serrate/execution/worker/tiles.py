@@ -1,4 +1,15 @@
-"""Cutting flat buffers at rows, and joining them again."""
+"""Cutting a chunk's flat buffers at row boundaries, and joining chunks together.
+
+A range of rows is a different range of each buffer, which depends on the counts of the lists that
+the buffer lies in:
+
+    rows      [[1, 2], [], [3, 4, 5]]
+    counts    [2, 0, 3]                  rows 1 to 2 are counts[1:3]
+    data      [1, 2, 3, 4, 5]            and data[2:5]
+
+`Nesting` works out which counts govern each buffer, and `Cutter` uses that to slice them. Joining
+is plain concatenation, since counts do not depend on where their lists start.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +29,7 @@ from serrate.layouts.buffers import BufferKey, Items, Path
 
 
 class _Lists(NamedTuple):
-    """A depth of lists: the depth above it, and a fixed size or else the key of its counts."""
+    """One level of lists: the level that holds it, and its fixed size or else its counts."""
 
     parent: int
     size: int | None
@@ -26,7 +37,12 @@ class _Lists(NamedTuple):
 
 
 class Nesting:
-    """Which lists each of some buffers lies in. Depth 0 is the rows."""
+    """Which level of lists each of some buffers lies in.
+
+    Attributes:
+        lists: Every level of lists, each after the level that holds it.
+        depths: The level of each buffer: 0 for the rows themselves, or ``k`` for ``lists[k - 1]``.
+    """
 
     def __init__(self, keys: Iterable[BufferKey]) -> None:
         self.lists: list[_Lists] = []
@@ -34,12 +50,12 @@ class Nesting:
         known: dict[Path, int] = {}
         for key in keys:
             depth = 0
-            for position, step in enumerate(key.path):
-                if isinstance(step, Items):
+            for position, component in enumerate(key.path):
+                if isinstance(component, Items):
                     inside = key.path[: position + 1]
                     if inside not in known:
                         self.lists.append(
-                            _Lists(depth, step.size, BufferKey(inside[:-1], "counts"))
+                            _Lists(depth, component.size, BufferKey(inside[:-1], "counts"))
                         )
                         known[inside] = len(self.lists)
                     depth = known[inside]
@@ -47,7 +63,10 @@ class Nesting:
 
 
 class _Offsets:
-    """Where lists start, summed from the last answer: a sum is far faster than a running sum."""
+    """Finds where lists start, by adding up the counts between the last list asked for and this.
+
+    Tiles are taken in order, and a plain sum is far faster than a cumulative sum of all the counts.
+    """
 
     def __init__(self, counts: NDArray[Any]) -> None:
         self._given, self._list, self._item = counts, 0, 0
@@ -70,7 +89,7 @@ class _Offsets:
 
 
 class Cutter:
-    """Gives any run of a chunk's rows, as views of its buffers."""
+    """Gives any range of a chunk's rows, as slices of its buffers, without copying."""
 
     def __init__(self, nesting: Nesting, chunk: Chunk) -> None:
         self._lists, self.chunk = nesting.lists, chunk
@@ -104,7 +123,10 @@ class Cutter:
 
 
 class Gatherer:
-    """Gives any run of the rows of consecutive chunks, as `Pieces` where it crosses a border."""
+    """Gives any range of the rows of consecutive chunks, without concatenating the chunks.
+
+    With several chunks each buffer is given as `Pieces`, which a device joins as it copies them.
+    """
 
     def __init__(self, nesting: Nesting, chunks: Sequence[Chunk]) -> None:
         self._cutters = [Cutter(nesting, chunk) for chunk in chunks]
@@ -126,7 +148,7 @@ class Gatherer:
 
 
 def with_masks(nesting: Nesting, chunk: Chunk, masks: Iterable[BufferKey]) -> Chunk:
-    """Return a chunk that spells out some ``valid`` masks, even if nothing in them is missing."""
+    """Return a chunk that has all the given ``valid`` masks. Those that it lacked are all True."""
     absent = [key for key in masks if key not in chunk.buffers]
     if not absent:
         return chunk
@@ -139,7 +161,7 @@ def with_masks(nesting: Nesting, chunk: Chunk, masks: Iterable[BufferKey]) -> Ch
 
 
 def join(nesting: Nesting, chunks: Sequence[Chunk]) -> Chunk:
-    """Return consecutive chunks as one, which has the place of the first."""
+    """Return consecutive chunks as one, with the file and the first row of the first."""
     if len(chunks) == 1:
         return chunks[0]
     keys = [key for key in nesting.depths if any(key in chunk.buffers for chunk in chunks)]

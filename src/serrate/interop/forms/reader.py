@@ -259,7 +259,7 @@ def _size(size: Any) -> int:
 
 
 def _reach(index: NDArray[np.int64]) -> int:
-    """Return how many items some positions need."""
+    """Return the length that a content must have for some positions in it to be valid."""
     return int(index.max(initial=MISSING)) + 1
 
 

@@ -33,7 +33,7 @@ _OWN_KINDS: dict[object, str] = {"string": "string", "bytestring": "bytes"}
 
 
 class Spelled(float):
-    """A NaN or an infinity that was written as one, and so is no overflow."""
+    """A NaN or an infinity that was written as such, unlike a number that overflowed in parsing."""
 
 
 class MisfitError(Exception):
@@ -53,7 +53,7 @@ class Converter:
         keys: The buffers to make, or None for all. Fields with none are not looked at.
         paths: The paths of those keys, and all that lead to them.
         defaults: The values of absent fields.
-        closed: The records that may have no fields but their type's.
+        closed: The paths of the records in which a field that the type lacks is an error.
         may_round: Whether an integer may become the nearest float.
         is_from_text: Whether the values were parsed. An infinity is then a number that overflowed,
             unless it is `Spelled`, and half of a surrogate pair is a mistake.
@@ -67,7 +67,7 @@ class Converter:
     is_from_text: bool = False
 
     def __call__(self, items: Sequence[Any], type: Type, path: Path = ()) -> Buffers:
-        """Return the buffers of some items, but no mask that hides nothing."""
+        """Return the buffers of some items. A mask with nothing missing is left out."""
         buffers = self._convert(items, type, path)
         return {key: x for key, x in buffers.items() if self.keys is None or key in self.keys}
 
@@ -111,7 +111,7 @@ class Converter:
             inner = key.path[len(path) :]
             # What lies in lists of any length needs no blanks: those lists are empty.
             if Items() not in inner:
-                sizes = [step.size or 0 for step in inner if isinstance(step, Items)]
+                sizes = [component.size or 0 for component in inner if isinstance(component, Items)]
                 spread = np.zeros((len(mask), *sizes), buffer.dtype)
                 spread[rows] = buffer.reshape(len(rows), *sizes)
                 if key.role == "valid":

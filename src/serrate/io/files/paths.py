@@ -27,7 +27,7 @@ class File:
     """A path in a file system and, in a ROOT file, a tree. Errors call it by its ``name``.
 
     Attributes:
-        folders: Those that lead to it, from the folder or the wildcard that it was found by.
+        folders: The names of the folders between it and the folder or wildcard that found it.
     """
 
     name: str
@@ -72,7 +72,7 @@ def find_files(
     suffixes: tuple[str, ...],
     storage_options: Mapping[str, Any] | None,
 ) -> list[File]:
-    """Return the files that paths name, each with its path's tree: in order, globs sorted."""
+    """Return the files that some ``(path, tree)`` pairs name, in order, with each glob sorted."""
     if not paths or not all(url for url, _ in paths):
         raise ValueError("no file was given\nGive a path, glob, folder or URL, or a list of them.")
     files = []
@@ -123,5 +123,5 @@ def _below(pattern: str, path: str) -> list[str]:
 
 
 def _is_visible(parts: Sequence[str], asked: tuple[str, ...] = ()) -> bool:
-    """Return whether no part starts like a hidden name, unless it starts as ``asked``."""
+    """Return whether no part of a path starts with "_" or ".", other than as ``asked``."""
     return all(part.startswith(asked) or not part.startswith(_HIDDEN) for part in parts)

@@ -1,4 +1,9 @@
-"""A file's bytes by their ranges, with ranges that lie close together fetched as one."""
+"""Reading ranges of a file's bytes, with ranges that lie close together fetched in one request.
+
+Each request to a server costs a round trip, and a columnar file is read in many small ranges. So a
+reader names all the ranges that it is about to need with `ByteRanges.holding`, and its reads are
+then served from memory.
+"""
 
 from __future__ import annotations
 
@@ -24,7 +29,7 @@ _LEAST_ALLOWANCE = 1 << 14
 
 
 def merged(spans: Iterable[Span], allowance: int) -> list[Span]:
-    """Return the fewest spans that cover some, and at most ``allowance`` bytes between them."""
+    """Return spans that cover the given ones, joined across up to ``allowance`` bytes of gaps."""
     joined: list[Span] = []
     for start, stop in sorted(spans):
         if joined and start <= joined[-1][1]:
@@ -50,9 +55,10 @@ class _ThreadState(threading.local):
 
 
 class ByteRanges:
-    """A read-only file object that fetches no bytes but those asked for, unless `holding` some.
+    """A read-only file object that fetches only what is read, or what `holding` was told of.
 
-    It holds nothing open, and each thread has a state of its own, so tasks can share it.
+    It keeps no file open, and each thread has its own position and held bytes, so tasks can share
+    it.
     """
 
     closed = False

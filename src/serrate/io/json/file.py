@@ -25,8 +25,9 @@ class JsonOpener:
 
     Attributes:
         is_sampled: Whether the type was inferred, and not given.
-        is_whole: Whether it is meant to have every field that the files do.
-        call: Keeps one array from using another's count of a remote file, which may have changed.
+        is_whole: Whether the type should have every field, so that an unknown one is an error.
+        call: Identifies the reader's call. Cached row counts are not shared between calls, since a
+            remote file may have changed in between.
     """
 
     type: Type
@@ -40,7 +41,7 @@ class JsonOpener:
 
 
 class JsonFile(StoredFile):
-    """It has no types of its own, so each value is checked as it is converted."""
+    """An open JSON file. JSON declares no types, so each value is checked as it is converted."""
 
     def __init__(self, file: File, format: JsonOpener) -> None:
         self.file, self.refused, self._format = file, {}, format
@@ -67,8 +68,8 @@ class JsonFile(StoredFile):
     def type_for(self, expected: Type, defaults: Mapping[Path, Any]) -> Type:
         for path in defaults:
             outer = expected
-            for depth, step in enumerate(path[:-1], 1):
-                outer = inner_types(outer).get(step, outer)
+            for depth, component in enumerate(path[:-1], 1):
+                outer = inner_types(outer).get(component, outer)
                 if isinstance(outer, RecordType):
                     self._defaults[path[:depth]] = {}
         self._defaults.update(defaults)
@@ -82,7 +83,7 @@ class JsonFile(StoredFile):
 
     @functools.cached_property
     def _extrapolated(self) -> tuple[int, int]:
-        """The numbers of rows and of blocks, going by the first block. 1 if it cannot be cut."""
+        """The numbers of rows and blocks, judged by the first block; 1, 1 if it cannot be cut."""
         if not self._format.line_delimited or compression_of(self.file):
             return 1, 1
         _, first = next(blocks(self.file, START), (None, Mark(0, 1, 1)))
@@ -143,6 +144,6 @@ def _whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> set[Pat
     """Return the records that are read whole, and so would lose a field that the type lacks."""
     is_record = isinstance(required(type), RecordType)
     found = {path} if is_record and keys.issuperset(keys_in(required(type), path)) else set()
-    for step, content in inner_types(type).items():
-        found |= _whole_records(content, keys, (*path, step))
+    for component, content in inner_types(type).items():
+        found |= _whole_records(content, keys, (*path, component))
     return found

@@ -82,7 +82,7 @@ def _text(file: File, data: bytes, line: int) -> str:
 
 
 def blocks(file: File, mark: Mark) -> Iterator[tuple[list[tuple[int, str]], Mark]]:
-    """Yield the numbered lines of each block that are not blank, and where the next starts."""
+    """Yield, for each block from ``mark`` on, its numbered non-blank lines and where it ends."""
     with open_stream(file) as stream:
         if mark.byte:
             stream.seek(mark.byte)

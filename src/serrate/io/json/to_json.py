@@ -62,7 +62,7 @@ def to_json(
         layout = to_host(eager_layout(array, "to_json"))
         format = _Lines() if line_delimited else _Document()
         format.require(layout.type)
-        return "".join(format.pieces(layout))
+        return "".join(format.fragments(layout))
     if line_delimited is None:
         is_named = isinstance(file, str | os.PathLike) and os.fspath(file).endswith(".json")
         line_delimited = to_layout(array).xp is TYPETRACER or not is_named
@@ -85,19 +85,19 @@ class _Lines(FormatWriter):
         for child in type.children:
             self.require(child)
 
-    def pieces(self, layout: Layout) -> Iterator[str]:
+    def fragments(self, layout: Layout) -> Iterator[str]:
         return (f"{row}\n" for row in _rows(layout))
 
     def write(self, layout: Layout, path: str) -> None:
         with open(path, "w", encoding="utf-8", newline="") as file:
-            file.writelines(self.pieces(layout))
+            file.writelines(self.fragments(layout))
 
 
 @dataclass(frozen=True)
 class _Document(_Lines):
     suffixes = (".json", ".jsonl", ".ndjson")
 
-    def pieces(self, layout: Layout) -> Iterator[str]:
+    def fragments(self, layout: Layout) -> Iterator[str]:
         yield "["
         yield from (f",{row}" if k else row for k, row in enumerate(_rows(layout)))
         yield "]"

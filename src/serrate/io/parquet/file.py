@@ -35,7 +35,7 @@ _LEAST_BUFFER = 1 << 16
 
 
 class ParquetFile(StoredFile):
-    """Its rows are records of its columns, unless Awkward wrote one column with no name."""
+    """An open Parquet file. A row is a record, unless the only column has no name (is *bare*)."""
 
     def __init__(self, file: File) -> None:
         self.file, self.refused = file, {}
@@ -71,7 +71,10 @@ class ParquetFile(StoredFile):
         return self._rows_may_be_missing and name not in (self._notes.optional_columns or ())
 
     def _witnesses(self) -> list[str]:
-        """Return columns that are all null just where a row is: Parquet has no missing rows."""
+        """Return the columns that tell which rows are missing: those in which all of them are null.
+
+        Parquet has no missing rows, so Awkward writes one as a null in every column.
+        """
         if not self._rows_may_be_missing:
             return []
         return [name for name in self._fields if self._has_only_row_nulls(name)][:1] or [
@@ -146,7 +149,7 @@ class ParquetFile(StoredFile):
 
     @contextmanager
     def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
-        """Fetch some remote column chunks if they fit in memory; tell whether reads are cheap."""
+        """Hold some remote column chunks in memory if they fit. Yield whether reads are cheap."""
         if self._remote is None:
             yield True
             return

@@ -27,8 +27,9 @@ class FileFormat(NamedTuple):
     """A format that Serrate reads. `serrate.io.formats` lists them all.
 
     Attributes:
-        opener: Given all the files, returns what opens each. That must be picklable, and a
-            dataclass if it has options.
+        opener: Given all the files and the options, returns the function that opens one file. That
+            function must be picklable. If it has options it must be a dataclass, so that they
+            count towards the source's token.
         has_titles: Whether its columns have titles, which a schema may want.
     """
 

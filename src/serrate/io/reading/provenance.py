@@ -1,4 +1,7 @@
-"""Buffers that no file stores: the file that each row is from, and its position there."""
+"""The buffers behind `serrate.provenance`: each row's file name, and its position in that file.
+
+No file stores these, so they are made as each chunk is read.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +23,7 @@ PROVENANCE = frozenset({ENTRY, NAME_LENGTHS, NAMES})
 
 @dataclasses.dataclass(frozen=True)
 class WithProvenance:
-    """A reader whose chunks have some of these buffers too."""
+    """Wraps a reader, and adds the provenance buffers in ``keys`` to each of its chunks."""
 
     reader: Reader
     keys: Sequence[BufferKey]

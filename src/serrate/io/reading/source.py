@@ -1,4 +1,12 @@
-"""Files of any format as a source: how they are cut into partitions, and how one is read."""
+"""Files of any format as the source of a lazy array.
+
+Making the array opens only the first file, so that it is quick even for thousands of them. That
+`Survey` gives the type of the rows, and the number of partitions that every file is cut into.
+
+The other files are first opened by the tasks that read them. There, a `FileReader` finds the
+partition's rows, checks the file against the expected type, and yields chunks, with defaults filled
+in for any columns that the file lacks.
+"""
 
 from __future__ import annotations
 
@@ -27,20 +35,20 @@ from serrate.layouts.types import Type
 Open: TypeAlias = Callable[[File], StoredFile]
 
 LEAST_ROWS, MOST_ROWS = 250_000, 2_000_000
-"""The range of a default partition. Larger ones spare the scheduler, and give a GPU long tiles."""
+"""The range of a partition's default size. Larger ones mean fewer tasks, and longer GPU tiles."""
 ENOUGH_PARTITIONS = 100
 """Default partitions grow so that a job has about this many. With as many files, none is cut."""
 
 
 class FilePartition(NamedTuple):
-    """Number ``k`` of the ``parts`` that a file is cut into. Only a worker finds its rows."""
+    """Partition ``k`` of the ``parts`` that a file is cut into. A worker finds out its rows."""
 
     file: File
     k: int
     parts: int
 
     def rows(self, stored: StoredFile) -> tuple[int, int]:
-        """Return the part's first row and its end: the boundaries nearest to an even share."""
+        """Return the start and stop rows: the file's boundaries that are nearest to an even cut."""
         if self.parts == 1:
             return 0, stored.rows
         boundaries = stored.boundaries()
@@ -54,7 +62,14 @@ class FilePartition(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """All that a source learns by opening its first file."""
+    """What is learned by opening the first file.
+
+    Attributes:
+        refused: The columns that are not supported, with the reason for each.
+        parts: How many partitions to cut each file into.
+        tree: The tree that was found, if it is a ROOT file.
+        version: What a remote file system reports about the file, so that a change is noticed.
+    """
 
     type: Type
     leaves: Mapping[Path, StoredLeaf]
@@ -65,7 +80,7 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, open: Open, file: File, rows_per_partition: int | None, files: int) -> Survey:
-        """Open the first of so many files, and look."""
+        """Survey ``file``, which is the first of a source with ``files`` files in all."""
         with closing(open(file)) as stored, reading(file.name):
             type = stored.row_type()
             leaves = stored.leaves(type)
@@ -75,7 +90,7 @@ class Survey(NamedTuple):
 
 
 class FileSource(Source):
-    """Files of one format, whose type and number of parts are those of the first."""
+    """Files of one format. The first decides the type, and how many partitions each is cut into."""
 
     def __init__(
         self,
@@ -165,11 +180,13 @@ class FileSource(Source):
 
 @dataclasses.dataclass(frozen=True)
 class FileReader:
-    """Streams some buffers from a part of a file.
+    """Reads some buffers from one partition of a file, chunk by chunk.
 
     Attributes:
         expected: The type of the stored columns that are needed.
-        preferred: The leaves that would be read from the first file, and so are from the others.
+        origins: The stored buffers that each wanted buffer comes from.
+        preferred: The leaves that would be read from the first file. Where there is a choice, the
+            same ones are read from the other files.
     """
 
     open: Open
@@ -178,11 +195,11 @@ class FileReader:
     preferred: frozenset[Path]
     defaults: tuple[Default, ...] = ()
 
-    def __call__(self, part: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
-        name = part.file.name
-        with closing(self.open(part.file)) as stored:
+    def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
+        name = partition.file.name
+        with closing(self.open(partition.file)) as stored:
             with reading(name):
-                start, stop = part.rows(stored)
+                start, stop = partition.rows(stored)
                 if start == stop:
                     return
                 absent, found = self._survey(stored)
@@ -199,7 +216,10 @@ class FileReader:
             raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
 
     def _survey(self, stored: StoredFile) -> tuple[list[Default], Type]:
-        """Return the defaults that a file needs, outermost only, and its type for the columns."""
+        """Return the defaults that a file needs, and its own type for the expected columns.
+
+        A default for a field inside another defaulted field is left out.
+        """
         values = {each.stored[0]: each.value for each in self.defaults if len(each.stored) == 1}
         found = stored.type_for(self.expected, values)
         absent: list[Default] = []
@@ -214,7 +234,7 @@ class FileReader:
         return absent, found
 
     def _origins_without(self, absent: Sequence[Default], found: Type) -> Origins:
-        """Return the origins of what must come from a file, given the defaults that it needs."""
+        """Return the origins of the buffers that come from the file, and not from defaults."""
         if not absent:
             return self.origins
         origins = {}
@@ -222,7 +242,7 @@ class FileReader:
             if any(default.covers(key) for default in absent):
                 continue
             gone = [path for default in absent for path in default.stored]
-            # The masks above a default and the lengths of its own column go with it.
+            # A column that is absent cannot supply the masks or the counts above it either.
             kept = [
                 each
                 for each in stored
@@ -245,7 +265,10 @@ class FileReader:
                     yield min(CHUNK_ROWS, stop - at), {}
 
     def _arranged(self, origins: Origins, buffers: Buffers, file: str, first_row: int) -> Buffers:
-        """Return stored buffers under the keys asked for, once siblings are seen to agree."""
+        """Return stored buffers under the keys that were asked for.
+
+        The columns of a collection each have their own list lengths, which are checked to be equal.
+        """
         arranged = {}
         for key, (origin, *siblings) in origins.items():
             if origin not in buffers:
@@ -289,7 +312,7 @@ def _count_parts(first: StoredFile, rows_per_partition: int | None, files: int) 
 
 
 def partition_rows(rows_per_partition: int | None) -> int | None:
-    """Return a reader's ``rows_per_partition``, or refuse it."""
+    """Return ``rows_per_partition`` as an int or None. Raise unless it is positive or None."""
     if rows_per_partition is None:
         return None
     is_integer = isinstance(rows_per_partition, Integral) and rows_per_partition is not True

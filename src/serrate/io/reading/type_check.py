@@ -1,4 +1,9 @@
-"""Where a file's buffers enter: they are fitted to the type that was traced, and checked."""
+"""Checking each file against the array's type, and each chunk for consistent lengths.
+
+A lazy array gets its type from its first file, and compiled kernels trust both that type and the
+lengths of their buffers. Any later file may differ, or be damaged, so all that is read from a file
+is checked here first.
+"""
 
 from __future__ import annotations
 
@@ -20,13 +25,14 @@ _WIDEST_FIRST = "Read that file on its own, or put the file with the widest type
 
 
 class TypeCheck:
-    """How one file gives some buffers of the expected type.
+    """Checks that one file can supply some buffers of the expected type, and converts them.
 
-    Only the columns on the way to those buffers are compared. They may differ in nullability, as
-    long as nothing is missing where nothing may be, and numbers may be narrower.
+    Only the columns on the paths to those buffers are compared. The file's numbers may be narrower
+    than expected. Its columns may also differ in being nullable, as long as no value is missing
+    where the expected type forbids that.
 
     Attributes:
-        found: The file's own type, of those columns.
+        found: The file's own type for those columns.
         keys: The buffers to ask the file for.
     """
 
@@ -50,19 +56,19 @@ class TypeCheck:
             if not _fits(required(found), required(expected)):
                 self._refuse(path, f"is {found}, but {expected} in the first file")
             if depth < len(key.path):
-                step = key.path[depth]
+                component = key.path[depth]
                 if isinstance(required(found), UnknownType):
                     found = UnknownType()
-                elif step in inner_types(found):
-                    found = inner_types(found)[step]
+                elif component in inner_types(found):
+                    found = inner_types(found)[component]
                 else:
-                    reason = self._stored.refused.get(str(step)) if depth == 0 else None
+                    reason = self._stored.refused.get(str(component)) if depth == 0 else None
                     if reason:
-                        self._refuse((*path, step), f"cannot be held: {reason}")
-                    name = BufferKey((*path, step), "data").column
+                        self._refuse((*path, component), f"cannot be held: {reason}")
+                    name = BufferKey((*path, component), "data").column
                     remedy = f"Give the reader a value for it: defaults={{{name!r}: ...}}."
-                    self._refuse((*path, step), "is absent", remedy)
-                expected = inner_types(expected)[step]
+                    self._refuse((*path, component), "is absent", remedy)
+                expected = inner_types(expected)[component]
         leaf = required(expected)
         if key.role == "data" and isinstance(leaf, LeafType):
             self._dtypes[key] = leaf.dtype
@@ -113,21 +119,21 @@ class TypeCheck:
 
 
 def length_at(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
-    """Return the number of items at a path, and remember it."""
+    """Return the number of items at a path, and add it to the ``known`` lengths."""
     # As a closure, this would refer to itself and keep the buffers until a garbage collection.
     if path not in known:
-        above, step = path[:-1], path[-1]
-        if step == Items():
+        above, component = path[:-1], path[-1]
+        if component == Items():
             known[path] = int(buffers[BufferKey(above, "counts")].sum())
         else:
-            size = step.size if isinstance(step, Items) else None
+            size = component.size if isinstance(component, Items) else None
             known[path] = length_at(known, buffers, above) * (1 if size is None else size)
     return known[path]
 
 
 def require_counts(counts: NDArray[np.int64], file: str, column: str) -> None:
     """Refuse list lengths that are negative, or so large that their sum might overflow."""
-    # Unsigned, a negative count is a huge one: one pass covers both ends.
+    # Seen as unsigned, a negative count is huge, so one maximum checks both limits.
     if counts.view(np.uint64).max(initial=0) > np.iinfo(INDEX).max // max(len(counts), 1):
         raise UnreadableFileError(file, f"column {column!r} gives a list an impossible length")
 

@@ -135,7 +135,7 @@ def _among(names: Collection[str]) -> Any:
 
 
 def _item_size(type: Type, path: Path) -> int:
-    """Return a guess at a leaf's size: its items' width, and more for each step down to it."""
-    for step in path:
-        type = inner_types(type)[step]
+    """Return a guess at a leaf's size: its items' width, plus an amount for each level above it."""
+    for component in path:
+        type = inner_types(type)[component]
     return 16 * len(path) + getattr(getattr(type, "dtype", None), "itemsize", 8)

@@ -26,7 +26,11 @@ _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}
 
 @dataclass(frozen=True)
 class RootFormat(FormatWriter):
-    """A file's UUID is a hash of its rows, since its bytes hold the time of writing."""
+    """Writes a TTree.
+
+    A ROOT file records when it was written, so two files of the same rows differ in their bytes.
+    The file's UUID is therefore set to a hash of the rows, and serves as its signature.
+    """
 
     tree: str
 

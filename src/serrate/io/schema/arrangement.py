@@ -1,4 +1,13 @@
-"""The rows that a user sees, in terms of the columns that the files store."""
+"""Mapping the rows that a user sees to the columns that the files store.
+
+A schema can group flat columns into records. The data is not touched, and only the names differ:
+
+    stored    {nMuon: int32, Muon_pt: var * float32, Muon_eta: var * float32}
+    seen      {Muon: var * {pt: float32, eta: float32}}
+
+A group of list columns, such as ``Muon``, is a *collection*. An `Arrangement` gives the type that
+is seen, and translates each buffer that a program wants into the stored buffers to read.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +32,7 @@ from serrate.layouts.types import (
 )
 
 Origins: TypeAlias = Mapping[BufferKey, Sequence[BufferKey]]
-"""The stored buffers behind each buffer that is asked for. Where there are several, they agree."""
+"""The stored buffers that each wanted buffer comes from. If there are several, they must agree."""
 
 
 class Arrangement:
@@ -54,7 +63,7 @@ class Arrangement:
         self.type = RecordType({k: _field_type(each, columns) for k, each in self.fields.items()})
 
     def select(self, patterns: Sequence[str], refused: Mapping[str, str]) -> None:
-        """Keep only what matches some dotted names or globs, as seen or as stored."""
+        """Keep only the fields whose dotted names, as seen or as stored, match some globs."""
         names = {path: self._names(path) for path in leaf_paths(self.type)}
         known = {name for each in names.values() for name in each}
         chosen: set[str] = set()
@@ -92,9 +101,11 @@ class Arrangement:
         leaves: Mapping[Path, StoredLeaf],
         optional: Collection[object] = (),
     ) -> tuple[Type, Origins]:
-        """Return the type of the stored columns that some buffers need, and their origins.
+        """Return the type of the stored columns that some buffers need, and the buffers' origins.
 
-        A collection's lengths do not rest on ``optional`` columns alone, which a file may lack.
+        A collection's counts come from those of its columns that are being read. If none is, or if
+        all of those are ``optional`` and so may be absent from a file, the counts are also read
+        from the collection's counter, or else from its smallest column.
         """
         paths = {key: self.stored_path(key.path) for key in keys}
         origins = {key: [BufferKey(p, key.role)] for key, p in paths.items() if p is not None}
@@ -173,8 +184,8 @@ def _pruned(type: Type, path: Path, is_kept: Callable[[Path], bool]) -> Type:
             if is_kept((*path, name))
         }
         return dataclasses.replace(type, contents=contents)
-    for step, content in inner_types(type).items():
-        if isinstance(step, Items):
-            content = _pruned(content, (*path, step), is_kept)
+    for component, content in inner_types(type).items():
+        if isinstance(component, Items):
+            content = _pruned(content, (*path, component), is_kept)
             return dataclasses.replace(type, content=content)  # type: ignore[type-var]
     return type

@@ -27,11 +27,12 @@ from serrate.layouts.types import (
 
 
 class Default(NamedTuple):
-    """The value of a field, in the files that have none of the ``stored`` paths behind it.
+    """The value that a field has in any file that lacks it.
 
     Attributes:
         path: The field, as the user sees it.
-        buffers: Those of one such value.
+        stored: The stored paths that make up the field. A file lacks it if it has none of them.
+        buffers: The buffers of a single such value.
     """
 
     path: Path
@@ -46,17 +47,20 @@ class Default(NamedTuple):
 
 def has_path(type: Type, path: Path) -> bool:
     """Return whether a type has every field on a path. Other differences do not count."""
-    for step in path:
-        if step not in inner_types(type):
+    for component in path:
+        if component not in inner_types(type):
             return not isinstance(required(type), RecordType)
-        type = inner_types(type)[step]
+        type = inner_types(type)[component]
     return True
 
 
 def arrangement_with_defaults(
     stored: Type, arrange: Arrange | None, defaults: Mapping[str, Any] | None
 ) -> tuple[Arrangement, list[Default]]:
-    """Return the arrangement of a first file, with any column that only a default gives."""
+    """Return the arrangement of the first file's type, and a `Default` for each of ``defaults``.
+
+    A default for a column that the first file lacks adds that column to the type.
+    """
     if defaults is None or defaults == {}:
         return Arrangement(stored, arrange), []
     if not isinstance(defaults, Mapping) or not all(isinstance(name, str) for name in defaults):
@@ -84,8 +88,8 @@ def arrangement_with_defaults(
 
 def _default(arrangement: Arrangement, path: Path, name: str, value: Any) -> Default:
     type = arrangement.type
-    for step in path:
-        type = inner_types(type)[step]
+    for component in path:
+        type = inner_types(type)[component]
     value = _plain(value)
     try:
         buffers = Converter()([value], type, path)
@@ -117,10 +121,10 @@ def _type_of(value: Any) -> Type:
 
 
 def _field_paths(type: Type, path: Path = ()) -> Iterator[Path]:
-    for step, content in inner_types(type).items():
-        if isinstance(step, str):
-            yield (*path, step)
-        yield from _field_paths(content, (*path, step))
+    for component, content in inner_types(type).items():
+        if isinstance(component, str):
+            yield (*path, component)
+        yield from _field_paths(content, (*path, component))
 
 
 def _paths_by_name(arrangement: Arrangement) -> dict[str, Path]:
@@ -143,7 +147,7 @@ def _changed(type: Type, path: Path, change: Callable[[Type], Type]) -> Type:
 
 
 def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
-    """Return a type that has a dotted name, among the records that lie on the way to it."""
+    """Return a type with a field added at a dotted name, unless it has one there already."""
     inner = inner_types(type)
     if isinstance(type, RecordType) and not type.is_tuple:
         if name in inner:
@@ -153,7 +157,9 @@ def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
             content = type.contents.get(head, RecordType({}))
             field = _with_field(content, name[len(head) + 1 :], field, whole_name)
         return dataclasses.replace(type, contents={**type.contents, head: field})
-    if not (isinstance(type, OptionType) or any(isinstance(step, Items) for step in inner)):
+    if not (
+        isinstance(type, OptionType) or any(isinstance(component, Items) for component in inner)
+    ):
         raise TypeError(
             f"the default {whole_name!r} names a field of {type}, which has none\n"
             "Name a field of the array."
@@ -165,7 +171,7 @@ def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
 def _with_flat_columns(
     columns: Mapping[str, Type], arrange: Arrange, defaults: Mapping[str, Any]
 ) -> dict[str, Type]:
-    """Return the columns, and one for each default that names none: ``a.b`` is ``a_b``."""
+    """Return the columns, plus one for each default that they lack. ``a.b`` adds ``a_b``."""
     fields = arrange(dict(columns))
     groups = {name: field for name, field in fields.items() if isinstance(field, Group)}
     known = {name: field for name, field in fields.items() if isinstance(field, str)}

@@ -1,4 +1,8 @@
-"""What writers need to know while one program is being traced for several datasets."""
+"""How writers learn that they are being traced by a batch run, which gives each dataset a folder.
+
+One trace serves many datasets, so the folder's name is a parameter of the program. A batch run sets
+`DATASET_FOLDERS` while it calls the analysis. At all other times it is None.
+"""
 
 from __future__ import annotations
 
@@ -10,10 +14,15 @@ from serrate.ir.node import Node
 
 
 class DatasetFolders(NamedTuple):
-    """The bytes of the name of each dataset's own folder, and where writers have been aimed."""
+    """What a batch run shares with the writers that its analysis calls.
+
+    Attributes:
+        folder: A parameter that will hold the bytes of the name of a dataset's folder.
+        destinations: Each writer adds its destination to this list.
+    """
 
     folder: Node
     destinations: list[Destination]
 
 
-DATASET_FOLDERS: ContextVar[DatasetFolders | None] = ContextVar("scope", default=None)
+DATASET_FOLDERS: ContextVar[DatasetFolders | None] = ContextVar("dataset_folders", default=None)

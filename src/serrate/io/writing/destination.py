@@ -24,7 +24,7 @@ _PART = r"serrate-(\d{8})"
 
 @dataclass(frozen=True)
 class Destination:
-    """A folder of numbered parts, or else a single file."""
+    """A folder with a numbered file, or *part*, for each partition; or else a single file."""
 
     system: AbstractFileSystem
     path: str
@@ -47,7 +47,7 @@ class Destination:
         return isinstance(self.system, LocalFileSystem)
 
     def within(self, folder: str) -> Destination:
-        """Return a folder inside this one; or this one, if it has that name or there is none."""
+        """Return a subfolder. If ``folder`` is empty or is this one's own name, return this one."""
         if folder in ("", posixpath.basename(self.path)):
             return self
         return dataclasses.replace(self, path=posixpath.join(self.path, folder))
@@ -59,7 +59,7 @@ class Destination:
         return posixpath.join(self.path, f"serrate-{number:08d}{self.suffix}")
 
     def name_of(self, path: str) -> str:
-        """Return a path as a reader takes it."""
+        """Return a path in the form that a reader takes: a URL, unless it is local."""
         return path if self._is_local else str(self.system.unstrip_protocol(path))
 
     def _matching(self, pattern: str) -> dict[str, int]:
@@ -91,9 +91,10 @@ class Destination:
     def put(
         self, number: int, write: Callable[[str], None], signature: Callable[[IO[bytes]], object]
     ) -> None:
-        """Have ``write`` make a local file, and move that into place.
+        """Call ``write`` to make a local draft of a partition's file, and move it into place.
 
-        A file with the same ``signature`` may be there already: its task is being retried.
+        Without ``overwrite``, an existing file is an error unless it has the same ``signature`` as
+        the draft, which happens when dask runs a task again.
         """
         target = self.path_of(number)
         folder, name = posixpath.split(target)
@@ -119,7 +120,10 @@ class Destination:
                 self.system.mv(draft, target)
 
     def tidy(self, written: Collection[int]) -> None:
-        """Remove the drafts that dead workers left and, if overwriting, every other part."""
+        """Remove drafts that dead workers left, and old parts that this write did not replace.
+
+        Without ``overwrite``, finding such a part is an error.
+        """
         if self.is_file:
             return
         others = [path for path, number in self.parts().items() if number not in written]

@@ -1,4 +1,9 @@
-"""Writing an array in any format: at once if it is eager, or else as a step of its program."""
+"""Writing an array in any format: at once if it is eager, or else as part of its program.
+
+A lazy write adds two opaque calls to the program. The first runs on each partition, writes its file
+and returns the file's number. The second runs once, on all the numbers, and tidies the folder. So a
+write shares its reads with whatever else is computed with it.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +44,7 @@ class FormatWriter(abc.ABC):
     """A file format and its options, all of which show in its ``repr``.
 
     Attributes:
-        suffixes: Those that name a single file of this format. Parts get the first.
+        suffixes: The endings of this format's file names. Files in a folder get the first.
     """
 
     name: ClassVar[str]
@@ -137,6 +142,7 @@ def _tidy(destination: Destination, folder: Leaf, numbers: Leaf) -> Leaf:
 
 
 def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines: Lines) -> Write:
+    """Add the calls that write a lazy layout to its program, and return the lazy `Write`."""
     xp, length = TYPETRACER, as_node(layout.length)
     _require_unread(destination, [length, *to_buffers(layout).values()])
     folder = xp.constant(np.empty(0, np.uint8))
@@ -169,7 +175,10 @@ def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines
 
 
 def _partition(node: Node, first: int) -> Scalar:
-    """Return the number of a node's partition, among those of all the sources of its rows."""
+    """Return the lazy number of a node's partition, counting from ``first``.
+
+    Rows that were concatenated from several sources are numbered on through each source in turn.
+    """
     if node.domain is None:
         return first
     if not isinstance(node.domain, Chain):

@@ -23,7 +23,7 @@ class Stream:
     def __init__(self, key: BufferKey, lineage: Lineage) -> None:
         self.key, self.place = key, lineage.places[key]
         self.dtype = {"data": lineage.dtype, "counts": INDEX, "valid": BOOL}[key.role]
-        self.pieces: deque[NDArray[Any]] = deque()
+        self.parts: deque[NDArray[Any]] = deque()
         self._open: NDArray[np.int64] | None = None
 
     def add_counts(self, counts: NDArray[np.int64]) -> None:
@@ -35,13 +35,13 @@ class Stream:
         else:
             counts = counts[1:]
         if len(counts):
-            self.pieces.append(counts[:-1])
+            self.parts.append(counts[:-1])
             self._open = counts[-1:]
 
     def close_list(self) -> None:
         """End the last list, at the end of a row group."""
         if self._open is not None:
-            self.pieces.append(self._open)
+            self.parts.append(self._open)
             self._open = None
 
 
@@ -56,27 +56,27 @@ class Column:
         tallies: Tallies,
     ) -> None:
         self.streams = [Stream(key, lineage) for key in keys]
-        self._steps = _fill(self.streams, lineage, chunks, tallies)
+        self._filling = _fill(self.streams, lineage, chunks, tallies)
 
     def take(self, stream: Stream, count: int) -> NDArray[Any]:
         """Return the next items of one of the streams."""
         out, filled = pooled(count, stream.dtype), 0
         while filled < count:
-            if stream.pieces:
-                piece = stream.pieces.popleft()
-                if len(piece) > count - filled:
-                    stream.pieces.appendleft(piece[count - filled :])
-                    piece = piece[: count - filled]
-                out[filled : filled + len(piece)] = piece
-                filled += len(piece)
-            elif not next(self._steps, False):
+            if stream.parts:
+                part = stream.parts.popleft()
+                if len(part) > count - filled:
+                    stream.parts.appendleft(part[count - filled :])
+                    part = part[: count - filled]
+                out[filled : filled + len(part)] = part
+                filled += len(part)
+            elif not next(self._filling, False):
                 raise ValueError(f"column {stream.key.column!r} has too few values")
         return out
 
     def finish(self) -> None:
-        """Check that nothing is left. With `take`, that proves siblings to be equally long."""
-        while not (left := [each for each in self.streams if any(map(len, each.pieces))]):
-            if not next(self._steps, False):
+        """Check that no values are left over, and so that sibling columns had the same length."""
+        while not (left := [each for each in self.streams if any(map(len, each.parts))]):
+            if not next(self._filling, False):
                 return
         raise ValueError(f"column {left[0].key.column!r} has too many values")
 
@@ -96,11 +96,11 @@ def _fill(
                 if stream.key.role == "counts":
                     stream.add_counts(levels.counts(stream.place))
                 elif stream.key.role == "valid":
-                    stream.pieces.append(levels.valid(stream.place))
+                    stream.parts.append(levels.valid(stream.place))
                 else:
                     count = levels.count_values(tallies)
                     values = decode_values(page, lineage.stored, count, dictionary)
-                    stream.pieces.append(levels.spread(values))
+                    stream.parts.append(levels.spread(values))
             yield True
         for stream in streams:
             stream.close_list()

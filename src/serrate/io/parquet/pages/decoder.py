@@ -1,4 +1,4 @@
-"""Whether some leaves can be decoded from their pages, and chunks of rows from them if so."""
+"""Reading chunks of rows from the pages of some leaf columns, and deciding when that pays."""
 
 from __future__ import annotations
 
@@ -26,13 +26,14 @@ class Decoder:
     ) -> None:
         self._lineages = lineages
         self._columns = {number: schema.column(number) for number in lineages}
-        # Each buffer comes from the first leaf below it. Lists are needed to cut what they hold.
+        # Each buffer comes from the first leaf below it. Counts are decoded even if not wanted,
+        # since they say how many items belong to a chunk.
         self._keys, taken = keys, set[BufferKey]()
-        self._shares: dict[int, list[BufferKey]] = {}
+        self._keys_of: dict[int, list[BufferKey]] = {}
         for number, lineage in lineages.items():
-            share = [key for key in lineage.places if key in keys or key.role == "counts"]
-            self._shares[number] = [key for key in share if key not in taken]
-            taken.update(share)
+            own = [key for key in lineage.places if key in keys or key.role == "counts"]
+            self._keys_of[number] = [key for key in own if key not in taken]
+            taken.update(own)
 
     def suits(self, groups: Sequence[pq.RowGroupMetaData]) -> bool:
         """Return whether some row groups can be decoded here, and faster than by pyarrow."""
@@ -56,7 +57,7 @@ class Decoder:
 
         tallies: Tallies = {}
         columns = [
-            Column(self._lineages[k], keys, chunks(k), tallies) for k, keys in self._shares.items()
+            Column(self._lineages[k], keys, chunks(k), tallies) for k, keys in self._keys_of.items()
         ]
         left = sum(group.num_rows for group in groups)
         while left:

@@ -14,7 +14,7 @@ from serrate.io.files.ranges import Span
 from serrate.io.parquet.pages.thrift import Struct, read_struct, read_varint
 
 CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "ZSTD": "zstd"}
-"""Those for which a page that is shorter than its header says can be told."""
+"""The codecs for which we can detect a page that is shorter than its header says."""
 
 _DATA_V1, _DICTIONARY, _DATA_V2 = 0, 2, 3
 _LONGEST_HEADER = 1024

@@ -18,7 +18,7 @@ from serrate.ir.functions import BOOL, DType
 from serrate.layouts.buffers import BufferKey, Items, Path
 
 Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
-"""The values in pages, by their definition levels as stored, highest level and entries."""
+"""A cache of how many values a page has, by its encoded levels, highest level and entry count."""
 
 _LONGEST_RUN = 6
 _OTHER_NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
@@ -102,7 +102,7 @@ class Levels:
         return is_new & (self._definitions >= self._floors[depth]) if depth else is_new
 
     def counts(self, place: Place) -> NDArray[np.int64]:
-        """Return the items that go on with the last page's last list, then those of each list."""
+        """Return how many items continue the previous page's last list, then each list's length."""
         return count_items(self._repetitions, self._definitions, self._floors, place.depth)
 
     def valid(self, place: Place) -> NDArray[np.bool_]:
@@ -113,7 +113,7 @@ class Levels:
         return np.ones(np.count_nonzero(starts), BOOL) if valid.all() else valid[starts]
 
     def count_values(self, tallies: Tallies) -> int:
-        """Return how many values the page holds. A sibling has often had the same levels."""
+        """Return how many values the page holds, reusing a sibling's count for the same levels."""
         if self._is_full:
             return self._page.entries
         key = bytes(self._page.definitions), self._highest, self._page.entries

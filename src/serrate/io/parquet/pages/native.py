@@ -1,7 +1,7 @@
 """The loops of page decoding that NumPy cannot do: runs of packed integers, and list lengths.
 
-Runs and levels are worked through several values at a time, so the last step may go past the end
-of an input or an output. Both are padded here, and every other access is checked.
+Runs and levels are worked through several values at a time, so the last iteration may go past the
+end of an input or an output. Both are padded here, and every other access is checked.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from serrate.backends.cpu.llvm.maps import cast
 from serrate.backends.host_memory import pooled
 from serrate.ir.functions import INDEX, DType
 
-_GROUP, _BYTES_A_STEP, _BLOCK = 8, 32, 64
+_GROUP, _BYTES_AT_ONCE, _BLOCK = 8, 32, 64
 _WIDEST_INDEX = 32
 _PADDING = bytes(64)
 _DAMAGED = 1
@@ -85,11 +85,15 @@ class _Runs:
 
     def walk(
         self,
-        step: int,
+        stride: int,
         repeated: Callable[[Memory, Value], None],
         packed: Callable[[Memory, Memory, Value], None],
     ) -> None:
-        """Fill each ``step`` items from one value, or from packed ones of which some are wanted."""
+        """Write a loop that decodes ``stride`` items at a time, by calling one of two writers.
+
+        ``repeated`` gets the output and the value of a repeated run. ``packed`` gets the output,
+        the packed bits, and how many of the run's values are left.
+        """
         code, width = self._code, self.width
         at, done = Variable(code.lift(0)), Variable(code.lift(0))
         with code.repeat(lambda: done.value < self._count):
@@ -100,11 +104,11 @@ class _Runs:
             source, out = self._source + at.value, self._out + done.value
             at.value += (is_packed.select(length * width, width) + 7) >> 3
             self._require(at.value <= self._size)
-            with code.when(is_packed), code.count(0, length, step) as i:
+            with code.when(is_packed), code.count(0, length, stride) as i:
                 packed(out + i, source + (i >> 3) * width, length - i)
             with code.when(~is_packed):
                 value = _word(source) & _low_bits(width)
-                with code.count(0, length, step) as i:
+                with code.count(0, length, stride) as i:
                     repeated(out + i, value)
             done.value += length
 
@@ -133,7 +137,7 @@ def _low_bits(count: Value) -> Value:
 
 
 def _write_bytes(code: Function) -> None:
-    runs, groups = _Runs(code, BYTE), range(_BYTES_A_STEP // _GROUP)
+    runs, groups = _Runs(code, BYTE), range(_BYTES_AT_ONCE // _GROUP)
 
     def repeated(out: Memory, value: Value) -> None:
         for group in groups:
@@ -143,8 +147,8 @@ def _write_bytes(code: Function) -> None:
         for group, word in enumerate([_word(source + runs.width * group) for group in groups]):
             Memory(out.pointer, INDEX)[group] = _spread(word, runs.width)
 
-    # Most runs end within one step, so the loop's exit is seldom mispredicted.
-    runs.walk(_BYTES_A_STEP, repeated, packed)
+    # Most runs end within one iteration, so the loop's exit is seldom mispredicted.
+    runs.walk(_BYTES_AT_ONCE, repeated, packed)
 
 
 def _spread(word: Value, width: Value) -> Value:

@@ -1,4 +1,8 @@
 """TTrees: their branches, and baskets of plain numbers. Importing these modules imports uproot.
 
-uproot is the reference, and reads whatever is not recognised here.
+In ROOT's terms, an *entry* is a row, a *branch* is a column, and a *basket* is a compressed run of
+one branch's entries. A *counter* is a branch that holds the lengths of other branches' lists.
+
+Branches of plain numbers are decoded here, for speed. uproot is the reference, and reads whatever
+is not recognised.
 """

@@ -59,10 +59,12 @@ class Baskets:
     ) -> tuple[NDArray[np.int64] | None, NDArray[Any]]:
         """Return the counts, if the entries are lists, and the values of some entries.
 
-        ``shared`` are the counts of a branch with the same counter. They stand for the table of
-        each basket that they cover and fill exactly, and are returned if that is every basket.
+        ``shared`` gives the counts of the same entries in another branch with the same counter. A
+        basket's own table of offsets is not decoded if the basket lies within the entries, and has
+        as many values as those counts add up to. If that holds for every basket, ``shared`` is
+        returned.
         """
-        item, counts, pieces = self._numbers.item, shared, []
+        item, counts, parts = self._numbers.item, shared, []
         wanted = baskets_between(self._branch, start, stop)
         rows = [(self._starts[k] - start, self._starts[k + 1] - start) for k in wanted]
         totals: list[int | None] = [None] * len(wanted)
@@ -72,7 +74,7 @@ class Baskets:
             totals = [
                 n if is_covered else None for n, is_covered in zip(sums, covered, strict=True)
             ]
-        # Decompressing evicts the interpreter from the CPU's cache, so little else goes between.
+        # Decompress all the baskets together, since each one evicts Python from the CPU's cache.
         baskets = [
             self._unfinished.get(k) or self._basket(k, items)
             for k, items in zip(wanted, totals, strict=True)
@@ -90,10 +92,10 @@ class Baskets:
                 low, high = int(offsets[low]), int(offsets[high])
             if not is_covered:
                 data = data[low * item.itemsize : high * item.itemsize]
-            pieces.append(np.frombuffer(data, item.base))
+            parts.append(np.frombuffer(data, item.base))
         # The one copy joins the baskets and swaps their bytes.
-        values = pooled(sum(map(len, pieces)), item.base.newbyteorder("="))
-        np.concatenate(pieces, out=values)
+        values = pooled(sum(map(len, parts)), item.base.newbyteorder("="))
+        np.concatenate(parts, out=values)
         if item.base == BOOL:
             np.not_equal(values.view(np.uint8), 0, out=values)
         return counts, values
@@ -139,18 +141,18 @@ def _unpack(
     stored_size, size, key_length = _KEY_START.unpack_from(stored)
     if not _KEY_START.size + _KEY_END.size <= key_length <= stored_size <= len(stored):
         raise ValueError("its key does not fit it")
-    border = _KEY_END.unpack_from(stored, key_length - _KEY_END.size)[0] - key_length
-    if not 0 <= border <= size:
+    values_end = _KEY_END.unpack_from(stored, key_length - _KEY_END.size)[0] - key_length
+    if not 0 <= values_end <= size:
         raise ValueError("its key does not fit its values")
     blocks = stored[key_length:stored_size]
-    if border == expected and border + _TABLE_START.size <= size:
-        content = decompress_start(blocks, size, border + _TABLE_START.size)
+    if values_end == expected and values_end + _TABLE_START.size <= size:
+        content = decompress_start(blocks, size, values_end + _TABLE_START.size)
         # Damage that changes the length of the values moves the table too.
-        if _TABLE_START.unpack_from(content, border) == (entries + 1, key_length):
-            return content[:border], None
+        if _TABLE_START.unpack_from(content, values_end) == (entries + 1, key_length):
+            return content[:values_end], None
     content = decompress(blocks, size)
-    if border == size:
+    if values_end == size:
         return content, None
-    table = np.frombuffer(content[border:], ">i4")[1:] - np.int32(key_length)
-    table[-1] = border
-    return content[:border], table
+    table = np.frombuffer(content[values_end:], ">i4")[1:] - np.int32(key_length)
+    table[-1] = values_end
+    return content[:values_end], table

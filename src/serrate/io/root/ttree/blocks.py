@@ -34,7 +34,7 @@ _CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
 
 
 def decompress(stored: memoryview, size: int) -> memoryview:
-    """Return the ``size`` bytes that some blocks hold. Bytes that would not shrink have none."""
+    """Return the ``size`` bytes that some blocks hold. ROOT stores incompressible bytes as is."""
     if len(stored) == size:
         return stored
     parts = []

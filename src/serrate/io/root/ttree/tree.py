@@ -117,7 +117,10 @@ def _reaches(branch: Branch, rows: int) -> bool:
 
 
 def _chunk_end(cuts: Sequence[int], start: int, rows: int) -> int:
-    """Return the last cut within so many rows, else one within twice as many, else no cut."""
+    """Return where a chunk of about ``rows`` rows should end, at a basket's edge if possible.
+
+    That is the last edge within ``rows`` rows, or else the first within twice as many.
+    """
     k = bisect_right(cuts, start + rows)
     if cuts[k - 1] > start:
         return cuts[k - 1]
@@ -125,7 +128,7 @@ def _chunk_end(cuts: Sequence[int], start: int, rows: int) -> int:
 
 
 class _Column:
-    """The cheapest way to some buffers of one branch."""
+    """Reads the wanted buffers of one branch. If only counts are wanted, it reads the counter."""
 
     def __init__(
         self, ranges: ByteRanges, branch: Branch, name: str, type: Type, keys: Collection[BufferKey]
