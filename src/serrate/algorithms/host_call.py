@@ -48,8 +48,8 @@ def call_on_host(
         result: The type of the items that it returns.
         length: How many it returns, if that is known beforehand.
         extent: Whether it may be given any ``"rows"``, or only a whole ``"partition"``.
-        identity: Anything whose repr tells this function from all others. Calls of one identity on
-            the same arguments are made once. By default, each call is made.
+        identity: Anything whose repr tells this function from all others. Calls with the same
+            identity and arguments are made only once. By default, no calls are merged.
         is_pure: As for `Opaque`.
     """
     xp = arguments[0].xp
@@ -76,10 +76,11 @@ def map_on_host(
     tables: Sequence[Layout] = (),
     is_pure: bool = True,
 ) -> Layout:
-    """Return a function's item for each item of some layouts of one length.
+    """Apply a function that gives one item for each item of some equally long layouts.
 
-    The function is one of Serrate's own, and its repr must tell it from others. It is given only
-    the items that are present, and then all of each table, which must not be partitioned.
+    The function must be one of Serrate's own, with a repr that tells it from others. Its arguments
+    are the ``operands``, cut down to the items that are present, and then the whole of each of the
+    ``tables``, which must not be partitioned.
     """
     xp, length = operands[0].xp, operands[0].length
     if present is not None:
@@ -96,7 +97,10 @@ def map_on_host(
 
 @dataclass(frozen=True)
 class OnBuffers:
-    """A function of layouts as one of buffers. Each layout is its length, then its own buffers."""
+    """Wraps a function of layouts so that it takes and returns flat buffers.
+
+    Each layout travels as a buffer that holds its length, followed by its own buffers.
+    """
 
     function: HostFunction
     forms: tuple[FlatForm, ...]

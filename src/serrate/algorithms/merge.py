@@ -1,4 +1,10 @@
-"""Bringing layouts of different types together: into one type where possible, else a union."""
+"""Combining layouts of different types, for operations such as concatenate and where.
+
+`common_type` finds a type that can hold them all: ``int64`` and ``float64`` merge into ``float64``,
+while ``int64`` and ``string`` need a union. `conform` converts a layout to that type. `join` then
+puts layouts end to end, and `choose` and `select_by_tag` pick between them item by item.
+Throughout, ``mergebool`` says whether booleans merge with numbers.
+"""
 
 from __future__ import annotations
 
@@ -152,11 +158,15 @@ def join(layouts: Sequence[Layout], mergebool: bool = True) -> Layout:
     target = common_type([layout.type for layout in layouts], mergebool)
     if len(_variants(target)) > 1:
         return _join_as_union(layouts, target)
-    return _join_alike([conform(layout, target) for layout in layouts])
+    return _join_same_type([conform(layout, target) for layout in layouts])
 
 
 def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
-    """Each variant joins only its own members, so the work grows with their number."""
+    """Join layouts whose common type is a union.
+
+    Each variant joins only the layouts of its own type, so that the work grows with the number of
+    layouts, and not with that times the number of variants.
+    """
     xp, variants = layouts[0].xp, _variants(target)
     members: list[list[Layout]] = [[] for _ in variants]
     sizes: list[Scalar] = [0] * len(variants)
@@ -173,13 +183,13 @@ def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
         columns.append((everywhere if valid is None else valid, tags, index))
     valid, tags, index = (xp.concat(column) for column in zip(*columns, strict=True))
     contents = [
-        _join_alike(own).take(xp.where(xp.equal(tags, place), index, MISSING))
+        _join_same_type(own).take(xp.where(xp.equal(tags, place), index, MISSING))
         for place, own in enumerate(members)
     ]
     return masked(valid if isinstance(target, OptionType) else None, Union(tags, contents))
 
 
-def _join_alike(layouts: Sequence[Layout]) -> Layout:
+def _join_same_type(layouts: Sequence[Layout]) -> Layout:
     xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
     joined = from_buffers(
         xp,
@@ -205,7 +215,7 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
             later = xp.add(second.segments.starts, first.content.length)
             counts = xp.where(mask, first.counts, second.counts)
             segments = Segments(xp, counts, xp.where(mask, first.segments.starts, later))
-            return List(segments, _join_alike([first.content, second.content]), parameters)
+            return List(segments, _join_same_type([first.content, second.content]), parameters)
         case Lists(), Lists():
             each = chosen.segments.repeat(mask)
             return chosen.with_content(_choose(each, chosen.content, other.content))
@@ -225,7 +235,8 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
 def select_by_tag(tags: Buffer, contents: Sequence[Layout], target: Type) -> Layout:
     """Return each item from the content that its tag names, under a type that includes theirs.
 
-    A content meets only those that share its variant, so the work grows with their number.
+    A content is merged only with those that go into the same variant of ``target``, so that the
+    work grows with the number of contents, and not with its square.
     """
     xp, length, variants = contents[0].xp, contents[0].length, _variants(target)
     valid, new_tags = None, xp.zeros(length, TAG)
@@ -289,6 +300,6 @@ def map_variants(
 
 
 def as_mask(layout: Layout) -> tuple[Buffer | None, Buffer] | None:
-    """Return the validity and the truth of flat numbers, or None for any other layout."""
+    """Return flat numbers' validity mask and their values as booleans; None for other layouts."""
     valid, content = unmask(layout)
     return (valid, layout.xp.astype(content.data, BOOL)) if isinstance(content, Leaf) else None

@@ -1,4 +1,9 @@
-"""What a backend is: an nplike, a way to run a program, and moves to and from the host."""
+"""The interface that a backend implements.
+
+A `Backend` supplies an nplike for eager arrays, moves buffers to and from the host, and starts a
+`Run` of a program, to which a task feeds one tile at a time. A backend that compiles need not write
+its own `Run`: see `serrate.backends.driver`.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +30,7 @@ class RunOptions:
         compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret small inputs.
         memory_limit: The most bytes that one tile's intermediate buffers may take.
         least_rows: How many rows are known to be coming, over all tiles.
-        host_memory_limit: The like limit for work that a backend with memory of its own leaves
+        host_memory_limit: The same limit, for work that a backend with memory of its own leaves
             to the host.
     """
 
@@ -36,9 +41,9 @@ class RunOptions:
 
 
 class Run(abc.ABC):
-    """One task's pass over its tiles. It belongs to one thread.
+    """The running of one program over the tiles of one task. It belongs to one thread.
 
-    The program holds only local primitives, but for ``accumulate`` nodes among its outputs. Those
+    The program has no collectives, except that some outputs may be ``accumulate`` nodes. Those
     are summed over all tiles, in order; every other output is returned tile by tile.
 
     Attributes:
@@ -138,7 +143,7 @@ class Gain(NamedTuple):
 
 
 class Kept(abc.ABC):
-    """Buffers that a backend holds for later passes. It may move them to the host at any time.
+    """Buffers that a backend holds for later stages. It may move them to the host at any time.
 
     Attributes:
         device: The number of the device that has them now, or None for the host.
@@ -148,11 +153,11 @@ class Kept(abc.ABC):
 
     @abc.abstractmethod
     def buffers(self, keys: Iterable[Any]) -> dict[Any, Buffer]:
-        """Return those of some buffers that it has, where they are."""
+        """Return the buffers that it has for these keys, without moving them."""
 
     @abc.abstractmethod
     def on_host(self, keys: Iterable[Any]) -> dict[Any, NDArray[Any]]:
-        """Return those of some buffers that it has, in NumPy."""
+        """Return the buffers that it has for these keys, as NumPy arrays."""
 
 
 class DeviceBackend(Backend):
@@ -168,7 +173,7 @@ class DeviceBackend(Backend):
 
     @abc.abstractmethod
     def chosen_device(self) -> int | None:
-        """Return the device that the user has made current in this thread, unless the default."""
+        """Return the device that the user made current in this thread; None for the default."""
 
     @abc.abstractmethod
     def using(self, number: int) -> AbstractContextManager[Any]:
@@ -182,15 +187,19 @@ class DeviceBackend(Backend):
     def gain(
         self, program: Program, samples: Sequence[Bindings], rows: int, limit: int, threads: int
     ) -> Gain | None:
-        """Estimate what the device would do for some threads, unless a sample of ``rows`` fails."""
+        """Estimate the gain from running a program here for ``threads`` threads.
+
+        Each of the ``samples`` is a tile of ``rows`` rows. Return None if they cannot be run, for
+        instance within ``limit`` bytes.
+        """
 
     @abc.abstractmethod
     def setup_seconds(self, program: Program, threads: int) -> float:
-        """Estimate what those threads have yet to spend on starting the device and compiling."""
+        """Estimate the time that the threads would yet spend on starting up and compiling."""
 
     @abc.abstractmethod
     def passed_over(self, program: Program, rows: int) -> int:
-        """Count some rows that ran elsewhere for want of that setup, and return all so far."""
+        """Record that ``rows`` ran elsewhere to avoid the setup time, and return the total."""
 
     @abc.abstractmethod
     def keep(self, arrays: Mapping[Any, NDArray[Any]]) -> Kept:

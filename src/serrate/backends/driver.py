@@ -1,8 +1,11 @@
-"""What every compiling backend does for a tile, whatever its device.
+"""Running tiles through a compiled program: the part that all compiling backends share.
 
-The driver checks the inputs, runs the host's sections in NumPy and hands the others to the
-backend, and asks for shorter tiles when one does not fit. A backend supplies an `Executable`,
-which is shared by threads, and an `Engine`, which is not.
+The driver simplifies a program and cuts it into sections (see `serrate.compiler.sections`). For
+each tile it checks the inputs, runs the host's sections in NumPy, and hands the others to the
+backend. It asks for shorter tiles when one does not fit in memory.
+
+A backend supplies two classes. An `Executable` is a compiled section, which threads share. An
+`Engine` holds what one thread needs in order to run it.
 """
 
 from __future__ import annotations
@@ -33,7 +36,7 @@ _TILES_BEFORE_DOUBLING = 8
 
 
 class Engine(abc.ABC):
-    """One thread's means of running one section, and the totals of its ``accumulate`` outputs."""
+    """Runs one section for one thread, and keeps the totals of its ``accumulate`` outputs."""
 
     compile_seconds = 0.0
 
@@ -91,7 +94,8 @@ class Prepared:
     """What a process remembers of a program, for one backend.
 
     Attributes:
-        rows_elsewhere: The rows that have run some other way, for want of compiling.
+        rows_elsewhere: How many rows were interpreted, or run on another backend, because
+            compiling did not yet seem worth its time.
     """
 
     def __init__(self, kind: type[Executable], program: Program) -> None:

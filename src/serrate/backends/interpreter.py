@@ -1,4 +1,8 @@
-"""The reference interpreter: one nplike call a node. Passes and kernels are tested against it."""
+"""The reference interpreter, which runs a program in NumPy one node at a time.
+
+Passes and kernels are tested against it. It also runs small inputs, which are not worth compiling
+for, and the sections that a backend leaves to the host.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +25,7 @@ _TILE_ROWS = 16_384
 
 
 def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any) -> Value:
-    """Return the value of a local node, not an input or parameter, from those of its operands."""
+    """Return a node's value from those of its operands. Not for inputs or parameters."""
     if node.op == "map":
         return xp.apply(node.params[0], args, node.dtype)
     return PRIMITIVES[node.op].evaluate(xp, args, node.params, length)
@@ -74,7 +78,11 @@ def _value(node: Node, args: Sequence[Value], length: Any, bindings: Bindings) -
 
 
 def _takes_room(node: Node) -> bool:
-    """Return whether a buffer counts against the limit. Earlier results, even joined, do not."""
+    """Return whether a buffer counts against the memory limit.
+
+    Values that the program is given do not, and nor does a concatenation of parameters, which are
+    the results of earlier stages.
+    """
     if node.op == "concat":
         return any(arg.op != "parameter" for arg in node.args)
     return node.op not in ("input", "parameter", "accumulate", "check", "constant", "pick")

@@ -1,4 +1,4 @@
-"""Finding the backend that an object belongs to, by the object's type and never by its looks."""
+"""Finding the backend that an object belongs to. Only its type decides, never its attributes."""
 
 from __future__ import annotations
 

@@ -1,8 +1,13 @@
-"""The instruction set that layout code is written against.
+"""The *nplike*: the NumPy-like interface that all algorithms on layouts are written against.
 
-Layout code holds *values* (buffers and scalars) and does nothing with them but pass them to an
-nplike: no operators, no ``len``, no ``if``. The same lines then run on every backend and under
-tracing. Python and NumPy scalars are welcome wherever a scalar is.
+An algorithm is written once, and must run on NumPy, on a GPU, and under tracing, where there is no
+data at all. So it does nothing with its *values* (buffers and scalars) but hand them to an nplike,
+by convention named ``xp``. It uses no operators, ``len`` or ``if`` on them::
+
+    xp.where(xp.less(index, 0), xp.add(index, counts), index)
+
+An eager nplike computes each result at once, and the TypeTracer returns a node. Python and NumPy
+scalars are accepted wherever a scalar is.
 """
 
 from __future__ import annotations
@@ -48,7 +53,10 @@ def _named_map(function: str) -> Callable[..., Value]:
 
 
 class NumpyLike(abc.ABC):
-    """The primitives, all total. Segments are given by offsets that run from 0 to the length."""
+    """A method for each primitive. None fails on bad values, other than `check` and `call`.
+
+    Segments are given by offsets, which run from 0 to the number of items.
+    """
 
     name: ClassVar[str]
 
@@ -125,13 +133,16 @@ class NumpyLike(abc.ABC):
         return self.astype(number, dtype)
 
     def _exact_power(self, base: Value, exponent: float) -> Value | None:
-        """NumPy's own loop takes these short cuts for a scalar exponent."""
+        """Return a square or square root, if NumPy would use one for this scalar exponent."""
         if self.dtype(base).kind == "f" and exponent in (2, 0.5):
             return self.map("square" if exponent == 2 else "sqrt", base)
         return None
 
     def _comparable(self, first: Value, second: Value) -> tuple[Value, Value]:
-        """NumPy compares integers with a Python int by value, even one that they cannot hold."""
+        """Replace a Python int by an infinity if the other operand's dtype cannot hold it.
+
+        NumPy compares such an int by its value, and the infinity gives the same answers.
+        """
         return self._widened(first, second), self._widened(second, first)
 
     def _widened(self, value: Value, other: Value) -> Value:
@@ -278,19 +289,29 @@ class NumpyLike(abc.ABC):
         return False
 
     def chain(self, values: Sequence[Value]) -> Value:
-        """Return buffers, or their lengths, as one: the partitions of each in turn."""
+        """Concatenate buffers across sources: all the partitions of one, then those of the next.
+
+        Given the buffers' lengths instead, return the length of that result.
+        """
         return self.concat(values) if np.ndim(values[0]) else sum(values)
 
     def paired(self, first: Scalar, second: Scalar) -> bool:
-        """Return whether each partition of one length may `borrow` from its like in the other."""
+        """Return whether two lengths come from sources whose partitions can be matched one to one.
+
+        Each partition of one may then `borrow` from the partition at the same position in the
+        other.
+        """
         return False
 
     def partition(self, length: Scalar) -> Scalar:
-        """Return the position of the partition that a `paired` length belongs to."""
+        """Return the number of the current partition, in the source of a `paired` length."""
         return 0
 
     def borrow(self, buffer: Buffer, length: Scalar) -> Buffer:
-        """Return, in each partition of ``length``, all of a buffer's `paired` partition."""
+        """Make a buffer of a `paired` source available in the partitions of ``length``.
+
+        Each partition gets the whole of the buffer's partition at the same position.
+        """
         return buffer
 
     # Compositions that many algorithms use

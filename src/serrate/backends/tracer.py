@@ -1,4 +1,10 @@
-"""The nplike that has no data: it answers each call with a node."""
+"""The TypeTracer: the nplike of lazy arrays, which has no data and answers each call with a node.
+
+Running an algorithm on it records a program, and works out every dtype on the way:
+
+>>> TYPETRACER.multiply(TYPETRACER.arange(5), 0.5)
+<Node map float64[]>
+"""
 
 from __future__ import annotations
 
@@ -64,7 +70,7 @@ class TypeTracer(NumpyLike):
         return build.node("map", nodes, build.map_params(function), dtype, length)
 
     def _literal(self, number: complex, dtype: DType) -> Scalar:
-        # With its spelling, since 0.0 equals -0.0.
+        # The cache's key includes the spelling of a zero, since 0.0 equals -0.0.
         return _literal(
             number, dtype, "" if number and type(number) is not complex else repr(number)
         )
@@ -168,7 +174,10 @@ def _one_length(what: str, nodes: Sequence[Node]) -> Node | None:
 
 
 def picks(results: Node, dtypes: Sequence[DType], length: Node | None) -> list[Node]:
-    """Return the results of a call or a fold: of one length, or else each of its own."""
+    """Return a node for each result of a call or a fold.
+
+    All have the given ``length``; if that is None, each has a length of its own.
+    """
 
     def pick(position: int, dtype: DType) -> Node:
         own = build.node("pick_length", (results,), (position,)) if length is None else length

@@ -1,4 +1,8 @@
-"""Which nodes a loop can compute with exactly NumPy's result, on any device."""
+"""Which nodes a loop can compute by itself and get exactly NumPy's result, on any device.
+
+An addition or a square root has one correctly rounded answer. The last bit of ``sin`` or ``exp``
+depends on the maths library, so each backend decides what to do about those.
+"""
 
 from __future__ import annotations
 

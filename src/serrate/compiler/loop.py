@@ -1,8 +1,15 @@
-"""The loop IR: code that runs once for each position of one length.
+"""The loop IR: a description of one fused loop, which the CPU and CUDA backends both render.
 
-A loop names no node and holds no user's value, so programs that differ in their scalars share it.
-Its *arguments* are numbered: first what it writes, then what it reads. In the tables, ``i`` is the
-position and ``a`` is the argument that ``detail`` names.
+A loop's body is a list of instructions, which runs once for each position up to the loop's length.
+Buffers and scalars come in as numbered *arguments*: first those that it writes, then those that it
+reads. So programs that differ only in their scalars share one compiled loop. ``y = x * s`` is::
+
+    0  load    detail=1                          argument 1 is x
+    1  scalar  detail=2                          argument 2 is s
+    2  map     detail="multiply", operands=(0, 1)
+    3  store   detail=0, operands=(2,)           argument 0 is y
+
+In the tables, ``i`` is the position and ``a`` is the argument that ``detail`` names.
 
 These operations give a value:
 
@@ -18,7 +25,7 @@ load_next                        ``a[i + 1]``, where ``a`` is one item longer th
 inside      index, length        Whether ``0 <= index < length``
 gather      index, inside, fill  ``a[index]`` if it is inside, else ``fill``
 map         its operands         The function of `serrate.ir.functions` that ``detail`` names
-segment     item, length         The list that holds an item, where ``a`` is so many offsets
+segment     item, length         The list that holds an item; ``a`` has ``length`` offsets
 search      value, length        Where a value goes in a sorted table; ``detail`` is a `Search`
 lists       start, stop, length  Nothing; runs the inner loop ``detail`` over one list's items
 list                             In an inner loop, the outer loop's position
@@ -60,7 +67,7 @@ class Instruction(NamedTuple):
 
 
 class Length(NamedTuple):
-    """A number of items: a scalar argument, or zero if that is negative, and some more."""
+    """A number of items: the scalar ``argument``, or zero if that is negative, plus ``extra``."""
 
     argument: int
     extra: int = 0
@@ -81,7 +88,11 @@ class Emit(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """The argument that holds some sums, and their number if a private copy may be kept."""
+    """The argument that holds a histogram's sums.
+
+    If ``private`` is not zero, the kernel may fill a copy with room for that many bins in fast
+    memory.
+    """
 
     argument: int
     private: int = 0

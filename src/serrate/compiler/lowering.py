@@ -1,4 +1,9 @@
-"""From the nodes that the scheduler has put in one loop to that loop's instructions."""
+"""Translating the nodes that the scheduler has put in one loop into the loop IR.
+
+A node that an earlier step stored is loaded. Any other is computed inside the loop, at whichever
+index it is wanted: if ``x + 1`` was never stored, ``take(x + 1, j)`` becomes ``x[j[i]] + 1``. An
+instruction is referred to by its *place*, which is its number in the body.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +20,7 @@ from serrate.ir.node import Node
 _At: TypeAlias = int | None
 """Where a value is wanted: at the index that an instruction gives, or at the loop's position."""
 
-# By a known integer, these are several times cheaper.
+# These are several times cheaper if their last operand, an integer, is compiled in as a literal.
 _LITERAL_LAST = frozenset({"floor_divide", "remainder", "power"})
 
 
@@ -49,6 +54,8 @@ def lower(
 
 
 class _Body:
+    """The instructions of one loop, as they are built. Equal instructions are added only once."""
+
     def __init__(
         self,
         arguments: dict[Node, int],
@@ -162,7 +169,10 @@ class _Body:
         return self._gather(values, index)
 
     def _concat(self, buffers: Sequence[Node], index: int) -> int:
-        """Look in each buffer in turn: what the later ones give is the fill of the earlier."""
+        """Return the item at an index of several buffers laid end to end.
+
+        It is a gather from the first buffer, whose fill is the same look-up in the remaining ones.
+        """
         first, *others = buffers
         if not others:
             return self._gather(first, index)

@@ -1,4 +1,8 @@
-"""How often each value would be computed, if none were stored."""
+"""Estimating how often each value would be computed if none were stored.
+
+On a GPU, computing a value again is often cheaper than storing and loading it. The scheduler uses
+these estimates to choose. `serrate.compiler.uses.Use` says what a route is.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +14,7 @@ from serrate.ir.node import Node
 from serrate.ir.passes.estimate import Estimates
 
 _MOST_ROUTES = 8
-"""A value that is reached in this many ways is repeated enough, and no more are counted."""
+"""The most routes to count for one value, which bounds the time that the estimate takes."""
 
 
 def repeats(

@@ -1,11 +1,16 @@
-"""Fusion, ordering and liveness: from a program to the steps of one tile, for any device.
+"""Fusing a program's nodes into loops, and ordering those as the *steps* that run for each tile.
 
-A node that a loop can compute stays *pending* until a sink needs it, or something needs it in
-memory. It and the pending nodes behind it then join the latest loop of their length, if all that
-they read is ready by then, or else start a new one. A loop stores only what later steps read.
+Running one node at a time would write every intermediate buffer to memory and read it back. For
+``sqrt(x * x + y * y)`` that is four loops and four buffers, where one of each is enough.
 
-On a target that `recomputes`, a cheap node stays pending even when it is indexed or reduced. Its
-user then computes it at the positions that it wants, and it is never stored.
+The scheduler visits the nodes in order. A node that a loop can compute is left *pending* until it
+is needed, either by a sink (see `serrate.compiler.loop`) or in memory. Then it is placed in a loop,
+together with the pending nodes that it depends on. If the target allows, that is the latest loop of
+the same length, provided that all they read is ready by then; otherwise it is a new loop. A loop
+stores only the values that later steps read. Any other node is a step of its own.
+
+On a target that ``recomputes``, a cheap node stays pending even when it is indexed or reduced. The
+node that uses it then computes it at the positions that it wants, and it is never stored.
 """
 
 from __future__ import annotations
@@ -52,8 +57,8 @@ class Step:
         nodes: What the step computes. A loop's sinks come last.
         loop: The kernel, unless the step is a single node.
         length: How many positions the loop has, or the length of the single node.
-        writes: A loop's first arguments; else the node.
-        reads: A loop's other arguments; else the node's.
+        writes: The values that the step stores. They are a loop's first arguments.
+        reads: The values that it reads from memory. They are a loop's remaining arguments.
         frees: The buffers that nothing needs after this step.
     """
 
@@ -91,7 +96,10 @@ class _Draft:
     """A step that nodes may still join.
 
     Attributes:
-        size: All that a loop computes or names, each with the route by which it is reached.
+        single: The step's only node, if it is not a loop.
+        size: An entry for each value that the loop computes or reads, by each route that reaches
+            it. The target limits the number of entries.
+        bins: How many of the target's private bins the loop has used.
     """
 
     length: Node | None
@@ -199,6 +207,7 @@ class _Scheduler:
             self._drafts.append(_Draft(node.length, node))
 
     def _postpone(self, node: Node) -> None:
+        """Leave a node pending, unless the loop that would compute it is already nearly full."""
         size = sum(
             2 if how is How.LENGTH else self._sizes.get(unchecked(operand), 1)
             for operand, how, _ in self._uses[node]
@@ -213,7 +222,10 @@ class _Scheduler:
                 self._place(node, cone)
 
     def _worked_on(self, node: Node) -> list[Node]:
-        """Return the operands whose work counts as a node's: all but an index, which many share."""
+        """Return the operands whose work counts towards a node's own.
+
+        A take's index is left out, because many takes share one.
+        """
         uses = self._uses[node]
         return [unchecked(x) for x, how, _ in uses if node.op != "take" or how is not How.OWN]
 
@@ -247,6 +259,7 @@ class _Scheduler:
         return is_small and self._work.get(node, 0) <= _WORK_OF_STORING // 2
 
     def _store(self, node: Node) -> None:
+        """Place a node in a loop if it is still pending, so that later steps can read it."""
         if (node := unchecked(node)) in self._sizes:
             self._place(node, self._bounded_cone(node))
 
@@ -330,7 +343,7 @@ class _Scheduler:
             self._step_of[root] = number
             draft.sinks.append(root)
         if root.op == "check":
-            # What follows may make an absurd length of bad data, so the check must come first.
+            # Later nodes may compute an absurd length from bad data, so none may run before this.
             self._last_check = number
 
     def _has_room(self, number: int, cone: _Cone, bins: int) -> bool:

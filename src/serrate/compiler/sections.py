@@ -88,9 +88,10 @@ def split(
 
 
 def _turns_from_the_end(program: Program, needs_host: Callable[[Node], bool]) -> dict[Node, int]:
-    """Count each node's section backwards: even ones are the backend's, and odd ones the host's.
+    """Return the number of each node's section, counted from the last, which is 0.
 
-    A node runs as late as it can, so that few values have to pass between sections.
+    Even sections are the backend's, and odd ones the host's. A node runs as late as it can, so that
+    few values have to be kept between sections.
     """
     turns: dict[Node, int] = dict.fromkeys(program.nodes, 0)
     for node in reversed(program.nodes):

@@ -20,7 +20,9 @@ class Extent(NamedTuple):
 
 @dataclass(frozen=True)
 class Target:
-    """A node that is neither inlined nor a sink is a step of its own, which the backend provides.
+    """The kinds of fusion that suit one device.
+
+    A node that is neither inlined nor a sink is a step of its own, which the backend provides.
 
     Attributes:
         inlines: Whether a loop may compute a node one position at a time.
@@ -28,7 +30,8 @@ class Target:
         largest_loop: The most values that one loop may compute or name. Compile time grows faster
             than a loop does, and a device may limit its arguments.
         siblings: Whether nodes of one length share a loop even if neither uses the other.
-        fills_apart: Whether fills share loops only with each other, and load what they add.
+        fills_apart: Whether histogram fills share loops only with each other, and read their
+            indexes and weights from memory.
         recomputes: Whether memory is so slow, beside arithmetic, that a cheap value should be
             computed again wherever it is needed, even at other positions, and never stored.
         private_bins: How many bins of histograms one loop can keep in fast memory.

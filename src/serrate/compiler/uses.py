@@ -1,4 +1,9 @@
-"""How a node uses each of its operands. That decides what can share a loop with it."""
+"""How a node uses each of its operands, which decides what can share a loop with it.
+
+Item ``i`` of ``x + y`` needs only item ``i`` of ``x``, so one loop can compute both. Item ``i`` of
+``take(x, j)`` needs ``x`` at some other position, so ``x`` must be stored first, or be computed
+again at that position.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +30,11 @@ class How(enum.Enum):
 
 
 class Use(NamedTuple):
-    """An operand. Uses that are `How.ELSEWHERE` with one ``route`` visit the same positions."""
+    """One operand of a node, and which of its items the node needs.
+
+    For `How.ELSEWHERE`, the ``route`` identifies the positions that are read: for a take, it is the
+    index. Uses with equal routes read the same positions, so a loop computes that item only once.
+    """
 
     operand: Node
     how: How
@@ -33,7 +42,10 @@ class Use(NamedTuple):
 
 
 def totalled(node: Node) -> Node | None:
-    """Return the integers that a node is the sum of, if it is the last of their running sums."""
+    """Return the integer buffer that a node sums, or None if it is not such a sum.
+
+    The IR spells a sum as the last item of a ``cumulative_sum``.
+    """
     if node.op == "item" and node.args[0].op == "cumulative_sum" and node.dtype.kind in "iu":
         (values,) = node.args[0].args
         return values if node.args[1] is values.length else None
@@ -51,7 +63,7 @@ def can_be_sink(node: Node) -> bool:
 
 
 def sink_uses(node: Node) -> list[Use]:
-    """Return a sink's uses. The first has the length of its loop."""
+    """Return the uses of a node that ends a loop. The loop is as long as the first operand."""
     if (values := totalled(node)) is not None:
         return [Use(values, How.OWN)]
     if node.op == "check":
@@ -113,7 +125,7 @@ def drops_one_end(node: Node) -> bool:
 
 
 def unchecked(node: Node) -> Node:
-    """Return the node that holds a value. A ``check`` only passes its first argument on."""
+    """Return the node that holds a value. A ``check`` has the value of its first argument."""
     while node.op == "check":
         node = node.args[0]
     return node

@@ -1,4 +1,12 @@
-"""Making nodes. Each is simplified as it is made, so that equal lengths become the same node."""
+"""Functions that make nodes, and simplify each one as it is made.
+
+Simplifying at once means that two ways to compute one length often end in the same node, so the
+buffers that have those lengths can be combined without a check at run time.
+
+>>> n, one = node("parameter", params=("n",)), integer(1)
+>>> apply("subtract", apply("add", n, one), one) is n
+True
+"""
 
 from __future__ import annotations
 
@@ -94,7 +102,7 @@ def is_map(candidate: Node, function: str) -> bool:
 
 
 def in_range(index: Node, length: Node | None) -> bool:
-    """Return whether every item of an index is sure to lie in ``0..length``."""
+    """Return whether every item of an index is sure to be at least 0 and below ``length``."""
     match index.op:
         case "arange":
             return index.length is length
@@ -106,7 +114,7 @@ def in_range(index: Node, length: Node | None) -> bool:
 
 
 def one_size(offsets: Node) -> Node | None:
-    """Return the constant size of some lists, if they have one."""
+    """Return the size of the lists with these offsets, if it is one constant for them all."""
     if offsets.op == "cumulative_sum" and offsets.args[0].op == "full":
         (size,) = offsets.args[0].args
         return size if size.op == "constant" and size.dtype == INDEX else None

@@ -1,4 +1,8 @@
-"""The domain of rows that come from several sources, one after another."""
+"""The domain of an array that was concatenated from several sources.
+
+A node's *domain* says whose partitions it is computed over. Concatenating a source of 3 partitions
+with one of 2 moves no data: the result's domain is a `Chain` of 5 partitions.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from typing import Any
 
 
 class Chain:
-    """The partitions of each of some domains in turn. A global domain, None, is one partition.
+    """The partitions of several domains, one after another. The domain None is one partition.
 
     Attributes:
         links: The sources, in order. A chain among the domains gives its own links.

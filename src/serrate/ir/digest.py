@@ -20,8 +20,8 @@ def digest_of(
 ) -> str:
     """Return a hash of some nodes and of the repr of a context. Source lines play no part.
 
-    An opaque call is known by its token, which differs from process to process. For a hash that
-    does not, ``spell_call`` must return something whose repr stands for the function.
+    An opaque call is hashed by its token, which can differ from process to process. For a hash that
+    is the same in every process, give a ``spell_call`` whose result's repr identifies the function.
     """
     known = _known if spell_call is None else {}
 

@@ -1,4 +1,4 @@
-"""The keys of the ``input`` nodes that no source reads: the planner supplies their values."""
+"""Keys for the ``input`` nodes whose values come from the planner, and not from a source."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import enum
 
 
 class Exchange(enum.Enum):
-    """What such an input stands for."""
+    """What such an input stands for. Its *upstream* values are the node's arguments."""
 
     PARTITION = "the position of the partition in its source"
     CHAINED = "in each link of a chain, that link's upstream value"

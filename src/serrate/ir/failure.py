@@ -1,4 +1,8 @@
-"""Errors that only the data can reveal."""
+"""Errors that only the data can reveal, such as an index that is out of range.
+
+Tracing has no data, so it records a ``check`` node that holds a `Failure`. The exception is made
+when the check fails at run time.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +30,7 @@ class Failure(NamedTuple):
 
 
 class CheckFailedError(Exception):
-    """A check failed inside a program. Whoever knows the file and row turns it into its error.
+    """A check failed inside a program. The task adds the file and row, and raises the error.
 
     Compiled code knows only that some check failed, and leaves ``failure`` out.
     """

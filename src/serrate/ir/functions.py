@@ -1,4 +1,7 @@
-"""The functions of a map, and the reducers. NumPy defines their types and their values."""
+"""The functions that ``map`` nodes apply to each item, and the reducers of ``reduce`` nodes.
+
+NumPy defines their dtypes and their values, and every backend is tested against `evaluate`.
+"""
 
 from __future__ import annotations
 
@@ -79,7 +82,7 @@ def evaluate_unguarded(function: str, operands: Sequence[Any], dtype: DType) -> 
             result.real, result.imag = operands
             return result[()]
         case "power" if dtype.kind == "i":
-            # NumPy raises on a negative exponent. Maps are total, so a check does that here.
+            # NumPy raises on a negative exponent. A map may never raise, so a check does that.
             return np.power(operands[0], np.maximum(operands[1], dtype.type(0)))
         case _:
             return UFUNCS[function](*operands)

@@ -1,4 +1,14 @@
-"""The one node class. Equal nodes are one object, so equality is an identity test."""
+"""The node: one scalar or flat buffer in a program, and how it is computed.
+
+Nodes are *interned*: asking for a node that already exists returns the existing object. So work
+that is written twice is computed once, and ``a.length is b.length`` proves that two buffers are
+equally long without any data.
+
+>>> from serrate.ir import build
+>>> ten = build.integer(10)
+>>> build.node("arange", length=ten) is build.node("arange", length=ten)
+True
+"""
 
 from __future__ import annotations
 
@@ -40,11 +50,14 @@ class Constant:
 
 
 class Node:
-    """One step of a program; `serrate.ir.primitives` lists the kinds.
+    """One operation of a program, and its value. `serrate.ir.primitives` lists the kinds.
 
     Make nodes with `serrate.ir.build`, which simplifies them.
 
     Attributes:
+        op: The name of the primitive.
+        args: The nodes that the primitive is applied to.
+        params: Its plain Python parameters, such as the name of a map's function.
         length: A scalar node, or None if this node is itself a scalar.
         operands: Everything that the node depends on: its arguments, then its length.
         domain: The source whose partitions each have their own value of this node, or None if
@@ -77,7 +90,10 @@ class Node:
     other_sources: dict[SourceLine | None, None] | None
 
     def source_among(self, lines: Lines) -> SourceLine | None:
-        """Return the line that made the node for one computation, given all that one's lines."""
+        """Return the line that asked for this node in the computation that has these ``lines``.
+
+        Unrelated computations can share an interned node, so ``source`` may belong to another one.
+        """
         candidates = (self.source, *(self.other_sources or ()))
         return next((line for line in candidates if is_among(line, lines)), None)
 
@@ -89,7 +105,10 @@ class Node:
 
 
 class _Origin(threading.local):
-    """The source line for new nodes while a pass rebuilds old ones; else, ask the stack."""
+    """Overrides the source line of new nodes, so that a rebuilt node keeps the original's line.
+
+    Unless it is ``pinned``, a new node's line is found on the call stack.
+    """
 
     pinned = False
     source: SourceLine | None = None
@@ -112,7 +131,7 @@ _lock = threading.RLock()
 def intern(
     op: str, args: tuple[Node, ...], params: tuple[Any, ...], dtype: DType, length: Node | None
 ) -> Node:
-    """Return the one node with these parts, as they stand."""
+    """Return the node with exactly these parts, making it if need be. Nothing is simplified."""
     operands = args if length is None else (*args, length)
     # A live node keeps its operands alive, so their ids are unique. A key that held the operands
     # themselves would free a long chain by recursion, one weak-reference callback inside another.

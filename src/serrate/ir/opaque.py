@@ -1,4 +1,4 @@
-"""Functions that a program calls but cannot see into."""
+"""Python functions that a program calls but cannot see into, such as a user's own."""
 
 from __future__ import annotations
 

@@ -1,7 +1,12 @@
-"""What every primitive says about itself. `serrate.ir.primitives` has a class for each.
+"""The base class of the primitives, which are the operations that a node can apply.
+
+Each subclass in `serrate.ir.primitives` holds all that the IR knows about one primitive: its
+arguments, its result's dtype and length, how to simplify it, what it costs and how to evaluate it.
 
 A node is a *scalar*, or a *buffer* whose length is a scalar node. Indexes and lengths are int64.
-Every primitive is total: whatever its arguments hold, it neither traps nor leaves its buffers.
+
+Every primitive is *total*: whatever its arguments hold, it neither traps nor reads or writes out of
+bounds. So a pass may run it on items that the user never selected.
 """
 
 from __future__ import annotations
@@ -29,7 +34,7 @@ class Rank(enum.Flag):
 
 
 class Argument(NamedTuple):
-    """What a primitive takes at one position. Only the last may be one that ``repeats``."""
+    """One argument of a primitive. If the last one ``repeats``, any number may be given for it."""
 
     name: str
     rank: Rank = Rank.BUFFER
@@ -72,7 +77,10 @@ class Primitive:
         return None
 
     def faults(self, node: Node) -> Iterator[str]:
-        """Yield what is wrong with a node whose arguments are each of the right kind."""
+        """Yield a message for each of this primitive's own rules that a node breaks.
+
+        The validator has already checked the number, ranks and dtypes of the arguments.
+        """
         return iter(())
 
     # Simplifying
@@ -84,7 +92,7 @@ class Primitive:
     # Estimating
 
     def cost(self, node: Node) -> tuple[float, Node]:
-        """Return the time that an item takes, and the value whose items are visited."""
+        """Return the time for one item, and the buffer whose length is the number of items."""
         return self.item_cost, node
 
     def typical(self, node: Node, known: Mapping[Node, float]) -> float | None:

@@ -1,4 +1,8 @@
-"""A program, and walking, rewriting and pickling one. Nothing here recurses."""
+"""Programs, and the functions that walk, rewrite and pickle them.
+
+Passes are written with `rewrite`; the planner and the compiler cut programs apart with `substitute`
+and `rename`. Nothing here recurses, since a real analysis is tens of thousands of nodes deep.
+"""
 
 from __future__ import annotations
 
@@ -13,11 +17,12 @@ from serrate.ir.source_line import Lines
 
 
 class Program:
-    """Some output nodes and all that they reach: a program is pruned by construction.
+    """Some output nodes and all that they depend on. So a program never holds dead code.
 
     Attributes:
-        rows: The input that counts a tile's rows, given as a promise that no row's share of the
-            results depends on any other row, or on its own position.
+        rows: The input that counts a tile's rows, or None. Giving it promises that what a row adds
+            to the results depends neither on other rows nor on its own position, which lets
+            `serrate.ir.passes.preselect` drop rows early.
     """
 
     def __init__(self, outputs: Iterable[Node], rows: Node | None = None) -> None:
@@ -71,7 +76,7 @@ def _decode(rows: Sequence[tuple[Any, ...]], outputs: Sequence[int]) -> Program:
 def walk(roots: Iterable[Node], cut: Callable[[Node], bool] | None = None) -> list[Node]:
     """Return the nodes that ``roots`` reach, operands first.
 
-    Of a ``cut`` node's operands, only the length is followed.
+    At a node for which ``cut`` is true, the walk follows only the length, and not the arguments.
     """
     order: list[Node] = []
     seen: set[Node] = set()
@@ -113,10 +118,11 @@ def substitute(
     cut: Callable[[Node], bool],
     replace: Callable[[Node, Node | None], Node],
 ) -> Program:
-    """Return ``outputs`` with each ``cut`` node replaced, and what lies behind it left out.
+    """Return a program for ``outputs`` in which each node for which ``cut`` is true is replaced.
 
-    ``replace`` gets the old node and its new length. A buffer's length is kept unless it is cut
-    in its own right, so that lengths that were one node still are.
+    Whatever only those nodes needed is left out. ``replace`` gets the old node and its rebuilt
+    length. A length is replaced only if ``cut`` is true of it too, so buffers that shared a length
+    still do.
     """
     new: dict[Node, Node] = {}
     with pinned_origin():
@@ -135,10 +141,10 @@ def rename(
     replace: Callable[[Node, Node | None], Node],
     lines: Lines | None = None,
 ) -> Program:
-    """Like `substitute`, where each ``cut`` node becomes an input or a parameter of its own.
+    """A faster `substitute`, for when ``replace`` gives a distinct input or parameter each time.
 
-    Nothing is known of such a value, so no node can simplify, and the nodes keep their order.
-    With ``lines``, new nodes name no source line but those.
+    Nothing is known about such a value, so no node could simplify further, and the nodes keep their
+    order. If ``lines`` is given, the new nodes take their source lines only from among those.
     """
     new: dict[Node, Node] = {}
     renamed = new.__getitem__

@@ -1,4 +1,8 @@
-"""Finding the line of the user's code that is being traced."""
+"""Finding the line of the user's code that is being traced.
+
+A lazy array fails long after the line that was at fault has run. So each node remembers its line,
+which errors and ``sr.explain`` then show.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,12 @@
-"""A layout as a type and named flat buffers, and back.
+"""Converting between a layout and a dict of named flat buffers.
+
+Sources, stages and results all exchange data in this form. ``[{"x": [1, 2]}, {"x": []}]`` is::
+
+    BufferKey(("x",), "counts")        [2, 0]
+    BufferKey(("x", Items()), "data")  [1, 2]
 
 The buffers are packed and hold counts, not offsets, so those of consecutive runs of rows join by
-plain concatenation. Sources, stages and results all travel in this form.
+plain concatenation.
 """
 
 from __future__ import annotations
@@ -32,20 +37,20 @@ TAG: DType = np.dtype(np.int8)
 
 @dataclass(frozen=True)
 class Items:
-    """A step into lists: of a fixed size, or else as long as the ``counts`` one step up."""
+    """The part of a path that enters lists. ``size`` is None if their lengths vary."""
 
     size: int | None = None
 
 
 @dataclass(frozen=True)
 class Variant:
-    """A step into one content of a union."""
+    """The part of a path that enters one content of a union."""
 
     tag: int
 
 
 Path: TypeAlias = tuple[str | Items | Variant, ...]
-"""The way from a row to some part of it. A string is a field; an option takes no step."""
+"""The way from a row to some part of it. A string is a field; an option adds nothing."""
 
 
 class BufferKey(NamedTuple):
@@ -57,7 +62,7 @@ class BufferKey(NamedTuple):
     @property
     def column(self) -> str:
         """The dotted name of the fields along the path."""
-        return ".".join(step for step in self.path if isinstance(step, str))
+        return ".".join(part for part in self.path if isinstance(part, str))
 
 
 Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
@@ -93,7 +98,10 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
 
 
 def same_size_paths(layout: Layout) -> tuple[Path, ...]:
-    """Return where a layout's same-size lists are, which neither its type nor its buffers show."""
+    """Return the paths of the lists marked `Segments.same_size`.
+
+    Neither the type nor the buffers show that mark, so it has to be carried beside them.
+    """
     return tuple(_same_size_paths(layout, ()))
 
 
@@ -126,8 +134,8 @@ def from_buffers(
     def own(role: str, dtype: DType) -> Buffer:
         return fetch(BufferKey(path, role), dtype, length)
 
-    def inner(content: Type, count: Scalar, *steps: str | Items | Variant) -> Layout:
-        return from_buffers(xp, content, count, fetch, (*path, *steps), same_size)
+    def inner(content: Type, count: Scalar, *parts: str | Items | Variant) -> Layout:
+        return from_buffers(xp, content, count, fetch, (*path, *parts), same_size)
 
     match type:
         case LeafType():

@@ -1,4 +1,14 @@
-"""The six kinds of layout. Each holds ``length`` items, and is never changed once made.
+"""The six kinds of layout, which hold nested data in flat buffers.
+
+A layout is a tree with numbers at its leaves. ``[[1.5, None], [], [2.5]]`` is::
+
+    List      counts  [2, 0, 1]
+      Option  valid   [True, False, True]
+        Leaf  data    [1.5, (anything), 2.5]
+
+The other kinds are `Regular`, `Record` and `Union`. Each layout holds ``length`` items, and is
+never changed once made. Its buffers belong to its nplike, ``xp``: they are arrays if it is eager,
+and nodes if it is lazy.
 
 Options and unions keep their contents at full length, beside a mask or tags. What lies under a
 missing item, or in a variant that is not chosen, is arbitrary; algorithms must not look at it.
@@ -57,7 +67,11 @@ class Layout:
         return self.take(self.xp.add(self.xp.arange(length), start))
 
     def fitted(self, length: Scalar) -> Layout:
-        """Return the same items under another expression for their number."""
+        """Return the same items with ``length``, which must equal their number, as their length.
+
+        Under tracing, two equal lengths may be different nodes, and buffers can be combined only if
+        their lengths are the same node.
+        """
         is_fit = self.length is length or self.xp.same(self.length, length)
         return self if is_fit else self.slice(0, length)
 
@@ -85,7 +99,11 @@ _plain_list = functools.cache(lambda dtype: ListType(_plain(dtype)))
 
 
 class Leaf(Layout):
-    """Numbers, in one buffer. An ``unknown`` leaf has no item that is not hidden."""
+    """Numbers, in one buffer.
+
+    An ``unknown`` leaf has no type of its own, like the content of ``[[], []]`` or ``[None]``. Any
+    items that it has are placeholders, which no user sees.
+    """
 
     def __init__(
         self,
@@ -206,7 +224,13 @@ class Regular(Lists):
 
 
 class Repeats(NamedTuple):
-    """The records that some others repeat, the takes between, and what is known of the former."""
+    """Says that some records are copies of others, as the slots of combinations are.
+
+    Attributes:
+        records: The original records.
+        indexes: The takes that lead from the originals to the copies, in order.
+        results: What has been computed from the originals, by the function that computed it.
+    """
 
     records: Record
     indexes: tuple[Buffer, ...]
@@ -216,7 +240,8 @@ class Repeats(NamedTuple):
 class Record(Layout):
     """Named fields of one length. The fields of a tuple are named ``"0"``, ``"1"``, and so on.
 
-    A take is left pending until a field is asked for, so it costs one step however many there are.
+    A take is applied to a field only when that field is asked for, so selecting rows costs the
+    same however many fields there are.
     """
 
     link: Record | None = None
@@ -276,7 +301,7 @@ class Record(Layout):
         return other
 
     def about_to_repeat(self) -> Record:
-        """Return the same records, which whatever is taken from them will remember."""
+        """Return the same records, marked so that any take from them keeps a `Repeats`."""
         other = self._copy()
         other.repeats = self.repeats or Repeats(self, (), {})
         return other

@@ -1,8 +1,12 @@
-"""Links: records that remember which row they came from, and their place in its list.
+"""Links: records that remember which row they came from, and their place in that row's list.
 
-A link is no part of a type and has no buffer key, so it is never computed, written or sent. Its
-row numbers mean something only within one run of a program, and that is all they can reach:
-whatever moves records through their buffers, as an exchange does, leaves the link behind.
+A field such as ``Muon.jetIdx`` is an index into the ``Jet`` list of the same row. To follow it
+after the muons have been filtered, sorted or combined, each muon must still know its row. And if
+the jets have been rearranged, each must know its original place. ``sr.follow`` uses links for both.
+
+A link is no part of a type and has no buffer key, so it is never computed, written or sent. That is
+deliberate, since its row numbers count from the start of one tile and mean nothing outside it.
+Whatever moves records by way of their buffers, as an exchange between partitions does, drops it.
 """
 
 from __future__ import annotations
@@ -34,11 +38,12 @@ class Link(Record):
     """The ``row`` and the ``place`` of each of some records.
 
     Attributes:
-        owner: What holds the rows. It is looked at afresh each time that a link is followed.
+        owner: The object that holds the rows. Its fields are read each time a link is followed.
         rows: The number of those rows.
         name: The field whose lists the places are in; None if that differs between records.
         in_order: Whether each record is known to be still at its place.
-        is_guest: Whether the records were read from another field than ``name``.
+        is_guest: Whether the records came from ``name`` but were then stored in another field, as
+            a selection of ``Jet`` may be stored as ``GoodJet``.
     """
 
     is_guest = False
@@ -62,7 +67,7 @@ class Link(Record):
         return other
 
     def numbers(self, name: str) -> Buffer:
-        """Return the rows or the places."""
+        """Return the field ``"row"`` or ``"place"`` as a buffer of indexes."""
         return _integers(self.field(name))
 
 
@@ -82,7 +87,7 @@ def link_of(layout: Layout) -> Link | None:
 
 
 def _map_collection(layout: Layout, change: Callable[[List, Record], Record]) -> Layout:
-    """Change the records of lists of records, once packed. Leave any other layout alone."""
+    """Pack lists of records and apply ``change`` to the records. Leave other layouts alone."""
     if isinstance(layout, Option):
         content = _map_collection(layout.content, change)
         return layout if content is layout.content else layout.with_content(content)
@@ -95,7 +100,7 @@ def _map_collection(layout: Layout, change: Callable[[List, Record], Record]) ->
 
 
 def linked(field: Layout, name: str, owner: object) -> Layout:
-    """Return a field of some rows, linked to them if it holds lists of records."""
+    """Return the field ``name`` of ``owner``, with links added if it holds lists of records."""
     xp = field.xp
 
     def link(lists: List, records: Record) -> Record:
@@ -115,9 +120,10 @@ def linked(field: Layout, name: str, owner: object) -> Layout:
 
 
 def with_original_index(field: Layout, name: str) -> Layout:
-    """Return lists that are to replace the field they came from, with their old places as data.
+    """Prepare rearranged lists to replace the field ``name`` that they came from.
 
-    So an index into the field stays right even after a write or an exchange.
+    Each record's old place is stored in `ORIGINAL_INDEX`. Unlike the link, that survives a write or
+    an exchange, so indexes into the field stay right.
     """
 
     def keep_places(_: List, records: Record) -> Record:
@@ -132,7 +138,8 @@ def with_original_index(field: Layout, name: str) -> Layout:
 def look_up(lists: List, row: Buffer, place: Layout, at_home: bool = False) -> Layout:
     """Return the item at each row and place of packed lists; a missing one if there is none.
 
-    With ``at_home``, the places are those in the field that the items first came from.
+    If the items have a link, a place means the one that an item had before any rearranging. Items
+    that are guests (see `Link`) are found by their present places instead, unless ``at_home``.
     """
     xp, segments, wanted = lists.xp, lists.segments, _integers(place)
     link, fits = link_of(lists.content), xp.greater_equal(wanted, 0)
@@ -167,7 +174,7 @@ def merged_link(
 
 
 def with_joined_links(joined: Layout, parts: Sequence[Layout]) -> Layout:
-    """Give back their links to records that were joined from parts of one type."""
+    """Restore the links of records that were joined from ``parts`` by way of their buffers."""
     match joined:
         case Record():
             for name in joined.fields:

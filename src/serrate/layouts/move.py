@@ -31,7 +31,10 @@ def move(layout: Layout, xp: NumpyLike) -> Layout:
 
 
 def common_nplike(nplikes: Iterable[NumpyLike]) -> NumpyLike:
-    """Return where values meet: the host joins a device, and anything joins a lazy array."""
+    """Return the nplike on which to combine values from several.
+
+    It is the TypeTracer if any value is lazy, else the one device among them, else NumPy.
+    """
     others = set(nplikes) - {NUMPY}
     if TYPETRACER in others:
         return TYPETRACER

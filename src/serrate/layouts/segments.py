@@ -1,4 +1,17 @@
-"""Where some lists lie in their content."""
+"""Where lists start and end in their content, and the index buffers that follow from that.
+
+Algorithms never loop over lists. They use these buffers to work on all the items at once:
+
+>>> import numpy as np
+>>> from serrate.backends.cpu.nplike import NUMPY
+>>> lists = Segments(NUMPY, np.array([2, 0, 3]))
+>>> lists.offsets.tolist()
+[0, 2, 2, 5]
+>>> lists.parents.tolist()
+[0, 0, 2, 2, 2]
+>>> lists.local_index.tolist()
+[0, 1, 0, 1, 2]
+"""
 
 from __future__ import annotations
 
@@ -9,12 +22,13 @@ from serrate.layouts.cached import cached_property
 class Segments:
     """A count for each list, and a start unless they are *packed*: end to end from zero.
 
-    Counts stand where stops might, because they survive a take and a packing unchanged: two arrays
-    with one history have the same counts, and broadcast without a check. Sibling columns share one
-    Segments, and so whatever has been worked out from it.
+    It holds counts and not stops, because packing leaves counts unchanged. So two arrays that were
+    selected in the same way have the same counts, and broadcast without a check. Sibling columns
+    share one Segments, and with it every buffer that has been derived from it.
 
     `offsets`, `total`, `parents` and `local_index` describe the lists as they lie once packed.
-    ``same_size`` lists all have one length, which only computing reveals; they then become regular.
+    ``same_size`` marks lists that all have one length, which is not known until they are computed.
+    They then become regular lists.
     """
 
     def __init__(

@@ -59,9 +59,9 @@ class Type:
         """The fewest and the most dimensions, over all fields, of an array of these items."""
         if is_string(self.parameters) or not self.children:
             return 1, 1
-        step = isinstance(self, ListType | RegularType)
+        levels = isinstance(self, ListType | RegularType)
         inner = [child.depths for child in self.children]
-        return step + min(low for low, _ in inner), step + max(high for _, high in inner)
+        return levels + min(low for low, _ in inner), levels + max(high for _, high in inner)
 
     @cached_property
     def nesting(self) -> int:
@@ -69,8 +69,8 @@ class Type:
         children = self.children
         if not children or is_string(self.parameters):
             return 1
-        step = not isinstance(self, OptionType | UnionType)
-        return step + max([child.nesting for child in children])
+        levels = not isinstance(self, OptionType | UnionType)
+        return levels + max([child.nesting for child in children])
 
     @cached_property
     def ndim(self) -> int:
@@ -123,7 +123,7 @@ class Type:
         return names.pop() if len(names) == 1 else None
 
     def _shown(self, *spoken: str) -> str:
-        """Return the parameters that the type's own spelling does not show."""
+        """Return the text for the parameters, except those that the type's name already shows."""
         shown = {k: v for k, v in self.parameters.items() if k not in spoken}
         return f"parameters={json.dumps(shown)}" if shown else ""
 

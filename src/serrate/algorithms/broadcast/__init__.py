@@ -1,1 +1,1 @@
-"""Walking down through the lists of one layout, or of several in step."""
+"""Walking down through the lists of one layout, or of several together."""

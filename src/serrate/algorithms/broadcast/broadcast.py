@@ -1,4 +1,14 @@
-"""Broadcasting: descending through several layouts at once, by Awkward's rules."""
+"""Broadcasting: giving several layouts the same nesting, by Awkward's rules.
+
+To add ``[[1, 2], [], [3]]`` and ``[10, 20, 30]``, `broadcast` walks down both at once. The first
+holds lists and the second does not, so each number is repeated for the items of its list. The
+caller's *action* then sees the flat ``[1, 2, 3]`` and ``[10, 10, 30]``, and its result is wrapped
+in the same lists again: ``[[11, 12], [], [33]]``.
+
+The action is offered every level, and returns None to go deeper. On the way down, lists are checked
+to have equal lengths, masks are combined, and each variant of a union and each field of a record is
+visited in turn. `serrate.algorithms.broadcast.descend` explains ``present``.
+"""
 
 from __future__ import annotations
 
@@ -39,7 +49,7 @@ Action: TypeAlias = Callable[[Sequence[Layout], int, Present], Sequence[Layout] 
 
 
 Rule: TypeAlias = Callable[[Sequence[Parameters], Parameters], Parameters]
-"""From the parameters of all the lists that meet, and those of its own operand, a result's."""
+"""Gives a result's list parameters, from those of all the operands and those of its own operand."""
 
 PARAMETER_RULES: dict[str, Rule] = {
     "intersect": lambda every, own: common_parameters(every),
@@ -62,7 +72,10 @@ def or_absent(xp: NumpyLike, condition: Value, present: Present) -> Value:
 def match_lists(
     every: Sequence[Lists], present: Present, failure: Failure = LISTS_DIFFER
 ) -> tuple[Segments, list[Layout]]:
-    """Check that lists have the same lengths. Return their one packing, and each one's items."""
+    """Check that several layouts' lists have the same lengths, wherever they are present.
+
+    Return the packed segments that they now share, and each layout's items in that order.
+    """
     first, xp = every[0], every[0].xp
     counts = first.counts
     for other in every[1:]:
@@ -95,12 +108,13 @@ def broadcast(
     """
     if right and len(layouts) > 1:
         layouts = _line_up_last_axes(layouts)
-    return _Broadcaster(action, right, left, PARAMETER_RULES[rule]).step(
+    return _Broadcaster(action, right, left, PARAMETER_RULES[rule]).visit(
         align_rows(layouts), 0, None
     )
 
 
 def _line_up_last_axes(layouts: Sequence[Layout]) -> Sequence[Layout]:
+    """If all layouts are regular, add leading axes of size 1 to the shallower, as NumPy does."""
     deepest = _deepest_if_regular(layouts)
     lined_up = []
     for layout in layouts:
@@ -112,7 +126,11 @@ def _line_up_last_axes(layouts: Sequence[Layout]) -> Sequence[Layout]:
 
 
 def _as_one_row(layout: Layout, expected: int | None) -> Layout:
-    """Make the rows a regular axis. Lazy ones must fit the axis they meet, unless it stretches."""
+    """Return one row that holds all of a layout's rows as a list.
+
+    A lazy array's length is unknown, so it is checked to be the size ``expected`` of the axis that
+    it meets. If that size is 1, the other operand stretches, and any length will do.
+    """
     xp, lists = layout.xp, as_one_list(layout)
     if lists.size is not None or expected in (None, 1):
         return lists
@@ -132,12 +150,14 @@ def _deepest_if_regular(layouts: Sequence[Layout]) -> tuple[int | None, ...]:
 
 @dataclass(frozen=True)
 class _Broadcaster:
+    """The recursion of `broadcast`, with a method for each kind of layout that it goes through."""
+
     action: Action
     right: bool
     left: bool
     rule: Rule
 
-    def step(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
+    def visit(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
         if self.right and len(layouts) > 1 and any(isinstance(x, Regular) for x in layouts):
             layouts = _with_equal_regular_depth(layouts)
         results = self.action(layouts, axis, present)
@@ -156,14 +176,14 @@ class _Broadcaster:
         valid = functools.reduce(xp.logical_and, [option.valid for option in options])
         parameters = common_parameters([option.parameters for option in options])
         contents = [x.content if isinstance(x, Option) else x for x in layouts]
-        results = self.step(contents, axis, both(xp, present, valid))
+        results = self.visit(contents, axis, both(xp, present, valid))
         return [Option(valid, result, parameters) for result in results]
 
     def _union(self, layouts: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout]:
         at, union = next((k, x) for k, x in enumerate(layouts) if isinstance(x, Union))
         xp = union.xp
         by_tag = [
-            self.step(
+            self.visit(
                 [*layouts[:at], variant, *layouts[at + 1 :]],
                 axis,
                 both(xp, present, union.holds(tag)),
@@ -198,7 +218,7 @@ class _Broadcaster:
             single = layout.content if isinstance(layout, Regular) and is_list(layout) else layout
             return single.take(segments.parents)
 
-        results = self.step([content(x) for x in layouts], axis + 1, beneath(segments, present))
+        results = self.visit([content(x) for x in layouts], axis + 1, beneath(segments, present))
         met = [lists.parameters for lists in every]
         owners = itertools.cycle([x.parameters if is_list(x) else {} for x in layouts])
         return [
@@ -217,7 +237,7 @@ class _Broadcaster:
                     f"{list(other.fields)}\nSelect the same fields from both."
                 )
         by_field = {
-            name: self.step(
+            name: self.visit(
                 [x.field(name) if isinstance(x, Record) else x for x in layouts], axis, present
             )
             for name in first.fields

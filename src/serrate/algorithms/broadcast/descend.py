@@ -1,7 +1,13 @@
-"""Descending to an axis.
+"""Walking down one layout to an axis, changing what is there, and rebuilding the levels above.
 
-On the way down, ``present`` marks the items that are really there: not under a missing value or in
-a variant that a union did not choose. None means all of them. Checks must ignore the others.
+Most operations with an ``axis`` only say what to do to one level of lists, and leave the rest to
+`descend`. This gives the length of each innermost list, whatever lies above them::
+
+    descend(layout, -1, lambda lists, present: Leaf(lists.xp, lists.counts))
+
+Options and unions keep their contents at full length, so some items are placeholders: those under a
+missing value, or in a variant that was not chosen. On the way down, the mask ``present`` marks the
+real items, and None means that all are real. Checks must ignore the others.
 """
 
 from __future__ import annotations

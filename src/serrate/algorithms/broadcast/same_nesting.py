@@ -1,4 +1,8 @@
-"""The commonest broadcast, of numbers that already lie in the same lists, with nothing to match."""
+"""A fast path for the commonest broadcast: numbers that already lie in the same lists.
+
+In ``jets.pt * jets.mass`` both operands share their counts, so there is nothing to check or repeat.
+Skipping the general walk makes tracing faster.
+"""
 
 from __future__ import annotations
 
@@ -12,10 +16,10 @@ Combine: TypeAlias = Callable[[Sequence[Leaf], Present], Layout]
 
 
 def map_same_nesting(layouts: Sequence[Any], combine: Combine) -> Layout | None:
-    """Return what `broadcast` would make of ``combine``, or None if it takes more than nesting.
+    """Apply ``combine`` to the numbers as `broadcast` would, or return None if that is needed.
 
-    The layouts must be ragged lists of one history, to any one depth, around plain numbers of one
-    length, which may be missing.
+    The fast path applies if, at each level, the layouts are packed ragged lists that share one
+    counts buffer, and these hold plain numbers, which may be missing.
     """
     first = layouts[0]
     if type(first) is not List:

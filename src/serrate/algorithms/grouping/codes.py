@@ -1,7 +1,7 @@
 """Integers that stand for strings or numbers, so that kernels can compare and count them.
 
-Hashing and ordering strings is left to Arrow, on the host. Equal values get equal codes within one
-run of rows, so codes mean nothing from one tile to the next.
+Hashing and ordering strings is left to Arrow, on the host. Equal values get equal codes only
+within one call, so codes cannot be compared from one tile to the next.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def distinct_in_all_rows(items: Layout) -> Layout:
 
 
 def string_ranks(strings: Layout, present: Present) -> Buffer:
-    """Return integers that order any one row's strings as their bytes do."""
+    """Return integers that sort as the strings' bytes do. Compare them only within one row."""
     return _data(map_on_host("rank", _Rank(), [strings], _CODE, present))
 
 

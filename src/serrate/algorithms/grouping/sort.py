@@ -46,6 +46,7 @@ class _Sorter:
     positions: bool
 
     def sort(self, items: Layout, groups: Segments, position: Buffer) -> Layout:
+        """Sort the items within each group. ``position`` is where each came from along the axis."""
         xp = items.xp
         if isinstance(unmask(items)[1], Union):
             # Booleans beside numbers sort as numbers.
@@ -99,6 +100,7 @@ class _Sorter:
         return key if valid is None else xp.where(valid, key, xp.dtype(key).type(0))
 
     def _sort_columns(self, items: Layout, groups: Segments, position: Buffer) -> Layout:
+        """Sort across the lists of each group: their first items, then their second, and so on."""
         xp, lists = items.xp, plain_lists(items)
         _, columns, order = columns_of(lists, groups)
         position = xp.take(lists.segments.repeat(position), order)

@@ -11,7 +11,7 @@ from serrate.layouts.segments import Segments
 
 
 class Unique(NamedTuple):
-    """The distinct values in order, each one's first position, each item's value, and counts."""
+    """The four results of ``np.unique``. ``first`` is what NumPy calls the index."""
 
     values: Leaf
     first: Leaf
@@ -20,7 +20,10 @@ class Unique(NamedTuple):
 
 
 def sorted_unique(numbers: Leaf, equal_nan: bool) -> Unique:
-    """Group numbers that lie in one task. NaN comes last: each by itself, unless ``equal_nan``."""
+    """Return the distinct numbers of a leaf that is not partitioned, in order.
+
+    NaN comes last. Each NaN counts as a distinct value, unless ``equal_nan``.
+    """
     xp, data, kind = numbers.xp, numbers.data, numbers.dtype.kind
     keys = [xp.bitcast(data, INDEX) if kind in "mM" else data]
     if kind == "c":

@@ -1,4 +1,8 @@
-"""A whole index: sorting its parts out, and handing each to the algorithm for its kind."""
+"""``array[...]``: splitting an index into its parts, and handing each to the right algorithm.
+
+Field names are applied first. Of the remaining parts, the first indexes the rows (`row_index`) and
+the others index inside lists (`list_index`). A ragged array as an index goes to `ragged_index`.
+"""
 
 from __future__ import annotations
 
@@ -34,7 +38,10 @@ _EVERYTHING = Span(None, None, 1)
 
 
 def getitem(layout: Layout, items: Sequence[Item]) -> tuple[Layout, bool]:
-    """Return an indexed layout, and whether it stands for its only row: the row axis is gone."""
+    """Return an indexed layout, and whether the index removed the row axis.
+
+    If it did, as in ``array[3]``, the layout has one row, and that row is the result.
+    """
     selected = _select(layout, [item for item in items if isinstance(item, str | list)])
     axes = [item for item in items if not isinstance(item, str | list)]
     return _index_axes(selected, _without_ellipsis(selected, axes))
@@ -63,18 +70,18 @@ def _index_axes(layout: Layout, parts: Sequence[Part]) -> tuple[Layout, bool]:
         row = index_rows(layout, Leaf(layout.xp, layout.xp.full(1, head.index)))
         if has_ragged:
             return _index_axes(plain_lists(row).content, rest)
-        return index_lists(row, _steps(rest)), True
+        return index_lists(row, _list_indexes(rest)), True
     if isinstance(head, Layout) and len(arrays) == 1:
-        return _by_one_array(layout, head, _steps(rest)), False
+        return _by_one_array(layout, head, _list_indexes(rest)), False
     if has_ragged:
         raise ValueError(
             "a ragged index must come first, and cannot be mixed with other index arrays\n"
             "Apply it by itself, as in array[ragged][:, other]."
         )
     if isinstance(head, Span):
-        return index_lists(slice_rows(layout, head), _steps(rest)), False
-    # A new axis, or arrays that step together through the rows and beyond, need all the rows.
-    return only_list(index_lists(as_one_list(layout), _steps(parts))), False
+        return index_lists(slice_rows(layout, head), _list_indexes(rest)), False
+    # A new axis, or index arrays that span the row axis and another, need all the rows.
+    return only_list(index_lists(as_one_list(layout), _list_indexes(parts))), False
 
 
 def _without_ellipsis(layout: Layout, items: Sequence[Part | EllipsisType]) -> list[Part]:
@@ -152,8 +159,8 @@ def _where_true(layout: Layout, mask: Layout) -> Layout:
     return kept
 
 
-def _steps(parts: Sequence[Part]) -> list[ListIndex]:
-    """Turn arrays into picks of one common length."""
+def _list_indexes(parts: Sequence[Part]) -> list[ListIndex]:
+    """Return the parts with each array replaced by its `Picks`, all broadcast to one length."""
     arrays = [part for part in parts if isinstance(part, Layout)]
     runs = itertools.groupby(parts, key=lambda part: isinstance(part, Layout | At))
     if arrays and sum(is_advanced for is_advanced, _ in runs) > 1:
@@ -162,10 +169,10 @@ def _steps(parts: Sequence[Part]) -> list[ListIndex]:
             "Apply them one at a time."
         )
     picks = _picks(arrays)
-    steps: list[ListIndex] = []
+    indexes: list[ListIndex] = []
     for part in parts:
-        steps += next(picks) if isinstance(part, Layout) else [part]
-    return steps
+        indexes += next(picks) if isinstance(part, Layout) else [part]
+    return indexes
 
 
 def _picks(arrays: Sequence[Layout]) -> Iterator[list[Picks]]:

@@ -36,7 +36,7 @@ class At(NamedTuple):
 
 
 class Picks(NamedTuple):
-    """An array of positions. All such arrays in one index step through their items together.
+    """An array of positions. All such arrays in one index are iterated together.
 
     Attributes:
         valid: Where the positions are present.
@@ -56,25 +56,30 @@ ListIndex: TypeAlias = At | Span | Picks | None
 
 def index_lists(
     layout: Layout,
-    steps: Sequence[ListIndex],
+    parts: Sequence[ListIndex],
     present: Present = None,
     cursor: Buffer | None = None,
 ) -> Layout:
-    """Index each item of a layout. ``cursor`` says which pick each came from, after the first."""
-    if not steps:
+    """Apply ``parts`` to each item of a layout, one axis after another.
+
+    In ``x[:, [0, 2], [1, 1]]`` the two arrays are read in pairs, as in NumPy. So once the first
+    `Picks` has been applied, ``cursor`` says which of its positions gave each item, and later ones
+    use their position of the same number.
+    """
+    if not parts:
         return layout
-    step, rest = steps[0], steps[1:]
-    if step is None:
+    part, rest = parts[0], parts[1:]
+    if part is None:
         return Regular(index_lists(layout, rest, present, cursor), 1, layout.length)
     if isinstance(layout, Leaf):
         raise too_many_indexes(layout)
     if not isinstance(layout, Lists):
-        return through(layout, present, lambda inner, mask: index_lists(inner, steps, mask, cursor))
-    if isinstance(step, Span):
-        return _slice(layout, step, rest, present, cursor)
-    if isinstance(step, Picks) and cursor is None:
-        return _start_picking(layout, step, rest, present)
-    return _pick_one(layout, step, rest, present, cursor)
+        return through(layout, present, lambda inner, mask: index_lists(inner, parts, mask, cursor))
+    if isinstance(part, Span):
+        return _slice(layout, part, rest, present, cursor)
+    if isinstance(part, Picks) and cursor is None:
+        return _start_picking(layout, part, rest, present)
+    return _pick_one(layout, part, rest, present, cursor)
 
 
 def too_many_indexes(layout: Layout) -> IndexError:
@@ -104,22 +109,22 @@ def _slice(
 
 def _pick_one(
     lists: Lists,
-    step: At | Picks,
+    part: At | Picks,
     rest: Sequence[ListIndex],
     present: Present,
     cursor: Buffer | None,
 ) -> Layout:
     xp, valid = lists.xp, None
-    if isinstance(step, At):
-        index, known = step.index, xp.known(step.index)
+    if isinstance(part, At):
+        index, known = part.index, xp.known(part.index)
         if lists.size is not None and known is not None and not -lists.size <= known < lists.size:
             raise OUT_OF_RANGE.error([known, lists.size])
     else:
-        index = xp.take(step.positions, cursor)
-        valid = None if step.valid is None else xp.take(step.valid, cursor)
-        if step.expected is not None:
-            fits = or_absent(xp, xp.equal(lists.counts, step.expected), present)
-            index = xp.check(index, fits, MASK_DIFFERS, lists.counts, step.expected)
+        index = xp.take(part.positions, cursor)
+        valid = None if part.valid is None else xp.take(part.valid, cursor)
+        if part.expected is not None:
+            fits = or_absent(xp, xp.equal(lists.counts, part.expected), present)
+            index = xp.check(index, fits, MASK_DIFFERS, lists.counts, part.expected)
     present = both(xp, present, valid)
     position = checked_position(xp, index, lists.counts, present)
     items = lists.content.take(xp.add(lists.segments.starts, position))
@@ -129,6 +134,7 @@ def _pick_one(
 def _start_picking(
     lists: Lists, picks: Picks, rest: Sequence[ListIndex], present: Present
 ) -> Layout:
+    """Apply the first `Picks` of an index: repeat each list once for each position, then pick."""
     xp, count = lists.xp, lists.xp.length(picks.positions)
     each = Segments(xp, xp.full(lists.length, count))
     repeated = List(lists.segments.take(each.parents), lists.content)

@@ -62,7 +62,11 @@ def _selected(mask: Layout) -> Buffer:
 
 
 def _replaced(items: Layout, mask: Layout, values: Layout) -> Layout:
-    """A missing item of the mask uses up a value, as it makes an item of ``array[mask]``."""
+    """Replace the selected items by ``values`` in turn.
+
+    A missing item of the mask replaces nothing but uses up a value, since ``array[mask]`` has an
+    item for it.
+    """
     xp, selected = items.xp, _selected(mask)
     rank = xp.slice(xp.cumulative_sum(selected), 0, items.length)
     return choose(both(xp, selected, unmask(mask)[0]), values.take(rank), items)

@@ -15,7 +15,7 @@ from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, both, mask
 def index_ragged(
     layout: Layout, index: Layout, rest: Sequence[ListIndex], present: Present = None
 ) -> Layout:
-    """Index each item of a layout by that of an index of the same length, then by ``rest``."""
+    """Index each list of a layout by the matching list of ``index``, then its items by ``rest``."""
     xp = layout.xp
     if isinstance(index, Option):
         inner = index_ragged(layout, index.content, rest, both(xp, present, index.valid))

@@ -1,4 +1,8 @@
-"""Picking rows, wherever their partitions are."""
+"""Selecting rows of an array that may be cut into partitions.
+
+Each partition works out which of the wanted rows are its own. ``xp.before(length)`` is the number
+of its first row in the whole array, and ``xp.total(length)`` is the number of all rows.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,10 @@
-"""Working across lists: the first items of a group's lists together, then the second, and so on."""
+"""Reducing or sorting along an axis whose items are themselves lists.
+
+Summing ``[[1, 2, 3], [10], [100, 200]]`` along axis 0 gives ``[111, 202, 3]``: the lists' first
+items are added, then their second items, and so on. Each such set of items is a *column*.
+`columns_of` reorders the items so that each column is one segment, which the usual primitives can
+then reduce or sort.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +22,8 @@ class Columns(NamedTuple):
     """Groups of lists, turned into groups of items that have the same position in their lists.
 
     Attributes:
-        widths: For each group of lists, a list with a place for each column.
-        groups: For each column, a list of its items.
+        widths: A segment for each group of lists, whose count is that group's number of columns.
+        groups: A segment for each column, whose count is that column's number of items.
         order: For each item, column by column, its position in the lists' content.
     """
 

@@ -1,4 +1,9 @@
-"""Reducing along any axis. Along the rows, each partition makes a state, and states combine."""
+"""Applying a reduction along one axis of a layout.
+
+Along an inner axis, each list lies within one row, and is reduced where it is. Along the rows, each
+partition reduces its own rows to a state (see `serrate.algorithms.reduce.method`), and the states
+of all partitions are then combined.
+"""
 
 from __future__ import annotations
 
@@ -65,14 +70,14 @@ def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
 
 
 def all_values(layout: Layout) -> Layout:
-    """Return what the lists hold, at any depth. Missing values, unlike lists, keep their places."""
+    """Return the values inside all levels of lists. Missing lists go; missing values stay."""
     while holds_lists(unmask(layout)[1]):
         layout = plain_lists(layout).content
     return layout
 
 
 def value_type(type: Type) -> Type:
-    """Return the type beneath all lists and options, with the unions that can be merged merged."""
+    """Return the type beneath all lists and options. A union's variants merge where they can."""
     while True:
         if isinstance(type, UnionType):
             type = common_type([type], mergebool=False)
@@ -89,7 +94,11 @@ def without_nan(layout: Layout) -> Layout:
 
 
 def _sums_in_row_order(method: Additive, values: Layout) -> State:
-    """An accumulator carries on from tile to tile, so the size of a tile cannot move a bit."""
+    """Return the state of an additive method over all the rows, by way of ``accumulate``.
+
+    Its sum carries on from one tile to the next, so the result does not depend on where tiles are
+    cut.
+    """
     xp = values.xp
 
     def total(terms: Buffer) -> Buffer:

@@ -26,10 +26,10 @@ from serrate.layouts.segments import Segments
 
 
 def running_sums(layout: Layout, axis: int, include_initial: bool = False) -> Layout:
-    """Return the running sums along an axis, with ``include_initial`` after a sum of nothing.
+    """Return the running sums along an axis. With ``include_initial``, they start with a zero.
 
-    Flat integers stay in their partitions. Anything else along the rows passes through one task,
-    where floating-point numbers are added in the order of the rows.
+    Along the rows, flat integers are summed in their own partitions. Anything else is gathered into
+    one task, so that floating-point numbers are added in the order of the rows.
     """
     xp, (valid, content) = layout.xp, unmask(layout)
     on_rows = resolve_axis(layout.type, axis) == 0
@@ -114,12 +114,16 @@ def _restarting(groups: Segments, numbers: Buffer) -> Buffer:
 
 
 def _float_sums(numbers: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray[Any]]:
-    """Groups within a factor of two in length are summed together, as the rows of a matrix."""
+    """Return running sums that start again in each group.
+
+    To avoid a Python loop over the groups, those within a factor of two in length are summed
+    together, as the rows of a padded matrix.
+    """
     sums, starts, classes = np.empty_like(numbers), np.cumsum(counts) - counts, np.frexp(counts)[1]
     for each in np.unique(classes):
-        alike = classes == each
-        column = np.arange(counts[alike].max())
-        index, inside = starts[alike, np.newaxis] + column, column < counts[alike, np.newaxis]
+        in_class = classes == each
+        column = np.arange(counts[in_class].max())
+        index, inside = starts[in_class, np.newaxis] + column, column < counts[in_class, np.newaxis]
         with np.errstate(all="ignore"):
             sums[index[inside]] = np.cumsum(numbers.take(index, mode="clip"), axis=1)[inside]
     return [sums]

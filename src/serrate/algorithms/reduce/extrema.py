@@ -20,7 +20,7 @@ from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.segments import Segments
 
 NAT = np.iinfo(INDEX).min
-"""The ticks of a time that is not one."""
+"""NaT ("not a time"), as the int64 count of ticks that NumPy stores for it."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,10 @@ class Truth(Method):
 
 @dataclass(frozen=True)
 class Extremum(Method):
-    """The ``min`` or ``max`` of real numbers or times. With ``nan_wins``, any NaN or NaT is it."""
+    """The ``min`` or ``max``, as ``end`` says, of real numbers or times.
+
+    With ``nan_wins``, a group that holds any NaN or NaT gives that as its result.
+    """
 
     end: str
     dtype: DType
@@ -96,7 +99,11 @@ class ComplexExtremum(Extremum):
 
 @dataclass(frozen=True)
 class Range(Method):
-    """``ptp``. With ``fill``, no values give an integer zero, which promotes as in Awkward."""
+    """``ptp``: the maximum less the minimum.
+
+    With ``fill``, an empty group gives an int64 zero, which promotes the result's dtype as in
+    Awkward.
+    """
 
     low: Method
     high: Method
@@ -128,10 +135,11 @@ def _split(state: State) -> list[State]:
 
 @dataclass(frozen=True)
 class Best(Method):
-    """The position of the first ``min`` or ``max``. As in Awkward, only a leading NaN is that.
+    """``argmin`` or ``argmax``: the position of the first least or greatest value.
 
-    The state holds the best ``value`` other than NaN, its ``position``, and ``stuck``: the
-    position of the first value, if that is NaN.
+    As in Awkward, NaN is skipped unless it is a group's first value, in which case it wins. So the
+    state holds the best ``value`` other than NaN, its ``position``, and ``stuck``: the position of
+    the first value if that is NaN, and otherwise -1.
     """
 
     end: str

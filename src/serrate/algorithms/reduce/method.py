@@ -1,4 +1,15 @@
-"""What every reduction has in common: a state for each group of values, and states combine."""
+"""The form that every reduction takes, so that it can run in pieces.
+
+The values of a reduction along the rows are spread over many partitions. So a `Method` turns each
+group of values into a small *state*, combines states, and finishes by turning the last state into
+the result. For a mean::
+
+    start    [1, 2] and [6]     {total: 3, count: 2} and {total: 6, count: 1}
+    combine  those two states   {total: 9, count: 3}
+    finish   that state         3.0
+
+Each of these works on many groups at once.
+"""
 
 from __future__ import annotations
 
@@ -62,7 +73,10 @@ class Reduction(Protocol):
         """Whether a group with no values gives None."""
 
     def method(self, type: Type, flat: bool) -> Method:
-        """Return the method for a type of value, or refuse it. ``flat``: they are a whole array."""
+        """Return the method for a type of value, or raise if the type cannot be reduced.
+
+        ``flat`` says that the values are the rows of a flat array, and not the items of lists.
+        """
 
 
 def group_sums(groups: Segments, values: Buffer) -> Buffer:
@@ -75,7 +89,7 @@ def group_sums(groups: Segments, values: Buffer) -> Buffer:
 
 
 def number_dtype(name: str, type: Type, refused: str = "") -> DType:
-    """Return the dtype of a type of value; refuse all but numbers, and some kinds of those."""
+    """Return the dtype of a type of number. Raise for other types, and for ``refused`` kinds."""
     if isinstance(type, UnknownType):
         return FLOAT
     if isinstance(type, LeafType) and type.dtype.kind not in refused:

@@ -62,7 +62,7 @@ class Reducer:
 
 
 def narrowed(xp: NumpyLike, totals: Buffer, dtype: DType) -> Leaf:
-    """Return sums or products of a dtype in their final one: only integers stay widened."""
+    """Cast float or complex totals back to their items' ``dtype``. Integer totals stay wide."""
     return Leaf(xp, xp.astype(totals, dtype) if dtype.kind in "fc" else totals)
 
 

@@ -17,7 +17,10 @@ Axes: TypeAlias = int | tuple[int, ...] | None
 
 
 def reduce_axes(layout: Layout, how: Reduction, axis: Axes, keepdims: bool) -> tuple[Layout, bool]:
-    """Return a reduced layout, and whether it stands for its only row."""
+    """Return a reduced layout, and whether the row axis is gone.
+
+    If it is, the layout has one row, and that row is the result.
+    """
     depth = layout.type.depths[0]
     if axis is None:
         row = reduce_all(layout, how)
@@ -39,14 +42,14 @@ def reduce_axes(layout: Layout, how: Reduction, axis: Axes, keepdims: bool) -> t
 
 
 def _merged(layout: Layout, axes: list[int]) -> Layout:
-    """Return a layout with several axes as one, in the place of the first. Rows stay put."""
+    """Merge several axes into one, in the place of the first. No row changes its partition."""
     first, depth = axes[0], layout.type.depths[0]
     if axes[-1] - first >= len(axes):
-        grid = as_rectangular(
+        rectangular = as_rectangular(
             layout, f"reducing along the axes {tuple(axes)}", keep_partitions=True
         )
         later = [k for k in range(first, depth) if k not in axes]
-        layout = grid.permuted([*range(first), *axes, *later]).layout()
+        layout = rectangular.permuted([*range(first), *axes, *later]).layout()
     for _ in axes[1:]:
         layout = descend(layout, first, _joined) if first else plain_lists(layout).content
     return layout

@@ -1,4 +1,8 @@
-"""Statistics of samples: values of ``x``, perhaps with a ``y`` and a ``weight``."""
+"""Means, variances, correlations and fits.
+
+Their operands are first broadcast into *samples*: records that have an ``x``, and perhaps a ``y``
+and a ``weight``. A statistic is then a reduction of samples, like any other reduction.
+"""
 
 from __future__ import annotations
 
@@ -89,7 +93,7 @@ class Statistic:
 
 
 def _as_given(type: Type) -> Type:
-    """Return the type of records with each field of samples as the user knows it."""
+    """Return a type as the user knows it, for errors: with each sample replaced by its ``x``."""
     if not isinstance(type, RecordType):
         return type
     if type.parameters == _SAMPLE:
@@ -99,7 +103,11 @@ def _as_given(type: Type) -> Type:
 
 
 def _single_precision(dtypes: Mapping[str, DType]) -> DType | None:
-    """Awkward keeps float32 in a weighted moment or fit, where nothing is divided by a count."""
+    """Return the result's dtype for a weighted moment or fit; None, for float64, if unweighted.
+
+    Awkward keeps float32 only where there are weights, since it otherwise divides by an int64
+    count.
+    """
     dtype = np.result_type(*[FLOAT if x.kind in "biu" else x for x in dtypes.values()])
     return dtype if "weight" in dtypes else None
 
@@ -145,11 +153,14 @@ class _Moment(Additive):
 
 @dataclass(frozen=True)
 class _Centred(Method):
-    """Weighted sums of deviations, and of the products of some ``pairs`` of them.
+    """A statistic that is made from products of deviations, such as a variance or a covariance.
 
-    Deviations are from a centre among the samples, so an offset in the data costs no precision.
-    The centre is the mean by ``mass``, the weights' magnitudes: the true mean does not exist for
-    a run of samples whose weights cancel.
+    The state holds each variable's centre, the weighted sum of its deviations from that centre, and
+    the weighted sums of their products for each of the ``pairs``, such as ``"xy"``. Measuring from
+    a centre among the samples means that a large offset in the data costs no precision.
+
+    The centre is the mean weighted by ``mass``, the weights' absolute values. The true mean would
+    not do, since it does not exist for a partition whose weights cancel.
     """
 
     pairs: tuple[str, ...]
@@ -206,7 +217,7 @@ def _centre(groups: Segments, values: Buffer, mass: Buffer | None, total: Buffer
 
 @dataclass(frozen=True)
 class _Moments:
-    """A state of `_Centred`, read about the true means."""
+    """Reads a state of `_Centred`, correcting its sums from the centres to the true means."""
 
     xp: NumpyLike
     state: State

@@ -1,4 +1,9 @@
-"""Lining up the rows of arrays that are used together, but may be partitioned differently."""
+"""Lining up the rows of arrays that are used together, but may be partitioned differently.
+
+A task sees one partition, so ``a + b`` needs row ``i`` of both arrays in the same partition. If
+their lengths are the same node, that is already so. If they come from different sources or
+different selections, rows have to move.
+"""
 
 from __future__ import annotations
 
@@ -21,11 +26,11 @@ ROWS_DIFFER = Failure(
 def align_rows(
     layouts: Sequence[Layout], failure: Failure = ROWS_DIFFER, stretch: bool = True
 ) -> list[Layout]:
-    """Return layouts with their rows in the same partitions, checking that they have as many.
+    """Return layouts with their rows in the same partitions, checking that they are as long.
 
-    With ``stretch``, a layout of a single row is repeated. The first partitioned layout stays
-    where it is. Of another with as many partitions, only the rows that lie in the wrong one pass
-    through one task; of any other, all rows do.
+    With ``stretch``, a layout of a single row is repeated. The first partitioned layout stays where
+    it is, and the others move to match it. If one has the same number of partitions, only its rows
+    that lie in the wrong partition are gathered into one task. Otherwise all its rows are.
     """
     xp = layouts[0].xp
     if all(xp.same(layout.length, layouts[0].length) for layout in layouts[1:]):
@@ -41,8 +46,8 @@ def align_rows(
         found, wanted = xp.total(layout.length), xp.total(length)
         single = xp.logical_and(stretch, xp.equal(found, 1))
         fits = xp.logical_or(xp.equal(found, wanted), single)
-        step = xp.check(xp.where(single, 0, 1), fits, failure, wanted, found)
-        positions = xp.multiply(row_numbers(xp, length), step)
+        stride = xp.check(xp.where(single, 0, 1), fits, failure, wanted, found)
+        positions = xp.multiply(row_numbers(xp, length), stride)
         if xp.paired(layout.length, length):
             return _take_nearby(layout, positions, single)
         return gather_rows(layout).take(positions)
@@ -51,10 +56,11 @@ def align_rows(
 
 
 def _take_nearby(layout: Layout, positions: Buffer, single: Scalar) -> Layout:
-    """Return the rows at some row numbers: each row's own, or zero if there is a ``single`` row.
+    """Return a `paired` layout's rows at ``positions``, without gathering them all.
 
-    A partition borrows the layout's partition at the same position. The rows that some other
-    partition wants, the strays, are gathered.
+    Each position is the row's own number in the whole array, or zero if the layout has a ``single``
+    row. Most rows are found in the layout's partition at the same position, which is borrowed. Only
+    the *strays*, which some other partition wants, are gathered.
     """
     xp, length = layout.xp, layout.xp.length(positions)
     own = row_numbers(xp, layout.length)
@@ -72,7 +78,7 @@ def _take_nearby(layout: Layout, positions: Buffer, single: Scalar) -> Layout:
 
 
 def _bounds(xp: NumpyLike, length: Scalar, partition: Scalar) -> tuple[Scalar, Scalar]:
-    """Return the number of the first row in some partition of a length, and of the next's."""
+    """Return the row numbers at which a partition starts and stops, given each one's ``length``."""
     partitions, counts = xp.fold([xp.full(1, xp.partition(length)), xp.full(1, length)])
     edges = xp.searchsorted(partitions, xp.add(xp.arange(2), partition))
     rows = xp.take(xp.cumulative_sum(counts), edges)

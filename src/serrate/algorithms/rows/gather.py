@@ -1,7 +1,8 @@
-"""The row axis, along which a lazy array is cut into partitions.
+"""Bringing the rows of all partitions together.
 
-These are written for one partition among many. To an eager array, which is its own only
-partition, the nplike's collectives are identities.
+Algorithms are written as if for one partition among many, and reach the others only through the
+nplike's collectives: ``before``, ``accumulate`` and ``fold``. An eager array is a single partition,
+for which those are trivial, so the same code serves both.
 """
 
 from __future__ import annotations
@@ -29,7 +30,10 @@ def gather_rows(layout: Layout) -> Layout:
 
 
 def fold_rows(partial: Layout, combine: Callable[[Layout], Layout]) -> Layout:
-    """Return one row from one row a partition. ``combine`` makes one row of several."""
+    """Reduce a layout that has one row in each partition to a single row.
+
+    ``combine`` is given the rows of several partitions, and returns one row.
+    """
     xp, (form, own) = partial.xp, unpack(partial)
 
     def combine_buffers(_: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
@@ -37,7 +41,8 @@ def fold_rows(partial: Layout, combine: Callable[[Layout], Layout]) -> Layout:
         combined = combine(form.layout(xp, xp.length(markers), buffers))
         return [*to_buffers(combined).values(), xp.zeros(1)]
 
-    # One marker a row tells how many were joined, even for a type with no buffer of that length.
+    # An extra buffer with one item for each row tells how many rows were joined. The type's own
+    # buffers may not, since a record of no fields, for one, has none.
     return form.layout(xp, 1, xp.fold([*own, xp.zeros(1)], combine_buffers)[:-1])
 
 

@@ -1,7 +1,9 @@
-"""Combinations and Cartesian products: items expand into pairs, and pairs into triplets.
+"""Combinations and Cartesian products, built one slot at a time.
 
-Each slot is taken once for each level that repeats it. A function of the first two slots is then
-visibly a function of pairs, and the compiler moves it out of the loop over triplets.
+A *slot* is one field of the resulting tuples. Each item expands into the pairs that start with it,
+each pair into triplets, and so on. At each level, the earlier slots are repeated by one more take.
+So the program shows that a function of the first two slots depends only on the pair, and the
+compiler computes it once for each pair, and not once for each triplet.
 """
 
 from __future__ import annotations
@@ -28,7 +30,7 @@ class Slots:
     positions: bool = False
 
     def items(self, lists: Lists) -> Layout:
-        """Return what a slot draws from."""
+        """Return the items that fill a slot, or their positions in their lists."""
         if self.positions:
             return Leaf(lists.xp, lists.segments.local_index)
         return about_to_repeat(lists.content)
@@ -45,15 +47,15 @@ def combine(lists: Lists, n: int, replacement: bool, slots: Slots, present: Pres
     if size is None and present is not None:
         lists = List(lists.segments.only(present), lists.content)
     lists = lists.packed()
-    items, step = slots.items(lists), 0 if replacement else 1
+    items, gap = slots.items(lists), 0 if replacement else 1
     left = xp.subtract(lists.segments.repeat(lists.counts), lists.segments.local_index)
 
     levels, chosen = [lists.segments], [items]
     position = xp.arange(items.length)
     for slot in range(1, n):
         # The next item follows the last one, and leaves enough for the slots after it.
-        counts = xp.maximum(xp.subtract(xp.take(left, position), step * (n - slot)), 0)
-        level = Segments(xp, counts, xp.add(position, step))
+        counts = xp.maximum(xp.subtract(xp.take(left, position), gap * (n - slot)), 0)
+        level = Segments(xp, counts, xp.add(position, gap))
         position = level.positions
         chosen = [*(earlier.take(level.parents) for earlier in chosen), items.take(position)]
         levels.append(level)

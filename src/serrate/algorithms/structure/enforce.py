@@ -118,7 +118,11 @@ def _to_record(record: Record, target: RecordType, present: Present) -> Layout:
 
 
 def _from_union(union: Union, target: Type, present: Present) -> Layout:
-    """Convert every variant if that can be done; else only the one of that type may be in use."""
+    """Convert a union to a type that is not one.
+
+    If every variant can be converted, each is. Otherwise, all the items must be in the one variant
+    that already has the target type.
+    """
     xp, types = union.xp, union.type.children
 
     def converted(tag: int) -> Layout:
@@ -135,7 +139,11 @@ def _from_union(union: Union, target: Type, present: Present) -> Layout:
 def _to_union(
     tags: Buffer, contents: Sequence[Layout], target: UnionType, present: Present
 ) -> Layout:
-    """Variants may be reordered, and also added, or dropped if unused, or else one converted."""
+    """Convert the contents of a union to another union type.
+
+    Variants may be reordered. Beyond that, one call may add variants, drop unused ones, or convert
+    a single variant to another type.
+    """
     xp, length = contents[0].xp, contents[0].length
     places = [_find(content.type, target.contents) for content in contents]
     unfilled = [place for place in range(len(target.contents)) if place not in places]
@@ -175,16 +183,16 @@ def _find(type: Type, among: Sequence[Type]) -> int | None:
     """Return the position of an equal type, or else of one that differs only in parameters."""
     if type in among:
         return among.index(type)
-    return next((k for k, other in enumerate(among) if _alike(type, other)), None)
+    return next((k for k, other in enumerate(among) if _same_but_for_parameters(type, other)), None)
 
 
-def _alike(first: Type, second: Type) -> bool:
+def _same_but_for_parameters(first: Type, second: Type) -> bool:
     if first.__class__ is not second.__class__ or len(first.children) != len(second.children):
         return False
     if isinstance(first, RecordType) and isinstance(second, RecordType):
         return first.is_tuple == second.is_tuple and all(
-            name in second.contents and _alike(each, second.contents[name])
+            name in second.contents and _same_but_for_parameters(each, second.contents[name])
             for name, each in first.contents.items()
         )
     same_own = all(getattr(first, x, None) == getattr(second, x, None) for x in ("dtype", "size"))
-    return same_own and all(map(_alike, first.children, second.children))
+    return same_own and all(map(_same_but_for_parameters, first.children, second.children))

@@ -54,7 +54,7 @@ def get_field(layout: Layout, name: str) -> Layout:
 
 
 def select_fields(layout: Layout, names: Sequence[str]) -> Layout:
-    """Return records of some fields. Being other records, they lose their name."""
+    """Return records of some of the fields. They lose their name and other parameters."""
     _require_fields(layout.type, names)
 
     def select(record: Record) -> Layout:

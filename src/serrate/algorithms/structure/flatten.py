@@ -57,7 +57,10 @@ def drop_missing_in_all_lists(layout: Layout) -> Layout:
 
 
 def plain_lists(layout: Layout) -> Lists:
-    """Return packed lists: empty for a missing one, and with a union of lists turned inside out."""
+    """Return a layout's items as packed lists, with no option or union around them.
+
+    A missing list becomes an empty one, and a union of lists becomes lists of a union.
+    """
     valid, content = unmask(layout)
     if isinstance(content, Union):
         content = _lists_of_union(content)

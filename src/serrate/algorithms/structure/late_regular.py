@@ -1,4 +1,8 @@
-"""Regular lists whose size only computing reveals. Until then, their type is ``var``."""
+"""Regular lists whose size is not known until they are computed.
+
+Transposing a lazy matrix gives lists as long as its number of rows, which is unknown while tracing.
+Such lists have the type ``var``, and are marked `Segments.same_size` until `settle` is called.
+"""
 
 from __future__ import annotations
 

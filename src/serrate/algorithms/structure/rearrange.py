@@ -120,7 +120,7 @@ def tile_items(layout: Layout, times: int, axis: int) -> Layout:
 
 
 def roll_items(layout: Layout, shift: int, axis: int) -> Layout:
-    """Return the items along an axis moved on, with those that pass the end back at the start."""
+    """Return the items along an axis shifted, with those that fall off the end at the start."""
     return _reordered(layout, axis, lambda places: layout.xp.subtract(places, shift))
 
 

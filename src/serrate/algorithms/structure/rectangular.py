@@ -16,7 +16,10 @@ from serrate.layouts.segments import Segments
 
 
 class Rectangular(NamedTuple):
-    """Items in C order. In a grid that kept its partitions, the first size is each one's own."""
+    """Flat items in C order, and their shape.
+
+    If the items are partitioned, the first size is the number of rows in the current partition.
+    """
 
     items: Layout
     shape: tuple[Scalar, ...]
@@ -35,7 +38,7 @@ class Rectangular(NamedTuple):
         return [product(self.items.xp, self.shape[k + 1 :]) for k in range(len(self.shape))]
 
     def strided(self, shape: Sequence[Scalar], strides: Sequence[Scalar]) -> Rectangular:
-        """Return the grid of some shape whose neighbours lie some strides apart in this one."""
+        """Return these items read with another shape and strides, like NumPy's ``as_strided``."""
         xp = self.items.xp
         rest = xp.arange(product(xp, shape))
         index = xp.zeros(xp.length(rest))
@@ -46,23 +49,25 @@ class Rectangular(NamedTuple):
         return Rectangular(self.items.take(index), tuple(shape))
 
     def permuted(self, axes: Sequence[int]) -> Rectangular:
-        """Return the grid with its axes in another order."""
+        """Return the array with its axes in another order."""
         strides = self.strides
         return self.strided([self.shape[k] for k in axes], [strides[k] for k in axes])
 
 
 def product(xp: NumpyLike, sizes: Sequence[Scalar]) -> Scalar:
-    """Return the number of items in a grid of some sizes."""
+    """Return the number of items in an array whose axes have these sizes."""
     return functools.reduce(xp.multiply, sizes) if sizes else 1
 
 
 def as_rectangular(
     layout: Layout, purpose: str, *, keep_partitions: bool = False, first_axis: int = 0
 ) -> Rectangular:
-    """Return a layout as a grid, in one task unless it may ``keep_partitions``.
+    """Return a layout as flat items and a shape, or raise if it is not rectangular.
 
-    Lists of any length will do if they are seen to have just one. Errors name the ``purpose``,
-    and count axes from ``first_axis``.
+    Its rows are gathered into one task, unless ``keep_partitions`` is set and every inner size is
+    known. Lists of type ``var`` are accepted if they are marked as having one size, or if their
+    size is known without computing. Errors name the ``purpose``, and count axes from
+    ``first_axis``.
     """
     if not keep_partitions or None in layout.type.shape:
         layout = gather_rows(layout)
@@ -118,9 +123,10 @@ def is_contiguous(layout: Layout) -> bool:
 
 
 def line_up(layouts: Sequence[Layout]) -> list[Layout]:
-    """Give rectangular layouts one depth where a size is unknown, so they broadcast as in NumPy.
+    """Add leading axes to rectangular layouts of unknown size, so they broadcast as in NumPy.
 
-    Their types say ``var`` until they are computed, which would line them up by their rows.
+    An axis of unknown size has the type ``var``, so `broadcast` would otherwise treat the layouts
+    as ragged, and line them up by their rows.
     """
     shapes = [layout.type.shape for layout in layouts]
     if not any(None in shape for shape in shapes) or any(map(ragged_axes, layouts)):
@@ -134,7 +140,7 @@ def line_up(layouts: Sequence[Layout]) -> list[Layout]:
 
 
 def still_rectangular(result: Layout, operands: Sequence[Layout]) -> Layout:
-    """Return what slicing or broadcasting made, with same-size lists if no operand was ragged."""
+    """Mark the lists that slicing or broadcasting made as same-size, if no operand was ragged."""
     if not isinstance(result, Lists) or any(map(ragged_axes, operands)):
         return result
     if None not in result.type.shape or not all(map(_holds_numbers, operands)):

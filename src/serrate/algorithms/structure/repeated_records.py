@@ -1,6 +1,8 @@
-"""Applying a function of records once, however many combinations repeat them.
+"""Applying a function of records once, however many combinations repeat those records.
 
-The compiler would move such work ahead of the takes in any case, but only after it had been traced,
+Each slot of ``combinations(jets, 3)`` holds copies of the same jets. To get every slot's Cartesian
+components, it is enough to compute those of ``jets``, and repeat them by the slot's takes. The
+compiler would move the work ahead of the takes in any case, but only after it had been traced,
 planned and simplified once for each slot of each combination.
 """
 

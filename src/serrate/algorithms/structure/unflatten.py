@@ -111,7 +111,8 @@ def _grouped(items: Layout, counts: Layout | int) -> Layout:
         counts = gather_rows(counts)
     valid, given = _counts(counts)
     segments = Segments(xp, given if valid is None else xp.where(valid, given, 0))
-    # One expression for both lengths shows that these are the counts of the flattened lists.
+    # If the counts' total is the very node that is the items' length, the items were flattened
+    # from lists with these counts, and nothing needs checking.
     if xp.known(segments.total) is not None or not xp.same(segments.total, items.length):
         allowed = xp.greater_equal(segments.counts, 0)
         segments = Segments(xp, xp.check(segments.counts, allowed, _NEGATIVE, given))

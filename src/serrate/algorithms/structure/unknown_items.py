@@ -8,9 +8,10 @@ from serrate.layouts.types import Type, UnknownType
 
 
 def refuse_unknown_items(layout: Layout) -> None:
-    """Refuse a computed layout in which an item of unknown type shows.
+    """Raise `IndexError` if a computed layout would show the user an item of unknown type.
 
-    It comes from a position out of range, whose check was dropped for want of a buffer to guard.
+    Such an item comes from an index out of range, as in ``[[], []][:, 0]``. The usual check does
+    not catch that, because the result has no buffer that depends on it, and so it is dropped.
     """
     _visit(layout, None)
 

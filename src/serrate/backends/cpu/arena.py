@@ -1,4 +1,8 @@
-"""The memory that a run's kernels carve their buffers from."""
+"""The memory from which a run's kernels allocate their buffers.
+
+Native code does the allocating (see `serrate.backends.cpu.llvm.driver`), and returns to Python only
+when it needs more room.
+"""
 
 from __future__ import annotations
 
@@ -15,12 +19,16 @@ _FIRST_BYTES = 1 << 20
 
 
 class Arena:
-    """Blocks never move, so the arena grows by adding a chunk; between tiles it becomes one."""
+    """One or more slabs of memory, and the state that native code allocates them with.
+
+    A buffer in use cannot move, so the arena grows by adding a slab. Between tiles, several slabs
+    are replaced by one larger one.
+    """
 
     def __init__(self, limit: int) -> None:
         self.state = np.zeros(frame.STATE_WORDS, np.int64)
         self._limit = limit
-        self._chunks: list[NDArray[np.uint8]] = []
+        self._slabs: list[NDArray[np.uint8]] = []
         self._newest = (0, 0)
 
     @property
@@ -30,10 +38,10 @@ class Arena:
 
     def reset(self) -> None:
         """Free every buffer, for a new tile."""
-        if len(self._chunks) > 1:
+        if len(self._slabs) > 1:
             size = min(self.used * 3 // 2, self._limit)
-            self._chunks.clear()
-            self._add_chunk(size)
+            self._slabs.clear()
+            self._add_slab(size)
         self.state.fill(0)
         self.state[frame.TOP], self.state[frame.END] = self._newest
 
@@ -41,16 +49,16 @@ class Arena:
         """Make room for the block that a kernel wanted."""
         wanted = int(self.state[frame.WANTED])
         self.admit(wanted, source)
-        self._add_chunk(min(max(wanted, self.used, _FIRST_BYTES), self._limit - self.used))
+        self._add_slab(min(max(wanted, self.used, _FIRST_BYTES), self._limit - self.used))
         self.state[frame.TOP], self.state[frame.END] = self._newest
 
     def admit(self, size: int, source: SourceLine | None) -> None:
-        """Raise if so many more bytes would pass the limit."""
+        """Raise `TooLargeError` if ``size`` more bytes would exceed the limit."""
         if self.used + size > self._limit:
             raise TooLargeError(self.used + size, self._limit, source)
 
-    def _add_chunk(self, size: int) -> None:
-        chunk = pooled(size + _ALIGNMENT, np.uint8)
-        self._chunks.append(chunk)
-        start = chunk.ctypes.data + -chunk.ctypes.data % _ALIGNMENT
+    def _add_slab(self, size: int) -> None:
+        slab = pooled(size + _ALIGNMENT, np.uint8)
+        self._slabs.append(slab)
+        start = slab.ctypes.data + -slab.ctypes.data % _ALIGNMENT
         self._newest = (start, start + size)

@@ -1,4 +1,9 @@
-"""Running native code on a tile. Python binds the inputs, and steps in only when asked."""
+"""Running a `StepTable` on one tile after another.
+
+Python points the frame at the tile's inputs, and makes one call into native code. That returns
+early only if a check fails, the arena is full, or a buffer has the wrong length. The engine also
+chooses the length of the next tile, so that its buffers stay in the CPU's cache.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +26,7 @@ from serrate.ir.node import Node
 _FIRST_ROWS = 2048
 _MAX_GROWTH = 8
 _TILE_BYTES = 2 << 20
-_TILE_BYTES_A_STEP = 1024
+_TILE_BYTES_PER_CALL = 1024
 
 
 class NativeEngine(Engine):
@@ -32,8 +37,8 @@ class NativeEngine(Engine):
         self._code, self._arena = code, Arena(memory_limit)
         self._frame = code.template.copy()
         own_values = self._frame[:, frame.VALUE]
-        steps = np.arange(len(own_values)) * own_values.strides[0]
-        self._frame[:, frame.DATA] = own_values.ctypes.data + steps
+        offsets = np.arange(len(own_values)) * own_values.strides[0]
+        self._frame[:, frame.DATA] = own_values.ctypes.data + offsets
         self._pointers = [x.ctypes.data for x in (self._arena.state, self._frame, code.table)]
 
         # Values that Python owns, kept alive here while the frame points at them.
@@ -43,8 +48,8 @@ class NativeEngine(Engine):
         self._kept = [node for node in code.outputs if node.op != "accumulate"]
         self._small_totals = self._pack_small_totals()
 
-        # A long program needs longer tiles, to repay what each step costs to start.
-        wanted = max(_TILE_BYTES, _TILE_BYTES_A_STEP * code.size)
+        # A long program needs longer tiles, to repay the fixed cost of each call to a kernel.
+        wanted = max(_TILE_BYTES, _TILE_BYTES_PER_CALL * code.size)
         self._tile_bytes = min(wanted, memory_limit // 4)
         self._rows = _FIRST_ROWS
 
@@ -70,6 +75,7 @@ class NativeEngine(Engine):
         self._total(node, len(sums))[:] += sums
 
     def _adapt(self, rows: int) -> None:
+        """Choose the next tile's number of rows, from the memory that this tile used."""
         fitting = rows * self._tile_bytes // max(self._arena.used, 1)
         # Blocks have a least size, so a short tile overstates what each row needs.
         if 2 * rows >= self._rows or self._arena.used > self._tile_bytes:
@@ -91,7 +97,7 @@ class NativeEngine(Engine):
                 require_length(node, bindings, length)
 
     def _place(self, node: Node, value: Any) -> NDArray[Any]:
-        """Point a node's slot at a value, and return the array that must outlive that."""
+        """Point a node's slot at a value. The caller must keep the returned array alive."""
         array = np.asarray(value, order="C")
         if not array.flags.aligned:
             array = array.copy()

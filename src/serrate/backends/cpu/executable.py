@@ -9,7 +9,7 @@ from serrate.backends.driver import Engine, Executable
 
 
 class NativeCode(StepTable, Executable):
-    """A table of native steps, which an engine in each thread runs."""
+    """A compiled section, which an engine in each thread runs."""
 
     def start(self, options: RunOptions) -> Engine:
         return NativeEngine(self, options.memory_limit)

@@ -169,7 +169,10 @@ def failed_details(condition: Value, details: Sequence[Value]) -> list[Any]:
 
 
 def _require_room(length: Scalar) -> None:
-    """Refuse an expansion that would get the process killed. It takes several such buffers."""
+    """Refuse a buffer so long that the system might kill the process.
+
+    An operation makes several buffers of one length, so each gets only a share of the memory.
+    """
     if length < _ALWAYS_FITS:
         return
     needed = int(length) * INDEX.itemsize

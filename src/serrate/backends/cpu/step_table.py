@@ -1,4 +1,10 @@
-"""From a schedule to a table of native steps over a frame of slots."""
+"""Turning a schedule into a table of calls that native code can run without Python.
+
+Each step of the schedule becomes a few calls: to allocate its results, to run its kernel, and to
+free the buffers that are now dead. Their arguments name slots of the *frame*, which holds the
+address and length of each value (see `serrate.backends.cpu.llvm.frame`). One native loop then makes
+all of a tile's calls, with the GIL released.
+"""
 
 from __future__ import annotations
 
@@ -56,9 +62,9 @@ class StepTable:
     """A compiled program. It never changes, so threads share it; each run has its own frame.
 
     Attributes:
-        table: For each native step its address, its size in words, and its arguments.
-        size: The number of those steps.
-        subjects: For each position at which the driver may ask for help, the node at issue.
+        table: For each call, the kernel's address, the entry's size in words, and the arguments.
+        size: The number of those calls.
+        subjects: For each position at which native code may return early, the node concerned.
         slots: Where in the frame each value is.
         template: A frame that holds the scalar constants.
         constants: The other constants.
@@ -151,7 +157,10 @@ class StepTable:
                 self._add(Routine(driver.release), dead)
 
     def _limit_unstored(self, step: Step) -> None:
-        """Charge a byte an item to a loop that touches no buffer, so that an absurd one fails."""
+        """Make a loop that touches no buffer of its own length allocate a byte for each position.
+
+        A loop of an absurd length then fails at the memory limit, and does not run for ever.
+        """
         lengths = [unchecked(x.length) for x in (*step.writes, *step.reads) if x.length is not None]
         if step.length is not None and unchecked(step.length) not in lengths:
             self._allocate(_SCRATCH[0], step.length, 1, step.nodes[-1])

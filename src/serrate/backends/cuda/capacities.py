@@ -1,7 +1,9 @@
-"""Choosing capacities: room for lengths that only the device will know.
+"""Choosing *capacities*: how much room to set aside for lengths that only the device will know.
 
-Each tile tells what its lengths were, and later tiles get that much for each row, and some more.
-A tile that overflows stops there, reports the length that did not fit, and runs again.
+The number of jets that pass a cut is unknown until a kernel has counted them, but their buffer is
+allocated before any kernel runs. So each tile reports its true lengths, and later tiles get the
+same room for each row, plus a margin. A tile that overflows stops there, reports the length that
+did not fit, and runs again.
 """
 
 from __future__ import annotations
@@ -29,7 +31,10 @@ class _Sample(NamedTuple):
 
 
 class Capacities:
-    """What one section's tiles have shown. Threads share it: a lost update costs only time."""
+    """The lengths seen so far in one section's tiles, and the submissions made for them.
+
+    Threads share it without a lock, since a lost update costs only time.
+    """
 
     def __init__(self, plan: LaunchPlan) -> None:
         self._plan = plan
@@ -106,7 +111,7 @@ class Capacities:
 
 
 def _scaled(sample: _Sample, length: Node, rows: int) -> int:
-    """A length that belongs to no source, such as a table's, does not grow with the rows."""
+    """Return a sample's length, scaled to ``rows`` unless it is fixed, as a table's is."""
     found = sample.lengths[length]
     return found if length.domain is None else found * rows // sample.rows
 

@@ -64,7 +64,10 @@ def memory() -> int:
 
 
 def own_stream() -> Any:
-    """Return this thread's stream, as a context manager. It lasts, as CuPy pools memory by it."""
+    """Return this thread's stream, which is also a context manager.
+
+    A thread keeps one stream for good, because CuPy pools freed memory by stream.
+    """
     if (number := current()) not in _thread.streams:
         _thread.streams[number] = library().cuda.Stream(non_blocking=True)
     return _thread.streams[number]
@@ -78,8 +81,8 @@ def _lasting_stream(number: int) -> Any:
 def upload_to_keep(buffers: Sequence[NDArray[Any]]) -> list[Buffer]:
     """Return host buffers on the device, ready for any thread to read.
 
-    They come from a pool of their own. From a thread's, CuPy would split a tile's freed block for
-    them, and could then never give back the rest of that block.
+    They are allocated on a stream of their own, and so from a separate pool. In a thread's pool,
+    CuPy would split a tile's freed block for them, and could never give back the rest of it.
     """
     if not buffers:
         return []
@@ -109,7 +112,7 @@ def is_on_device(value: object) -> bool:
 
 
 def empty(length: int, dtype: Any) -> Buffer:
-    """Return a buffer that holds anything at all."""
+    """Return an uninitialised buffer."""
     return library().empty(int(length), dtype)
 
 

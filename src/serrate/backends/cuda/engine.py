@@ -1,6 +1,7 @@
 """Running a section on one tile: one copy to the device, one submission, and one wait.
 
-A second wait fetches any results that are buffers, whose lengths the first one tells.
+The wait fetches the board (see `serrate.backends.cuda.submission`), which holds the lengths. Only
+then can results that are buffers be fetched, with a second wait.
 """
 
 from __future__ import annotations
@@ -29,7 +30,11 @@ from serrate.ir.node import Node
 
 
 class DeviceEngine(Engine):
-    """Each tile fills histograms of its own, which are added on the host if it succeeds."""
+    """Runs tiles on a GPU.
+
+    Each tile fills histograms of its own, which are added to the totals on the host only if the
+    tile succeeds.
+    """
 
     def __init__(self, plan: LaunchPlan, capacities: Capacities, memory_limit: int) -> None:
         super().__init__()
@@ -86,7 +91,7 @@ class _Tile:
     """One tile's values.
 
     Attributes:
-        inputs: The buffers that kernels read and none makes.
+        inputs: The buffers that kernels read but do not compute.
     """
 
     def __init__(self, plan: LaunchPlan, capacities: Capacities, bindings: Bindings) -> None:
@@ -173,7 +178,7 @@ class _Tile:
         (self._board,) = device.download([attempt.arena[: plan.board_bytes]])
         statuses = self._board.view(INDEX)[1 : 1 + len(submission.launches)]
         failed = bool((statuses == FAILED).any())
-        # Only what the launches before the first that went wrong have made means anything.
+        # Results are valid only from the launches before the first that failed or was stopped.
         ran = submission.launches[int(statuses.nonzero()[0][0])] if statuses.any() else 2**62
         for length, buffer in plan.claims:
             if plan.made_by.get(length, -1) < ran + failed:

@@ -23,7 +23,7 @@ from serrate.ir.program import Program
 _SECONDS_A_COST = 0.07e-9
 """The CPU's time for a unit of `Estimates.cost`: the least among the benchmarks' programs."""
 _SECONDS_A_BYTE = 0.5e-9
-"""To read a byte in bulk and not in the cache, stage it in pinned memory, and send it."""
+"""The time to read a byte from main memory, copy it to pinned memory, and send it."""
 _CORES_A_DEVICE = 50
 """How many CPU cores a modest GPU is taken to be worth."""
 _SECONDS_A_SECTION, _SECONDS_A_NODE = 1e-3, 1e-6
@@ -36,7 +36,7 @@ _STARTING = 2.0
 def gain(
     program: Program, samples: Sequence[Bindings], rows: int, limit: int, threads: int
 ) -> Gain | None:
-    """Return the estimate from samples of so many rows each, or None if one cannot be run."""
+    """Return the estimate from samples of ``rows`` rows each, or None if one cannot be run."""
     program = simplify(program)
     lengths = _lengths_before_calls(program)
     try:

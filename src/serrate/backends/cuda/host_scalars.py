@@ -30,8 +30,8 @@ class HostScalars:
 
     Attributes:
         program: The outputs of the original, and then the lengths in ``claims``.
-        claims: For each length that was taken from an input's size, the node that computes it
-            from the counts, with that input.
+        claims: A pair for each length that was taken from an input's size: the node that computes
+            it from the counts, and that input. The engine checks that the two agree.
         estimates: What the original showed of the parameters' likely values.
     """
 

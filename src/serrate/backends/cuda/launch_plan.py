@@ -1,4 +1,7 @@
-"""What is worked out once for a section: its launches, and where each of its values lives."""
+"""What is worked out once for a section: its launches, and where each of its values lives.
+
+`serrate.backends.cuda.submission` explains the arena and the board.
+"""
 
 from __future__ import annotations
 
@@ -30,9 +33,9 @@ class LaunchPlan:
         claims: As in `HostScalars`.
         board: The place on the board of each scalar that a kernel makes, and of each histogram.
         private: The buffers that are left on the device as results, outside the arena.
-        buffers: Those, and the buffers in the arena.
-        born: For each launch, the buffers in the arena that begin with it.
-        dead: For each launch, those that end with it.
+        buffers: The private buffers, and those in the arena.
+        born: For each launch, the buffers in the arena that it is the first to write.
+        dead: For each launch, the buffers in the arena that it is the last to use.
         cleared: For each launch, the sums outside the board that must be zeroed first.
         lengths: Each scalar that is a length, and the launch that makes it, or -1 for the host.
         unstored: The lengths that no buffer has.
@@ -110,7 +113,7 @@ class LaunchPlan:
         self.unstored = set(self.lengths).difference(stored)
 
     def given_for(self, launch: Launch, word: Word) -> int | None:
-        """Return the number of the value that a tile must put in a word, if it must."""
+        """Return the number in ``given`` of a word's value; None if no tile has to supply it."""
         if word.kind not in (Kind.ADDRESS, Kind.VALUE, Kind.CAPACITY):
             return None
         subject = launch.arguments[word.argument]

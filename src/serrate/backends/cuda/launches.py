@@ -1,4 +1,4 @@
-"""From the steps of a schedule to kernels, and to the values that each of their words is about."""
+"""Turning the steps of a schedule into launches: kernels, each with its list of arguments."""
 
 from __future__ import annotations
 

@@ -36,7 +36,7 @@ class _Operand(NamedTuple):
     """What a program knows of an argument.
 
     Attributes:
-        like: For a buffer, the position of the first argument that is as long.
+        like: For a buffer, the position of the first argument that has the same length.
     """
 
     dtype: DType

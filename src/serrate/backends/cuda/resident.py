@@ -70,7 +70,7 @@ def making_room(function: Callable[[], T], needed: int = 0) -> T:
         except Exception as error:
             if is_last_try or not device.is_out_of_memory(error):
                 raise
-        # The latest go first. Passes read partitions in order, so any fixed choice is as good.
+        # Evict the newest. Stages read partitions in order, so any fixed choice is as good.
         residents = _here()
         if needed > device.memory() - pool.used_bytes() + sum(each.size for each in residents):
             residents = []

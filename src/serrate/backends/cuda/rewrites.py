@@ -12,7 +12,7 @@ from serrate.ir.node import Node
 from serrate.ir.program import Program, rewrite
 
 PAGE = 1024
-"""The items of a very long list that are reduced by themselves, ahead of the rest."""
+"""A very long list is cut into pages of this many items, which are reduced in parallel."""
 _WIDEST_CONCAT = 8
 _NOWHERE = np.iinfo(INDEX).max
 
@@ -32,10 +32,10 @@ def for_device(program: Program) -> Program:
 
 
 def _as_tree(concat: Node) -> Node:
-    """A loop looks in every buffer of a concatenation, so none may have many."""
-    buffers, step = list(concat.args), _WIDEST_CONCAT
-    while len(buffers) > step:
-        buffers = [xp.concat(buffers[k : k + step]) for k in range(0, len(buffers), step)]
+    """Split a wide concatenation into a tree of narrow ones, since a loop tries each buffer."""
+    buffers, width = list(concat.args), _WIDEST_CONCAT
+    while len(buffers) > width:
+        buffers = [xp.concat(buffers[k : k + width]) for k in range(0, len(buffers), width)]
     return build.node("concat", tuple(buffers), (), concat.dtype, concat.length)
 
 
@@ -60,7 +60,11 @@ def _from_running_sums(node: Node, running_sums: dict[Node, Node]) -> Node | Non
 
 
 def _has_few_long_lists(reduce: Node) -> bool:
-    """A reduction over all of a tile's rows has one list. Lists within rows are never counted."""
+    """Return whether a reduction has a constant number of lists, which may be very long.
+
+    A reduction over all of a tile's rows is one such list. The number of lists within rows is never
+    a constant.
+    """
     lists, items = (build.scalar_value(x.operands[-1]) for x in (reduce, reduce.args[0]))
     return lists is not None and (items is None or items > PAGE * lists)
 

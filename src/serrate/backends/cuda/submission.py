@@ -4,8 +4,8 @@ Every length has a *capacity*, so each buffer has a fixed place in one block of 
 *arena*. To run a tile, only the addresses of the arena and of the inputs need filling in.
 
 The arena begins with the *board*: the status of each launch, every scalar that a kernel makes, and
-the histograms. That is all that the host fetches. What running sums pass between blocks comes
-next, and is zeroed together with the board. The rest holds buffers.
+the histograms. The host fetches it in one copy. Next comes the memory through which blocks share
+running sums, which is zeroed together with the board. The rest holds buffers.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from serrate.ir.node import Node
 _MOST_BLOCKS = 2048
 """Enough to fill any GPU. Longer loops give each block more positions."""
 _ITEMS_A_THREAD = 4
-"""A block has work to do before and after its items, which this many repay."""
+"""The items that each thread should get, to repay a block's fixed work before and after them."""
 
 
 class Submission:
@@ -38,7 +38,8 @@ class Submission:
     Attributes:
         places: Where in the arena each value is, in bytes.
         size: The bytes of the arena.
-        buffer_bytes: How many of those, and of the buffers that outlive it, count to the limit.
+        buffer_bytes: The bytes that count towards the memory limit: those of the buffers in the
+            arena, and of the results that outlive it.
     """
 
     def __init__(
@@ -96,8 +97,8 @@ class Submission:
         """Queue the tile on the current stream.
 
         Args:
-            functions: The kernel of each of the code's launches.
-            given: The word for each value in the code's ``given``.
+            functions: The kernel of each of the plan's launches.
+            given: The word for each value in the plan's ``given``.
             outside: The outputs that are not in the arena.
         """
         if self._packed is None:
@@ -157,7 +158,7 @@ def bits_of(scalar: Any) -> int:
 
 
 def _blocks(launch: Launch, expected: Mapping[Node, int]) -> int:
-    """Return the size of a grid. Kernels are right with any, so it rests on likely lengths."""
+    """Return how many blocks to launch. Any number is correct, so likely lengths decide it."""
     if launch.length is None:
         return 1
     positions = expected[launch.length.scalar]

@@ -34,8 +34,8 @@ def has_map(function: str, operands: Sequence[DType], dtype: DType) -> bool:
         return False
     if function == "bitcast" and dtype == BOOL:
         return False
-    uniform = function == "where" or operands[0] == operands[-1]
-    return uniform and operands[-1].kind in _KINDS.get(function, "")
+    same_dtypes = function == "where" or operands[0] == operands[-1]
+    return same_dtypes and operands[-1].kind in _KINDS.get(function, "")
 
 
 def needs_host(node: Node) -> bool:

@@ -1,4 +1,9 @@
-"""The fixed sizes to which a program's buffers are padded."""
+"""Choosing *capacities*: the fixed sizes to which a program's buffers are padded.
+
+XLA compiles for fixed shapes, but lengths change from tile to tile. So each length gets an upper
+bound. Some bounds follow from others: a filter keeps at most all of its items. The rest, the *free*
+lengths, are measured on a tile and given some headroom.
+"""
 
 from __future__ import annotations
 
@@ -66,7 +71,7 @@ class Lengths:
 
 
 def full_tile(rows: int) -> int:
-    """Return the row count to which a tile is padded. There are few, as each is a compilation."""
+    """Return the number of rows to pad a tile to. Few are used, as each needs a compilation."""
     if rows <= _SMALL_TILE_ROWS:
         return min(_SMALL_TILE_ROWS, max(rows, 1) * _MAX_EXTRAPOLATION)
     return max(TILE_ROWS, 1 << (rows - 1).bit_length())

@@ -13,10 +13,11 @@ from jax.custom_derivatives import SymbolicZero, linear_call
 
 
 def with_finite_slopes(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Return a real elementwise function whose slopes are finite, so that zero times one is zero.
+    """Wrap a real elementwise function so that its derivatives are always finite.
 
-    What lies under a mask then never puts NaN in a derivative. A test for a zero cotangent would
-    not be linear, and so would rule out forward mode.
+    The arbitrary values under a mask get a cotangent of zero, and zero times an infinite slope
+    would put NaN in the gradient. Testing for a zero cotangent instead would not be linear, and so
+    would rule out forward mode.
     """
 
     def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Array]:
@@ -37,7 +38,10 @@ def with_finite_slopes(function: Callable[..., Array]) -> Callable[..., Array]:
 
 
 def with_wide_derivatives(function: Callable[..., Array]) -> Callable[..., Array]:
-    """Return a function that keeps 64-bit types when JAX differentiates it, after the call."""
+    """Wrap a function so that its derivatives keep 64-bit types.
+
+    JAX may differentiate it after the call has returned, when 64-bit types are disabled again.
+    """
 
     def rule(operands: Sequence[Array], tangents: Sequence[Any]) -> tuple[Array, Any]:
         moving = {k: x for k, x in enumerate(tangents) if _moves(x)}

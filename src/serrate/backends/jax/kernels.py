@@ -160,12 +160,12 @@ def _running_sums(values: Array) -> Array:
 def _running_products(values: Array, is_first: Array) -> Array:
     """Multiply in a loop, because a scatter that multiplies has no derivative."""
 
-    def step(product: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
+    def body(product: Array, pair: tuple[Array, Array]) -> tuple[Array, Array]:
         product = jnp.where(pair[1], 1, product) * pair[0]
         return product, product
 
     wide = values.astype(sum_dtype(values.dtype))
-    return lax.scan(step, jnp.ones((), wide.dtype), (wide, is_first))[1]
+    return lax.scan(body, jnp.ones((), wide.dtype), (wide, is_first))[1]
 
 
 def _best(reducer: str, values: Array, parents: Array, size: int) -> Array:
@@ -190,11 +190,15 @@ def _ordered(values: Array) -> Array:
 
 
 def _sort_short(keys: Array, parents: Array, longest: Array) -> Array:
-    """Move each item once for every neighbour on the wrong side of it. XLA's sort is far slower."""
+    """Sort short segments by comparing each item with its neighbours. XLA's sort is far slower.
+
+    An item's new position is its old one, plus the later items that are smaller, less the earlier
+    ones that are larger.
+    """
     margin, positions = _SHORT_LIST, arange(keys.size)
     wide = jnp.pad(keys, margin), jnp.pad(parents, margin, constant_values=MISSING)
 
-    def step(distance: Array, ranks: Array) -> Array:
+    def body(distance: Array, ranks: Array) -> Array:
         def neighbours(start: Array) -> tuple[Array, Array]:
             other, parent = (lax.dynamic_slice(x, (start,), keys.shape) for x in wide)
             return other, parent == parents
@@ -203,4 +207,4 @@ def _sort_short(keys: Array, parents: Array, longest: Array) -> Array:
         earlier, has_earlier = neighbours(margin - distance)
         return ranks + (has_later & (later < keys)) - (has_earlier & (earlier > keys))
 
-    return scatter(positions, lax.fori_loop(1, longest, step, positions), positions)
+    return scatter(positions, lax.fori_loop(1, longest, body, positions), positions)

@@ -75,13 +75,13 @@ def _zero_for_zero(divide: Callable[[Array, Array], Array]) -> Callable[[Array, 
 def _integer_power(base: Array, exponent: Array) -> Array:
     """Square and multiply for every bit: JAX looks at only the lowest six."""
 
-    def step(state: tuple[Array, ...]) -> tuple[Array, ...]:
+    def body(state: tuple[Array, ...]) -> tuple[Array, ...]:
         result, factor, left = state
         return jnp.where(left & 1, result * factor, result), factor * factor, left >> 1
 
     base, exponent = jnp.broadcast_arrays(base, jnp.maximum(exponent, 0))
     start: tuple[Array, ...] = (jnp.ones_like(base), base, exponent)
-    return lax.while_loop(lambda state: state[2].any(), step, start)[0]
+    return lax.while_loop(lambda state: state[2].any(), body, start)[0]
 
 
 _FLOATS: dict[str, Callable[..., Array]] = {

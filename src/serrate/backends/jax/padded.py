@@ -1,7 +1,7 @@
 """A program as a pure JAX function of padded buffers. This module imports JAX.
 
-A buffer's items past its length hold anything at all. Whatever could carry them into a true item
-masks them.
+Each buffer is as long as its capacity (see `serrate.backends.jax.capacities`), and the items past
+its true length are arbitrary. So any primitive that could let them affect a real item masks them.
 """
 
 from __future__ import annotations
@@ -148,7 +148,7 @@ class _Tile:
         return kernels.gather(self._sums(values), self.values[offsets])
 
     def _find_parents(self, offsets: Node, size: int) -> Array:
-        """Items in the padding get a segment in the padding, so reductions need no mask."""
+        """Return each item's segment. Padding falls past the real segments, so needs no mask."""
         return kernels.expand(self._masked(offsets, MISSING), size)
 
     def _concat(self, buffers: Sequence[Node]) -> Array:

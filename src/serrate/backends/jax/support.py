@@ -64,7 +64,7 @@ def holds(dtype: DType) -> bool:
 
 
 def computes(operation: str, dtypes: Iterable[DType]) -> bool:
-    """Return whether JAX runs a primitive, or a map's function, on and to some dtypes."""
+    """Return whether JAX can run a primitive or a map with these operand and result dtypes."""
     allowed = _HELD if operation in _MOVES else _COMPUTED
     return operation not in _HOST_FUNCTIONS and allowed.issuperset(dtypes)
 

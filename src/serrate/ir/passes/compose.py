@@ -1,6 +1,7 @@
 """Composing takes: ``take(take(x, i), j)`` becomes ``take(x, take(i, j, -1))``.
 
-The columns of a record then share one composed index, and are each gathered once.
+After two selections in a row, every column of a record would be gathered twice. With this rewrite
+the columns share one composed index, and each is gathered once.
 """
 
 from __future__ import annotations
@@ -42,7 +43,10 @@ def _indexes(outer: Node) -> tuple[Node, Node]:
 
 
 def _composes(node: Node) -> bool:
-    """One take has one fill, so the two must agree, or the outer one never be used."""
+    """Return whether a node is a take of a take, and the two can become one.
+
+    A take has only one fill, so the two fills must be equal, or the outer one must never be used.
+    """
     if node.op != "take" or node.args[0].op != "take":
         return False
     inner, index, fill = node.args

@@ -1,4 +1,8 @@
-"""A guess at every length in a program, made without data. It steers passes and nothing else."""
+"""Guessing every length in a program without data, so that passes can compare costs.
+
+The guesses imagine a tile of `ROWS` rows, in which a list has 6 items and a mask keeps 70% of its
+items. A bad guess can make a program slower, but never changes a result.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ _SMALLEST, _LARGEST = 1e-6, 1e30
 
 
 class Estimates:
-    """Runs a program on one number a node: a scalar's typical value, or a buffer's typical item."""
+    """Evaluates a program with one number for each node: its typical value, or its typical item."""
 
     def __init__(self) -> None:
         self._typical: dict[Node, float] = {}

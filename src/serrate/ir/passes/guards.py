@@ -1,4 +1,8 @@
-"""Finding the cuts that a row must pass to have any effect on an output."""
+"""Finding the cuts that a row must pass to have any effect on an output.
+
+In ``sum(mass[n_jets >= 3])``, a row with fewer than three jets adds nothing, so its mass need not
+be computed. This module finds such masks, and `serrate.ir.passes.preselect` acts on them.
+"""
 
 from __future__ import annotations
 
@@ -17,11 +21,12 @@ _ZERO_FROM_ZERO = frozenset({"slice", "item", "cumulative_sum", "full", "check"}
 
 
 class Guards:
-    """The cuts of a program. A set of them is an integer, with a bit for each.
+    """The cuts of a program, and the nodes that each one guards.
 
     A *cut* is a mask over the rows, or over a selection of them, in which each item depends on its
-    own row alone. It *guards* a node that is empty or all zero in a tile where no row passes it.
-    Since rows may be tiled in any way, a row that fails adds nothing to such an output in any tile.
+    own row alone. It *guards* a node if that node is empty or all zero whenever no row of the tile
+    passes the cut. Any row could be a tile by itself, so a row that fails the cut adds nothing to a
+    guarded output. A set of cuts is held as an integer, with one bit for each.
 
     Attributes:
         cuts: The masks, by bit.
@@ -42,17 +47,18 @@ class Guards:
                 if self._is_cut(node, program.rows) and not _is_conjunction(node):
                     self._zero[node] |= 1 << len(self.cuts)
                     self.cuts.append(node)
-        # A missing list holds arbitrary items, perhaps of other rows. So its count and its items
-        # agree only if both are computed from the same rows.
+        # A missing list holds arbitrary items, perhaps of other rows, so its count and its items
+        # agree only if both are computed from the same rows. A cut therefore guards an output
+        # buffer only if it guards them all.
         buffers = [x for x in program.outputs if x.op != "accumulate" and x.length is not None]
         self._of_buffers = functools.reduce(operator.and_, map(self.of_length, buffers), EVERY_CUT)
 
     def of_length(self, node: Node) -> int:
-        """Return the cuts without which a buffer is empty."""
+        """Return the cuts that guard a buffer's length: it is empty unless a row passes them."""
         return 0 if node.length is None else self._zero[node.length]
 
     def of_output(self, node: Node) -> int:
-        """Return the cuts without which a row adds nothing to an output."""
+        """Return the cuts that a row must pass in order to add anything to an output."""
         if node.op != "accumulate":
             return self._zero[node] if node.length is None else self._of_buffers
         index, weights = node.args
@@ -82,7 +88,10 @@ class Guards:
         return args[0] & args[2] if node.op == "take" else 0
 
     def _depends_on_own_row(self, node: Node) -> bool:
-        """Recognise the plain cases. A take by computed positions may reach into another row."""
+        """Return whether each item of a buffer is sure to depend only on the row that it is in.
+
+        Only the plain cases are recognised: a take by computed positions may read another row.
+        """
         own, args = self._own_row, node.args
         match node.op:
             case "input":

@@ -1,4 +1,8 @@
-"""Moving maps ahead of takes: ``f(take(x, i, fill))`` becomes ``take(f(x), i, f(fill))``."""
+"""Moving maps ahead of takes: ``f(take(x, i, fill))`` becomes ``take(f(x), i, f(fill))``.
+
+Combinations repeat each jet many times, so ``cos(triplets.a.phi)`` would compute each cosine many
+times. It is cheaper to compute ``cos(jets.phi)`` and take from that.
+"""
 
 from __future__ import annotations
 
@@ -65,7 +69,11 @@ def _buffer(operands: Operands) -> Node:
 
 
 def _levels(node: Node) -> list[Operands]:
-    """Return a map's operands, then what they are taken from for as long as they share an index."""
+    """Return each set of operands that a map could be applied to, starting with its own.
+
+    For ``f(take(x, i), take(y, i))``, the second level is ``(x, y)``. The levels go on for as long
+    as all the buffers are takes by one index, from buffers of one length.
+    """
     if node.op != "map" or node.length is None:
         return []
     levels = [node.args]

@@ -1,4 +1,12 @@
-"""Positions that a sort or a search gave are in range, so indexing by them needs no check."""
+"""Removing the range checks from ``x[argsort(x)]`` and ``x[argmax(x)]``.
+
+Indexing a list wraps negative indexes, and checks each index against the list's length. Neither is
+needed for positions that came from sorting or searching lists of the same lengths. This pass
+recognises the comparisons and replaces them by their known results, and the checks then fold away.
+
+Here a *search* is an ``argmin`` or ``argmax``. A *place* counts from the start of an item's list,
+and a *position* from the start of the whole buffer.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +21,7 @@ _SEARCHES = (("argmin",), ("argmax",))
 
 
 def prove_positions(program: Program) -> Program:
-    """Settle the comparisons that ``x[argsort(x)]`` and ``x[argmax(x)]`` make on their indexes."""
+    """Replace the range tests on the results of sorts and searches by their known outcomes."""
     if not any(node.op == "argsort" or _searched_counts(node) for node in program.nodes):
         return program
     return rewrite(program, _proved)
@@ -33,7 +41,10 @@ def _proved(node: Node) -> Node | None:
 
 
 def _sorted_places(places: Node, order: Node) -> Node | None:
-    """An item stays in its list when sorted, so it needs no look-up to find its old place there."""
+    """Simplify ``take(places, order)`` to ``order - starts``, if ``order`` sorts those same lists.
+
+    Sorting keeps each item in its list, so the start of the list is the same before and after.
+    """
     if order.op != "argsort" or _offsets_of_places(places) is not order.args[1]:
         return None
     position, starts = places.args
@@ -54,7 +65,10 @@ def _is_below(place: Node, bound: Node) -> Node | None:
 
 
 def _unwrapped(condition: Node, wrapped: Node, place: Node) -> Node | None:
-    """A search gives a negative place only in an empty list, whose length adds nothing to it."""
+    """Simplify ``where(place < 0, place + count, place)`` to ``place``, for a search's result.
+
+    A search gives a negative place only for an empty list, whose count is zero.
+    """
     counts = _searched_counts(place)
     if counts is None or condition is not _is_empty(counts):
         return None
@@ -75,7 +89,7 @@ def _searched_counts(node: Node) -> Node | None:
 
 
 def _offsets_of_places(node: Node) -> Node | None:
-    """Return the offsets of some lists, if a node numbers the items of each, in any order."""
+    """Return the offsets of some lists, if a node holds their items' places, sorted or not."""
     if not build.is_map(node, "subtract") or node.args[1].op != "take":
         return None
     position, starts = node.args[0], node.args[1].args[0]

@@ -1,8 +1,11 @@
-"""Cutting first: rows that a cheap cut will reject are dropped from the inputs.
+"""Applying cheap cuts first: ``f(x)[cut]`` becomes ``f(x[cut])``.
 
-Array code computes everything for every row and selects at the end, where a hand-written loop
-would have gone on to the next row. Outputs that the cut does not guard, such as a count of all
-rows, are computed as before. So are the conditions of checks: a rejected row still raises.
+Array code computes everything for every row and selects at the end, where a hand-written loop would
+have skipped to the next row. This pass drops the rejected rows from the inputs instead.
+`serrate.ir.passes.guards` says what a cut is, and which outputs it guards.
+
+Outputs that the cut does not guard, such as a count of all rows, are computed as before. So are the
+conditions of checks, so a rejected row still raises its errors.
 """
 
 from __future__ import annotations
@@ -20,7 +23,8 @@ from serrate.ir.passes.estimate import Estimates
 from serrate.ir.passes.guards import EVERY_CUT, Guards
 from serrate.ir.program import Program, pinned_origin, substitute, walk
 
-# Shares of the program's cost. If every row passes, the loss is about that of the cuts.
+# Shares of the program's estimated cost: the least that a cut must guard, the most that the cuts
+# may cost, and the most that may remain. If every row passes, about the cuts' cost is wasted.
 _LEAST_GUARDED = 0.5
 _MOST_FOR_CUTS = 0.1
 _MOST_AFTERWARDS = 0.85
@@ -46,7 +50,11 @@ def select_rows_first(program: Program) -> Program:
 
 
 def _chosen_cuts(program: Program, guards: Guards, estimates: Estimates, whole: float) -> int:
-    """Return the cheap cut that guards the most work, with others that guard its outputs."""
+    """Return the cuts to apply first, as a set of bits.
+
+    They are the cheap cut that guards the most work, and other cheap ones that guard every output
+    that it guards.
+    """
     saved = _guarded_costs(program, guards, estimates)
     likely = [bit for bit, cost in saved.items() if cost > _LEAST_GUARDED * whole]
     paid: set[Node] = set()
@@ -87,7 +95,7 @@ def _guarded_costs(program: Program, guards: Guards, estimates: Estimates) -> di
 
 
 def _each_bit(bits: int) -> Iterator[int]:
-    """Yield the lowest few bits that are set: the cuts that come first in the program."""
+    """Yield the numbers of the set bits, up to a limit. The lowest come first in the program."""
     for _ in range(min(bits.bit_count(), 8 * _MAX_CUTS)):
         yield (bits & -bits).bit_length() - 1
         bits &= bits - 1
@@ -126,7 +134,11 @@ def _over_all_rows(cut: Node, guards: Guards) -> Node:
 
 
 def _kept_items(length: Node, kept: dict[Node, Node]) -> Node:
-    """Return the positions of the passing rows' items, in the inputs of some length."""
+    """Return the positions of the items of the passing rows, in input buffers of this length.
+
+    The length is that of the rows, or of the content of lists at some depth below them. ``kept``
+    holds the answers so far, and starts with the one for the rows.
+    """
     if length not in kept:
         if length.op == "item":
             (counts,) = length.args[0].args

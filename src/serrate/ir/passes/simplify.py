@@ -1,4 +1,4 @@
-"""The passes, in order: what every compiling backend does to a program first."""
+"""The passes, in the order in which every compiling backend runs them before it fuses loops."""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Moving maps behind takes that keep few items: ``take(f(x), i)`` becomes ``f(take(x, i))``."""
+"""Moving maps behind takes that keep few items: ``take(f(x), i)`` becomes ``f(take(x, i))``.
+
+An analysis may compute the momentum of every triplet of jets, and then keep only the best triplet
+of each row. After this rewrite, only the kept ones are computed. It is the reverse of
+`serrate.ir.passes.hoist`.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ _MAX_INDEXES = 4
 
 
 def sink_sparse(program: Program) -> Program:
-    """Compute only the items that are taken: the best triplet's momentum, not every triplet's."""
+    """Compute only the items that are taken, for each map of which few items are ever used."""
     sparse = _sparse_maps(program)
     if not sparse:
         return program
@@ -57,6 +62,8 @@ def _sparse_maps(program: Program) -> set[Node]:
 
 
 class _Sinker:
+    """Rewrites a take from one of ``maps`` as that map, applied to takes from its operands."""
+
     def __init__(self) -> None:
         self.maps: set[Node] = set()
         # For a buffer and an index: the items taken, and what an index out of range gives.

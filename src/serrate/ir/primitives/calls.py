@@ -1,4 +1,4 @@
-"""Calling a function that a program cannot see into, and picking its results apart."""
+"""Calling an opaque function. A node has one value, so ``pick`` nodes select the results."""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Primitives that look at other partitions."""
+"""The collectives: primitives whose value depends on other partitions than the current one.
+
+No backend runs ``fold`` or ``before``. The planner cuts a program into stages at the collectives,
+and carries their values from one stage to the next.
+"""
 
 from __future__ import annotations
 

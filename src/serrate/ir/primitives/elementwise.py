@@ -22,7 +22,8 @@ _EXPENSIVE_COST = 20
 _REMAINING = 3.0
 _TYPICAL: dict[str, Callable[..., float]] = {
     "add": operator.add,
-    # Combinations count the items after this one, and most items are in the longer lists.
+    # Combinations subtract to count the items after this one in its list. Most items are in the
+    # longer lists, so the difference of the two typical values would be too small.
     "subtract": lambda a, b: max(a - b, _REMAINING),
     "multiply": operator.mul,
     "floor_divide": operator.truediv,
@@ -116,7 +117,11 @@ class Check(Primitive):
 def _identity(
     function: str, operands: tuple[Node, ...], values: list[Any], dtype: DType
 ) -> Node | None:
-    """Apply the identities that are exact: none does arithmetic on floating point."""
+    """Return a simpler node by an exact identity, such as ``x + 0 == x``, if one applies.
+
+    None is applied to float arithmetic, where even that one fails for ``-0.0``. ``values`` has each
+    operand's value if it is a constant scalar, and otherwise None.
+    """
     first, last = operands[0], operands[-1]
     if function in ("cast", "bitcast"):
         return first if first.dtype == dtype else None

@@ -14,7 +14,7 @@ LEAVES = frozenset({"input", "parameter", "constant"})
 
 
 class Input(Primitive):
-    """A buffer of a source, its row count, or an `Exchange`."""
+    """A value supplied for each tile: a source's buffer, its row count, or an `Exchange`."""
 
     name = "input"
     arguments = (Argument("upstream", Rank.EITHER, repeats=True),)

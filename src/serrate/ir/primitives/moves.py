@@ -13,7 +13,7 @@ from serrate.ir.primitive import Args, Argument, Params, Primitive, Rank
 
 
 class _Move(Primitive):
-    """The items come from the first argument, and from any other whose dtype is not prescribed."""
+    """A primitive whose arguments, indexes aside, all have the dtype of its result."""
 
     def dtype(self, args: Args, params: Params) -> DType:
         return args[0].dtype
@@ -38,7 +38,8 @@ class Take(_Move):
 
     def fold(self, args: Args, params: Params, dtype: DType, length: Any) -> Node | None:
         values, index, fill = args
-        # Masks that are all true fold away. Zeros do not: their take may be a check's only use.
+        # Taking from a constant with an equal fill gives that constant, so all-true masks vanish.
+        # Zeros are left alone: their take may be the only use of a check on the index.
         if values.op == "full" and values.args[0] is fill and fill is not build.zero(dtype):
             return build.spread(fill, length)
         if (

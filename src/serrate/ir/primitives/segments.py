@@ -1,6 +1,12 @@
 """Primitives in which an item of the result depends on many items of the arguments.
 
-A *segment* is one list. Segments are given by offsets, which run from 0 to the number of items.
+A *segment* is one list. Segments are given by offsets, which run from 0 to the number of items. For
+the lists ``[[5, 1], [], [7]]``, whose values are ``[5, 1, 7]``::
+
+    cumulative_sum([2, 0, 1])       [0, 2, 2, 3], the offsets
+    expand(offsets)                 [0, 0, 2]
+    reduce(values, offsets, "sum")  [6, 0, 7]
+    argsort(values, offsets)        [1, 0, 2]
 """
 
 from __future__ import annotations

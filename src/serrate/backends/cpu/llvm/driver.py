@@ -1,4 +1,8 @@
-"""The loop that runs a table of steps, and the steps that manage memory and control."""
+"""The native loop that runs a table of calls, and the kernels that manage memory for it.
+
+Each function here writes the LLVM code of one kernel. A number in brackets, such as (0), is the
+position of one of that kernel's arguments.
+"""
 
 from __future__ import annotations
 
@@ -14,9 +18,11 @@ _FINE_SIZES_ABOVE = 20
 
 
 def drive(code: StepFunction) -> None:
-    """Run steps from the state's position until one stops, and leave the position at that one.
+    """Make calls from the state's position on, until one returns a status other than ``DONE``.
 
-    The arguments are the table: for each step its address, its size in words and its arguments.
+    The position is left at that call, so that Python can mend the cause and resume. The arguments
+    are the table: for each call, the kernel's address, the entry's size in words, and its own
+    arguments.
     """
     position = Variable(code.state[frame.POSITION])
     with code.repeat(lambda: code.lift(True, BOOL)):
@@ -75,7 +81,10 @@ def _words(address: Value) -> Memory:
 
 
 def _block(size: Value) -> tuple[Value, Value]:
-    """Return a block's free list and size: a power of two, or if large a quarter step between."""
+    """Return the number of the free list for a block of ``size`` bytes, and its rounded size.
+
+    Sizes round up to a power of two. Above 1 MiB, three more sizes lie between each two powers.
+    """
     last = size.at_least(64) - 1
     bits = size.code.lift(64) - last.intrinsic("ctlz", size.code.lift(False, BOOL))
     shift = (bits > _FINE_SIZES_ABOVE).select(bits - 3, bits)

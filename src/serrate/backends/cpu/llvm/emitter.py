@@ -1,4 +1,12 @@
-"""Writing LLVM IR as text, with typed values, variables and structured control flow."""
+"""Writing LLVM IR as text, with typed values, variables and structured control flow.
+
+Kernels are written as Python that looks like the code it generates. Each operator, index and
+``with`` block adds instructions to a `Function`, and computes nothing itself::
+
+    total = Variable(code.lift(0))
+    with code.count(0, length) as i:
+        total.value += values[i]
+"""
 
 from __future__ import annotations
 

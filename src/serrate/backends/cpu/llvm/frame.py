@@ -1,8 +1,11 @@
-"""The calling convention that every native step shares.
+"""The calling convention that all the kernels in a table share.
 
-A step is ``int64 step(int64 *state, int64 *frame, int64 *arguments)``, and returns a `Status`.
-The frame has a slot for each value. A scalar is a buffer of one item, kept inside its own slot.
-An argument is the number of a slot or a plain integer, as each step defines.
+A kernel is ``int64 kernel(int64 *state, int64 *frame, int64 *arguments)``, and returns a `Status`.
+
+- The *state* holds the position in the table, and the arena's allocator.
+- The *frame* has a slot for each value, which holds its address and its length. A scalar is a
+  buffer of one item, kept inside its own slot.
+- Each *argument* is the number of a slot or a plain integer, as each kernel defines.
 """
 
 from __future__ import annotations
@@ -23,7 +26,7 @@ POSITION, TOP, END, USED, WANTED, FREE_LISTS = range(6)
 STATE_WORDS = FREE_LISTS + 8 * 64
 
 PADDING = 64
-"""The bytes after a buffer in the arena that a step may overwrite, to save itself a branch."""
+"""The bytes after a buffer in the arena that a kernel may overwrite, to save itself a branch."""
 
 
 class Status(enum.IntEnum):
@@ -37,7 +40,7 @@ class Status(enum.IntEnum):
 
 
 class StepFunction(Function):
-    """A function with the signature of a step."""
+    """A function under construction that has this calling convention."""
 
     def __init__(self) -> None:
         super().__init__(ENTRY)

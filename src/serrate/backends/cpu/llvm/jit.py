@@ -1,4 +1,4 @@
-"""Turning kernels into addresses of machine code, each once a process."""
+"""Compiling kernels to machine code. Each is compiled once in a process, and cached on disk."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def addresses(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
-    """Return where each kernel's step is, compiling those that are new. Code is never unloaded."""
+    """Return each kernel's address, compiling those that are new. Code is never unloaded."""
     wanted = dict.fromkeys(kernels)
     with _lock:
         missing = [kernel for kernel in wanted if kernel not in _addresses]

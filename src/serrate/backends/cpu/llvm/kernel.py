@@ -13,7 +13,7 @@ from serrate.ir.functions import DType
 
 
 class Routine(NamedTuple):
-    """A function that writes a step, and the options to give it."""
+    """A kernel given by the Python function that writes its code, and that function's options."""
 
     write: Callable[..., None]
     options: tuple[Hashable, ...] = ()
@@ -44,7 +44,7 @@ ROUTINES: dict[str, tuple[Writer, int]] = {}
 
 
 def routine(primitive: str, scratch: int = 0) -> Callable[[Writer], Writer]:
-    """Declare the step that computes a primitive.
+    """Declare the function that writes a primitive's kernel. This is a decorator.
 
     Argument 0 is the result, already allocated. The node's arguments follow, and then ``scratch``
     int64 buffers as long as the result. Every access must be bounded by a buffer's real length.

@@ -1,4 +1,4 @@
-"""Rendering the loop IR. A step's arguments are the loop's own."""
+"""Rendering the loop IR as LLVM IR. The kernel's arguments are the loop's, in the same order."""
 
 from __future__ import annotations
 
@@ -15,32 +15,34 @@ _SINKS = frozenset({"store", "require", "total", "bin"})
 
 
 def render_loop(loop: Loop) -> str:
-    """Return a module whose step runs a loop."""
+    """Return an LLVM module whose entry point runs a loop."""
     renderer = _Renderer(loop)
     inner = renderer.inner
     renderer.render(lambda place: place not in renderer.in_loop, inner.lift(0))
     if loop.length is not None:
-        length = renderer.passed(_positions(renderer.step, loop, loop.length))
+        length = renderer.passed(_positions(renderer.entry, loop, loop.length))
         with inner.count(0, length, hint=VECTOR_LOOP) as position:
             renderer.render(renderer.in_loop.__contains__, position)
     for total, place in renderer.sums.values():
         place[0] = total.value
     inner.leave(renderer.holds.value.select(Status.DONE, Status.CHECK_FAILED))
-    renderer.step.leave(renderer.step.call(f"@{inner.name}", INDEX, renderer.arguments))
-    return module(renderer.step, inner)
+    renderer.entry.leave(renderer.entry.call(f"@{inner.name}", INDEX, renderer.arguments))
+    return module(renderer.entry, inner)
 
 
-def _positions(step: StepFunction, loop: Loop, length: Length) -> Value:
-    """Return the loop's length, which no buffer that it walks is allowed to fall short of."""
-    count = step.scalar(length.argument)
+def _positions(entry: StepFunction, loop: Loop, length: Length) -> Value:
+    """Return the loop's length, cut to that of the shortest buffer that it loads or stores."""
+    count = entry.scalar(length.argument)
     for op, _, _, number in loop.body:
         if op in _CONTIGUOUS:
-            count = count.at_most(step.length(number) - (op == "load_next"))
+            count = count.at_most(entry.length(number) - (op == "load_next"))
     return count
 
 
 class _Renderer:
-    """The step unpacks the frame for an inner function, whose pointers are known not to alias.
+    """Writes a loop as two functions: ``entry`` unpacks the frame, and ``inner`` does the work.
+
+    The inner function's pointers are declared not to alias, which lets LLVM vectorise it.
 
     Attributes:
         in_loop: The places of the instructions that run at every position. The rest run before.
@@ -48,7 +50,7 @@ class _Renderer:
     """
 
     def __init__(self, loop: Loop) -> None:
-        self.step, self.inner = StepFunction(), Function("loop")
+        self.entry, self.inner = StepFunction(), Function("loop")
         self.arguments: list[Value] = []
         self.holds = Variable(self.inner.lift(True, BOOL))
         self.sums: dict[int, tuple[Variable, Memory]] = {}
@@ -61,7 +63,7 @@ class _Renderer:
         self._tables: dict[int, Memory] = {}
 
     def passed(self, value: Value) -> Value:
-        """Return a value of the step as the inner function sees it."""
+        """Return a value of the entry function as the inner function sees it."""
         self.arguments.append(value)
         return self.inner.parameter(value.dtype)
 
@@ -94,9 +96,9 @@ class _Renderer:
             case "literal":
                 return self.inner.lift(detail, dtype)
             case "scalar":
-                return self.passed(self.step.scalar(detail, dtype))
+                return self.passed(self.entry.scalar(detail, dtype))
             case "length":
-                return self.passed(self.step.scalar(detail.argument).at_least(0))
+                return self.passed(self.entry.scalar(detail.argument).at_least(0))
             case "load":
                 return self._buffer(detail, dtype)[position]
             case "load_next":
@@ -128,13 +130,13 @@ class _Renderer:
 
     def _buffer(self, number: int, dtype: DType) -> Memory:
         if number not in self._buffers:
-            self._buffers[number] = Memory(self.passed(self.step.data(number).pointer), dtype)
+            self._buffers[number] = Memory(self.passed(self.entry.data(number).pointer), dtype)
         return self._buffers[number]
 
     def _table(self, number: int, dtype: DType) -> Memory:
         if number not in self._tables:
             # A gather reads item zero in place of a bad index, so even no items need one.
-            spare = Memory(self.step.arguments.pointer, dtype)
-            table = self.step.data(number, dtype).where(self.step.length(number) > 0, spare)
+            spare = Memory(self.entry.arguments.pointer, dtype)
+            table = self.entry.data(number, dtype).where(self.entry.length(number) > 0, spare)
             self._tables[number] = Memory(self.passed(table.pointer), dtype)
         return self._tables[number]

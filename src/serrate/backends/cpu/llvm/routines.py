@@ -1,4 +1,4 @@
-"""The steps for primitives that are neither elementwise nor by segment."""
+"""The kernels for primitives that are neither elementwise nor by segment."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def cumulative_sum(code: StepFunction, signature: Signature) -> None:
     """Write zero, then the running sums."""
     (dtype,), wide, _ = signature
     result, values = code.data(0, wide), code.data(1, dtype)
-    # Only -0.0 leaves every first item as it is.
+    # Start from -0.0, since 0.0 + -0.0 would lose the sign of a first item.
     total = Variable(code.lift(-0.0, wide))
     result[0] = 0
     with code.count(0, code.length(1).at_most(code.length(0) - 1)) as i:
@@ -26,7 +26,11 @@ def cumulative_sum(code: StepFunction, signature: Signature) -> None:
 
 @routine("nonzero")
 def nonzero(code: StepFunction, _: Signature) -> None:
-    """Write positions eight at a time from a table, and move on only past the true ones."""
+    """Write the positions of the true items, eight at a time, without a branch.
+
+    A table gives the set bits of each group of eight flags. All eight results are written, but the
+    output advances only by the number that are true, so the next group overwrites the rest.
+    """
     result, room, mask = code.data(0), code.length(0), code.data(1, BOOL)
     found = Variable(code.lift(0))
     table = code.table(b"".join(_set_bits(byte).ljust(8, b"\0") for byte in range(256)))
@@ -72,7 +76,7 @@ def scatter(code: StepFunction, signature: Signature) -> None:
 
 @routine("searchsorted")
 def searchsorted(code: StepFunction, signature: Signature) -> None:
-    """Bisect in the same number of steps for every value, so that no branch mispredicts."""
+    """Bisect in the same number of rounds for every value, so that no branch mispredicts."""
     (dtype, _), _, (side,) = signature
     result, table, values = code.data(0), code.data(1, dtype), code.data(2, dtype)
     size = code.length(1)

@@ -1,4 +1,4 @@
-"""The steps for primitives that work segment by segment.
+"""The kernels for primitives that work segment by segment.
 
 Most lists are short, and a loop over one mispredicts its exit. So each routine does a fixed amount
 of work that covers a short list without a branch, and loops only for the rest of a long one.
@@ -184,7 +184,10 @@ def argsort(code: StepFunction, signature: Signature) -> None:
 
 
 def _rank_short(result: Memory, keys: Memory, start: Value, stop: Value) -> None:
-    """Writes past the segment land in the next one, or in the padding."""
+    """Sort a segment that fits in one vector, by counting the keys that come before each.
+
+    Writes past its end land in the next segment, which overwrites them, or in the padding.
+    """
     places = start.code.lane_numbers(_LANES)
     held = (keys + start).window(stop - start, places.like(_INT64.max))
     ranks = places.like(0)
@@ -212,7 +215,7 @@ def _goes_after(keys: Value, places: Value, other: Value, place: Value) -> Value
 def _merge(
     code: StepFunction, result: Memory, runs: Memory, keys: Memory, bounds: tuple[Value, ...]
 ) -> None:
-    """Merge from both ends at once, since each step of a merge has to wait for the last."""
+    """Merge from both ends at once, since each comparison has to wait for the one before."""
     first, middle, last = bounds
     left, right = Variable(first), Variable(middle)
     left_end, right_end = Variable(middle), Variable(last)

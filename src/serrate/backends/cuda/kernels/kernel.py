@@ -50,7 +50,7 @@ class Kernel(NamedTuple):
     """An entry point, named for its code.
 
     Attributes:
-        scans: How many running sums its blocks pass between them.
+        scans: How many running sums it computes. Each needs memory that its blocks share.
     """
 
     name: str

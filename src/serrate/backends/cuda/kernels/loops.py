@@ -1,4 +1,7 @@
-"""Rendering the loop IR. Each block takes one stretch of the positions, a thread a position."""
+"""Rendering the loop IR as CUDA C.
+
+Each block of threads takes one stretch of the positions, and each thread one position at a time.
+"""
 
 from __future__ import annotations
 

@@ -12,9 +12,10 @@ template <class T> DEVICE void scatter(Buffer<T> out, Buffer<i64> index, Buffer<
     if (inside(index[i], out.length)) out[index[i]] = values[i];
 }
 
-// One pass of a merge sort, a thread an item. A segment is cut into sorted runs of `width`, and an
-// item finds its place among `ways` of them by searching each. The first pass has runs of one, and
-// finishes every short segment; it also finds the `longest`, so that needless passes end at once.
+// One round of a merge sort, with a thread for each item. A segment is cut into sorted runs of
+// `width`, and an item finds its place among `ways` of them by searching each. The first round has
+// runs of one, and finishes every short segment. It also finds the `longest`, so that needless
+// rounds end at once.
 template <class T, bool descending>
 DEVICE void merge_runs(Buffer<i64> out, Buffer<T> values, Buffer<i64> offsets, Buffer<i64> runs,
                        Buffer<i64> merged, u64* longest, i64 width, i64 ways) {

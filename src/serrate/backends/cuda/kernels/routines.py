@@ -14,7 +14,7 @@ _LONGEST_SORT = 1 << 40
 
 
 class Scratch(NamedTuple):
-    """Memory for a routine to work in. A buffer holds anything at all, and a scalar starts at 0."""
+    """Memory for a routine to work in. A buffer is uninitialised, and a scalar starts at 0."""
 
     owner: Node
     number: int

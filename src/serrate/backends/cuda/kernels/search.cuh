@@ -15,7 +15,7 @@ template <bool right, class T> DEVICE i64 search(const T* table, i64 length, T x
   return bisect(0, length, [&](i64 k) { return right ? !less(x, table[k]) : less(table[k], x); });
 }
 
-// The list that holds an item. From a list that is known to be `near`, the steps double, so the
+// The list that holds an item. From a list that is known to be `near`, the jumps double, so the
 // time depends on the distance and not on the number of lists. With none, `near` is -1.
 __device__ __noinline__ inline i64 find_segment(const i64* offsets, i64 length, i64 item, i64 near) {
   i64 low = 0, high = length, step = 1;
