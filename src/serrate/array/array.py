@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -50,6 +50,11 @@ from serrate.layouts.move import to_host
 from serrate.layouts.types import ArrayType, Type, require_depth
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})
+_KeepsRows: TypeAlias = (
+    "str | slice | Array | list[Any] | NDArray[Any]"
+    " | tuple[str, ...] | tuple[slice, *tuple[Any, ...]]"
+)
+"""The indexes that give an array, and never one row's Python value."""
 
 
 class _Value(HoldsLayout, Operators):
@@ -263,6 +268,20 @@ class Array(StandardAttributes, _Value, Partitioned):
         self._hold(layout if backend is None else on_backend(layout, backend), False, None)
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
 
+    if TYPE_CHECKING:
+        # Narrower types for inherited methods. Real overrides would slow every field access.
+        @overload
+        def __getitem__(self, where: _KeepsRows) -> Array: ...
+        @overload
+        def __getitem__(self, where: object) -> Any: ...
+        def __getitem__(self, where: object) -> Any: ...
+        def __getattr__(self, name: str) -> Array: ...
+        def compute(self, backend: str | None = None, **dask_options: Any) -> Array:
+            """Return the eager result. To get several from one read, use `serrate.compute`."""
+
+        # To a type checker, the behaviour's method in ``a.delta_r(b)`` is a field that is called.
+        def __call__(self, *args: Any, **kwargs: Any) -> Array: ...
+
     @property
     def mask(self) -> _Masker:
         """``array.mask[condition]`` has None where ``array[condition]`` would drop an item."""
@@ -335,7 +354,7 @@ class _Masker:
     def __init__(self, array: Array) -> None:
         self._array = array
 
-    def __getitem__(self, condition: ArrayLike) -> Any:
+    def __getitem__(self, condition: ArrayLike) -> Array:
         (items, flags), is_item = to_operands([self._array, condition])
         return inherit(wrap(mask_items(items, flags), is_item), (self._array, condition))
 
@@ -359,19 +378,25 @@ class Record(_Value):
         raise TypeError("a record is not iterable\nIterate over its .fields, or use sr.unzip.")
 
 
-def wrap(layout: Layout, is_item: bool = False) -> Any:
+def wrap(layout: Layout, is_item: bool = False) -> Array:
     """Return a layout as an array; or with ``is_item``, its only row as a user should see it.
 
     A row that is a list is an array. Any other is a scalar, a string, None or a `Record`, or, if
-    it is lazy, an array of no dimensions that computes to one.
+    it is lazy, an array of no dimensions that computes to one. All are typed as `Array`, so that
+    code has the same types whether its input is lazy or eager.
     """
     if not is_item:
         return Array._of(layout)
     if isinstance(layout, kinds.Lists) and is_list(layout):
         return Array._of(layout.packed().content)
-    xp = layout.xp
-    if xp is TYPETRACER:
+    if layout.xp is TYPETRACER:
         return Array._of(layout, is_item=True)
+    value: Array = _eager_value(layout)
+    return value
+
+
+def _eager_value(layout: Layout) -> Any:
+    xp = layout.xp
     match layout:
         case kinds.Option():
             return wrap(layout.content, is_item=True) if xp.item(layout.valid, 0) else None

@@ -20,7 +20,11 @@ _WIDTH = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def assigned(layout: Layout, select: Callable[[Layout], Any], value: Any) -> Layout:
-    """Return a layout with a value written where ``select``, which indexes its like, points."""
+    """Return a layout with a value written at an index.
+
+    ``select`` applies the index. It is given the layout with each number replaced by its position
+    in the buffer, so what it returns are the positions to write.
+    """
     xp, numbers = layout.xp, innermost(_eager(layout, "write into a lazy array by position"))
     if not isinstance(numbers, Leaf):
         raise TypeError(f"cannot write by position into items of type {numbers.type}\n{_INSTEAD}")

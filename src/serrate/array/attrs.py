@@ -17,7 +17,7 @@ EXTRA = "@serrate.attributes"
 
 
 class ExtraAttributes(NamedTuple):
-    """Attributes that an array was given when its records had some ``fields``."""
+    """Attributes from `add_attributes`, and the ``fields`` that the array had at the time."""
 
     values: Mapping[str, Any]
     fields: frozenset[str]

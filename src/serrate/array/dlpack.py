@@ -28,10 +28,10 @@ def exportable(layout: Layout, copy: bool | None = None) -> tuple[Leaf, tuple[in
     if layout.xp is TYPETRACER:
         raise BufferError("cannot export a lazy array: it has no data yet\nCompute it first.")
     try:
-        grid = as_rectangular(layout, "DLPack")
+        regular = as_rectangular(layout, "DLPack")
     except ValueError as error:
         raise BufferError(str(error)) from None
-    valid, numbers = unmask(grid.items)
+    valid, numbers = unmask(regular.items)
     if not isinstance(numbers, Leaf) or numbers.dtype.kind not in "biufc":
         raise BufferError(
             f"cannot export items of type {numbers.type}\nSelect numbers, such as one field."
@@ -40,7 +40,7 @@ def exportable(layout: Layout, copy: bool | None = None) -> tuple[Leaf, tuple[in
         raise BufferError("cannot export missing values\nUse sr.fill_none or sr.drop_none first.")
     if not is_contiguous(layout):
         allow_copy(copy, "export lists that do not lie end to end")
-    return numbers, tuple(map(int, grid.shape))
+    return numbers, tuple(map(int, regular.shape))
 
 
 def device_of_buffer(buffer: Buffer) -> tuple[int, int]:

@@ -75,7 +75,7 @@ def as_operand(value: Any) -> tuple[Layout, bool]:
 
 
 def _items_if_present(row: Option, lists: Lists) -> tuple[Layout, bool]:
-    """A lazy row that may be None is an array wherever one is needed, subject to a check."""
+    """Return a lazy row, a list or None, as an array. Computing it raises if the row is None."""
     if not is_list(lists):
         return row, True
     xp = row.xp

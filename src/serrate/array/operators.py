@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
 from serrate.array.dispatch import call_ufunc
+
+Operand = TypeVar("Operand")
 
 OPERATOR_NAMES: dict[np.ufunc, tuple[str, ...]] = {
     np.add: ("__add__", "__radd__"),
@@ -33,17 +35,23 @@ OPERATOR_NAMES: dict[np.ufunc, tuple[str, ...]] = {
     np.absolute: ("__abs__",),
     np.invert: ("__invert__",),
 }
-"""For a ufunc, the method that each of its operands would answer it with."""
+"""For each ufunc, the behaviour method to look for on its first operand, and on its second."""
 
 
-def _operator(ufunc: np.ufunc, reflected: bool = False) -> Callable[..., Any]:
+class _Method(Protocol):
+    """To a type checker, an operator that gives an object of the class that it is called on."""
+
+    def __get__(self, operand: Operand, owner: object, /) -> Callable[..., Operand]: ...
+
+
+def _operator(ufunc: np.ufunc, reflected: bool = False) -> _Method:
     def method(*operands: Any) -> Any:
         return call_ufunc(ufunc, "__call__", operands[::-1] if reflected else operands)
 
-    return method
+    return cast(_Method, method)
 
 
-def _pair(ufunc: np.ufunc) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def _pair(ufunc: np.ufunc) -> tuple[_Method, _Method]:
     return _operator(ufunc), _operator(ufunc, reflected=True)
 
 
@@ -58,7 +66,7 @@ class Operators:
     __truediv__, __rtruediv__ = _pair(np.divide)
     __floordiv__, __rfloordiv__ = _pair(np.floor_divide)
     __mod__, __rmod__ = _pair(np.remainder)
-    __divmod__, __rdivmod__ = _pair(np.divmod)
+    __divmod__, __rdivmod__ = cast("tuple[Any, Any]", _pair(np.divmod))  # These give two arrays.
     __matmul__, __rmatmul__ = _pair(np.matmul)
     __pow__, __rpow__ = _pair(np.power)
     __and__, __rand__ = _pair(np.bitwise_and)
@@ -66,7 +74,7 @@ class Operators:
     __xor__, __rxor__ = _pair(np.bitwise_xor)
     __lshift__, __rlshift__ = _pair(np.left_shift)
     __rshift__, __rrshift__ = _pair(np.right_shift)
-    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)
+    __eq__, __ne__ = _operator(np.equal), _operator(np.not_equal)  # type: ignore[assignment]
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
     __neg__, __pos__ = _operator(np.negative), _operator(np.positive)

@@ -1,4 +1,4 @@
-"""What an array has because it is cut into partitions. An eager array is its own only one."""
+"""What an array has because it is cut into partitions. An eager array counts as one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import copy
 import operator
 from collections.abc import Iterable
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import dask.base
 from dask.delayed import Delayed
@@ -40,6 +40,8 @@ from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
 
+Rows = TypeVar("Rows", bound="Partitioned")
+
 
 class Partitioned(HoldsLayout, Collection):
     """A mixin with the methods that a user of dask expects."""
@@ -69,7 +71,7 @@ class Partitioned(HoldsLayout, Collection):
         return npartitions_of(as_node(self._layout.length).domain) if self._is_lazy else 1
 
     @property
-    def partitions(self) -> PartitionIndexer:
+    def partitions(self) -> PartitionIndexer[Self]:
         """The rows of some partitions: index this with an integer, a slice or a list.
 
         >>> x = sr.Array([1, 2, 3, 4, 5, 6]).repartition(npartitions=3)
@@ -86,7 +88,7 @@ class Partitioned(HoldsLayout, Collection):
         Args:
             npartitions: Join neighbouring partitions, or split each evenly, to make this many.
             rows_per_partition: Give each but the last this many rows. Counting the rows of a lazy
-                array takes one pass over it, which runs now.
+                array takes one read of it, which runs now.
 
         >>> sr.Array([1, 2, 3, 4, 5]).repartition(rows_per_partition=2).npartitions
         3
@@ -117,7 +119,7 @@ class Partitioned(HoldsLayout, Collection):
             )
         return self._with_rows(layout)
 
-    def head(self, n: int = 5, **options: Any) -> Any:
+    def head(self, n: int = 5, **options: Any) -> Self:
         """Return the first ``n`` rows, computing one partition at a time until there are enough.
 
         ``options`` are those of `compute`.
@@ -130,8 +132,9 @@ class Partitioned(HoldsLayout, Collection):
         if not self._is_lazy or any(
             PRIMITIVES[x.op].is_collective for x in walk(PartitionedOutput.of(layout).nodes)
         ):
-            # Each partition by itself would repeat the passes over all of them.
-            return wrap(slice_rows(layout, first)).compute(**options)
+            # Each partition by itself would repeat the stages that read all of them.
+            computed: Self = wrap(slice_rows(layout, first)).compute(**options)
+            return computed
         found: list[Layout] = []
         rows = 0
         while rows < n and len(found) < self.npartitions:
@@ -140,25 +143,28 @@ class Partitioned(HoldsLayout, Collection):
         found = found or [self.partitions[:0].compute(**options)._layout]
         return wrap(slice_rows(concatenate_rows(found), first))
 
-    def persist(self, backend: str | None = None, **dask_options: Any) -> Any:
+    def persist(self, backend: str | None = None, **dask_options: Any) -> Self:
         """Compute the partitions and keep them, on the workers if there is a cluster.
 
         The result is a lazy array that reads no file. Every field is kept, so select first.
 
         Args:
             backend: The backend that computes them. With ``"cupy"`` they also stay on the GPU, so
-                that later passes copy only their results. Any that do not fit are on the host.
+                that later stages copy only their results. Any that do not fit are on the host.
             **dask_options: Passed to `dask.persist`.
 
         >>> sr.Array([1, 2, 3]).repartition(npartitions=2).persist()
         <Array (lazy, 2 partitions) type='## * int64'>
         """
+        kept: Self
         if backend is None:
-            return dask.base.persist(self, traverse=False, **dask_options)[0]
-        if self._is_item:
-            return self.compute(backend, **dask_options)
-        lazy = self if self._is_lazy else self.repartition(1)
-        return self._with_rows(persist_on(lazy._layout, backend, dask_options))
+            (kept,) = dask.base.persist(self, traverse=False, **dask_options)
+        elif self._is_item:
+            kept = self.compute(backend, **dask_options)
+        else:
+            lazy = self if self._is_lazy else self.repartition(1)
+            kept = self._with_rows(persist_on(lazy._layout, backend, dask_options))
+        return kept
 
     def visualize(self, filename: str | None = "mydask", **options: Any) -> Any:
         """Draw the tasks with `dask.visualize`. `serrate.explain` tells what is inside them."""
@@ -185,16 +191,16 @@ class Partitioned(HoldsLayout, Collection):
         return [Delayed(task.key, whole, layer=name) for task in tasks]
 
 
-class PartitionIndexer:
+class PartitionIndexer(Generic[Rows]):
     """What ``array.partitions`` is."""
 
-    def __init__(self, array: Partitioned) -> None:
+    def __init__(self, array: Rows) -> None:
         self._layout, self._wrap, self._count = array._layout, array._with_rows, array.npartitions
 
     def __len__(self) -> int:
         return self._count
 
-    def __getitem__(self, where: int | slice | Iterable[int]) -> Any:
+    def __getitem__(self, where: int | slice | Iterable[int]) -> Rows:
         if isinstance(where, slice):
             chosen = list(range(self._count)[where])
         else:

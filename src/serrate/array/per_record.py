@@ -13,7 +13,11 @@ from serrate.layouts.layout import Layout, Record
 
 
 def per_record(function: Callable[[Any], list[Any]]) -> Callable[[Any], list[Any]]:
-    """Decorate an elementwise function of fields, so that combinations share one trace of it."""
+    """Decorate an elementwise function of fields, to trace it once for repeated records.
+
+    In ``sr.combinations(jets, 2)``, both sides repeat the same jets. The function is applied to the
+    original jets, and its results are repeated instead.
+    """
 
     def of_records(records: Record) -> Sequence[Layout]:
         return [result._layout for result in function(Array._of(records))]

@@ -165,12 +165,12 @@ def meshgrid(*arrays: Array, indexing: str = "xy") -> list[Array]:
 
 
 @standard
-def tril(x: Array, /, *, k: int = 0) -> Any:
+def tril(x: Array, /, *, k: int = 0) -> Array:
     """Return matrices with zeros above their ``k``-th diagonal."""
     return matrices.tril(x, k)
 
 
 @standard
-def triu(x: Array, /, *, k: int = 0) -> Any:
+def triu(x: Array, /, *, k: int = 0) -> Array:
     """Return matrices with zeros below their ``k``-th diagonal."""
     return matrices.triu(x, k)

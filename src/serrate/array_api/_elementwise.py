@@ -25,21 +25,23 @@ def _named(name: str, function: Callable[..., Any]) -> Callable[..., Array]:
 
 
 def _unary(name: str) -> Callable[..., Array]:
-    def function(x: Array, /) -> Any:
-        return apply_ufunc(getattr(np, name), x)
+    def function(x: Array, /) -> Array:
+        result: Array = apply_ufunc(getattr(np, name), x)
+        return result
 
     return _named(name, function)
 
 
 def _binary(name: str) -> Callable[..., Array]:
-    def function(x1: Array, x2: Array, /) -> Any:
-        return apply_ufunc(getattr(np, name), x1, x2)
+    def function(x1: Array, x2: Array, /) -> Array:
+        result: Array = apply_ufunc(getattr(np, name), x1, x2)
+        return result
 
     return _named(name, function)
 
 
 @standard
-def clip(x: Array, /, min: float | Array | None = None, max: float | Array | None = None) -> Any:
+def clip(x: Array, /, min: float | Array | None = None, max: float | Array | None = None) -> Array:
     """Limit each number to a range. The result has the dtype of ``x``."""
     dtype = as_array(x).dtype
     if dtype.kind == "c":
@@ -48,9 +50,10 @@ def clip(x: Array, /, min: float | Array | None = None, max: float | Array | Non
 
 
 @standard
-def expm1(x: Array, /) -> Any:
+def expm1(x: Array, /) -> Array:
     """Return ``exp(x) - 1``, without losing digits near zero."""
-    x, result = as_array(x), apply_ufunc(np.expm1, x)
+    result: Array = apply_ufunc(np.expm1, x)
+    x = as_array(x)
     if x.dtype.kind != "c":
         return result
     # NumPy's loop lacks the standard's cases for complex zeros and infinities; its exp has them.
@@ -58,25 +61,27 @@ def expm1(x: Array, /) -> Any:
 
 
 @standard
-def floor_divide(x1: Array, x2: Array, /) -> Any:
+def floor_divide(x1: Array, x2: Array, /) -> Array:
     """Return each quotient rounded down; with an infinite operand, the quotient itself."""
-    return apply_ufunc(np.floor_divide, *[x if np.isscalar(x) else as_array(x) for x in (x1, x2)])
+    operands = [x if np.isscalar(x) else as_array(x) for x in (x1, x2)]
+    quotients: Array = apply_ufunc(np.floor_divide, *operands)
+    return quotients
 
 
 @standard
-def imag(x: Array, /) -> Any:
+def imag(x: Array, /) -> Array:
     """Return the imaginary part of each number."""
     return imaginary_part(x)
 
 
 @standard
-def real(x: Array, /) -> Any:
+def real(x: Array, /) -> Array:
     """Return the real part of each number."""
     return real_part(x)
 
 
 @standard
-def round(x: Array, /) -> Any:
+def round(x: Array, /) -> Array:
     """Round each number to an integer, and halves to the even one."""
     return rounded(x)
 

@@ -34,7 +34,7 @@ def broadcast_arrays(*arrays: Array) -> list[Array]:
 
 
 @standard
-def broadcast_to(x: Array, /, shape: tuple[int | None, ...]) -> Any:
+def broadcast_to(x: Array, /, shape: tuple[int | None, ...]) -> Array:
     """Return an array stretched to a shape, in which None keeps an axis as it is."""
     return by_axes.broadcast_to(x, shape)
 
@@ -55,25 +55,25 @@ def concat(arrays: Sequence[Array], /, *, axis: int | None = 0) -> Array:
 
 
 @standard
-def expand_dims(x: Array, /, axis: int = 0) -> Any:
+def expand_dims(x: Array, /, axis: int = 0) -> Array:
     """Add an axis of size one."""
     return by_axes.expand_dims(x, axis)
 
 
 @standard
-def flip(x: Array, /, *, axis: Axes | None = None) -> Any:
+def flip(x: Array, /, *, axis: Axes | None = None) -> Array:
     """Reverse the items along some axes, or along all."""
     return flipped(x, axis)
 
 
 @standard
-def moveaxis(x: Array, source: Axes, destination: Axes, /) -> Any:
+def moveaxis(x: Array, source: Axes, destination: Axes, /) -> Array:
     """Move some axes to other places."""
     return by_axes.moveaxis(x, source, destination)
 
 
 @standard
-def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Any:
+def permute_dims(x: Array, /, axes: tuple[int, ...]) -> Array:
     """Put the axes in another order."""
     return by_axes.transpose(x, axes, "permute_dims")
 
@@ -85,7 +85,7 @@ def repeat(x: Array, repeats: int | Array, /, *, axis: int | None = None) -> Arr
 
 
 @standard
-def reshape(x: Array, /, shape: tuple[int | None, ...], *, copy: bool | None = None) -> Any:
+def reshape(x: Array, /, shape: tuple[int | None, ...], *, copy: bool | None = None) -> Array:
     """Give the items another shape. A first size of None keeps the rows."""
     layout, is_item = as_operand(x)
     if not is_contiguous(layout):
@@ -94,13 +94,13 @@ def reshape(x: Array, /, shape: tuple[int | None, ...], *, copy: bool | None = N
 
 
 @standard
-def roll(x: Array, /, shift: Axes, *, axis: Axes | None = None) -> Any:
+def roll(x: Array, /, shift: Axes, *, axis: Axes | None = None) -> Array:
     """Move the items along some axes, or with ``axis=None`` through the flattened values."""
     return rolled(x, shift, axis)
 
 
 @standard
-def squeeze(x: Array, /, axis: Axes) -> Any:
+def squeeze(x: Array, /, axis: Axes) -> Array:
     """Remove axes of size one."""
     return by_axes.squeeze(x, axis)
 
@@ -111,7 +111,7 @@ def stack(arrays: Sequence[Array], /, *, axis: int = 0) -> Array:
 
 
 @standard
-def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Any:
+def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Array:
     """Return the items at some positions along an axis, which only a flat array may leave out."""
     array = as_array(x)
     if axis is None and array.ndim != 1:
@@ -120,7 +120,7 @@ def take(x: Array, indices: Array, /, *, axis: int | None = None) -> Any:
 
 
 @standard
-def tile(x: Array, repetitions: tuple[int, ...], /) -> Any:
+def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
     """Repeat the whole array, some number of times along each axis."""
     return tiled(x, repetitions)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from serrate.algorithms.reduce.along_axis import without_nan
 from serrate.algorithms.structure.rectangular import innermost
@@ -55,7 +55,7 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
 
 
 def _sorted(operation: Callable[..., Array], x: Array, axis: int, descending: bool) -> Array:
-    """Awkward's sort puts NaN first and None last, so NaN is hidden while it ascends."""
+    """Sort NaN as the largest value. `sr.sort` puts it first, so to ascend it becomes None."""
     layout = to_layout(x)
     if not isinstance(innermost(layout), Leaf):
         return operation(layout, axis, ascending=not descending)
@@ -66,7 +66,7 @@ def _sorted(operation: Callable[..., Array], x: Array, axis: int, descending: bo
 
 
 def _typed_like(result: Layout, original: Layout) -> Layout:
-    """Make lists that were regular so again, and reveal what was hidden."""
+    """Give sorted values the original's type: its regular lists, and NaN where it became None."""
     if not (isinstance(result, Lists) and isinstance(original, Lists)):
         return unmask(result)[1]
     lists = result.packed()
@@ -84,13 +84,13 @@ def nonzero(x: Array, /) -> tuple[Array, ...]:
 @standard
 def searchsorted(
     x1: Array, x2: Array, /, *, side: str = "left", sorter: Array | None = None
-) -> Any:
+) -> Array:
     """Return where each value of ``x2`` would go in the flat, sorted ``x1``."""
     return places_in(x1, x2, side, sorter)
 
 
 @standard
-def where(condition: Array, x1: Array, x2: Array, /) -> Any:
+def where(condition: Array, x1: Array, x2: Array, /) -> Array:
     """Return ``x1`` where the condition is true, and ``x2`` elsewhere."""
     return chosen(condition, *promoted([x1, x2]))
 
@@ -114,6 +114,7 @@ def unique_inverse(x: Array, /) -> UniqueInverse:
 
 
 @standard
-def unique_values(x: Array, /) -> Any:
+def unique_values(x: Array, /) -> Array:
     """Return the distinct values in order. Every NaN is distinct."""
-    return searching.unique(x, equal_nan=False)
+    values: Array = searching.unique(x, equal_nan=False)
+    return values

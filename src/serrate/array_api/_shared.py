@@ -62,7 +62,7 @@ def dtype_like(x: Any) -> DType:
 
 
 def common_dtype(values: Sequence[Any]) -> DType:
-    """Return the dtype to which arrays and dtypes promote. Python's scalars do so weakly."""
+    """Return the dtype to which arrays and dtypes promote. A Python scalar does not widen it."""
     weak = (bool, int, float, complex)
     return np.result_type(*[x if type(x) in weak else dtype_like(x) for x in values])
 

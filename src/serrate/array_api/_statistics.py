@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,17 +29,17 @@ from serrate.operations.reducers.cumulative_sum import cumulative_sum as running
 @standard
 def sum(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Any:
+) -> Array:
     """Return the sum. Small integers widen to 64 bits, and floats keep their dtype."""
-    return np.sum(_any(x), axis, dtype, keepdims=keepdims)
+    return _by_numpy(np.sum, x, axis, dtype, keepdims=keepdims)
 
 
 @standard
 def prod(
     x: Array, /, *, axis: Axes = None, dtype: DType | None = None, keepdims: bool = False
-) -> Any:
+) -> Array:
     """Return the product, in the dtype that `sum` gives."""
-    return np.prod(_any(x), axis, dtype, keepdims=keepdims)
+    return _by_numpy(np.prod, x, axis, dtype, keepdims=keepdims)
 
 
 @standard
@@ -49,72 +50,77 @@ def cumulative_sum(
     axis: int | None = None,
     dtype: DType | None = None,
     include_initial: bool = False,
-) -> Any:
+) -> Array:
     """Return the running sums, in the dtype that `sum` gives."""
     return running_sum(x, axis, dtype=dtype, include_initial=include_initial)
 
 
 @standard
-def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Any:
+def all(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return whether no value is zero."""
-    return np.all(_any(x), axis, keepdims=keepdims)
+    return _by_numpy(np.all, x, axis, keepdims=keepdims)
 
 
 @standard
-def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Any:
+def any(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return whether some value is not zero."""
-    return np.any(_any(x), axis, keepdims=keepdims)
+    return _by_numpy(np.any, x, axis, keepdims=keepdims)
 
 
 @standard
-def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Any:
+def mean(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return the mean."""
-    return _as_precise_as(x, np.mean(_any(x), axis, keepdims=keepdims))
+    return _as_precise_as(x, _by_numpy(np.mean, x, axis, keepdims=keepdims))
 
 
 @standard
-def var(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Any:
+def var(
+    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> Array:
     """Return the variance, whose divisor is the number of values minus ``correction``."""
-    return _as_precise_as(x, np.var(_any(x), axis, ddof=correction, keepdims=keepdims))
+    return _as_precise_as(x, _by_numpy(np.var, x, axis, ddof=correction, keepdims=keepdims))
 
 
 @standard
-def std(x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False) -> Any:
+def std(
+    x: Array, /, *, axis: Axes = None, correction: float = 0.0, keepdims: bool = False
+) -> Array:
     """Return the square root of `var`."""
-    return _as_precise_as(x, np.std(_any(x), axis, ddof=correction, keepdims=keepdims))
+    return _as_precise_as(x, _by_numpy(np.std, x, axis, ddof=correction, keepdims=keepdims))
 
 
 @standard
-def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Any:
+def min(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return the smallest value, or NaN if there is one. An empty ragged list gives None."""
     return _best("min", x, axis, keepdims)
 
 
 @standard
-def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Any:
+def max(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
     """Return the largest value, or NaN if there is one. An empty ragged list gives None."""
     return _best("max", x, axis, keepdims)
 
 
 @standard
-def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Any:
+def argmin(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Return the position of the first smallest value. An empty ragged list gives None."""
     return _best("argmin", x, axis, keepdims)
 
 
 @standard
-def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Any:
+def argmax(x: Array, /, *, axis: int | None = None, keepdims: bool = False) -> Array:
     """Return the position of the first largest value. An empty ragged list gives None."""
     return _best("argmax", x, axis, keepdims)
 
 
-def _any(x: Any) -> Any:
-    """NumPy's stubs do not know that its functions take these arrays."""
-    return as_array(x)
+def _by_numpy(function: Callable[..., Any], x: Array, *args: Any, **options: Any) -> Array:
+    """Call a NumPy function, which dispatches to Serrate though its stubs promise an ndarray."""
+    result: Array = function(as_array(x), *args, **options)
+    return result
 
 
-def _as_precise_as(x: Array, result: Any) -> Any:
-    """Awkward's statistics of float32 are float64."""
+def _as_precise_as(x: Array, result: Array) -> Array:
+    """Give a statistic the precision of ``x``. Serrate's, like Awkward's, are float64."""
     given, found = as_array(x).dtype, as_array(result).dtype
     if given.kind not in "fc":
         return result
@@ -130,7 +136,7 @@ class _NanWins(Reducer):
 
 
 def _best(name: str, x: Array, axis: Axes, keepdims: bool) -> Array:
-    """Only a ragged axis or missing values make the result optional; else no values raises."""
+    """Return an extreme or its position. An empty list raises, unless it is ragged or optional."""
     layout, _ = as_operand(x)
     result, is_item = reduced(x, _NanWins(name, mask_identity=True), axis, keepdims)
     axes = () if axis is None else normalize_axis_tuple(axis, layout.type.depths[0])

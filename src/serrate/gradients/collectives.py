@@ -1,4 +1,8 @@
-"""Rewriting folds, so that a second pass can find each partition's place in them."""
+"""Rewriting folds so that they can be differentiated.
+
+A fold joins states from all partitions. The gradient is found in a later stage, where each
+partition must pick its own part out of the joined states' cotangent.
+"""
 
 from __future__ import annotations
 
@@ -28,7 +32,7 @@ def _unchanged(*buffers: Any) -> Sequence[Any]:
 def with_plain_folds(output: Node, varying: Container[Node]) -> Node:
     """Return the same value, with each varying fold's ``combine`` as ordinary nodes after it.
 
-    Such a fold has a state for each tile, and two passes need not cut the same tiles. So these
+    Such a fold has a state for each tile, and two stages need not cut the same tiles. So these
     folds take one state from each whole partition.
     """
     new: dict[Node, Node] = {}

@@ -1,7 +1,11 @@
 """Reverse-mode differentiation of a program.
 
-A cotangent has its node's dtype and length. That of a partitioned node holds each partition's own
-items; that of a global node is global, so what partitions add to it is accumulated.
+A node's *cotangent* is the derivative of the loss with respect to that node, and has the node's
+dtype and length. The loss's own is 1. Walking the program backwards, each node adds to the
+cotangents of its arguments by a rule in `rules`, until the parameters have theirs.
+
+A partitioned node has a cotangent in each partition. A global node, such as a parameter, has one
+for the whole dataset, so what the partitions add to it is summed.
 """
 
 from __future__ import annotations
@@ -13,7 +17,7 @@ from serrate.backends.tracer import TYPETRACER as xp  # noqa: N811
 from serrate.backends.tracer import as_node
 from serrate.execution.plan.chains import unchain
 from serrate.gradients.collectives import with_plain_folds
-from serrate.gradients.rules import Share, shares
+from serrate.gradients.rules import Contribution, contributions
 from serrate.gradients.slopes import FLAT
 from serrate.ir.node import Node, origin
 from serrate.ir.program import pinned_origin, walk
@@ -36,15 +40,15 @@ def differentiate(loss: Node, parameters: Sequence[Node]) -> tuple[Node, list[No
                 continue
             origin.source = node.source
             _require_real(node, varying)
-            for share in shares(node, cotangents.pop(node)):
-                if (argument := share.argument) in varying:
-                    gain, earlier = _summed(share), cotangents.get(argument)
+            for contribution in contributions(node, cotangents.pop(node)):
+                if (argument := contribution.argument) in varying:
+                    gain, earlier = _summed(contribution), cotangents.get(argument)
                     cotangents[argument] = gain if earlier is None else xp.add(earlier, gain)
     return loss, [cotangents.get(parameter) for parameter in parameters]
 
 
 def where_slope_ends(nodes: Sequence[Node], parameter: Node) -> SourceLine | None:
-    """Return the line of the first step among some nodes that is flat in a parameter."""
+    """Return the line of the first node that uses a parameter but has no slope, such as a cut."""
     varying = _varying(nodes, [parameter])
     flat = (x for x in nodes if x not in varying and not varying.isdisjoint(x.args))
     return next((node.source for node in flat), None)
@@ -61,7 +65,7 @@ def _varying(nodes: Sequence[Node], parameters: Sequence[Node]) -> set[Node]:
 
 
 def _sources(node: Node) -> Sequence[Node]:
-    """Return the arguments whose values a node's own may follow."""
+    """Return the arguments that a node's value depends on. A check only forwards its first."""
     return node.args[:1] if node.op == "check" else node.args
 
 
@@ -74,9 +78,9 @@ def _require_real(node: Node, varying: set[Node]) -> None:
         )
 
 
-def _summed(share: Share) -> Value:
-    """Return a share in the shape of its argument, added over the partitions if that is global."""
-    argument, values, index = share
+def _summed(contribution: Contribution) -> Value:
+    """Return a contribution in its argument's shape; for a global one, summed over partitions."""
+    argument, values, index = contribution
     is_global = argument.domain is None
     add_up = xp.accumulate if is_global else xp.bincount
     crosses = is_global and values.domain is not None

@@ -17,7 +17,7 @@ from serrate.ir.node import Node
 _RUNNING_SUMS = "serrate.cumulative_sum"
 
 
-class Share(NamedTuple):
+class Contribution(NamedTuple):
     """Part of an argument's cotangent.
 
     Attributes:
@@ -30,69 +30,69 @@ class Share(NamedTuple):
     places: Node | None = None
 
 
-_Shares: TypeAlias = Iterator[Share]
+_Contributions: TypeAlias = Iterator[Contribution]
 
 
-def shares(node: Node, cotangent: Node) -> _Shares:
+def contributions(node: Node, cotangent: Node) -> _Contributions:
     """Yield what a node's cotangent adds to those of the nodes that it was computed from."""
     return _RULES[node.op](node, cotangent)
 
 
-def _map(node: Node, cotangent: Node) -> _Shares:
+def _map(node: Node, cotangent: Node) -> _Contributions:
     for operand, values in zip(node.args, through_map(node, cotangent), strict=True):
         if values is not None:
-            yield Share(operand, values)
+            yield Contribution(operand, values)
 
 
-def _unchanged(node: Node, cotangent: Node) -> _Shares:
-    yield Share(node.args[0], cotangent)
+def _unchanged(node: Node, cotangent: Node) -> _Contributions:
+    yield Contribution(node.args[0], cotangent)
 
 
-def _take(node: Node, cotangent: Node) -> _Shares:
+def _take(node: Node, cotangent: Node) -> _Contributions:
     values, index, fill = node.args
-    yield Share(values, cotangent, index)
+    yield Contribution(values, cotangent, index)
     inside = xp.logical_and(xp.greater_equal(index, 0), xp.less(index, values.length))
-    yield Share(fill, xp.where(inside, 0, cotangent))
+    yield Contribution(fill, xp.where(inside, 0, cotangent))
 
 
-def _slice(node: Node, cotangent: Node) -> _Shares:
+def _slice(node: Node, cotangent: Node) -> _Contributions:
     values, start = node.args
     if values.domain == node.domain:
-        yield Share(values, xp.slice(cotangent, xp.subtract(0, start), values.length))
+        yield Contribution(values, xp.slice(cotangent, xp.subtract(0, start), values.length))
     else:
-        yield Share(values, cotangent, xp.add(xp.arange(node.length), start))
+        yield Contribution(values, cotangent, xp.add(xp.arange(node.length), start))
 
 
-def _concat(node: Node, cotangent: Node) -> _Shares:
+def _concat(node: Node, cotangent: Node) -> _Contributions:
     start: Value = 0
     for buffer in node.args:
-        yield Share(buffer, xp.slice(cotangent, start, buffer.length))
+        yield Contribution(buffer, xp.slice(cotangent, start, buffer.length))
         start = xp.add(start, buffer.length)
 
 
-def _scatter(node: Node, cotangent: Node) -> _Shares:
+def _scatter(node: Node, cotangent: Node) -> _Contributions:
     base, index, values = node.args
-    yield Share(base, xp.scatter(cotangent, index, xp.zeros(index.length, node.dtype)))
-    yield Share(values, xp.take(cotangent, index))
+    yield Contribution(base, xp.scatter(cotangent, index, xp.zeros(index.length, node.dtype)))
+    yield Contribution(values, xp.take(cotangent, index))
 
 
-def _item(node: Node, cotangent: Node) -> _Shares:
+def _item(node: Node, cotangent: Node) -> _Contributions:
     values, position = node.args
-    yield Share(values, xp.full(1, cotangent), xp.full(1, position))
+    yield Contribution(values, xp.full(1, cotangent), xp.full(1, position))
 
 
-def _cumulative_sum(node: Node, cotangent: Node) -> _Shares:
+def _cumulative_sum(node: Node, cotangent: Node) -> _Contributions:
     (values,) = node.args
     backwards = xp.subtract(values.length, xp.arange(values.length))
-    yield Share(values, xp.take(xp.cumulative_sum(xp.take(cotangent, backwards)), backwards))
+    yield Contribution(values, xp.take(xp.cumulative_sum(xp.take(cotangent, backwards)), backwards))
 
 
-def _bincount(node: Node, cotangent: Node) -> _Shares:
+def _bincount(node: Node, cotangent: Node) -> _Contributions:
     index, weights = node.args
-    yield Share(weights, xp.take(cotangent, index))
+    yield Contribution(weights, xp.take(cotangent, index))
 
 
-def _reduce(node: Node, cotangent: Node) -> _Shares:
+def _reduce(node: Node, cotangent: Node) -> _Contributions:
     (reducer,), (values, offsets) = node.params, node.args
     parents = xp.expand(offsets, values.length)
 
@@ -110,29 +110,29 @@ def _reduce(node: Node, cotangent: Node) -> _Shares:
         positions = xp.arange(values.length)
         tied = xp.where(xp.equal(values, xp.take(node, parents)), positions, np.iinfo(INDEX).max)
         spread = xp.where(xp.equal(positions, over_segment("min", tied)), spread, 0)
-    yield Share(values, spread)
+    yield Contribution(values, spread)
 
 
-def _borrowed(node: Node, cotangent: Node) -> _Shares:
-    """The lender borrows the cotangent in its turn."""
+def _borrowed(node: Node, cotangent: Node) -> _Contributions:
+    """For a buffer borrowed from another source's partition, send the cotangent back there."""
     (buffer,) = node.args
     (lent,) = whole_partition([cotangent])
     (returned,) = whole_partition([xp.borrow(lent, buffer.length)])
-    yield Share(buffer, xp.slice(returned, 0, buffer.length))
+    yield Contribution(buffer, xp.slice(returned, 0, buffer.length))
 
 
-def _pick(node: Node, cotangent: Node) -> _Shares:
+def _pick(node: Node, cotangent: Node) -> _Contributions:
     (results,), (position,) = node.args, node.params
     source = results.args[min(position, len(results.args) - 1)]
     if results.op == "fold":
-        yield Share(source, xp.slice(cotangent, xp.before(source.length), source.length))
+        yield Contribution(source, xp.slice(cotangent, xp.before(source.length), source.length))
     elif results.params[0].token == WHOLE_PARTITION:
-        yield Share(source, xp.slice(cotangent, 0, source.length))
+        yield Contribution(source, xp.slice(cotangent, 0, source.length))
     elif results.params[0].token == _RUNNING_SUMS:
         counts = _reversed(results.args[1])
         backwards = _reversed(xp.slice(cotangent, 0, source.length))
         (sums,) = xp.call(results.params[0], backwards, counts)
-        yield Share(source, _reversed(xp.slice(sums, 0, source.length)))
+        yield Contribution(source, _reversed(xp.slice(sums, 0, source.length)))
     else:
         raise TypeError(
             f"cannot differentiate {results.params[0].name}, which Serrate cannot see into\n"
@@ -145,7 +145,7 @@ def _reversed(buffer: Node) -> Value:
     return xp.take(buffer, xp.subtract(xp.subtract(buffer.length, 1), xp.arange(buffer.length)))
 
 
-_RULES: dict[str, Callable[[Node, Node], _Shares]] = {
+_RULES: dict[str, Callable[[Node, Node], _Contributions]] = {
     "accumulate": _bincount,
     "bincount": _bincount,
     "check": _unchanged,

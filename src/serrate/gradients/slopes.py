@@ -102,7 +102,7 @@ def scaled(first: Value, second: Value) -> Value:
 
 
 def through_map(node: Node, cotangent: Node) -> Sequence[Node | None]:
-    """Return each operand's share of a map's cotangent, item by item, or None if it has none."""
+    """Return what a map's cotangent adds to each operand's, item by item, or None for nothing."""
     (function,), operands = node.params, node.args
     match function:
         case "add" | "cast" | "conjugate" | "positive" | "real":

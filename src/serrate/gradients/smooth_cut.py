@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
 
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.operations.elementwise._numbers import map_numbers
 
 
-def smooth_cut(array: ArrayLike, threshold: ArrayLike, width: ArrayLike) -> Any:
+def smooth_cut(array: ArrayLike, threshold: ArrayLike, width: ArrayLike) -> Array:
     """Return a weight that stands for ``array > threshold``, and has a slope.
 
     It is the logistic function of ``(array - threshold) / width``: one half at the threshold, and

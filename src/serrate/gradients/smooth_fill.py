@@ -65,10 +65,10 @@ def smooth_fill(
         place = first + step
         upper = take(edges, place, mode="clip")
         so_far = where(place < len(edges), _kernel_below((upper - values) / reach), 1.0)
-        share, below = so_far - below, so_far
+        fraction, below = so_far - below, so_far
         columns = [others.get(axis.name) for axis in histogram.axes]
         columns[position] = take(centres, place, mode="clip")
-        histogram.fill(*columns, weight=share if weight is None else share * weight)
+        histogram.fill(*columns, weight=fraction if weight is None else fraction * weight)
     return histogram
 
 

@@ -3,18 +3,37 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 
 from serrate.array import dispatch
 from serrate.array.attrs import inherit
 from serrate.ir.source_line import at_one_line
 
 Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
 
 
-def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+class Operation(Protocol[Arguments, Result]):
+    """To a type checker, a function that also takes Awkward's common keywords.
+
+    Python's types cannot add keywords to a signature, so in a call with one of these, the other
+    arguments go unchecked.
+    """
+
+    __name__: str
+
+    @overload
+    def __call__(self, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result: ...
+    @overload
+    def __call__(self, *args: Any, attrs: Mapping[str, Any] | None, **kwargs: Any) -> Result: ...
+    @overload
+    def __call__(self, *args: Any, behavior: object, **kwargs: Any) -> Result: ...
+    @overload
+    def __call__(self, *args: Any, highlevel: bool, **kwargs: Any) -> Result: ...
+
+
+def operation(function: Callable[Arguments, Result]) -> Operation[Arguments, Result]:
     """Register a function under Awkward's name for it, and accept Awkward's common keywords.
 
     Results take ``attrs``, or else inherit their arguments'. ``behavior`` is ignored, since a
@@ -32,4 +51,4 @@ def operation(function: Callable[Arguments, Result]) -> Callable[Arguments, Resu
 
     namespace = "str." if function.__module__.startswith(f"{__package__}.strings.") else ""
     dispatch.AWKWARD[namespace + function.__name__] = wrapper
-    return cast("Callable[Arguments, Result]", wrapper)
+    return cast("Operation[Arguments, Result]", wrapper)

@@ -20,12 +20,15 @@ def rank(edges: NDArray[Any], value: Value) -> Value:
             scale = 2.0 ** np.ceil(-np.log2(np.diff(wide).min()))
             fits = (wide[-1] - wide[0]) * scale < _MAX_CELLS
         if fits and (np.diff(_cells(wide, scale, wide)) > 0).all():
-            return _rank_on_grid(wide, scale, converted(value, np.float64))
+            return _rank_by_cells(wide, scale, converted(value, np.float64))
     return np.searchsorted(edges, value, side="right")
 
 
-def _rank_on_grid(edges: NDArray[np.float64], scale: float, value: Value) -> Value:
-    """With at most one edge in each cell of a grid, one comparison replaces a bisection."""
+def _rank_by_cells(edges: NDArray[np.float64], scale: float, value: Value) -> Value:
+    """Find `rank` with no bisection, by cutting the range into equal cells of at most one edge.
+
+    A table gives the number of edges before a value's cell, and one comparison settles the rest.
+    """
     marked = _cells(edges, scale, edges)
     before = np.searchsorted(marked, np.arange(marked[-1] + 1)).astype(np.int16)
     inside = np.maximum(where(value < edges[-1], value, edges[-1]), edges[0])
@@ -34,5 +37,5 @@ def _rank_on_grid(edges: NDArray[np.float64], scale: float, value: Value) -> Val
 
 
 def _cells(edges: NDArray[np.float64], scale: float, value: Value) -> Value:
-    """Rounding never reverses an order, so it cannot carry a value past an edge's cell."""
+    """Return each value's cell. Rounding keeps order, so no value skips an edge's cell."""
     return converted((value - edges[0]) * scale, np.int64)

@@ -91,7 +91,7 @@ class Model:
 
 @dataclass(frozen=True)
 class _Loader:
-    """Its copies are equal in every process, and so find one another's model."""
+    """A model's load function. Its unpickled copies are equal, so a process loads only once."""
 
     load: Callable[[], Callable[..., Any]] = field(compare=False)
     token: uuid.UUID = field(default_factory=uuid.uuid4)

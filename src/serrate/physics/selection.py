@@ -33,7 +33,7 @@ class PackedSelection:
     """
 
     def __init__(self, dtype: DTypeLike = "uint32") -> None:
-        self._masks: dict[str, Any] = {}
+        self._masks: dict[str, sr.Array] = {}
 
     def __repr__(self) -> str:
         return f"PackedSelection(selections={tuple(self._masks)})"
@@ -54,20 +54,20 @@ class PackedSelection:
         for name, selection in selections.items():
             self.add(name, selection, fill_value)
 
-    def require(self, /, **names: bool) -> Any:
+    def require(self, /, **names: bool) -> sr.Array:
         """Return where each named cut has the value given for it."""
         masks = [self._mask(name) if value else ~self._mask(name) for name, value in names.items()]
         return functools.reduce(operator.and_, masks) if masks else self._everything()
 
-    def all(self, *names: str) -> Any:
+    def all(self, *names: str) -> sr.Array:
         """Return where all the named cuts pass; with no names, every cut."""
         return self.require(**dict.fromkeys(names or self._masks, True))
 
-    def allfalse(self, *names: str) -> Any:
+    def allfalse(self, *names: str) -> sr.Array:
         """Return where all the named cuts fail; with no names, every cut."""
         return self.require(**dict.fromkeys(names or self._masks, False))
 
-    def any(self, *names: str) -> Any:
+    def any(self, *names: str) -> sr.Array:
         """Return where at least one of the named cuts passes."""
         return ~self.require(**dict.fromkeys(names, False))
 
@@ -118,12 +118,12 @@ class PackedSelection:
         require_length(mask, known_length(next(iter(self._masks.values()), None)), what)
         return mask
 
-    def _mask(self, name: str) -> Any:
+    def _mask(self, name: str) -> sr.Array:
         if name not in self._masks:
             raise ValueError(f"there is no cut named {name!r}\nUse one of {self.names}.")
         return self._masks[name]
 
-    def _everything(self) -> Any:
+    def _everything(self) -> sr.Array:
         if not self._masks:
             raise ValueError("the selection has no cuts\nAdd one first.")
         return sr.ones_like(next(iter(self._masks.values())), dtype=np.bool_)

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 from serrate.algorithms.structure.compare import Comparison, numbers_close
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_layouts
 from serrate.operations.registration import operation
 
@@ -22,7 +21,7 @@ def almost_equal(
     check_parameters: bool = True,
     check_regular: bool = True,
     check_named_axis: bool = True,
-) -> Any:
+) -> Array:
     """Return whether two arrays have the same type and lengths, and close values.
 
     Numbers may differ by ``atol + rtol * abs(right)``, and NaN is close to nothing. The other

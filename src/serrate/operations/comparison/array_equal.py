@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from serrate.algorithms.structure.compare import Comparison, numbers_equal
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layouts
 from serrate.operations.registration import operation
@@ -25,7 +24,7 @@ def array_equal(
     check_parameters: bool = True,
     check_regular: bool = True,
     check_named_axis: bool = True,
-) -> Any:
+) -> Array:
     """Return whether two arrays have the same type, lengths and values: a lazy bool if one is lazy.
 
     If their rows are partitioned differently, the second passes through one task.

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, overload
 
-from serrate.array.array import Array, wrap
+from serrate.array.array import Array, Record, wrap
 from serrate.interop.python.from_python import from_python
 from serrate.operations.registration import operation
 
 
+@overload
+def from_iter(iterable: Mapping[str, Any], **options: Any) -> Record: ...
+@overload
+def from_iter(iterable: Iterable[Any], *, allow_record: bool = True, **common: Any) -> Array: ...
 @operation
 def from_iter(iterable: Iterable[Any], *, allow_record: bool = True) -> Any:
     """Return an eager array of Python objects, or a record of a dict, inferring the type.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.array.placement import on_backend
@@ -12,7 +10,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def to_backend(array: ArrayLike, backend: str) -> Any:
+def to_backend(array: ArrayLike, backend: str) -> Array:
     """Return an eager array, or a record, on a backend. If it is there already, nothing is copied.
 
     A lazy array has no data to move: choose where it runs with ``compute(backend=...)``.
@@ -28,5 +26,6 @@ def to_backend(array: ArrayLike, backend: str) -> Any:
     """
     layout, is_item = as_operand(array)
     if is_item and backend == TYPETRACER.name and layout.xp is not TYPETRACER:
-        return Array(on_backend(layout, backend))[0]
+        row: Array = Array(on_backend(layout, backend))[0]
+        return row
     return wrap(on_backend(layout, backend), is_item)

@@ -13,7 +13,7 @@ from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.broadcast.same_nesting import map_same_nesting
 from serrate.algorithms.structure.rectangular import line_up, still_rectangular
 from serrate.array.array import Array, wrap
-from serrate.array.operands import ArrayLike, to_operands
+from serrate.array.operands import to_operands
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout, Leaf
@@ -22,7 +22,11 @@ _SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)
 
 
 class Inputs:
-    """Arrays to broadcast, and scalars, which stay out of it so that Python's promote weakly."""
+    """The arguments of an elementwise function, split into arrays and scalars.
+
+    Only the arrays are broadcast. Scalars stay as they are, so that ``x * 2.0`` keeps the dtype of
+    a float32 ``x``, as in NumPy.
+    """
 
     def __init__(self, inputs: Sequence[Any]) -> None:
         self._inputs = inputs
@@ -30,7 +34,7 @@ class Inputs:
         layouts, self.is_item = to_operands([inputs[k] for k in self._arrays])
         self.layouts = line_up(layouts)
 
-    def wrapped(self, result: Layout) -> Any:
+    def wrapped(self, result: Layout) -> Array:
         """Return what was broadcast from the layouts, as a user should see it."""
         return wrap(still_rectangular(result, self.layouts), self.is_item)
 
@@ -67,7 +71,7 @@ def combine_same_nesting(
 
 def map_numbers(
     name: str, inputs: Sequence[Any], function: Callable[..., Buffer], *, only_numbers: bool = False
-) -> Any:
+) -> Array:
     """Broadcast some inputs, through records too, and call ``function(xp, *values)`` on them.
 
     Strings are refused. With ``only_numbers``, a first input of strings or of unknown type is
@@ -89,7 +93,7 @@ def map_numbers(
     return operands.wrapped(broadcast(operands.layouts, at_values)[0])
 
 
-def converted(array: ArrayLike, dtype: DTypeLike | None) -> Any:
+def converted(array: Array, dtype: DTypeLike | None) -> Array:
     """Return an array's numbers in a dtype, if one is given."""
     if dtype is None or array is None:
         return array
@@ -97,7 +101,7 @@ def converted(array: ArrayLike, dtype: DTypeLike | None) -> Any:
 
 
 def common_dtype(xp: NumpyLike, *values: Value) -> DType:
-    """Return the dtype to which some values promote; Python's scalars do so weakly."""
+    """Return the dtype to which some values promote. A Python scalar does not widen it."""
     return np.result_type(*[x if type(x) in (int, float, complex) else xp.dtype(x) for x in values])
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from serrate.algorithms.reduce.method import numbers_of
 from serrate.algorithms.rows.gather import gather_rows
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import INDEX
@@ -20,7 +19,7 @@ from serrate.operations.elementwise._numbers import map_numbers
 
 
 def as_table(name: str, array: ArrayLike) -> Leaf:
-    """Return a flat array of numbers, whole. An eager one stays eager, to be prepared just once."""
+    """Return a flat array of numbers, unpartitioned. An eager one stays so, to be prepared once."""
     table = gather_rows(to_layout(array))
     if not isinstance(table, Leaf):
         raise ValueError(
@@ -32,7 +31,7 @@ def as_table(name: str, array: ArrayLike) -> Leaf:
 
 def look_up(
     name: str, array: ArrayLike, tables: Sequence[Leaf], function: Callable[..., Buffer]
-) -> Any:
+) -> Array:
     """Call ``function(xp, values, *tables)`` on the numbers of an array, or on a single one."""
     layout, is_item = as_operand(array)
     layout, *moved = on_one_nplike([layout, *tables])

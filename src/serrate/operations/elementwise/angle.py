@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -15,7 +14,7 @@ from serrate.operations.registration import operation
 
 @implements(np.angle)
 @operation
-def angle(val: ArrayLike, deg: bool = False) -> Any:
+def angle(val: ArrayLike, deg: bool = False) -> Array:
     """Return the angle of each number from the positive real axis, in radians or degrees.
 
     >>> sr.angle(sr.Array([[1j, -1], [], [2]]), deg=True).to_list()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.operations.elementwise._numbers import map_numbers
@@ -13,7 +12,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def clip(array: ArrayLike, min: ArrayLike = None, max: ArrayLike = None) -> Any:
+def clip(array: ArrayLike, min: ArrayLike = None, max: ArrayLike = None) -> Array:
     """Limit each number to a range. Either bound may be an array, or None for no limit.
 
     >>> sr.clip(sr.Array([[1, 5], [], [9, None]]), 2, 6).to_list()

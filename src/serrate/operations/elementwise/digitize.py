@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
@@ -21,7 +20,7 @@ _NOT_MONOTONIC = Failure(
 
 @implements(np.digitize)
 @operation
-def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Any:
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Array:
     """Return the bin of each value, at any depth, among rising or falling edges.
 
     Bin ``i`` lies between ``bins[i - 1]`` and ``bins[i]``. It includes its lower edge, or with

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from serrate.algorithms.reduce.method import numbers_of
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -34,7 +33,7 @@ def interp(
     left: complex | None = None,
     right: complex | None = None,
     period: float | None = None,
-) -> Any:
+) -> Array:
     """Interpolate linearly, at any depth, between the values ``fp`` at the rising points ``xp``.
 
     Outside the points, the result is ``left`` or ``right``: by default, the nearest value. With a

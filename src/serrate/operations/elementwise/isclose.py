@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
@@ -18,7 +17,7 @@ from serrate.operations.registration import operation
 @operation
 def isclose(
     a: ArrayLike, b: ArrayLike, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
-) -> Any:
+) -> Array:
     """Return where ``abs(a - b) <= atol + rtol * abs(b)``. Infinities are close only if equal.
 
     >>> sr.isclose(sr.Array([[1.0, 2.0], [], [None]]), 1 + 1e-9).to_list()

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from serrate.algorithms.reduce.along_axis import all_values, without_nan
@@ -19,7 +17,7 @@ from serrate.operations.strings.is_in import is_in
 
 
 @operation
-def isin(element: ArrayLike, test_elements: ArrayLike, *, invert: bool = False) -> Any:
+def isin(element: ArrayLike, test_elements: ArrayLike, *, invert: bool = False) -> Array:
     """Return whether each number or string, at any depth, is among all those of ``test_elements``.
 
     NaN is among nothing. A lazy ``test_elements`` passes through one task.

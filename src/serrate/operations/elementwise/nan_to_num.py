@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
@@ -21,7 +20,7 @@ def nan_to_num(
     nan: ArrayLike = 0.0,
     posinf: ArrayLike = None,
     neginf: ArrayLike = None,
-) -> Any:
+) -> Array:
     """Replace NaN and infinities, by default with zero and the largest finite numbers.
 
     A replacement may be an array. ``copy`` has no effect: arrays never change.

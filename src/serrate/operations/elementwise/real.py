@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -15,7 +14,7 @@ from serrate.operations.registration import operation
 
 @implements(np.real)
 @operation
-def real(array: ArrayLike) -> Any:
+def real(array: ArrayLike) -> Array:
     """Return the real part of each number.
 
     >>> sr.real(sr.Array([[1 + 2j], [], [3j]])).to_list()

@@ -10,7 +10,7 @@ import numpy as np
 
 from serrate.algorithms.broadcast.broadcast import broadcast, is_list, or_absent
 from serrate.algorithms.broadcast.descend import Present
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.backends.nplike import Buffer, Value
 from serrate.ir.failure import Failure
@@ -30,7 +30,7 @@ def require(
     *details: ArrayLike,
     remedy: str = "Select or mask such items first.",
     error: type[Exception] = ValueError,
-) -> Any:
+) -> Array:
     """Return an array of numbers that raises an error, once computed, where a condition is false.
 
     The arguments are broadcast as for a ufunc, and missing items pass. The test is fused with the

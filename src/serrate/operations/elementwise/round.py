@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.operations.elementwise._numbers import by_parts, map_numbers
@@ -13,7 +12,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def round(array: ArrayLike, decimals: int = 0) -> Any:
+def round(array: ArrayLike, decimals: int = 0) -> Array:
     """Round each number to some decimal places, or before the point if those are negative.
 
     Halves go to the even neighbour.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from serrate.array.array import Array
@@ -15,7 +13,7 @@ from serrate.operations.registration import operation
 
 @implements(np.searchsorted)
 @operation
-def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Any:
+def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike = None) -> Array:
     """Return where each value of ``v``, at any depth, would go in the flat, sorted array ``a``.
 
     ``side`` says whether a value goes before or after its equals. ``sorter`` holds the positions

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from serrate.algorithms.broadcast.broadcast import broadcast, or_absent
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.reduce.method import numbers_of
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.ir.failure import Failure
@@ -29,7 +28,7 @@ _OUT_OF_RANGE = Failure(
 
 @implements(np.take)
 @operation
-def take(a: ArrayLike, indices: ArrayLike, *, mode: str = "raise") -> Any:
+def take(a: ArrayLike, indices: ArrayLike, *, mode: str = "raise") -> Array:
     """Look integers, at any depth, up in the flat array of numbers ``a``, and keep their lists.
 
     With ``mode="raise"``, a negative index counts from the end, and one out of range is an error.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -20,9 +20,17 @@ from serrate.operations.elementwise._numbers import combine_same_nesting
 from serrate.operations.registration import operation
 
 
+@overload
+def where(
+    condition: ArrayLike, x: ArrayLike, y: ArrayLike, /, *, mergebool: bool = True, **common: Any
+) -> Array: ...
+@overload
+def where(condition: ArrayLike, **common: Any) -> tuple[Array]: ...
 @implements(np.where)
 @operation
-def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> Any:
+def where(
+    condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True
+) -> Array | tuple[Array]:
     """Return the first choice where the condition is true, and the second elsewhere.
 
     A Python number counts as int64 or float64. With no choices, return a tuple that holds the
@@ -50,7 +58,7 @@ def where(condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True) -> 
         flags, chosen, other = [x if isinstance(x, Leaf) else _spread(x, first) for x in operands]
         return choose(first.xp.astype(flags.data, BOOL), chosen, other, mergebool)
 
-    # A choice that is missing does not make the result so.
+    # None in the choice that is not taken must not make the result None.
     is_total = not any(isinstance(x, Array) and _may_be_missing(x._layout) for x in choices)
     if is_total and isinstance(condition, Array):  # A scalar chooses between whole rows.
         combined = combine_same_nesting([condition, *choices], at_leaves)

@@ -2,13 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, overload
 
+from serrate.array.array import Array
 from serrate.execution.collection import compute_together, lazy_in
 from serrate.execution.progress import with_progress
+from serrate.execution.report import Report
 from serrate.execution.settings import Settings
 
 
+@overload
+def compute(
+    *outputs: Any, report: Literal[True], **options: Any
+) -> tuple[tuple[Any, ...], Report]: ...
+@overload
+def compute(
+    *outputs: Array, report: Literal[False] = False, **options: Any
+) -> tuple[Array, ...]: ...
+@overload
+def compute(*outputs: Any, report: bool = False, **options: Any) -> tuple[Any, ...]: ...
 def compute(
     *outputs: Any,
     backend: str | None = None,
@@ -17,7 +29,7 @@ def compute(
     progress: bool = False,
     **dask_options: Any,
 ) -> tuple[Any, ...]:
-    """Compute lazy objects together, sharing one pass over the data, and return a tuple of results.
+    """Compute lazy objects together, sharing one read of the data, and return a tuple of results.
 
     Args:
         *outputs: Lazy arrays and histograms, other dask collections, or lists, tuples, dicts and

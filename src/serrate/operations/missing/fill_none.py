@@ -6,7 +6,7 @@ from typing import Any
 
 from serrate.algorithms.broadcast.descend import apply_to_items, map_children
 from serrate.algorithms.merge import choose
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_one_item, as_operand
 from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.move import on_one_nplike
@@ -14,7 +14,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Any:
+def fill_none(array: ArrayLike, value: Any, axis: int | None = -1) -> Array:
     """Replace the missing items along an axis, or with ``axis=None`` everywhere.
 
     A Python number counts as int64 or float64; to keep float32 as it is, pass a ``np.float32``.

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.broadcast.descend import apply_to_items
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
 from serrate.operations.registration import operation
 
 
 @operation
-def is_none(array: ArrayLike, axis: int = 0) -> Any:
+def is_none(array: ArrayLike, axis: int = 0) -> Array:
     """Return whether each item along an axis is missing.
 
     >>> sr.is_none(sr.Array([1, None, 3])).to_list()

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.structure.mask import mask_items
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.operations.registration import operation
 
 
 @operation
-def mask(array: ArrayLike, mask: ArrayLike, *, valid_when: bool = True) -> Any:
+def mask(array: ArrayLike, mask: ArrayLike, *, valid_when: bool = True) -> Array:
     """Return the array with None where the mask is not ``valid_when``, keeping every length.
 
     >>> values = sr.Array([[1, 2], [3]])

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.broadcast.descend import map_values
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Leaf, Option
 from serrate.operations.registration import operation
 
 
 @operation
-def nan_to_none(array: ArrayLike) -> Any:
+def nan_to_none(array: ArrayLike) -> Array:
     """Replace each NaN with None.
 
     >>> sr.nan_to_none(sr.Array([[1.5, np.nan], []])).to_list()

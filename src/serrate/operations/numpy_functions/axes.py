@@ -46,7 +46,7 @@ def _sizes(shape: Shape) -> list[int | None]:
 
 
 @implements(np.transpose)
-def transpose(a: ArrayLike, axes: Sequence[int] | None = None, purpose: str = "transpose") -> Any:
+def transpose(a: ArrayLike, axes: Sequence[int] | None = None, purpose: str = "transpose") -> Array:
     """Put the axes in another order. Rows that stay first stay in their partitions."""
     layout, is_item = as_operand(a)
     every = axes_of(layout, is_item, None)
@@ -58,11 +58,11 @@ def transpose(a: ArrayLike, axes: Sequence[int] | None = None, purpose: str = "t
     first = next(k for k in every if order[k] != k)
     if first == 0:
         return wrap(as_rectangular(layout, purpose).permuted(order).layout())
-    grid_order = [k - first + 1 for k in order[first - 1 :]]
+    inner_order = [k - first + 1 for k in order[first - 1 :]]
 
     def permuted(items: Layout) -> Layout:
-        grid = as_rectangular(items, purpose, keep_partitions=True, first_axis=first - 1)
-        return grid.permuted(grid_order).layout()
+        regular = as_rectangular(items, purpose, keep_partitions=True, first_axis=first - 1)
+        return regular.permuted(inner_order).layout()
 
     # The axes that stay in front may be ragged. A size that is not known takes all the rows.
     if None in layout.type.shape[first - 1 :]:
@@ -71,7 +71,7 @@ def transpose(a: ArrayLike, axes: Sequence[int] | None = None, purpose: str = "t
 
 
 @implements(np.moveaxis)
-def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Any:
+def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Sequence[int]) -> Array:
     """Move some axes to other places, and keep the order of the rest."""
     layout, is_item = as_operand(a)
     sources, places = axes_of(layout, is_item, source), axes_of(layout, is_item, destination)
@@ -86,7 +86,7 @@ def moveaxis(a: ArrayLike, source: int | Sequence[int], destination: int | Seque
 
 
 @implements(np.matrix_transpose)
-def matrix_transpose(x: ArrayLike, /) -> Any:
+def matrix_transpose(x: ArrayLike, /) -> Array:
     """Swap the last two axes."""
     if (ndim := len(shape_of(*as_operand(x)))) < 2:
         raise ValueError(f"a matrix has 2 dimensions, but this array has {ndim}\nReshape it first.")
@@ -94,7 +94,7 @@ def matrix_transpose(x: ArrayLike, /) -> Any:
 
 
 @implements(np.expand_dims)
-def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Any:
+def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Array:
     """Add axes of size one, at some places in the result."""
     layout, is_item = as_operand(a)
     count = len(axis) if isinstance(axis, Sequence) else 1
@@ -108,7 +108,7 @@ def expand_dims(a: ArrayLike, axis: int | Sequence[int]) -> Any:
 
 
 @implements(np.squeeze)
-def squeeze(a: ArrayLike, axis: int | Sequence[int] | None = None) -> Any:
+def squeeze(a: ArrayLike, axis: int | Sequence[int] | None = None) -> Array:
     """Remove some axes of size one, or all that are known to have it."""
     layout, is_item = as_operand(a)
     shape = shape_of(layout, is_item)
@@ -122,7 +122,7 @@ def squeeze(a: ArrayLike, axis: int | Sequence[int] | None = None) -> Any:
 
 
 @implements(np.reshape)
-def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Any:
+def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Array:
     """Give the items another shape. A first size of None stands for the rows as they are.
 
     Partitions are kept if each row becomes a whole number of rows, and that size is -1 or None.
@@ -138,23 +138,25 @@ def reshape(a: ArrayLike, shape: Shape, order: str = "C") -> Any:
     xp, row = layout.xp, math.prod(size or 0 for size in layout.type.shape)
     same_rows = sizes[:1] == [None]
     by_row = same_rows or (free == [0] and all(inner) and row % math.prod(inner) == 0)
-    grid = as_rectangular(layout, "reshape", keep_partitions=by_row)
+    regular = as_rectangular(layout, "reshape", keep_partitions=by_row)
 
-    outer = grid.shape[:1] if same_rows else ()
-    wanted, found = sizes[same_rows:], product(xp, grid.shape[same_rows:])
+    outer = regular.shape[:1] if same_rows else ()
+    wanted, found = sizes[same_rows:], product(xp, regular.shape[same_rows:])
     held = math.prod(size for size in wanted if size is not None and size != -1)
     if free and not held:
         raise ValueError(f"the size of -1 in {tuple(sizes)} could be any\nSpell it out.")
     rest = xp.floor_divide(found, held) if free else 1
     held = xp.multiply(held, rest)
     start = xp.check(0, xp.equal(found, held), _NOT_THAT_MANY, found, held)
-    items = grid.items if xp.known(start) == 0 else grid.items.slice(start, grid.items.length)
+    items = (
+        regular.items if xp.known(start) == 0 else regular.items.slice(start, regular.items.length)
+    )
     result = Rectangular(items, (*outer, *[rest if size == -1 else size for size in wanted]))
     return wrap(result.layout(), not sizes)
 
 
 @implements(np.broadcast_to)
-def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Any:
+def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Array:
     """Stretch axes of size one, and add axes at the front. A size of None keeps an axis's own."""
     (layout, is_item), sizes = as_operand(array), _sizes(shape)
     added = len(sizes) - len(shape_of(layout, is_item))
@@ -163,13 +165,13 @@ def broadcast_to(array: ArrayLike, shape: Shape, subok: bool = False) -> Any:
             f"cannot broadcast the shape {shape_of(layout, is_item)} to {tuple(sizes)}\n"
             "Pass a size for every axis, or use broadcast_arrays with an array of that shape."
         )
-    grid = as_rectangular(layout, "broadcast_to", keep_partitions=sizes[:1] == [None])
+    regular = as_rectangular(layout, "broadcast_to", keep_partitions=sizes[:1] == [None])
     xp, target, strides = layout.xp, list[Any](sizes[:added]), list[Any]([0] * added)
-    for own, stride, size in zip(grid.shape, grid.strides, sizes[added:], strict=False):
+    for own, stride, size in zip(regular.shape, regular.strides, sizes[added:], strict=False):
         if size is not None:
             same = xp.equal(own, size)
             fits = xp.logical_or(same, xp.equal(own, 1))
             stride = xp.check(xp.where(same, stride, 0), fits, _NO_STRETCH, own, size)
         target.append(own if size is None else size)
         strides.append(stride)
-    return wrap(grid.strided(target, strides).layout(), not sizes)
+    return wrap(regular.strided(target, strides).layout(), not sizes)

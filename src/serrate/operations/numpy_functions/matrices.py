@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ def _require_same(first: Sequence[int | None], second: Sequence[int | None]) -> 
         )
 
 
-def _contract(first: Array, second: Array, axes: tuple[int, ...]) -> Any:
+def _contract(first: Array, second: Array, axes: tuple[int, ...]) -> Array:
     """Return the sum of products over some axes, counted from the end, a block at a time."""
     dtype = np.result_type(*[dtype_of(to_layout(x)) for x in (first, second)])
     sizes = [[size or 1 for size in _shape(x)] for x in (first, second)]
@@ -53,12 +53,12 @@ def _contract(first: Array, second: Array, axes: tuple[int, ...]) -> Any:
             inner = [slice(None)] * (-1 - axes[0])
             cuts = [(..., slice(k, k + step), *inner) for k in range(0, length, step)]
             blocks = [(first[cut], second[cut]) for cut in cuts]
-    sums = (sum(a * b, axes) for a, b in blocks)
+    sums: Iterator[Any] = (sum(a * b, axes) for a, b in blocks)
     return converted(functools.reduce(np.add, sums), dtype)
 
 
 @implements((np.matmul, "__call__"))
-def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Any:
+def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Return the product of matrices, or of stacks of them. The first keeps its partitions."""
     first, second = _shape(x1), _shape(x2)
     if not (first and second):
@@ -73,7 +73,7 @@ def matmul(x1: ArrayLike, x2: ArrayLike, /) -> Any:
 
 
 @implements((np.vecdot, "__call__"))
-def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Any:
+def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Array:
     """Return the dot products of the lists along an axis, which may be ragged."""
     first, second = _shape(x1), _shape(x2)
     if axis >= 0:
@@ -88,7 +88,7 @@ def vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Any:
 
 
 @implements(np.tensordot)
-def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Any:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Array:
     """Return the sums of products over the last ``axes`` of one and the first of the other."""
     a, b = (_regular(x, "tensordot") if _shape(x) else x for x in (a, b))
     first, second = _shape(a), _shape(b)
@@ -101,7 +101,8 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Any:
     )
     _require_same([first[k] for k in left], [second[k] for k in right])
     if not (first and second):
-        return np.multiply(a, b)
+        product: Array = np.multiply(a, b)
+        return product
     rows = [k for k in range(len(first)) if k not in left]
     columns = [k for k in range(len(second)) if k not in right]
     a = expand_dims(transpose(a, [*rows, *left]), range(len(rows), len(rows) + len(columns)))
@@ -109,28 +110,30 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Any:
     return _contract(a, b, tuple(range(-len(left), 0)))
 
 
-def _triangle(m: ArrayLike, k: int, name: str, keeps: str) -> Any:
-    grid = as_rectangular(to_layout(m), name, keep_partitions=True)
-    if len(grid.shape) < 2:
+def _triangle(m: ArrayLike, k: int, name: str, keeps: str) -> Array:
+    regular = as_rectangular(to_layout(m), name, keep_partitions=True)
+    if len(regular.shape) < 2:
         raise ValueError(f"{name} needs at least 2 dimensions\nReshape the array first.")
-    xp, (height, width) = grid.items.xp, grid.shape[-2:]
-    zero = np.zeros((), number_dtype(name, grid.items.type))[()]
-    place = xp.arange(grid.items.length)
+    xp, (height, width) = regular.items.xp, regular.shape[-2:]
+    zero = np.zeros((), number_dtype(name, regular.items.type))[()]
+    place = xp.arange(regular.items.length)
     row = xp.floor_divide(place, width)
-    row = xp.add(row, xp.before(height)) if len(grid.shape) == 2 else xp.remainder(row, height)
+    row = xp.add(row, xp.before(height)) if len(regular.shape) == 2 else xp.remainder(row, height)
     kept = xp.map(keeps, xp.subtract(xp.remainder(place, width), row), k)
     return wrap(
-        Rectangular(Leaf(xp, xp.where(kept, numbers_of(grid.items), zero)), grid.shape).layout()
+        Rectangular(
+            Leaf(xp, xp.where(kept, numbers_of(regular.items), zero)), regular.shape
+        ).layout()
     )
 
 
 @implements(np.tril)
-def tril(m: ArrayLike, k: int = 0) -> Any:
+def tril(m: ArrayLike, k: int = 0) -> Array:
     """Return matrices with zeros above their ``k``-th diagonal."""
     return _triangle(m, k, "tril", "less_equal")
 
 
 @implements(np.triu)
-def triu(m: ArrayLike, k: int = 0) -> Any:
+def triu(m: ArrayLike, k: int = 0) -> Array:
     """Return matrices with zeros below their ``k``-th diagonal."""
     return _triangle(m, k, "triu", "greater_equal")

@@ -78,7 +78,7 @@ def unique(
 @implements(np.take)
 def take_along(
     a: ArrayLike, indices: ArrayLike, axis: int | None = None, out: None = None, mode: str = "raise"
-) -> Any:
+) -> Array:
     """Index one axis; with ``axis=None``, look the indices up in the flattened numbers."""
     refuse("take", out=out)
     if axis is None:
@@ -88,4 +88,5 @@ def take_along(
     if dtype_of(as_operand(indices)[0]) == BOOL:
         raise TypeError("cannot take at booleans\nIndex with the mask, or pass integers.")
     array = Array(a)
-    return array[*[slice(None)] * normalize_axis_index(axis, array.ndim), indices]
+    taken: Array = array[*[slice(None)] * normalize_axis_index(axis, array.ndim), indices]
+    return taken

@@ -20,7 +20,7 @@ def from_map(
 
     Args:
         function: Returns one partition, as a Serrate, Awkward or NumPy array, or as lists. It runs
-            on a worker, once for each pass, and must give the same rows each time.
+            on a worker, once for each read, and must give the same rows each time.
         *iterables: The positional arguments of the calls. All must be equally long.
         type: The type of a row, or its text. It is required, and every result is checked.
         **kwargs: Passed to every call.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.ir.functions import DType
@@ -20,13 +20,21 @@ from serrate.layouts.layout import Layout, Leaf, Option, Union
 from serrate.operations.partitioning._declared import name_of
 
 
+@overload
+def map_items(
+    function: Callable[..., Any], /, *arrays: ArrayLike, dtype: tuple[Any, ...], **kwargs: Any
+) -> tuple[Array, ...]: ...
+@overload
+def map_items(
+    function: Callable[..., Any], /, *arrays: ArrayLike, dtype: DTypeLike, **kwargs: Any
+) -> Array: ...
 def map_items(
     function: Callable[..., Any],
     /,
     *arrays: ArrayLike,
     dtype: DTypeLike | tuple[DTypeLike, ...],
     **kwargs: Any,
-) -> Any:
+) -> Array | tuple[Array, ...]:
     """Apply an elementwise function of NumPy arrays, such as a model, and keep the lists.
 
     The arrays are broadcast as for a ufunc. ``function`` gets a flat NumPy array for each, with

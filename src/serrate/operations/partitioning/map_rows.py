@@ -20,7 +20,9 @@ from serrate.layouts.types import LeafType, RegularType, Type
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
 
 
-def map_rows(function: Callable[..., Any], /, *arrays: ArrayLike, type: Any, **kwargs: Any) -> Any:
+def map_rows(
+    function: Callable[..., Any], /, *arrays: ArrayLike, type: Any, **kwargs: Any
+) -> Array:
     """Apply a function of rectangular NumPy arrays, such as a model of padded inputs, to each row.
 
     ``function`` gets a NumPy array for each argument, whose first axis is some of the rows, and

@@ -26,7 +26,7 @@ def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:
 
     Args:
         array: The rows.
-        lengths: Whether to count each partition's rows now, in one pass. Otherwise dask does not
+        lengths: Whether to count each partition's rows now, in one read. Otherwise dask does not
             know a lazy array's length, and refuses operations that need it.
 
     >>> x = sr.Array([1.0, 2.0, 3.0]).repartition(npartitions=2)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.structure.rearrange import roll_items
 from serrate.algorithms.structure.rectangular import innermost, with_values
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.rearranging._axes import axes_of
@@ -22,7 +21,7 @@ from serrate.operations.registration import operation
 @operation
 def roll(
     array: ArrayLike, shift: int | Sequence[int], axis: int | Sequence[int] | None = None
-) -> Any:
+) -> Array:
     """Move the items along some axes on by ``shift``; those that pass the end start again.
 
     With ``axis=None``, the values move from list to list, and the lists keep their lengths. That,

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from serrate.algorithms.rows.gather import as_one_list
 from serrate.algorithms.structure.rearrange import tile_items
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.registration import operation
@@ -18,7 +17,7 @@ from serrate.operations.registration import operation
 
 @implements(np.tile)
 @operation
-def tile(array: ArrayLike, reps: int | Sequence[int]) -> Any:
+def tile(array: ArrayLike, reps: int | Sequence[int]) -> Array:
     """Repeat the whole of each list, ``reps[-1]`` times along the last axis, and so on outwards.
 
     If ``reps`` is longer than the array is deep, the array gains axes at the front.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from serrate.algorithms.structure.rectangular import known_size
@@ -16,7 +14,7 @@ from serrate.operations.registration import operation
 
 @implements(np.unstack)
 @operation
-def unstack(array: ArrayLike, axis: int = 0) -> tuple[Any, ...]:
+def unstack(array: ArrayLike, axis: int = 0) -> tuple[Array, ...]:
     """Split an array into one for each place along an axis of a known size: undo `sr.stack`.
 
     >>> x = sr.Array([[1, 2], [], [3]])

@@ -7,7 +7,7 @@ from typing import Any
 
 from serrate.algorithms.merge import join
 from serrate.algorithms.structure.fields import get_field, map_records
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.layouts.layout import Layout, List, Record, unmask
 from serrate.layouts.links import Link, link_of, look_up
@@ -20,7 +20,7 @@ def follow(
     records: ArrayLike,
     target: str | Callable[[Any], Any],
     index: str | Sequence[str] | None = None,
-) -> Any:
+) -> Array:
     """Return, for each record, the item that it points to in another list of its own row.
 
     The rows need a behaviour with ``__links_fields__ = True``. Their lists of records then remember
@@ -73,7 +73,7 @@ def follow(
 
 
 def _lists_of(link: Link, target: str | Callable[[Any], Any]) -> List:
-    """Return the target's lists, packed, with one for each of the rows as they now are."""
+    """Return the lists that an index points into, packed: one for each row that the link has."""
     rows, xp = link.owner, link.xp
     assert isinstance(rows, HoldsLayout)
     if rows._layout.xp is not xp or not xp.same(rows._layout.length, link.rows):

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, overload
 
 from serrate.algorithms.structure.fields import get_field
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.registration import operation
 
 
+@overload
+def unzip(
+    array: ArrayLike, *, how: type[tuple[Any, ...]] = ..., **common: Any
+) -> tuple[Array, ...]: ...
+@overload
+def unzip(array: ArrayLike, *, how: type[dict[Any, Any]], **common: Any) -> dict[str, Array]: ...
 @operation
 def unzip(array: ArrayLike, *, how: type = tuple) -> Any:
     """Return an array for each field: in a tuple, or with ``how=dict`` by name.

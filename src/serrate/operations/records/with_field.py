@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.field_access import with_assigned
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.array.subscript import field_path
@@ -13,7 +12,9 @@ from serrate.operations.registration import operation
 
 
 @operation
-def with_field(array: ArrayLike, what: ArrayLike, where: str | Sequence[str] | None = None) -> Any:
+def with_field(
+    array: ArrayLike, what: ArrayLike, where: str | Sequence[str] | None = None
+) -> Array:
     """Return an array with a field added or replaced, broadcasting its values to the records.
 
     ``where`` is the field's name, a path of names into nested records, or None for the next slot

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.structure.fields import name_records
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.registration import operation
 
 
 @operation
-def with_name(array: ArrayLike, name: str | None) -> Any:
+def with_name(array: ArrayLike, name: str | None) -> Array:
     """Return an array whose outermost records have a name, and so that name's behaviour.
 
     >>> print(sr.with_name(sr.Array([{"x": 1}]), "Point").type)

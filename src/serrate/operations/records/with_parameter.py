@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Leaf, Lists
 from serrate.layouts.types import is_string
@@ -15,7 +15,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def with_parameter(array: ArrayLike, parameter: str, value: Any) -> Any:
+def with_parameter(array: ArrayLike, parameter: str, value: Any) -> Array:
     """Return an array whose outermost items have a parameter: a JSON value, or None to remove it.
 
     >>> print(sr.with_parameter(sr.Array([1.5]), "unit", "GeV").type)

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.broadcast.descend import map_children
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout
 from serrate.operations.registration import operation
 
 
 @operation
-def without_parameters(array: ArrayLike) -> Any:
+def without_parameters(array: ArrayLike) -> Array:
     """Return an array with no parameters at any depth: no record names, and strings as uint8.
 
     >>> print(sr.without_parameters(sr.with_name(sr.Array([{"x": 1}]), "Point")).type)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.structure.combinatorics import Slots
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.layouts.layout import Layout, Option
 from serrate.layouts.types import Parameters
@@ -25,7 +24,7 @@ def zip(
     with_name: str | None = None,
     right_broadcast: bool = False,
     optiontype_outside_record: bool = False,
-) -> Any:
+) -> Array:
     """Broadcast arrays into records (from a dict) or tuples, as deep as their lists go.
 
     ``depth_limit=1`` makes records of the rows, whatever they hold. With

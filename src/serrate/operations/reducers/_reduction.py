@@ -10,14 +10,14 @@ from typing import Any
 from serrate.algorithms.reduce.along_axis import without_nan
 from serrate.algorithms.reduce.method import Reduction
 from serrate.algorithms.reduce.several_axes import Axes, reduce_axes
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.layouts.layout import Layout
-from serrate.operations.registration import Arguments, Result, operation
+from serrate.operations.registration import Arguments, Operation, Result, operation
 
 
-def reducer(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def reducer(function: Callable[Arguments, Result]) -> Operation[Arguments, Result]:
     """Register an operation that a behaviour can replace, by having a method of the same name.
 
     The method is given ``axis``, and any other argument that the caller gave, by keyword.
@@ -39,7 +39,7 @@ def reducer(function: Callable[Arguments, Result]) -> Callable[Arguments, Result
 
 def reduction(
     array: ArrayLike, how: Reduction, axis: Axes, keepdims: bool, *, skip_nan: bool = False
-) -> Any:
+) -> Array:
     """Reduce an array along some axes, or with ``axis=None`` over all of its values."""
     return wrap(*reduced(array, how, axis, keepdims, skip_nan=skip_nan))
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.reducers import Reducer
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -12,7 +11,7 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def argmax(
     array: ArrayLike, axis: int | None = None, *, keepdims: bool = False, mask_identity: bool = True
-) -> Any:
+) -> Array:
     """Return the position of the first largest item, along an axis or over the whole array.
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.

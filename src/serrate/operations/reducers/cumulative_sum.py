@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from numpy.typing import DTypeLike
 
 from serrate.algorithms.reduce.cumulative import running_sums
@@ -20,7 +18,7 @@ def cumulative_sum(
     *,
     dtype: DTypeLike | None = None,
     include_initial: bool = False,
-) -> Any:
+) -> Array:
     """Return the running sums along an axis, which only a flat array may leave out.
 
     Sums start again in each list. Missing items stay missing, and add nothing. Small integers

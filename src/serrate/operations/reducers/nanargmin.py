@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.reducers import Reducer
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -12,7 +11,7 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def nanargmin(
     array: ArrayLike, axis: int | None = None, *, keepdims: bool = False, mask_identity: bool = True
-) -> Any:
+) -> Array:
     """Return the position of the first smallest item, like `sr.argmin`, skipping NaN and NaT.
 
     >>> sr.nanargmin(sr.Array([[np.nan, 1, 2], [], [np.nan]]), axis=1).to_list()

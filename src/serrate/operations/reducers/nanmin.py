@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.reducers import Reducer
 from serrate.algorithms.reduce.several_axes import Axes
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -18,7 +17,7 @@ def nanmin(
     keepdims: bool = False,
     initial: float | None = None,
     mask_identity: bool = True,
-) -> Any:
+) -> Array:
     """Return the smallest item, like `sr.min`, skipping NaN and NaT.
 
     >>> sr.nanmin(sr.Array([[np.nan, 1, 2], [], [np.nan]]), axis=1).to_list()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.reducers import Reducer
 from serrate.algorithms.reduce.several_axes import Axes
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -13,7 +12,7 @@ from serrate.operations.reducers._reduction import reducer, reduction
 @reducer
 def ptp(
     array: ArrayLike, axis: Axes = None, *, keepdims: bool = False, mask_identity: bool = True
-) -> Any:
+) -> Array:
     """Return the largest item minus the smallest, along some axes or over the whole array.
 
     Missing items are skipped. A list with no items gives None, or zero without ``mask_identity``.

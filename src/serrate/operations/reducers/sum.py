@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.reducers import Reducer
 from serrate.algorithms.reduce.several_axes import Axes
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer, reduction
 
@@ -17,7 +16,7 @@ def sum(
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
-) -> Any:
+) -> Array:
     """Return the sum of the items, along some axes or over the whole array.
 
     Missing items are skipped. With ``mask_identity``, a list with no items gives None.

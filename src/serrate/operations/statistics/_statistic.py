@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.along_axis import without_nan
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic, samples_of
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.operations.reducers._reduction import reduction
 
@@ -19,7 +18,7 @@ def statistic(
     weight: ArrayLike,
     skip_nan: bool = False,
     **columns: ArrayLike,
-) -> Any:
+) -> Array:
     """Reduce the columns ``x``, and perhaps ``y``, along an axis. ``weight`` may be None."""
     if weight is not None:
         columns["weight"] = weight

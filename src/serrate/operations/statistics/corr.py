@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -20,7 +19,7 @@ def corr(
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
-) -> Any:
+) -> Array:
     """Return Pearson's correlation of two arrays, along some axes or over all their values.
 
     A pair counts only if both its values are present. ``weight`` is as for `sr.mean`.

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic
 from serrate.algorithms.structure.fields import get_field
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Record
 from serrate.operations.reducers._reduction import reducer
@@ -23,7 +21,7 @@ def linear_fit(
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
-) -> Any:
+) -> Array:
     """Fit ``y = intercept + slope * x`` by least squares, along some axes or over all the values.
 
     The result has the fields ``intercept``, ``slope``, ``intercept_error`` and ``slope_error``.

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -19,7 +18,7 @@ def nanmean(
     *,
     keepdims: bool = False,
     mask_identity: bool = True,
-) -> Any:
+) -> Array:
     """Return the mean, like `sr.mean`, skipping NaN values and NaN weights.
 
     >>> sr.nanmean(sr.Array([[1, np.nan, 3], [np.nan]]), axis=1).to_list()

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -20,7 +19,7 @@ def nanstd(
     *,
     keepdims: bool = False,
     mask_identity: bool = True,
-) -> Any:
+) -> Array:
     """Return the standard deviation, like `sr.std`, skipping NaN values and NaN weights.
 
     >>> sr.nanstd(sr.Array([[1, np.nan, 3], [np.nan]]), axis=1).to_list()

@@ -20,7 +20,7 @@ from serrate.operations.registration import operation
 @operation
 def softmax(
     x: ArrayLike, axis: int | None = -1, *, keepdims: bool = False, mask_identity: bool = False
-) -> Any:
+) -> Array:
     """Return ``exp(x)`` divided by its sum in each innermost list. Large values do not overflow.
 
     With ``mask_identity``, and without ``keepdims``, a list with no values becomes None.
@@ -35,11 +35,12 @@ def softmax(
         raise NotImplementedError(f"softmax is not defined at axis={axis}\nPass axis=-1.")
     values = map_numbers("softmax", [Array(layout)], _inexact)
     peak = max(values, -1, keepdims=True, mask_identity=False)
-    powers = np.exp(values - map_numbers("softmax", [peak], _finite))
+    powers: Any = np.exp(values - map_numbers("softmax", [peak], _finite))
     mask_identity = mask_identity and (keepdims or layout.type.ndim > 1)
-    # Wholly regular arrays line up by their last axes, so theirs must be kept.
+    # Arrays with no ragged axis broadcast from their last axis, so their sums must keep that axis.
     keepdims = keepdims or not mask_identity or None not in layout.type.shape
-    return powers / sum(powers, -1, keepdims=keepdims, mask_identity=mask_identity)
+    result: Array = powers / sum(powers, -1, keepdims=keepdims, mask_identity=mask_identity)
+    return result
 
 
 def _inexact(xp: NumpyLike, values: Buffer) -> Buffer:

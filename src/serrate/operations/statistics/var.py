@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.reduce.several_axes import Axes
 from serrate.algorithms.reduce.statistics import Statistic
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.reducers._reduction import reducer
 from serrate.operations.statistics._statistic import statistic
@@ -20,7 +19,7 @@ def var(
     *,
     keepdims: bool = False,
     mask_identity: bool = False,
-) -> Any:
+) -> Array:
     """Return the variance, along some axes or over the whole array.
 
     ``weight`` is broadcast to the values, and may be negative. Missing values are skipped. No

@@ -7,7 +7,7 @@ from typing import Any
 
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.strings.values import change_strings, is_optional_string
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout
@@ -19,7 +19,7 @@ def is_bytes(strings: Layout) -> bool:
     return strings.parameters.get("__array__") == "bytestring"
 
 
-def on_strings(array: ArrayLike, change: Callable[[Layout, Present], Layout]) -> Any:
+def on_strings(array: ArrayLike, change: Callable[[Layout, Present], Layout]) -> Array:
     """Return an array with its strings changed, and all else as it was."""
     layout, is_item = as_operand(array)
     return wrap(change_strings(layout, change), is_item)
@@ -27,7 +27,7 @@ def on_strings(array: ArrayLike, change: Callable[[Layout, Present], Layout]) ->
 
 def map_strings(
     array: ArrayLike, kernel: str, on_bytes: str = "", *, optional: bool = False, **options: Any
-) -> Any:
+) -> Array:
     """Apply an Arrow kernel to each string. By default, bytes get a UTF-8 kernel's ASCII twin."""
     on_bytes = on_bytes or kernel.replace("utf8_", "ascii_")
 
@@ -40,7 +40,7 @@ def map_strings(
 
 def look_up(
     array: ArrayLike, kernel: str, value_set: ArrayLike, skip_nones: bool, optional: bool = False
-) -> Any:
+) -> Array:
     """Apply an Arrow kernel that looks for each string, or None, in a set."""
     layout, is_item = as_operand(array)
     layout, table = on_one_nplike([layout, to_layout(value_set)])

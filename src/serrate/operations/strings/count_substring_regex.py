@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -12,7 +11,7 @@ from serrate.operations.strings._shared import map_strings
 @operation
 def count_substring_regex(
     array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False
-) -> Any:
+) -> Array:
     """Return how often a regular expression matches in each string, without overlapping.
 
     The pattern has the syntax of RE2.

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def extract_regex(array: ArrayLike, pattern: str | bytes) -> Any:
+def extract_regex(array: ArrayLike, pattern: str | bytes) -> Array:
     """Return a record of the groups that a regular expression captures, or None if it fails.
 
     The pattern has the syntax of RE2, and every group must be named: ``(?P<name>...)``.

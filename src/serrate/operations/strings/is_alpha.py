@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def is_alpha(array: ArrayLike) -> Any:
+def is_alpha(array: ArrayLike) -> Array:
     """Return whether each string is not empty and has only letters.
 
     >>> sr.str.is_alpha(sr.Array(["mu", "mu2", ""])).to_list()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def is_ascii(array: ArrayLike) -> Any:
+def is_ascii(array: ArrayLike) -> Array:
     """Return whether each string has only ASCII characters.
 
     >>> sr.str.is_ascii(sr.Array(["mu", "μ", ""])).to_list()

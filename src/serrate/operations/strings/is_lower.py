@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def is_lower(array: ArrayLike) -> Any:
+def is_lower(array: ArrayLike) -> Array:
     """Return whether each string has letters with a case, all of them lower case.
 
     >>> sr.str.is_lower(sr.Array(["mu2", "Mu", "2"])).to_list()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def is_numeric(array: ArrayLike) -> Any:
+def is_numeric(array: ArrayLike) -> Array:
     """Return whether each string is not empty and has only numeric characters, such as 2 or ½.
 
     >>> sr.str.is_numeric(sr.Array(["42", "4.2", "½"])).to_list()

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.strings.values import has_strings, is_optional_string
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout, Lists, Option
@@ -16,7 +15,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def join(array: ArrayLike, separator: ArrayLike) -> Any:
+def join(array: ArrayLike, separator: ArrayLike) -> Array:
     """Join each innermost list of strings, with one separator or with a separator for each list.
 
     A list that has a missing string gives None; to skip such strings, use `sr.drop_none` first.

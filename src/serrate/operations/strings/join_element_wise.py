@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout, Leaf
@@ -15,7 +14,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def join_element_wise(*arrays: ArrayLike) -> Any:
+def join_element_wise(*arrays: ArrayLike) -> Array:
     """Broadcast arrays of strings and join them item by item. The last is the separator.
 
     >>> sr.str.join_element_wise(sr.Array([["a", "b"], ["c"]]), ["x", "y"], "-").to_list()

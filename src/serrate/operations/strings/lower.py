@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def lower(array: ArrayLike) -> Any:
+def lower(array: ArrayLike) -> Array:
     """Return each string in lower case.
 
     In bytes, only ASCII letters change.

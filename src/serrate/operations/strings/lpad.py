@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def lpad(array: ArrayLike, width: int, padding: str | bytes = " ") -> Any:
+def lpad(array: ArrayLike, width: int, padding: str | bytes = " ") -> Array:
     """Pad each string on the left with one character, to at least ``width`` characters.
 
     >>> sr.str.lpad(sr.Array(["mu", "electron"]), 6, ".").to_list()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def ltrim_whitespace(array: ArrayLike) -> Any:
+def ltrim_whitespace(array: ArrayLike) -> Array:
     """Remove whitespace from the start of each string.
 
     >>> sr.str.ltrim_whitespace(sr.Array(["  top quark "])).to_list()

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def match_like(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Any:
+def match_like(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Array:
     """Return whether each whole string matches a pattern of SQL's LIKE.
 
     ``%`` stands for any characters and ``_`` for one. A backslash makes either literal.

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -12,7 +11,7 @@ from serrate.operations.strings._shared import map_strings
 @operation
 def match_substring_regex(
     array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False
-) -> Any:
+) -> Array:
     """Return whether a regular expression matches anywhere in each string.
 
     The pattern has the syntax of RE2.

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Sequence
-from typing import Any
 
 from serrate.algorithms.broadcast.broadcast import broadcast, or_absent
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.strings.values import has_strings
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.ir.failure import Failure
@@ -21,7 +20,7 @@ _NEGATIVE = Failure(ValueError, "cannot repeat a string {} times", "Use counts o
 
 
 @operation
-def repeat(array: ArrayLike, num_repeats: ArrayLike) -> Any:
+def repeat(array: ArrayLike, num_repeats: ArrayLike) -> Array:
     """Repeat each string a number of times: one integer, or integers that broadcast to the strings.
 
     >>> sr.str.repeat(sr.Array([["ab", "c"], ["d"]]), [2, 3]).to_list()

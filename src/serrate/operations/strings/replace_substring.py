@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -16,7 +15,7 @@ def replace_substring(
     replacement: str | bytes,
     *,
     max_replacements: int | None = None,
-) -> Any:
+) -> Array:
     """Replace a pattern in each string: everywhere, or the first ``max_replacements`` times.
 
     >>> sr.str.replace_substring(sr.Array(["a-b-c"]), "-", "+").to_list()

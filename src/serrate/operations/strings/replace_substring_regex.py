@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -16,7 +15,7 @@ def replace_substring_regex(
     replacement: str | bytes,
     *,
     max_replacements: int | None = None,
-) -> Any:
+) -> Array:
     """Replace what a regular expression matches in each string, up to ``max_replacements`` times.
 
     The pattern has the syntax of RE2. In the replacement, a backslash and a digit stand for a

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.broadcast.descend import Present
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
@@ -14,7 +12,7 @@ from serrate.operations.strings._shared import is_bytes, on_strings
 
 
 @operation
-def slice(array: ArrayLike, start: int, stop: int | None = None, step: int = 1) -> Any:
+def slice(array: ArrayLike, start: int, stop: int | None = None, step: int = 1) -> Array:
     """Return ``string[start:stop:step]`` for each string, counting code points, or bytes in bytes.
 
     >>> sr.str.slice(sr.Array(["IsoMu24", "e"]), 3, -1).to_list()

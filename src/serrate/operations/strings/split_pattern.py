@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -12,7 +11,7 @@ from serrate.operations.strings._shared import map_strings
 @operation
 def split_pattern(
     array: ArrayLike, pattern: str | bytes, *, max_splits: int | None = None, reverse: bool = False
-) -> Any:
+) -> Array:
     """Split each string into a list, at a pattern.
 
     With ``reverse``, the ``max_splits`` splits are counted from the end.

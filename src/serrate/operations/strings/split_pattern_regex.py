@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any
 
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
@@ -16,7 +16,7 @@ _NEIGHBOURS = ("", "a", " ", "\n")
 @operation
 def split_pattern_regex(
     array: ArrayLike, pattern: str | bytes, *, max_splits: int | None = None, reverse: bool = False
-) -> Any:
+) -> Array:
     """Split each string into a list, where a regular expression matches.
 
     The pattern has the syntax of RE2, which cannot search in ``reverse``.

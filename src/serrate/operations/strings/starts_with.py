@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def starts_with(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Any:
+def starts_with(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = False) -> Array:
     """Return whether each string starts with a pattern.
 
     >>> sr.str.starts_with(sr.Array(["IsoMu24", "Photon"]), "Iso").to_list()

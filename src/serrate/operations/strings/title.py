@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def title(array: ArrayLike) -> Any:
+def title(array: ArrayLike) -> Array:
     """Return each string with every word capitalised.
 
     In bytes, only ASCII letters change.

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.registration import operation
 
 
 @operation
-def to_categorical(array: ArrayLike) -> Any:
+def to_categorical(array: ArrayLike) -> Array:
     """Return the same strings. Serrate holds categorical data decoded, so its type is unchanged.
 
     `sr.categories` gives the distinct strings, and `sr.str.index_in` gives their codes.

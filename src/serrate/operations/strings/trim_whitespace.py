@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
 from serrate.operations.strings._shared import map_strings
 
 
 @operation
-def trim_whitespace(array: ArrayLike) -> Any:
+def trim_whitespace(array: ArrayLike) -> Array:
     """Remove whitespace from both ends of each string.
 
     >>> sr.str.trim_whitespace(sr.Array(["  top quark "])).to_list()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from serrate.algorithms.broadcast.descend import map_values
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.interop.python.from_python import from_strings
 from serrate.layouts.layout import Layout, Leaf
@@ -21,8 +21,8 @@ def filled_like(
     text: str | bytes,
     dtype: DTypeLike | None,
     including_unknown: bool,
-) -> Any:
-    """Return an array's structure around one number and one string. No value is read."""
+) -> Array:
+    """Return an array with every number and every string replaced. No value is read."""
     is_lazy_value = isinstance(number, HoldsLayout)
     (layout, is_item), (given, _) = as_operand(array), as_operand(number if is_lazy_value else 0)
     layout, given = on_one_nplike([layout, given])

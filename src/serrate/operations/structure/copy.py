@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.buffers import map_buffers
 from serrate.operations.registration import operation
 
 
 @operation
-def copy(array: ArrayLike) -> Any:
+def copy(array: ArrayLike) -> Array:
     """Return an array that shares no memory with the NumPy or Awkward array that it came from.
 
     >>> source = np.array([1, 2])

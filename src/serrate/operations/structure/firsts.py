@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from serrate.algorithms.broadcast.descend import Present, descend, resolve_axis
 from serrate.algorithms.indexing.positions import Span
 from serrate.algorithms.indexing.row_index import slice_rows
 from serrate.algorithms.rows.gather import gather_rows
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.layouts.layout import Layout, List, Lists, Option
 from serrate.layouts.segments import Segments
@@ -16,7 +14,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def firsts(array: ArrayLike, axis: int = 1) -> Any:
+def firsts(array: ArrayLike, axis: int = 1) -> Array:
     """Return the first item of each list, or None where the list is empty.
 
     >>> sr.firsts(sr.Array([[1, 2], [], [3]])).to_list()

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
@@ -21,7 +22,7 @@ def full_like(
     dtype: DTypeLike | None = None,
     *,
     including_unknown: bool = False,
-) -> Any:
+) -> Array:
     """Return the array's structure with one value everywhere, in the dtype that was there.
 
     >>> sr.full_like(sr.Array([[7.5, 8.5], None]), 2).to_list()

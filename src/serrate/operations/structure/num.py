@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import cast
 
 from serrate.algorithms.broadcast.descend import descend, map_values, resolve_axis
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.layouts.layout import Leaf, Lists
 from serrate.operations.registration import operation
 
 
 @operation
-def num(array: ArrayLike, axis: int = 1) -> Any:
+def num(array: ArrayLike, axis: int = 1) -> Array:
     """Return the length of each list along an axis; for axis 0, the number of rows.
 
     One axis past the last, it gives the number of bytes in each string.

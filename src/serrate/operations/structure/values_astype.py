@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
 from serrate.algorithms.broadcast.descend import map_values
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Leaf
 from serrate.operations.registration import operation
 
 
 @operation
-def values_astype(array: ArrayLike, to: DTypeLike, *, including_unknown: bool = False) -> Any:
+def values_astype(array: ArrayLike, to: DTypeLike, *, including_unknown: bool = False) -> Array:
     """Convert every number to a dtype. Strings stay as they are.
 
     >>> sr.values_astype(sr.Array([[1.7, -1.7], []]), "int32").to_list()

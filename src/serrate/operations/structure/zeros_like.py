@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
+from serrate.array.array import Array
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
@@ -17,7 +16,7 @@ from serrate.operations.structure._like import filled_like
 @operation
 def zeros_like(
     array: ArrayLike, dtype: DTypeLike | None = None, *, including_unknown: bool = False
-) -> Any:
+) -> Array:
     """Return the array's structure with its numbers zeros, and strings empty.
 
     >>> sr.zeros_like(sr.Array([[7, 8], None])).to_list()

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from serrate.algorithms.structure.fields import map_records
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Lists, Option, Record, Union
 from serrate.layouts.types import UnknownType
@@ -15,7 +14,7 @@ from serrate.operations.types._shared import all_fields, field_or_missing
 
 
 @operation
-def broadcast_fields(*arrays: ArrayLike) -> list[Any]:
+def broadcast_fields(*arrays: ArrayLike) -> list[Array]:
     """Return arrays whose records, at every level, all have the same fields. New ones are missing.
 
     The arrays need not have the same lengths. Concatenating the results makes no union.
@@ -30,13 +29,13 @@ def broadcast_fields(*arrays: ArrayLike) -> list[Any]:
 
 
 def _widened(layout: Layout, peers: Sequence[Layout]) -> Layout:
-    """Return a layout with the fields of its peers, of which it is one."""
+    """Return a layout with every field that any of ``peers`` has. It is one of them itself."""
     cores = [core for core in map(_core, peers) if not isinstance(core.type, UnknownType)]
     records = [core for core in cores if isinstance(core, Record)]
     if not records:
         return layout
     if len(records) < len(cores):
-        # The class is Awkward's.
+        # Awkward raises this type of error here.
         raise AssertionError(
             "some of the arrays have records where others have plain values\n"
             "Make records of those with sr.zip."

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 from serrate.algorithms.structure.enforce import enforce
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import Type
@@ -14,7 +14,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def enforce_type(array: ArrayLike, type: Any) -> Any:
+def enforce_type(array: ArrayLike, type: Any) -> Array:
     """Convert the items of an array to a type: a string, or a Serrate or Awkward type of one item.
 
     - Numbers are cast to any dtype.

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from serrate.array.array import wrap
+from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.operations.registration import operation
 
 
 @operation
-def from_categorical(array: ArrayLike) -> Any:
+def from_categorical(array: ArrayLike) -> Array:
     """Return an array's plain values. Serrate decodes categorical data as it comes in.
 
     >>> import awkward as ak

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import DTypeLike
 
@@ -15,7 +13,7 @@ from serrate.operations.registration import operation
 
 
 @operation
-def strings_astype(array: ArrayLike, to: DTypeLike) -> Any:
+def strings_astype(array: ArrayLike, to: DTypeLike) -> Array:
     """Read each string as a number or a time, on the host, and leave all else as it is.
 
     >>> sr.strings_astype(sr.Array([["1.5", None], ["-2e3"]]), np.float64).to_list()

@@ -28,8 +28,9 @@ def choose(
 ) -> tuple[list[Node], Value]:
     """Move the items at some rows of a frontier to their children, and leave the others.
 
-    The key is searched for once, among the edges of all the choices. Its rank there and the item's
-    row make a cell, and each child has a run of cells.
+    A "row" is a position in the frontier, which `descent` explains. The edges of all the choices
+    are merged, so each item's key is searched for only once. A table, indexed by the item's row and
+    by its key's bin among the merged edges, then gives the child.
 
     Returns:
         The new frontier, with the nodes that stayed first, and each item's position in it.

@@ -1,9 +1,10 @@
 """Evaluating a tree for all items at once, at a cost that does not grow with its bins.
 
 Each item holds its position in the *frontier*, the list of nodes that items may have reached. One
-step moves the items of all like nodes to their children, by a search and a table. Choices by an
-input that is a plain number or string are made while tracing. Once only leaves are left, each shape
-of formula is evaluated once, on parameters that are looked up by position.
+step takes all the nodes of one kind that test one input, and moves their items to their children,
+by a search and a table. Choices by an input that is a plain number or string are made while
+tracing. Once only leaves are left, formulas that differ only in their constants are evaluated as
+one, with each item's constants looked up by its position.
 """
 
 from __future__ import annotations
@@ -61,7 +62,7 @@ class Descent:
         while True:
             self._frontier = [self._settled(node) for node in self._frontier]
             steps = [_step_of(node) for node in self._frontier]
-            # The frontier has its shallowest nodes first, so that like nodes wait for one another.
+            # The frontier has its shallowest nodes first, so nodes of one kind step together.
             step = next(filter(None, steps), None)
             if step is None:
                 return self._leaves()

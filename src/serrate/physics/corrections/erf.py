@@ -1,4 +1,4 @@
-"""The error function, which NumPy lacks, as a Taylor series about the nearest point of a grid."""
+"""The error function, which NumPy lacks, as a Taylor series about the nearest tabulated point."""
 
 from __future__ import annotations
 

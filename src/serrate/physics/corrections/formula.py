@@ -99,7 +99,7 @@ class FormulaError(ValueError):
 
 
 class Instruction(NamedTuple):
-    """A function of the last ``number`` values, the variable of that number, or a constant."""
+    """One postfix step: call a function on ``number`` values, or push a variable or a constant."""
 
     name: str
     number: int

@@ -23,7 +23,8 @@ class Variable(NamedTuple):
 class Binning:
     """A choice by one number, with a child below each edge and one more above the last.
 
-    A uniform axis has the edges 0, 1, ... and places the number among them by ``low`` and ``high``.
+    With ``uniform`` (correctionlib's word for bins of equal width), the edges are 0, 1, ... and the
+    number is first scaled so that ``low`` and ``high`` fall on the first and the last.
     """
 
     input: int

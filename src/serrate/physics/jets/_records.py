@@ -19,7 +19,7 @@ def mapped(name_map: Mapping[str, str | None], needed: Iterable[str]) -> dict[st
     return fields
 
 
-def with_fields(records: Any, fields: Mapping[str, Any]) -> Any:
+def with_fields(records: sr.Array, fields: Mapping[str, Any]) -> sr.Array:
     """Return records with some fields added or replaced."""
     for name, values in fields.items():
         records = sr.with_field(records, values, name)

@@ -39,7 +39,7 @@ class CorrectedJetsFactory:
         sources = [f"JES_{source}" for source in self._stack.junc]
         return ["JER", *sources] if self._stack.jer else sources
 
-    def build(self, jets: Any, keys: Sequence[Any] = (), seed: int = 0) -> Any:
+    def build(self, jets: Any, keys: Sequence[Any] = (), seed: int = 0) -> sr.Array:
         """Return the jets with their pt and mass corrected, and a field for each uncertainty.
 
         Earlier values stay, as ``pt_orig``, ``pt_jec`` and ``pt_jer``, and likewise for the mass.

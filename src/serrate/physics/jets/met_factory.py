@@ -34,7 +34,7 @@ class CorrectedMETFactory:
         """Return the variations that `build` adds to those of the jets."""
         return [_UNCLUSTERED]
 
-    def build(self, met: Any, corrected_jets: Any) -> Any:
+    def build(self, met: Any, corrected_jets: Any) -> sr.Array:
         """Return MET less what the jets have gained, with a field for each variation.
 
         Args:
@@ -65,6 +65,6 @@ class CorrectedMETFactory:
             for along in (np.cos, np.sin)
         ]
 
-    def _moved(self, met: Any, x: Any, y: Any) -> Any:
+    def _moved(self, met: Any, x: Any, y: Any) -> sr.Array:
         pt, phi = self._fields["METpt"], self._fields["METphi"]
         return with_fields(met, {pt: np.hypot(x, y), phi: np.arctan2(y, x)})

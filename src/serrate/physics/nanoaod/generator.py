@@ -48,7 +48,7 @@ def _is_copy(particles: Any, parents: Any) -> Any:
 
 
 def _first_copies(particles: Any, parents: Any) -> Any:
-    """Return where each particle's chain of copies starts. Each step doubles the reach."""
+    """Return where each particle's chain of copies starts. Each step jumps twice as far."""
     is_copy = _is_copy(particles, parents)
     first = sr.where(is_copy, parents, sr.local_index(parents))
     for _ in range(_DOUBLINGS):
@@ -72,7 +72,7 @@ def _at(particles: Any, positions: Any) -> Any:
 
 
 def _earlier(particles: Any, positions: Any) -> Any:
-    """Return -1 for a relative that the file lists later. As in coffea, no such one has a child."""
+    """Return the positions, with -1 for a relative listed after its particle, as in coffea."""
     listed = getattr(particles, "originalIndex", None)
     listed = sr.local_index(positions) if listed is None else listed
     return sr.where(listed[np.maximum(positions, 0)] <= listed, positions, -1)

@@ -5,8 +5,8 @@ backend. Keys are integers, or arrays of them, and are broadcast as for a ufunc.
 keys get the same number; use another ``seed`` for each purpose.
 
 >>> event, pt = sr.Array([101, 102]), sr.Array([[30.0, 45.0], [28.0]])
->>> drawn = sr.physics.random.uniform(event, sr.local_index(pt))
->>> drawn[1, 0] == sr.physics.random.uniform(102, 0)
+>>> numbers = sr.physics.random.uniform(event, sr.local_index(pt))
+>>> numbers[1, 0] == sr.physics.random.uniform(102, 0)
 np.True_
 """
 

@@ -35,8 +35,8 @@ def uniform(*keys: Any, low: Any = 0.0, high: Any = 1.0, seed: int = 0) -> Any:
 def normal(*keys: Any, loc: Any = 0.0, scale: Any = 1.0, seed: int = 0) -> Any:
     """Return float64 numbers from a Gaussian with mean ``loc`` and standard deviation ``scale``.
 
-    >>> drawn = sr.physics.random.normal(sr.Array(np.arange(10_000)), loc=5)
-    >>> round(float(sr.mean(drawn)), 1)
+    >>> numbers = sr.physics.random.normal(sr.Array(np.arange(10_000)), loc=5)
+    >>> round(float(sr.mean(numbers)), 1)
     5.0
     """
     return _real(loc) + _real(scale) * _gaussian(*_fractions(_NORMAL, keys, seed))
@@ -48,8 +48,8 @@ def poisson(*keys: Any, lam: Any = 1.0, seed: int = 0) -> Any:
     Below a mean of 32 the distribution is exact. From there on, an asymptotic series gives
     cumulative probabilities to within 1e-5.
 
-    >>> drawn = sr.physics.random.poisson(sr.Array(np.arange(10_000)), lam=3)
-    >>> round(float(sr.mean(drawn)), 1)
+    >>> numbers = sr.physics.random.poisson(sr.Array(np.arange(10_000)), lam=3)
+    >>> round(float(sr.mean(numbers)), 1)
     3.0
     """
     fractions, mean = _fractions(_POISSON, keys, seed), _real(lam)

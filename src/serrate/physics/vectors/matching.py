@@ -27,7 +27,7 @@ def metric_table(
 
     With ``axis=None`` the two are broadcast instead. ``return_combinations`` adds the pairs.
     """
-    pairs = (self, other)
+    pairs: tuple[Any, ...] = (self, other)
     if axis is not None:
         pairs = sr.unzip(sr.cartesian([self, other], axis=axis, nested=True))
     distances = metric(*pairs)
