@@ -18,6 +18,7 @@ from dask.tokenize import tokenize
 from serrate.algorithms.indexing.positions import Span
 from serrate.algorithms.indexing.row_index import slice_rows
 from serrate.algorithms.structure.concatenate import concatenate_rows
+from serrate.array.attrs import with_lines_of
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, assemble_chunks
@@ -54,7 +55,7 @@ class Partitioned(HoldsLayout, Collection):
     def _with_rows(self, layout: Layout) -> Self:
         other = copy.copy(self)
         object.__setattr__(other, "_layout", layout)
-        return other
+        return with_lines_of(other, ())
 
     @property
     def _is_lazy(self) -> bool:

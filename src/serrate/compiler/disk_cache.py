@@ -13,7 +13,7 @@ MOST_BYTES = 256 << 20
 """Past this size, the entries that were used longest ago are removed."""
 
 _SAVED_BETWEEN_CHECKS = MOST_BYTES // 64
-_ENTRY = re.compile(r"[a-z-]+[0-9a-f]{40}")
+_ENTRY = re.compile(r"[a-z-]+[0-9a-f]{40}|tmp\w+\.partial")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 _unchecked_bytes: dict[Path, int] = {}

@@ -31,8 +31,9 @@ def _expression(node: Node, names: dict[Node, str]) -> str:
         return repr(node.params[0])
     if node.op == "map":
         return f"{node.params[0]}({', '.join(args)})"
-    params = node.params[-1:] if node.op == "input" else node.params
-    return f"{node.op}({', '.join([*args, *map(_parameter, params)])})"
+    if node.op == "input":
+        return f"input({', '.join([*args, str(node.params[-1])])})"
+    return f"{node.op}({', '.join([*args, *map(_parameter, node.params)])})"
 
 
 def _parameter(value: object) -> str:

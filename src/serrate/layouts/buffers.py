@@ -64,6 +64,9 @@ class BufferKey(NamedTuple):
         """The dotted name of the fields along the path."""
         return ".".join(part for part in self.path if isinstance(part, str))
 
+    def __str__(self) -> str:
+        return f"{self.role} of {self.column}" if self.column else self.role
+
 
 Buffers: TypeAlias = dict[BufferKey, NDArray[Any]]
 """Host buffers, by key."""
