@@ -26,8 +26,9 @@ class NpzFile(StoredFile):
     def boundaries(self):
         return range(self.rows + 1)
 
-    def read(self, type, keys, leaves, start, stop, bulk_bytes):
-        yield stop - start, {key: self._columns[key.column][start:stop] for key in keys}
+    def read(self, wanted):
+        rows = slice(wanted.start, wanted.stop)
+        yield rows.stop - rows.start, {key: self._columns[key.column][rows] for key in wanted.keys}
 
     def close(self):
         self._columns.close()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import operator
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, Generic, Self, TypeVar
@@ -24,7 +23,7 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, assemble_chunks
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
-from serrate.execution.settings import Settings
+from serrate.execution.settings import Settings, at_least
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.sources.persisted import persist_on
 from serrate.execution.sources.repartitioned import (
@@ -100,10 +99,10 @@ class Partitioned(HoldsLayout, Collection):
                 "repartition needs one way to cut the rows\n"
                 "Pass either npartitions= or rows_per_partition=."
             )
-        count = _at_least(1, "npartitions", 1 if npartitions is None else npartitions)
+        count = at_least(1, "npartitions", 1 if npartitions is None else npartitions)
         step = rows_per_partition
         if step is not None:
-            step = _at_least(1, "rows_per_partition", step)
+            step = at_least(1, "rows_per_partition", step)
         if not self._is_lazy:
             rows = int(layout.length)
             starts = (
@@ -129,7 +128,7 @@ class Partitioned(HoldsLayout, Collection):
         <Array [1, 2, 3] type='3 * int64'>
         """
         layout, wrap = self._all_rows("take the head of"), self._with_rows
-        first = Span(None, _at_least(0, "n", n), 1)
+        first = Span(None, at_least(0, "n", n), 1)
         if not self._is_lazy or any(
             PRIMITIVES[x.op].is_collective for x in walk(PartitionedOutput.of(layout).nodes)
         ):
@@ -226,12 +225,6 @@ class PartitionIndexer(Generic[Rows]):
                 f"partition {index} is out of range\nUse one from 0 to {self._count - 1}."
             )
         return int(index) % self._count
-
-
-def _at_least(least: int, name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} cannot be {value!r}\nPass an integer, {least} or more.")
-    return operator.index(value)
 
 
 def _size(array: HoldsLayout) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
-import os
 import posixpath
 import uuid
 import warnings
@@ -28,6 +27,7 @@ from serrate.execution.plan.plan import Stage
 from serrate.execution.report import Outcome
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Reader, Source
+from serrate.io.files.paths import real_name
 from serrate.io.reading.source import FileSource
 from serrate.io.writing.write import written_by
 from serrate.layouts.buffers import BufferKey
@@ -69,9 +69,9 @@ class DatasetSource(Source):
         for each in (
             x.within(self.dataset.folder) for x in self.traced.destinations if x.overwrite
         ):
-            folder = _real(each.name_of(each.path))
+            folder = real_name(each.name_of(each.path))
             for file in self.scan.files:
-                if _real(posixpath.dirname(file.name)) == folder:
+                if real_name(posixpath.dirname(file.name)) == folder:
                     raise ValueError(
                         f"cannot overwrite the folder of {file.name}, since the dataset is read "
                         "from it\nWrite to another folder."
@@ -155,7 +155,3 @@ class DatasetSource(Source):
 
 def _read(reader: LazyPickle[Reader], partition: DatasetPartition, bulk: Bulk) -> Iterator[Chunk]:
     return reader.open()(partition, bulk)
-
-
-def _real(name: str) -> str:
-    return name if "://" in name else os.path.realpath(name)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import difflib
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
+from serrate.execution.settings import at_least
 from serrate.io.reading.format import ReadOptions
 from serrate.io.reading.source import partition_rows
 from serrate.io.schema.registry import find_schema
@@ -43,10 +43,10 @@ class Options:
             raise ValueError(
                 f'on_bad_file cannot be {options.on_bad_file!r}\nUse "raise" or "skip".'
             )
-        _require_integer("retries", options.retries, 0)
+        at_least(0, "retries", options.retries)
         for name in ("max_files", "max_rows"):
             if given.get(name) is not None:
-                _require_integer(name, given[name], 1)
+                at_least(1, name, given[name])
         partition_rows(options.rows_per_partition)
         if options.schema is not None:
             find_schema(options.schema)
@@ -61,8 +61,3 @@ class Options:
     def skips(self) -> bool:
         """Whether the run goes on without what it cannot read."""
         return self.on_bad_file == "skip"
-
-
-def _require_integer(name: str, value: Any, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} cannot be {value!r}\nPass an integer, {least} or more.")

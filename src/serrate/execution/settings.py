@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import operator
 import sys
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
 
 import dask
 from dask.utils import parse_bytes
@@ -67,3 +70,10 @@ def configured_memory_limit() -> int | None:
             'Set it to a positive number of bytes, or to a size such as "2 GiB".'
         )
     return min(limit, 2**62)
+
+
+def at_least(least: int, name: str, value: Any) -> int:
+    """Return an argument that counts something, or refuse it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} cannot be {value!r}\nPass an integer, {least} or more.")
+    return operator.index(value)

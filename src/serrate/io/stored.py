@@ -44,6 +44,24 @@ class StoredLeaf(NamedTuple):
     size: int
 
 
+class Wanted(NamedTuple):
+    """What to read from a file.
+
+    Attributes:
+        type: The file's own type, for the columns that are needed.
+        leaves: Those to read. Every key lies at or above one of them.
+        start: The first row. Like ``stop``, it is one of the file's boundaries.
+        bulk_bytes: The size of a GPU's tile, or 0 if the rows are for a CPU.
+    """
+
+    type: Type
+    keys: Collection[BufferKey]
+    leaves: Sequence[Path]
+    start: int
+    stop: int
+    bulk_bytes: int
+
+
 class StoredFile(abc.ABC):
     """An open file. Its methods may raise anything if the file is damaged.
 
@@ -100,20 +118,8 @@ class StoredFile(abc.ABC):
         """Return the rows at which the file can be cut, from zero to `rows`."""
 
     @abc.abstractmethod
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
-        """Yield the row count and the buffers of each chunk between two boundaries.
-
-        ``leaves`` are those to read: every key lies at or above one of them. ``bulk_bytes`` is
-        the size of a GPU's tile, or 0 if the rows are for a CPU.
-        """
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        """Yield the row count and the buffers of each chunk."""
 
     def close(self) -> None:  # noqa: B027
         """Release the file."""

@@ -6,12 +6,12 @@ from typing import TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from serrate.algorithms.broadcast.descend import Present, apply_to_items, descend, resolve_axis
+from serrate.algorithms.broadcast.descend import apply_to_items, descend, resolve_axis
 from serrate.algorithms.reduce.along_axis import reduce_all, reduce_lists, reduce_rows
 from serrate.algorithms.reduce.method import Reduction
-from serrate.algorithms.structure.flatten import plain_lists
+from serrate.algorithms.structure.flatten import join_inner, plain_lists
 from serrate.algorithms.structure.rectangular import as_rectangular
-from serrate.layouts.layout import Layout, List, Lists, Regular, with_shape
+from serrate.layouts.layout import Layout, Regular, with_shape
 
 Axes: TypeAlias = int | tuple[int, ...] | None
 
@@ -51,14 +51,8 @@ def _merged(layout: Layout, axes: list[int]) -> Layout:
         later = [k for k in range(first, depth) if k not in axes]
         layout = rectangular.permuted([*range(first), *axes, *later]).layout()
     for _ in axes[1:]:
-        layout = descend(layout, first, _joined) if first else plain_lists(layout).content
+        layout = descend(layout, first, join_inner) if first else plain_lists(layout).content
     return layout
-
-
-def _joined(lists: Lists, _: Present) -> Layout:
-    outer = lists.packed()
-    inner = plain_lists(outer.content)
-    return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)
 
 
 def _with_axis_at(layout: Layout, axis: int) -> Layout:

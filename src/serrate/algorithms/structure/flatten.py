@@ -94,14 +94,16 @@ def flatten_axis(layout: Layout, axis: int) -> Layout:
     if posaxis == 1:
         return plain_lists(layout).content
 
-    def join_inner(lists: Lists, _: Present) -> Layout:
-        outer = lists.packed()
-        inner = plain_lists(outer.content)
-        return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)
-
     for outer_axis in range(1, posaxis - 1):
         layout = descend(layout, outer_axis, as_ragged)
     return descend(layout, posaxis - 1, join_inner)
+
+
+def join_inner(lists: Lists, _: Present) -> Layout:
+    """Return lists of lists with the inner ones joined: ``[[[1], [2]]]`` gives ``[[1, 2]]``."""
+    outer = lists.packed()
+    inner = plain_lists(outer.content)
+    return List.from_counts(outer.segments.reduce("sum", inner.counts), inner.content)
 
 
 def flat_values(layout: Layout, keep_missing: bool = False) -> Iterator[Layout]:

@@ -30,11 +30,11 @@ from serrate.execution.plan.plan import Finish, Plan, Stage
 from serrate.execution.progress import partition_ended
 from serrate.execution.report import Outcome, Report
 from serrate.execution.settings import Settings
-from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
+from serrate.execution.source import Feed, Reader, Source
 from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial, Results, conclude, merge
 from serrate.execution.worker.resources import memory_limit
-from serrate.execution.worker.task import run_partition
+from serrate.execution.worker.task import PartitionTask, run_partition
 from serrate.execution.worker.task_wrapper import TaskWrapper
 
 FAN_IN = 8
@@ -278,12 +278,8 @@ def _run(index: int, *stages: Any) -> Partial:
         own = dict(arguments)
         for key, number in stage.borrows.items():
             own[key] = lent[number]
-
-        def run_on(read: Callable[[Bulk], Iterator[Chunk]]) -> Partial:
-            return run_partition(
-                stage, read, own, work.settings, work.number, index, work.partitions
-            )
-
+        task = PartitionTask(stage, own, work.settings, work.number, index, work.partitions)
+        run_on = functools.partial(run_partition, task)
         if work.wrapper is None:
             return run_on(read)
         return work.wrapper.open()(stage, own, index, partition, run_on)

@@ -14,7 +14,7 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,50 +40,44 @@ from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
 
 
-def run_partition(
-    stage: Stage,
-    read: Callable[[Bulk], Iterator[Chunk]],
-    arguments: Mapping[Hashable, Any],
-    settings: Settings,
-    stage_number: int,
-    partition: int,
-    partitions: int,
-) -> Partial:
-    """Return a stage's results for one partition.
+class PartitionTask(NamedTuple):
+    """One stage, to be run on one partition.
 
-    Args:
-        stage: What to run.
-        read: Yields the partition's chunks. It is called again if a GPU runs out of memory and the
-            task starts afresh on the host.
+    Attributes:
         arguments: The values of the stage's parameters.
-        settings: The client's settings.
-        stage_number: The stage's number, for the report.
-        partition: The partition's position in its source.
-        partitions: How many partitions the source has.
+        stage_number: For the report.
+        partition: The partition's position in its source, which has so many ``partitions``.
     """
-    settings = own_settings(settings)
-    placer = Placer(settings, stage, partitions)
-    run = functools.partial(_run, stage, read, arguments, settings, stage_number, partition, placer)
+
+    stage: Stage
+    arguments: Mapping[Hashable, Any]
+    settings: Settings
+    stage_number: int
+    partition: int
+    partitions: int
+
+
+def run_partition(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]]) -> Partial:
+    """Return a task's results.
+
+    ``read`` yields the partition's chunks. It is called again if a GPU runs out of memory and the
+    task starts afresh on the host.
+    """
+    task = task._replace(settings=own_settings(task.settings))
+    placer = Placer(task.settings, task.stage, task.partitions)
     try:
-        return run()
+        return _run(task, read, placer)
     except MemoryError:
         if not placer.fall_back():
             raise
     except RuntimeError as error:
         placer.explain_failure(error)
         raise
-    return run()
+    return _run(task, read, placer)
 
 
-def _run(
-    stage: Stage,
-    read: Callable[[Bulk], Iterator[Chunk]],
-    arguments: Mapping[Hashable, Any],
-    settings: Settings,
-    stage_number: int,
-    partition: int,
-    placer: Placer,
-) -> Partial:
+def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: Placer) -> Partial:
+    stage, arguments, settings, stage_number, partition, _ = task
     began = time.perf_counter()
     own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:

@@ -52,6 +52,11 @@ class File:
         return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
+def real_name(name: str) -> str:
+    """Return a name that is the same for every path to one local file, through any links."""
+    return name if "://" in name else os.path.realpath(name)
+
+
 def listed(paths: Paths) -> list[str]:
     """Return one path, or several, as a list of strings."""
     several = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)

@@ -14,7 +14,7 @@ from serrate.io.errors import reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of
 from serrate.io.json.text import START, Mark, Rows, block_starts, blocks, document, misfit, parsed
-from serrate.io.stored import StoredFile, StoredLeaf, inner_types, keys_in, leaf_paths
+from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types, keys_in, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type, required
 
@@ -102,15 +102,8 @@ class JsonFile(StoredFile):
             return sorted({mark.row for mark in self._marks})
         return [0, self.rows]
 
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        type, keys, _, start, stop, _ = wanted
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
         closed = _whole_records(self._format.type, set(keys)) if self._format.is_whole else ()
         may_round = not self._format.is_sampled

@@ -22,6 +22,7 @@ from serrate.io.parquet.pages.levels import Lineage
 from serrate.io.stored import (
     StoredFile,
     StoredLeaf,
+    Wanted,
     chunk_rows,
     inner_types,
     leaf_paths,
@@ -106,15 +107,8 @@ class ParquetFile(StoredFile):
     def boundaries(self) -> Sequence[int]:
         return sorted(set(self._starts))
 
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        type, keys, leaves, start, stop, bulk_bytes = wanted
         witnesses = self._witnesses()
         if witnesses:
             masks = [BufferKey((name,), "valid") for name in witnesses]

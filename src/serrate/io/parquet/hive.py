@@ -13,8 +13,8 @@ import numpy as np
 from serrate.interop.python.converter import Converter
 from serrate.interop.python.from_python import from_strings
 from serrate.io.files.paths import File
-from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, leaf_paths, repeated
-from serrate.layouts.buffers import BufferKey, Buffers, Path
+from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, Wanted, leaf_paths, repeated
+from serrate.layouts.buffers import Buffers, Path
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -88,15 +88,8 @@ class _Keyed(StoredFile):
     def boundaries(self) -> Sequence[int]:
         return self._inner.boundaries()
 
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        type, keys, leaves, start, stop, _ = wanted
         own, added = self._split(type)
         row: dict[str, Any] = _keys(self.file)
         for name in added.contents:
@@ -106,7 +99,7 @@ class _Keyed(StoredFile):
         stored = [path for path in leaves if not path or path[0] not in added.contents]
         chunks: Iterator[tuple[int, Buffers]]
         if stored:
-            chunks = self._inner.read(own, keys, stored, start, stop, bulk_bytes)
+            chunks = self._inner.read(wanted._replace(type=own, leaves=stored))
         else:
             chunks = ((min(CHUNK_ROWS, stop - at), {}) for at in range(start, stop, CHUNK_ROWS))
         for rows, buffers in chunks:

@@ -28,7 +28,7 @@ from serrate.io.reading.type_check import TypeCheck, length_at, require_counts
 from serrate.io.schema.arrangement import Origins
 from serrate.io.schema.defaults import Default, arrangement_with_defaults, has_path
 from serrate.io.schema.registry import Arrange
-from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, leaves_to_read, repeated
+from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, Wanted, leaves_to_read, repeated
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import Type
 
@@ -259,7 +259,9 @@ class FileReader:
         with reading(stored.file.name):
             leaves = leaves_to_read(check.keys, stored.leaves(check.found), self.preferred)
             if leaves:
-                yield from stored.read(check.found, check.keys, leaves, start, stop, bulk_bytes)
+                yield from stored.read(
+                    Wanted(check.found, check.keys, leaves, start, stop, bulk_bytes)
+                )
             else:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}

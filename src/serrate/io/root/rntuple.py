@@ -14,7 +14,7 @@ import xxhash
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
 from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
-from serrate.io.stored import StoredFile, StoredLeaf, inner_types, leaf_paths
+from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type
 
@@ -83,15 +83,8 @@ class NTuple(StoredFile):
         sizes = (int(cluster.num_entries) for cluster in self._ntuple.cluster_summaries)
         return [0, *accumulate(sizes)]
 
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        _, keys, leaves, start, stop, _ = wanted
         fields = _among([self._field(path) for path in leaves])
         form, _ = self._ntuple.to_akform(filter_field=fields)
         columns = set(map(int, _COLUMN_KEY.findall(form.to_json())))

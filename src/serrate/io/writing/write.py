@@ -11,7 +11,6 @@ import abc
 import dataclasses
 import functools
 import hashlib
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
@@ -25,7 +24,7 @@ from serrate.backends.nplike import Buffer, Scalar
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, Request
 from serrate.execution.source import Source
-from serrate.io.files.paths import PathLike
+from serrate.io.files.paths import PathLike, real_name
 from serrate.io.reading.source import FileSource
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS
 from serrate.io.writing.destination import Destination
@@ -193,7 +192,7 @@ def _partition(node: Node, first: int) -> Scalar:
 
 def _require_unread(destination: Destination, nodes: Sequence[Node]) -> None:
     """Refuse to replace files that the rows come from."""
-    parts = {_real(destination.name_of(path)) for path in destination.parts()}
+    parts = {real_name(destination.name_of(path)) for path in destination.parts()}
     seen: set[Any] = set()
     while parts and nodes:
         inputs = [node for node in walk(nodes) if node.op == "input" and node not in seen]
@@ -201,7 +200,7 @@ def _require_unread(destination: Destination, nodes: Sequence[Node]) -> None:
         sources = {node.domain for node in inputs if isinstance(node.domain, Source)}
         for source in sources:
             for file in source.files if isinstance(source, FileSource) else ():
-                if _real(file.name) in parts:
+                if real_name(file.name) in parts:
                     raise ValueError(
                         f"cannot overwrite {file.name}, since the array is read from it\n"
                         "Write to another folder."
@@ -212,7 +211,3 @@ def _require_unread(destination: Destination, nodes: Sequence[Node]) -> None:
             for source in sources
             for node in source.upstream([x.params[-1] for x in read if x.domain == source])
         ]
-
-
-def _real(name: str) -> str:
-    return name if "://" in name else os.path.realpath(name)

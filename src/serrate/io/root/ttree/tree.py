@@ -17,6 +17,7 @@ from serrate.io.root.uproot_arrays import wanted_buffers
 from serrate.io.stored import (
     StoredFile,
     StoredLeaf,
+    Wanted,
     chunk_rows,
     inner_types,
     leaf_paths,
@@ -78,15 +79,8 @@ class Tree(StoredFile):
                 cuts = set(max(branches, key=lambda branch: branch.stored_bytes).starts)
         return sorted({0, self.rows, *(cut for cut in cuts if 0 < cut < self.rows)})
 
-    def read(
-        self,
-        type: Type,
-        keys: Collection[BufferKey],
-        leaves: Sequence[Path],
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-    ) -> Iterator[tuple[int, Buffers]]:
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        type, keys, leaves, start, stop, bulk_bytes = wanted
         columns = self._columns(type, keys, leaves)
         largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
         size = sum(column.branch.full_bytes for column in columns)
