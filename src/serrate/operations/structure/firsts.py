@@ -24,9 +24,11 @@ def firsts(array: ArrayLike, axis: int = 1) -> Array:
     xp = layout.xp
 
     def first(lists: Lists, _: Present) -> Layout:
+        # An empty list takes some arbitrary item, which is safe, and the mask hides it.
         return Option(xp.greater(lists.counts, 0), lists.content.take(lists.segments.starts))
 
     if resolve_axis(layout.type, axis) == 0:
+        # Bring the first row to one task, and treat it as a list of at most one item.
         head = gather_rows(slice_rows(layout, Span(None, 1, 1)))
         return wrap(first(List(Segments.whole(xp, head.length), head), None), is_item=True)
     return wrap(descend(layout, axis, first))
