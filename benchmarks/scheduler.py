@@ -20,7 +20,7 @@ from benchmarks import machine, measure
 from benchmarks.engines.serrate import trace
 from benchmarks.rows.checks import require_agreement
 from benchmarks.workloads import catalogue, events, samples
-from serrate.io.reading.source import MOST_ROWS
+from serrate.io.reading.partitions import MOST_ROWS
 
 EVENTS = 10**10
 TINY_ROWS = 50

@@ -12,7 +12,7 @@ from unittest import mock
 import click
 
 from benchmarks.gpu.jobs import NAMES, Files, simulated_driver
-from serrate.io.reading.source import FileReader
+from serrate.io.reading.reader import FileReader
 
 TARGET = 16
 _SPIN_SECONDS = 0.05

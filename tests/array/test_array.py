@@ -152,3 +152,18 @@ def test_awkward_can_go_on_with_an_array_whose_length_was_computed():
     rows = ak.to_regular(ak.Array([[{"x": 1, "y": ""}, {"x": 2, "y": None}]]), 1)
     joined = sr.to_awkward(sr.concatenate([sr.from_awkward(rows)] * 2))
     assert ak.from_regular(joined, 1).to_list() == rows.to_list() * 2
+
+
+def test_inner_iterables_are_read_once():
+    class Once:
+        def __init__(self, *items):
+            self.left, self.count = iter(items), len(items)
+
+        def __iter__(self):
+            yield from self.left
+
+        def __len__(self):
+            return self.count
+
+    rows = [Once(1, 2), (x for x in [3]), [7], Once()]
+    assert sr.Array([{"x": rows}]).to_list() == [{"x": [[1, 2], [3], [7], []]}]

@@ -11,10 +11,11 @@ import pytest
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.awkward import layout_to_awkward
 from serrate.io.files.paths import find_files, listed
-from serrate.io.parquet.file import ParquetFile
+from serrate.io.parquet.format import PARQUET
+from serrate.io.reading.options import ReadOptions
 from serrate.io.reading.source import FileSource
-from serrate.io.root.file import open_root
-from serrate.io.schema.registry import find_schema
+from serrate.io.reading.survey import survey
+from serrate.io.root.format import ROOT
 from serrate.layouts.buffers import blank, from_buffers, to_buffers
 
 DATA = Path(os.environ.get("SERRATE_TEST_DATA", Path(__file__).parents[3] / "shared" / "data"))
@@ -26,12 +27,12 @@ def public(name):
     return str(DATA / name)
 
 
-def source_of(paths, tree=None, schema=None, storage_options=None, **options):
-    urls = listed(paths)
-    is_root = urls[0].endswith(".root")
-    files = find_files([(url, tree) for url in urls], (".root", ".parquet"), storage_options)
-    arrange = schema and find_schema(schema).arrange
-    return FileSource("", open_root if is_root else ParquetFile, files, arrange=arrange, **options)
+def source_of(paths, tree=None, **options):
+    urls, options = listed(paths), ReadOptions(**options)
+    format = ROOT if urls[0].endswith(".root") else PARQUET
+    files = find_files([(url, tree) for url in urls], format.suffixes, options.storage_options)
+    open = format.opener(files, options)
+    return FileSource(format, open, survey(format, open, files, options), options)
 
 
 def keys_of(source):

@@ -5,7 +5,8 @@ import pytest
 
 import serrate as sr
 from serrate.io import formats
-from serrate.io.reading.format import FileFormat, ReadOptions, read_files
+from serrate.io.reading.options import FileFormat, ReadOptions
+from serrate.io.reading.read_files import read_files
 from serrate.io.stored import StoredFile, StoredLeaf
 from serrate.layouts.types import LeafType, RecordType
 

@@ -188,9 +188,8 @@ class _Value(HoldsLayout, Operators):
         )
 
     def __repr__(self) -> str:
-        return (
-            f"<{self.__class__.__name__} {self._summary(48)} type={shorten(str(self.type), 72)!r}>"
-        )
+        name = "Record" if isinstance(self, Record) else "Array"
+        return f"<{name} {self._summary(48)} type={shorten(str(self.type), 72)!r}>"
 
     def __str__(self) -> str:
         return repr(self) if self._layout.xp is TYPETRACER else self._summary(80)
@@ -267,6 +266,7 @@ class Array(StandardAttributes, _Value, Partitioned):
         layout = layout if with_name is None else name_records(layout, with_name)
         self._hold(layout if backend is None else on_backend(layout, backend), False, None)
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
+        with_lines_of(self, data.values() if isinstance(data, Mapping) else ())
 
     if TYPE_CHECKING:
         # Narrower types for inherited methods. Real overrides would slow every field access.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Generic, Self, TypeVar
 
@@ -20,10 +21,11 @@ from serrate.algorithms.structure.concatenate import concatenate_rows
 from serrate.array.attrs import with_lines_of
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, as_node
-from serrate.execution.collection import Collection, assemble_chunks
+from serrate.execution.collection import Collection, assemble_chunks, compute_together
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.settings import Settings, at_least
+from serrate.execution.source import Source
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.sources.persisted import persist_on
 from serrate.execution.sources.repartitioned import (
@@ -34,6 +36,7 @@ from serrate.execution.sources.repartitioned import (
     routes_by_rows,
 )
 from serrate.ir.chain import npartitions_of
+from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
@@ -120,7 +123,7 @@ class Partitioned(HoldsLayout, Collection):
         return self._with_rows(layout)
 
     def head(self, n: int = 5, **options: Any) -> Self:
-        """Return the first ``n`` rows, computing one partition at a time until there are enough.
+        """Return the first ``n`` rows, reading little more than it takes to find them.
 
         ``options`` are those of `compute`.
 
@@ -129,12 +132,17 @@ class Partitioned(HoldsLayout, Collection):
         """
         layout, wrap = self._all_rows("take the head of"), self._with_rows
         first = Span(None, at_least(0, "n", n), 1)
-        if not self._is_lazy or any(
-            PRIMITIVES[x.op].is_collective for x in walk(PartitionedOutput.of(layout).nodes)
-        ):
+        nodes = walk(PartitionedOutput.of(layout).nodes) if self._is_lazy else []
+        if not nodes or any(PRIMITIVES[x.op].is_collective for x in nodes):
             # Each partition by itself would repeat the stages that read all of them.
             computed: Self = wrap(slice_rows(layout, first)).compute(**options)
             return computed
+        if all(map(_allows_stopping_early, nodes)):
+            own = dict(options)
+            settings = replace(Settings.capture(own.pop("backend", None)), first_chunk_only=True)
+            (start,), _ = compute_together([self.partitions[0]], settings, own)
+            if len(start) >= n:
+                return wrap(slice_rows(start._layout, first))
         found: list[Layout] = []
         rows = 0
         while rows < n and len(found) < self.npartitions:
@@ -225,6 +233,13 @@ class PartitionIndexer(Generic[Rows]):
                 f"partition {index} is out of range\nUse one from 0 to {self._count - 1}."
             )
         return int(index) % self._count
+
+
+def _allows_stopping_early(node: Node) -> bool:
+    """Return whether a node's value for a partition's first rows is the same without the others."""
+    if node.op == "call":
+        return bool(node.params[0].extent != "partition")
+    return not (isinstance(node.domain, Source) and node.op == "input" and node.domain.upstream(()))
 
 
 def _size(array: HoldsLayout) -> int:

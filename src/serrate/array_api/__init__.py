@@ -2,7 +2,7 @@
 
 >>> xp = sr.array_api
 >>> xp.cumulative_sum(xp.asarray([[1, 2, 3], [], [4, 5]]), axis=1)
-<StandardArray [[1, 3, 6], [], [4, 9]] type='3 * var * int64'>
+<Array [[1, 3, 6], [], [4, 9]] type='3 * var * int64'>
 """
 
 from math import e, inf, nan, pi

@@ -52,6 +52,8 @@ class Batch:
         require_on_cluster(scheduler)
         work = [(each._replace(metadata={}), options) for each in self.datasets]
         self._scans: Sequence[Scan] = self._on_workers(scan, work, installed())
+        if options.scan == "all":
+            self._scans = [each.of_all_files(options, scheduler) for each in self._scans]
         self._floats = {
             key for each in self.datasets for key, x in each.metadata.items() if type(x) is float
         }
@@ -74,26 +76,22 @@ class Batch:
         """Return a dataset's source, reusing an earlier dataset's readers and trace if possible."""
         assert found.columns is not None
         options = self._options
-        arrange, finish = (None, None) if options.schema is None else find_schema(options.schema)
+        finish = None if options.schema is None else find_schema(options.schema).finish
         try:
             if found.schema not in self._schemas:
-                format, open, file, survey = found.columns.open()
-                choices = options.columns, arrange, None, options.defaults
                 self._schemas[found.schema] = SharedReaders(
-                    FileSource(format, open, [file], *choices, survey=survey)
+                    FileSource(*found.columns.open(), options)
                 )
             schema = self._schemas[found.schema]
             type = schema.source.type
             traces = self._traces[str(type)]
             trace = next((x for x in traces if x.events.type == type and x.serves(dataset)), None)
             if trace is None:
-                trace = Trace(self._analysis, type, finish, dataset, self._floats)
+                trace = Trace(self._analysis, schema.source, finish, dataset, self._floats)
                 traces.append(trace)
         except Exception as error:
-            first = found.columns.open().file.name
-            error.add_note(
-                f"This was for the dataset {dataset.name!r}, with the columns of {first}."
-            )
+            first = found.files[0].name
+            error.add_note(f"This was for the dataset {dataset.name!r}, which begins with {first}.")
             raise
         return DatasetSource(dataset, found, schema, trace)
 

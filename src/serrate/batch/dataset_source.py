@@ -38,15 +38,15 @@ class SharedReaders:
 
     def __init__(self, source: FileSource) -> None:
         self.source = source
-        self._readers: dict[tuple[BufferKey, ...], tuple[Reader, bytes]] = {}
+        self._readers: dict[object, tuple[Reader, bytes]] = {}
 
-    def reader(self, keys: Sequence[BufferKey]) -> tuple[Reader, bytes]:
+    def reader(self, keys: Sequence[BufferKey], is_copied: bool) -> tuple[Reader, bytes]:
         """Return the reader of some buffers, and a digest of its options for checkpoint keys."""
-        if tuple(keys) not in self._readers:
-            reader = self.source.reader(keys)
+        if (wanted := (*keys, is_copied)) not in self._readers:
+            reader = self.source.reader(keys, is_copied)
             shared = functools.partial(_read, LazyPickle(reader))
-            self._readers[tuple(keys)] = shared, digest(reader)
-        return self._readers[tuple(keys)]
+            self._readers[wanted] = shared, digest(reader)
+        return self._readers[wanted]
 
 
 class DatasetSource(Source):
@@ -78,7 +78,7 @@ class DatasetSource(Source):
                     )
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
-        return self.schema.reader(keys)[0]
+        return self.schema.reader(keys, False)[0]
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         return [None] if self._is_all_bad else self._partitions
@@ -107,7 +107,7 @@ class DatasetSource(Source):
     def _runner(
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None
     ) -> PartitionRunner:
-        reader, reading = self.schema.reader(list(stage.inputs))
+        reader, reading = self.schema.reader(list(stage.inputs), stage.keeps_rows)
         computing = b""
         try:
             computing = b"" if checkpoint is None else self.traced.digest(stage)

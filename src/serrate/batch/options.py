@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 from serrate.execution.settings import at_least
-from serrate.io.reading.format import ReadOptions
-from serrate.io.reading.source import partition_rows
+from serrate.io.reading.options import ReadOptions
 from serrate.io.schema.registry import find_schema
 
 
 @dataclasses.dataclass(frozen=True)
-class Options:
+class Options(ReadOptions):
     """What to read, and what to do when that fails. `serrate.run` describes each field."""
 
     on_bad_file: str = "raise"
@@ -22,13 +20,6 @@ class Options:
     max_files: int | None = None
     max_rows: int | None = None
     tree: str | None = None
-    columns: str | Sequence[str] | None = None
-    schema: str | None = None
-    defaults: Mapping[str, Any] | None = None
-    rows_per_partition: int | None = None
-    storage_options: Mapping[str, Any] | None = None
-    type: Any = None
-    line_delimited: bool | None = None
 
     @classmethod
     def of(cls, **given: Any) -> Options:
@@ -47,15 +38,9 @@ class Options:
         for name in ("max_files", "max_rows"):
             if given.get(name) is not None:
                 at_least(1, name, given[name])
-        partition_rows(options.rows_per_partition)
         if options.schema is not None:
             find_schema(options.schema)
         return options
-
-    @property
-    def reading(self) -> ReadOptions:
-        """The options that are the reader's."""
-        return ReadOptions(*(getattr(self, name) for name in ReadOptions._fields))
 
     @property
     def skips(self) -> bool:

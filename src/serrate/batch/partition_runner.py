@@ -27,7 +27,7 @@ from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial
 from serrate.execution.worker.task_wrapper import RunStage
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
-from serrate.io.reading.source import Open
+from serrate.io.stored import Open
 from serrate.io.writing.destination import Destination
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import INDEX

@@ -10,7 +10,7 @@ from serrate.execution.source import Bulk, Chunk, Reader
 from serrate.execution.worker.tiles import Cutter, Nesting
 from serrate.io.errors import UnreadableFileError
 from serrate.io.files.paths import File
-from serrate.io.reading.source import FilePartition
+from serrate.io.reading.reader import FilePartition
 from serrate.io.stored import StoredFile
 
 
@@ -21,7 +21,7 @@ class RowRange(NamedTuple):
     start: int
     stop: int
 
-    def rows(self, stored: StoredFile) -> tuple[int, int]:
+    def rows(self, stored: StoredFile, is_exact: bool = True) -> tuple[int, int]:
         """Return the smallest range that covers these rows and that the file can be cut at."""
         if self.stop > stored.rows:
             reason = f"it has {stored.rows} rows, but the fileset's steps go to {self.stop}"

@@ -50,7 +50,7 @@ def run(
         progress: Whether to show a progress bar, in a terminal or a notebook.
         **reader_options: Passed to the reader, which the files' suffix picks: ``tree``,
             ``schema``, ``columns``, ``defaults``, ``rows_per_partition``, ``storage_options``,
-            and for JSON ``type`` and ``line_delimited``.
+            ``type``, ``scan``, and for JSON ``line_delimited``.
 
     >>> import tempfile, pyarrow as pa, pyarrow.parquet as pq
     >>> def analyse(events):

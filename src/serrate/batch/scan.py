@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.fileset.datasets import Dataset, Steps
@@ -20,9 +20,11 @@ from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
 from serrate.io.files.paths import File, find_files
 from serrate.io.formats import SUFFIXES, format_of
-from serrate.io.reading.format import FileFormat
-from serrate.io.reading.source import FilePartition, Open, Survey, partition_rows
+from serrate.io.reading.options import FileFormat
+from serrate.io.reading.reader import FilePartition
+from serrate.io.reading.survey import Survey, look, survey
 from serrate.io.root.format import ROOT
+from serrate.io.stored import Open
 
 T = TypeVar("T")
 
@@ -31,12 +33,23 @@ _MOST_WITHOUT_TREE = 3
 
 
 class Columns(NamedTuple):
-    """A dataset's first readable file, and what it holds."""
+    """What a dataset's files hold."""
 
-    format: str
+    format: FileFormat
     open: Open
-    file: File
     survey: Survey
+
+    def digest(self) -> str:
+        """Return what is the same for datasets that can share their readers."""
+        found = self.survey
+        facts = (
+            self.format.name,
+            found.type,
+            sorted(found.in_some),
+            found.refused,
+            found.is_complete,
+        )
+        return hashlib.sha256(repr(facts).encode() + digest(self.open)).hexdigest()
 
 
 class Scan(NamedTuple):
@@ -44,7 +57,7 @@ class Scan(NamedTuple):
 
     Attributes:
         steps: For each file, the ranges of rows to read, or None to read all of it.
-        parts: How many partitions to cut a file into, if it has no ranges.
+        parts: For each file, how many partitions to cut it into, if it has no ranges.
         columns: None if no file can be read. The client unpickles only one for each ``schema``.
         schema: A digest that is the same for datasets with the same format and columns.
         failures: The files that were found to be bad, and so are not among the partitions.
@@ -52,7 +65,7 @@ class Scan(NamedTuple):
 
     files: Sequence[File]
     steps: Sequence[Steps | None]
-    parts: int
+    parts: Sequence[int]
     columns: LazyPickle[Columns] | None
     schema: str
     failures: Sequence[Failure]
@@ -60,16 +73,28 @@ class Scan(NamedTuple):
     def partitions(self) -> list[DatasetPartition]:
         """Return the partitions."""
         partitions: list[DatasetPartition] = []
-        for file, steps in zip(self.files, self.steps, strict=True):
+        for file, steps, parts in zip(self.files, self.steps, self.parts, strict=True):
             if steps is None:
-                partitions += [FilePartition(file, k, self.parts) for k in range(self.parts)]
+                partitions += [FilePartition(file, k, parts) for k in range(parts)]
             else:
                 partitions += [RowRange(file, *rows) for rows in steps]
         return partitions
 
+    def of_all_files(self, options: Options, scheduler: Any) -> Scan:
+        """Return the scan with the type of every file, which the workers look at."""
+        if self.columns is None or (known := self.columns.open()).survey.is_complete:
+            return self
+        found = survey(known.format, known.open, known.survey.files, options, scheduler)
+        columns, parts = (
+            known._replace(survey=found),
+            dict(zip(found.files, found.parts, strict=True)),
+        )
+        own = [parts[file] for file in self.files]
+        return self._replace(parts=own, columns=LazyPickle(columns), schema=columns.digest())
+
 
 def scan(pickled: LazyPickle[tuple[Dataset, Options]], version: str) -> Scan:
-    """List a dataset's files, and open the first sound one."""
+    """List a dataset's files, and look at them for their type."""
     require_version(version)
     dataset, options = pickled.open()
     try:
@@ -92,23 +117,22 @@ class _Scanner:
         for file, _ in listed:
             by_tree.setdefault(file.tree, []).append(file)
         # One file for each tree that is named, so that a wrong name is found now.
-        found = [self._first_sound(files, len(listed)) for files in by_tree.values()]
-        columns = next(filter(None, found), None)
-        if columns is None:
-            return Scan([], [], 1, None, "", list(self._failures.values()))
-        survey = columns.survey
-        listed = [
-            (file if file.tree or not survey.tree else _in_tree(file, survey.tree), steps)
-            for file, steps in listed
-            if file not in self._failures
-        ]
+        found = [self._first_sound(files) for files in by_tree.values()]
+        if (open := next(filter(None, found), None)) is None:
+            return Scan([], [], [], None, "", list(self._failures.values()))
+        sound = [(file, steps) for file, steps in listed if file not in self._failures]
+        # Looking at all files takes more tasks, which only the client can submit.
+        options = dataclasses.replace(self._options, scan="auto")
+        seen = self._retrying(survey, self._format, open, [file for file, _ in sound], options)
+        listed = [(file, steps) for file, (_, steps) in zip(seen.files, sound, strict=True)]
         _require_distinct(listed)
+        parts = dict(zip(seen.files, seen.parts, strict=True))
         if self._options.max_rows is not None:
-            listed = self._limited(listed, columns, self._options.max_rows)
+            listed = self._limited(listed, open, parts, self._options.max_rows)
         files, steps = [file for file, _ in listed], [steps for _, steps in listed]
-        spelling = repr((self._format.name, survey.type)).encode() + digest(columns.open)
-        schema, failures = hashlib.sha256(spelling).hexdigest(), list(self._failures.values())
-        return Scan(files, steps, survey.parts, LazyPickle(columns), schema, failures)
+        columns, failures = Columns(self._format, open, seen), list(self._failures.values())
+        own = [parts[file] for file in files]
+        return Scan(files, steps, own, LazyPickle(columns), columns.digest(), failures)
 
     def _list(self) -> list[tuple[File, Steps | None]]:
         listed: list[tuple[File, Steps | None]] = []
@@ -130,11 +154,12 @@ class _Scanner:
             raise error
         self._failures[file] = Failure(self._dataset.name, file.name, None, None, error.reason)
 
-    def _first_sound(self, files: Sequence[File], count: int) -> Columns | None:
+    def _first_sound(self, files: Sequence[File]) -> Open | None:
+        """Return what opens the files, having given up on any before the first that opens."""
         without_tree: list[MissingTreeError] = []
         for file in files:
             try:
-                return self._retrying(self._columns, file, count)
+                return self._retrying(self._tried, file)
             except (UnreadableFileError, MissingTreeError) as error:
                 self._give_up(file, error)
                 without_tree += [error] if isinstance(error, MissingTreeError) else []
@@ -144,27 +169,24 @@ class _Scanner:
             raise without_tree[0]
         return None
 
-    def _columns(self, file: File, count: int) -> Columns:
-        open = self._opener()
-        rows = partition_rows(self._options.rows_per_partition)
-        return Columns(self._format.name, open, file, Survey.of(open, file, rows, count))
-
-    def _opener(self) -> Open:
-        options = self._options.reading
-        if options.schema is not None:
-            # Only the client knows the schema, and `columns` and `defaults` may use its names.
-            options = options._replace(schema=None, columns=None, defaults=None)
-        sound = [file for file, _ in self._listed if file not in self._failures]
-        return self._format.opener(sound, options)
+    def _tried(self, file: File) -> Open:
+        sound = [each for each, _ in self._listed if each not in self._failures]
+        open = self._format.opener(sound, self._options)
+        look(open, self._options, True, file, 0)
+        return open
 
     def _limited(
-        self, listed: Sequence[tuple[File, Steps | None]], columns: Columns, most: int
+        self,
+        listed: Sequence[tuple[File, Steps | None]],
+        open: Open,
+        parts: Mapping[File, int],
+        most: int,
     ) -> list[tuple[File, Steps | None]]:
         """Return the files and steps that hold a dataset's first rows."""
         kept: list[tuple[File, Steps | None]] = []
         for file, steps in listed:
             try:
-                steps = steps or self._retrying(_steps, columns.open, file, columns.survey.parts)
+                steps = steps or self._retrying(_steps, open, file, parts[file])
             except (UnreadableFileError, MissingTreeError) as error:
                 self._give_up(file, error)
                 continue
@@ -184,16 +206,13 @@ def _steps(open: Open, file: File, parts: int) -> Steps:
         return tuple(FilePartition(file, k, parts).rows(stored) for k in range(parts))
 
 
-def _in_tree(file: File, tree: str) -> File:
-    return dataclasses.replace(file, tree=tree)
-
-
 def _require_distinct(listed: Sequence[tuple[File, Steps | None]]) -> None:
-    ((name, _), times), *_ = Counter((file.name, file.tree) for file, _ in listed).most_common(1)
-    if times > 1:
+    names = {file.identity(): file.name for file, _ in listed}
+    if len(names) < len(listed):
+        name = names[Counter(file.identity() for file, _ in listed).most_common(1)[0][0]]
         raise ValueError(
             f"{name} is listed twice, so its rows would be counted twice\n"
-            "List it once, and see that no glob or folder matches it too."
+            "List it once, and see that no glob, folder or link leads to it too."
         )
 
 

@@ -26,7 +26,7 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
 from serrate.batch.fileset.datasets import Dataset
-from serrate.execution.collection import Collection, Request
+from serrate.execution.collection import Collection, Request, lines_of_all
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
@@ -34,7 +34,6 @@ from serrate.execution.source import Source
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
 from serrate.io.writing.destination import Destination
 from serrate.layouts.buffers import BufferKey
-from serrate.layouts.types import Type
 
 _FOLDER = "folder"
 
@@ -44,8 +43,8 @@ class AnyDataset(Source):
 
     npartitions = 1
 
-    def __init__(self, type: Type) -> None:
-        self.type, self.token = type, uuid.uuid4().hex
+    def __init__(self, like: Source) -> None:
+        self.type, self.left_out, self.token = like.type, like.left_out, uuid.uuid4().hex
 
     def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
         raise TypeError(
@@ -71,12 +70,12 @@ class Trace:
     def __init__(
         self,
         analysis: Any,
-        type: Type,
+        source: Source,
         finish: Callable[[Array], Array] | None,
         dataset: Dataset,
         floats: Set[str],
     ) -> None:
-        self.events, self._dataset, self._floats = AnyDataset(type), dataset, floats
+        self.events, self._dataset, self._floats = AnyDataset(source), dataset, floats
         self._metadata = meta.Metadata(dataset.metadata)
         self._parameters = meta.Parameters(dataset.metadata, floats, self._metadata)
         self.destinations: list[Destination] = []
@@ -90,7 +89,8 @@ class Trace:
         finally:
             DATASET_FOLDERS.reset(token)
         outputs = [node for request in self._skeleton.requests for node in request.outputs]
-        self.plan, self.sources = make_plan([as_node(TYPETRACER.total(rows.length)), *outputs])
+        outputs.insert(0, as_node(TYPETRACER.total(rows.length)))
+        self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
         self.digest: Callable[[Stage], bytes] = functools.cache(stage_digest)

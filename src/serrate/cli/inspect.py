@@ -11,7 +11,7 @@ from dask.utils import format_bytes
 from serrate.io.errors import reading
 from serrate.io.files.paths import File, find_files
 from serrate.io.formats import FORMATS, SUFFIXES, format_of
-from serrate.io.reading.format import FileFormat, ReadOptions
+from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.root.format import ROOT, with_trees
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
@@ -35,6 +35,7 @@ def inspect(file: str, tree: str | None, format: str | None) -> None:
     try:
         paths = with_trees(file, tree)
         chosen = _BY_NAME[format] if format else _format_of(paths)
+        paths = paths if chosen is ROOT else [(file, None)]
         lines = _describe(chosen, find_files(paths, chosen.suffixes, None))
     except (OSError, ValueError, TypeError, ImportError) as error:
         raise click.ClickException(str(error).replace("with tree=", "with --tree")) from None

@@ -11,8 +11,9 @@ import abc
 import copy
 import functools
 import hashlib
+import operator
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import cloudpickle
@@ -176,6 +177,11 @@ def requests_in(objects: Sequence[Any]) -> list[Request]:
     return list(filter(None, map(request_of, lazy_in(objects)[0])))
 
 
+def lines_of_all(requests: Iterable[Request | None]) -> Lines:
+    """Return the source lines that some requests came from."""
+    return functools.reduce(operator.or_, (each.lines for each in requests if each), 0)
+
+
 def outputs_in(objects: Sequence[Any]) -> list[Node]:
     """Return the nodes to compute for all the lazy objects that `requests_in` finds."""
     return [node for request in requests_in(objects) for node in request.outputs]
@@ -191,7 +197,9 @@ def compute_together(
     values: Sequence[Any] = ()
     report = Report()
     if outputs:
-        job = PlanLayer(f"serrate-{uuid.uuid4().hex}", outputs, settings).job
+        job = PlanLayer(
+            f"serrate-{uuid.uuid4().hex}", outputs, settings, lines_of_all(requests)
+        ).job
         (values, report, _), *computed = Tasks.of_jobs([job]).compute(*foreign, **dask_options)
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))

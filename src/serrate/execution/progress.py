@@ -39,6 +39,8 @@ class Progress:
         if self._bar is not None:
             self._bar.total += partitions
             return
+        if sys.stderr is None:
+            return
         is_watched = sys.stderr.isatty() or "ipykernel" in sys.modules
         pause = _SECONDS_ON_SCREEN if is_watched else _SECONDS_IN_A_LOG
         self._bar = tqdm(

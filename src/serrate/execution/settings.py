@@ -23,6 +23,7 @@ class Settings:
 
     Attributes:
         device: The GPU that was current in the caller's thread, if not the first.
+        first_chunk_only: Whether each task stops reading after one chunk, as `head` would like.
         progress_topic: Where tasks say that they have ended, if a progress bar is showing.
     """
 
@@ -32,6 +33,7 @@ class Settings:
     report: bool = False
     device: int | None = None
     progress_topic: str | None = None
+    first_chunk_only: bool = False
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:

@@ -19,6 +19,7 @@ import abc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
 from dask.sizeof import sizeof
@@ -122,11 +123,13 @@ class Source(abc.ABC):
         type: The type of a row.
         token: Changes whenever the rows or their partitioning might.
         npartitions: At least one.
+        left_out: The stored columns that could not be read and so are not in the type, and why.
     """
 
     type: Type
     token: str
     npartitions: int
+    left_out: Mapping[str, str] = MappingProxyType({})
 
     @abc.abstractmethod
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
@@ -135,6 +138,10 @@ class Source(abc.ABC):
         ``keys`` may be empty. It includes the ``counts`` of every list that any of its buffers is
         in.
         """
+
+    def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
+        """Return a reader for a stage that keeps rows, as a skim does, and must lose no field."""
+        return self.reader(keys)
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         """Return a picklable description of each partition. Each travels with its own task.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from serrate.io.files.paths import File
 from serrate.io.json.format import JSON
 from serrate.io.parquet.format import PARQUET
-from serrate.io.reading.format import FileFormat
+from serrate.io.reading.options import FileFormat
 from serrate.io.root.format import ROOT
 
 # JSON comes last, since beside files of another format it is often only their notes.

@@ -13,8 +13,10 @@ read even when its values are not wanted. `leaves_to_read` chooses which.
 from __future__ import annotations
 
 import abc
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+import dataclasses
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,6 +37,9 @@ from serrate.layouts.types import (
 CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
 BULK_ROWS = 1 << 20
+
+OPEN_END = 1 << 62
+"""The ``stop`` of rows that will be counted only as they are read."""
 
 
 class StoredLeaf(NamedTuple):
@@ -77,13 +82,42 @@ class StoredFile(abc.ABC):
     def row_type(self, columns: Collection[str] | None = None) -> Type:
         """Return the type of a row, with every column, or with those of ``columns`` that exist."""
 
-    def type_for(self, expected: Type, defaults: Mapping[Path, Any]) -> Type:
+    def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
+        """Return the type of a row, and whether it is known to hold for every row.
+
+        Only a format that declares no types has to read rows, and then no more than so many bytes.
+        """
+        return self.row_type(), True
+
+    def type_for(
+        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+    ) -> Type:
         """Return this file's own type for the columns of an ``expected`` type.
 
-        Only a format such as JSON, in which any single row may lack a field, uses ``defaults``. It
-        fills in those fields itself as it reads.
+        In a format such as JSON, any single row may lack a field or have another. Such a format
+        itself fills in ``defaults`` as it reads, and refuses other fields in the ``whole`` records.
         """
         return self.row_type([str(name) for name in inner_types(expected)])
+
+    def column_names(self) -> Collection[str]:
+        """Return the names of all the columns, if the format declares them."""
+        return list(map(str, inner_types(self.row_type())))
+
+    def rows_of_part(self, k: int, parts: int, is_exact: bool = True) -> tuple[int, int]:
+        """Return the start and stop of one of so many parts: the boundaries nearest an even cut.
+
+        Unless ``is_exact``, the stop may be `OPEN_END`, and `read` then ends with the part.
+        """
+        if parts == 1:
+            return 0, self.rows
+        boundaries = self.boundaries()
+
+        def cut(k: int) -> int:
+            target = k * self.rows // parts
+            after = bisect_left(boundaries, target)
+            return min(boundaries[max(after - 1, 0) : after + 1], key=lambda at: abs(at - target))
+
+        return cut(k), cut(k + 1)
 
     def descriptions(self) -> dict[str, str]:
         """Return the description of each column, if the format stores any."""
@@ -125,6 +159,9 @@ class StoredFile(abc.ABC):
         """Release the file."""
 
 
+Open: TypeAlias = Callable[[File], StoredFile]
+
+
 def chunk_rows(rows: int, size: int, columns: int, bulk_bytes: int) -> int:
     """Return how many rows to put in a chunk, given that ``rows`` rows take ``size`` bytes."""
     if bulk_bytes:
@@ -157,6 +194,18 @@ def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
         yield path
     for component, content in inner.items():
         yield from leaf_paths(content, (*path, component))
+
+
+def with_dtypes(type: Any, dtypes: Mapping[Path, DType], path: Path = ()) -> Any:
+    """Return a type with other dtypes for the leaves at some paths."""
+    if isinstance(type, OptionType):
+        return dataclasses.replace(type, content=with_dtypes(type.content, dtypes, path))
+    inner = {k: with_dtypes(x, dtypes, (*path, k)) for k, x in inner_types(type).items()}
+    if isinstance(type, RecordType):
+        return dataclasses.replace(type, contents={str(k): x for k, x in inner.items()})
+    if isinstance(type, ListType | RegularType):
+        return dataclasses.replace(type, content=inner.popitem()[1])
+    return dataclasses.replace(type, dtype=dtypes[path]) if path in dtypes else type
 
 
 def leaves_to_read(

@@ -13,7 +13,7 @@ from typing import Any
 
 from serrate.ir import build
 from serrate.ir.node import Node, intern, origin
-from serrate.ir.source_line import Lines
+from serrate.ir.source_line import SourceLine
 
 
 class Program:
@@ -139,18 +139,18 @@ def rename(
     outputs: Sequence[Node],
     cut: Callable[[Node], bool],
     replace: Callable[[Node, Node | None], Node],
-    lines: Lines | None = None,
+    line_of: Callable[[Node], SourceLine | None],
 ) -> Program:
     """A faster `substitute`, for when ``replace`` gives a distinct input or parameter each time.
 
     Nothing is known about such a value, so no node could simplify further, and the nodes keep their
-    order. If ``lines`` is given, the new nodes take their source lines only from among those.
+    order. ``line_of`` chooses the source line that each new node names.
     """
     new: dict[Node, Node] = {}
     renamed = new.__getitem__
     with pinned_origin():
         for node in walk(outputs, cut):
-            origin.source = node.source if lines is None else node.source_among(lines)
+            origin.source = line_of(node)
             length = None if node.length is None else new[node.length]
             if cut(node):
                 new[node] = replace(node, length)

@@ -65,3 +65,16 @@ def test_the_error_names_this_computations_line():
         small.compute()
         with pytest.raises(MemoryError, match="large = "):
             large.compute()
+
+
+def test_errors_name_the_computations_own_line_when_another_shares_its_nodes():
+    lists = sr.Array([[1.0] * 2000, []]).repartition(1)
+    other = sr.sum(sr.combinations(lists, 2)["0"]), lists[:, 1]
+    mine = sr.sort(sr.combinations(lists, 2)["0"]), lists[:, 1]
+    with (
+        dask.config.set({"serrate.memory-limit": "1MB"}),
+        pytest.raises(MemoryError, match="mine ="),
+    ):
+        mine[0].compute()
+    with pytest.raises(IndexError, match="other ="):
+        other[1].compute()

@@ -155,7 +155,7 @@ def test_files_are_read_from_a_web_server(write, tmp_path, suffix, has_ranges):
         root = f"http://127.0.0.1:{server.server_port}"
         try:
             source = source_of([f"{root}/{name}" for name in names], **options)
-            assert server.asked == {f"/a.{suffix}"}
+            assert server.asked == {f"/{name}" for name in names}
             assert [row["x"] for row in rows_of(source)] == [1, 2, 3]
             with pytest.raises(FileNotFoundError, match="gone"):
                 source_of(f"{root}/gone.{suffix}", **options)

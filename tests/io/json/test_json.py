@@ -9,7 +9,6 @@ import fsspec
 import pytest
 
 import serrate as sr
-from serrate.io.json import text as json_text
 from tests.oracle import assert_same
 
 ROWS = [
@@ -31,7 +30,7 @@ def write(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(json_text, "BLOCK_BYTES", 16)
+    monkeypatch.setattr("serrate.io.json.lines.BLOCK_BYTES", 16)
 
 
 @pytest.mark.parametrize(
@@ -97,17 +96,22 @@ def test_large_files_are_split_between_lines(tmp_path, small_blocks, folder):
         ('{"x": 1, "y": [1, null]}', "column 'y' has null"),
         ('{"x": 9223372036854775808, "y": []}', "column 'x' has 9223372036854775808"),
         ('{"x": NaN, "y": []}', "column 'x' has nan"),
-        ('{"x": 1, "y": [9007199254740993]}', "column 'y' has 9007199254740993"),
         ('{"x": 1, "y": [1e999]}', "column 'y' has inf"),
         ('{"y": []}', "column 'x' is absent"),
-        ('{"x": 1, "y": [], "z": 1}', "column 'z' is not in the array's type"),
         ("[]", r"the row has \[\]"),
     ],
 )
 def test_later_data_that_does_not_fit_is_named(write, small_blocks, later, fault):
     path = write('{"x": 1, "y": [0.5]}\n' * 9 + f"\n{later}\n")
     with pytest.raises(ValueError, match=rf"{fault}.*\n  in .*a.jsonl, line 11\n.*type="):
-        sr.from_json(path, rows_per_partition=3).compute()
+        sr.from_json(path, type="{x: int64, y: var * float64}", rows_per_partition=3).compute()
+
+
+def test_an_integer_among_floats_is_not_rounded_unless_floats_are_asked_for(write):
+    path = write('{"y": 0.5}\n{"y": 9007199254740993}\n')
+    with pytest.raises(ValueError, match=r"column 'y' has 9007199254740993.*\n.*line 2\n.*type="):
+        sr.from_json(path).compute()
+    assert sr.from_json(path, type="{y: float64}").y.compute().to_list() == [0.5, 2.0**53]
 
 
 def test_the_line_is_right_within_a_block_and_in_a_document(write):

@@ -31,6 +31,8 @@ def write(tmp_path):
 def test_public_files_read_as_in_awkward(name):
     path = public(f"parquet/{name}.parquet")
     source, expected = source_of(path), ak.from_parquet(path)
+    if name == "alltypes_plain":  # Its INT96 times are read in microseconds, which cannot wrap.
+        expected["timestamp_col"] = ak.values_astype(expected.timestamp_col, "M8[us]")
     assert str(source.type) == str(expected.type.content)
     assert same_rows(rows_of(source), expected.to_list())
 
@@ -143,7 +145,7 @@ def test_each_file_is_cut_at_its_own_row_groups(write):
     ]
     source = source_of(paths, rows_per_partition=4)
     sizes = [sum(chunk.rows for chunk in part) for part in chunks_of(source)]
-    assert sizes == [4, 4, 4, 0, 0, 0, 5, 0, 5]
+    assert sizes == [4, 4, 4, 0, 5, 5]
     assert rows_of(source) == [{"x": x} for x in range(22)]
 
 
@@ -171,15 +173,15 @@ def test_later_files_may_differ_in_order_width_nullability_and_unneeded_columns(
     ("later", "fault"),
     [
         ({"y": [1.0]}, "is absent"),
-        ({"x": [2**60 + 1]}, "int64, but float64"),
-        ({"x": [[1.0]]}, "but float64"),
+        ({"x": [2**60 + 1]}, "has the value 1152921504606846977, which float64 cannot"),
+        ({"x": [[1.0]]}, "but the array's type has float64"),
         ({"x": [1.0, None]}, "has missing values"),
     ],
 )
 def test_a_later_file_that_does_not_fit_is_named_with_its_column(write, later, fault):
     first = write("a", pa.table({"x": [0.5]}, pa.schema([("x", pa.float64(), False)])))
     with pytest.raises(ValueError, match=rf"column 'x' of .*b\.parquet .*{fault}"):
-        chunks_of(source_of([first, write("b", later)]))
+        chunks_of(source_of([first, write("b", later)], type="{x: float64}"))
 
 
 def test_columns_are_chosen_by_name_or_glob(tmp_path):
@@ -198,10 +200,10 @@ def test_a_large_partition_of_small_chunks_is_compiled_from_its_first_row(tmp_pa
     assert total.compute(scheduler="sync") == values.sum() * 0.375
 
 
-@pytest.mark.parametrize(("files", "parts"), [(1, 10), (10, 10), (20, 5), (99, 3), (100, 1)])
+@pytest.mark.parametrize(("files", "parts"), [(1, 10), (10, 10), (20, 5), (99, 3), (200, 3)])
 def test_default_partitions_grow_with_the_job(write, monkeypatch, files, parts):
-    monkeypatch.setattr("serrate.io.reading.source.LEAST_ROWS", 100)
-    monkeypatch.setattr("serrate.io.reading.source.MOST_ROWS", 340)
+    monkeypatch.setattr("serrate.io.reading.partitions.LEAST_ROWS", 100)
+    monkeypatch.setattr("serrate.io.reading.partitions.MOST_ROWS", 340)
     path = write("a", {"x": range(1000)}, row_group_size=10)
     assert sr.from_parquet([path] * files).npartitions == files * parts
 

@@ -78,9 +78,7 @@ def test_nested_fields_are_filled(tmp_path, step):
     assert events.HLT.B.compute().to_list() == [False, True][::step]
 
 
-def test_later_nulls_are_refused_until_they_are_allowed(tmp_path):
-    ak.to_parquet(ak.Array({"x": [1]}), tmp_path / "a.parquet")
-    ak.to_parquet(ak.Array({"x": [2, None]}), tmp_path / "b.parquet")
-    with pytest.raises(ValueError, match=r"b.parquet has missing.*\n.*defaults=\{'x': None\}"):
-        sr.from_parquet(tmp_path).compute()
+def test_a_default_of_none_makes_a_column_an_option(tmp_path):
+    ak.to_parquet(ak.Array({"x": [1, 2]}), tmp_path / "a.parquet")
+    ak.to_parquet(ak.Array({"y": [3]}), tmp_path / "b.parquet")
     assert sr.from_parquet(tmp_path, defaults={"x": None}).x.compute().to_list() == [1, 2, None]

@@ -194,9 +194,8 @@ def bind(
         if isinstance(phase, Finish):
             return _BoundPhase(wrap(phase), wanted, own)
         source, keys = sources[phase.slot], list(phase.inputs)
-        work = _Work(
-            wrap(phase), LazyPickle(source.reader(keys)), settings, number, source.npartitions
-        )
+        reader = source.copying_reader(keys) if phase.keeps_rows else source.reader(keys)
+        work = _Work(wrap(phase), LazyPickle(reader), settings, number, source.npartitions)
         if wrappers and phase in wrappers:
             work = work._replace(wrapper=LazyPickle(wrappers[phase]))
         lenders = [bind_phase(lender, number) for lender in phase.lenders]

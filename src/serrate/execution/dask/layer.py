@@ -19,6 +19,7 @@ from serrate.execution.plan.planner import make_plan
 from serrate.execution.settings import Settings
 from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
+from serrate.ir.source_line import Lines
 
 
 class JobLayer(Layer):
@@ -65,10 +66,14 @@ class PlanLayer(JobLayer):
     """
 
     def __init__(
-        self, name: str, outputs: Sequence[Node] | PartitionedOutput, settings: Settings
+        self,
+        name: str,
+        outputs: Sequence[Node] | PartitionedOutput,
+        settings: Settings,
+        lines: Lines = 0,
     ) -> None:
         super().__init__(())
-        self.name, self._settings = name, settings
+        self.name, self._settings, self._lines = name, settings, lines
         self._outputs = {name: outputs}
         self._absorbed_by: PlanLayer | None = None
 
@@ -100,7 +105,7 @@ class PlanLayer(JobLayer):
         """The plan, bound to its sources."""
         groups = dict(sorted(self._outputs.items()))
         nodes = [x.outputs if isinstance(x, PartitionedOutput) else x for x in groups.values()]
-        plan, sources = make_plan([node for group in nodes for node in group])
+        plan, sources = make_plan([node for group in nodes for node in group], self._lines)
         token = hashlib.blake2b(" ".join(groups).encode(), digest_size=16).hexdigest()
         sizes = {
             name: x if isinstance(x, PartitionedOutput) else len(x) for name, x in groups.items()

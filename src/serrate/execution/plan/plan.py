@@ -117,6 +117,11 @@ class Stage(Phase):
         dtypes = {node.params[-1]: node.dtype for node in self.program.select("input")}
         return {key: x for key, x in dtypes.items() if key not in (ROWS, Exchange.PARTITION)}
 
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether it returns rows, or gives whole partitions to a function such as a writer."""
+        return not self.is_tiled or any(fold.combine is None for fold in self.folds)
+
     @cached_property
     def is_tiled(self) -> bool:
         """Whether a partition may be cut into tiles, which it may unless a call needs it whole."""

@@ -29,7 +29,7 @@ from serrate.ir.exchange import Exchange
 from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import Program, rename, walk
-from serrate.ir.source_line import Lines
+from serrate.ir.source_line import Lines, SourceLine
 
 _Read: TypeAlias = tuple[Any, int]
 """A source and the level at which it is read. Each such pair becomes a stage."""
@@ -41,21 +41,22 @@ _LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
 """For each kind of borrowed input, which result of the lender's fold it takes."""
 
 
-def make_plan(outputs: Sequence[Node], lines: Lines | None = None) -> tuple[Plan, list[Source]]:
-    """Return a plan that computes some nodes, and the source in each of its slots.
+def make_plan(
+    outputs: Sequence[Node], lines: Lines = 0, is_private: bool = False
+) -> tuple[Plan, list[Source]]:
+    """Return a plan for some nodes, and the source in each of its slots.
 
-    Each output must be a global value or a buffer. A partitioned buffer is concatenated over its
-    partitions.
+    An output is global, or else a buffer, which is then joined over the partitions.
 
-    Equal nodes are one object, so a plan normally shares nodes, and the source lines recorded on
-    them, with any earlier plan that did the same work. If the ``lines`` of one computation are
-    given, the plan gets nodes of its own, so that it names no other computation's lines.
+    Equal nodes are one object, which several of the user's lines may have asked for. Errors name
+    the one that is among this computation's ``lines``. A plan also shares its nodes, and so its
+    compiled kernels, with any earlier one that did the same work, unless it ``is_private``.
     """
     nodes = walk(outputs)
     if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
         outputs = [joined(links) for links in unchain(outputs)]
         nodes = walk(outputs)
-    planner = _Planner(outputs, nodes, lines)
+    planner = _Planner(outputs, nodes, lines, is_private)
     return planner.plan(), list(planner.slots)
 
 
@@ -70,11 +71,13 @@ class _Planner:
         reads: The collectives and outputs that each read computes.
     """
 
-    def __init__(self, outputs: Sequence[Node], nodes: Sequence[Node], lines: Lines | None) -> None:
+    def __init__(
+        self, outputs: Sequence[Node], nodes: Sequence[Node], lines: Lines, is_private: bool
+    ) -> None:
         if any(node.domain is not None and node.length is None for node in outputs):
             raise AssertionError("a scalar output has a different value in each partition")
         self.outputs, self.nodes, self.lines = outputs, nodes, lines
-        self.input_source = _ONLY_SOURCE if lines is None else object()
+        self.input_source = object() if is_private else _ONLY_SOURCE
         self.has_befores = any(node.op == "before" for node in nodes)
         self.slots: dict[Source, int] = {}
         self.numbers: dict[Hashable, int] = {}
@@ -176,8 +179,11 @@ class _Planner:
             return build.node("parameter", (), (keys[node],), node.dtype, length)
 
         return rename(
-            list(outputs), lambda x: x.op == "input" or is_earlier(x), replace, self.lines
+            list(outputs), lambda x: x.op == "input" or is_earlier(x), replace, self._line_of
         ), keys
+
+    def _line_of(self, node: Node) -> SourceLine | None:
+        return (node.other_sources and node.source_among(self.lines)) or node.source
 
     def _finish(self, level: int) -> Finish:
         def is_earlier(node: Node) -> bool:

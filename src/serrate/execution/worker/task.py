@@ -93,7 +93,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
         loop = _TileLoop(stage, backend, settings, own)
         loop.add(first)
         del first  # So that its memory serves the next chunk.
-        for chunk in remaining:
+        for chunk in () if settings.first_chunk_only else remaining:
             loop.add(chunk)
         sums, folds = loop.totals(), [[folder.result()] for folder in loop.folders]
     seconds = time.perf_counter() - began

@@ -1,7 +1,7 @@
 """Arrow's types and arrays as Serrate's types and eager NumPy layouts, and back.
 
 Types come out as Awkward's would. Beyond those, a map is a list of ``{key, value}`` records, a
-dictionary is decoded, and a decimal is a float64.
+dictionary is decoded, and a decimal is an int64 if it has no fraction, or else a float64.
 """
 
 from __future__ import annotations
@@ -50,6 +50,10 @@ _NUMBERS: dict[pa.DataType, DType] = {
 _LISTS = (pa.ListType, pa.LargeListType, pa.ListViewType, pa.LargeListViewType, pa.MapType)
 
 
+class DecimalTooLargeError(ValueError):
+    """A whole decimal does not fit in an int64."""
+
+
 def type_from_arrow(field: pa.Field, notes: Notes | None = None, depth: int = 0) -> Type:
     """Return the type of a field's items: an option if it is nullable.
 
@@ -93,6 +97,8 @@ def _content_type(arrow: pa.DataType, notes: Notes, depth: int) -> Type:
     parameters = dict(notes.get("node_parameters") or {})
     if parameters.get("__array__") == "categorical":
         del parameters["__array__"]
+    if arrow.num_fields == 0 and arrow in _NUMBERS:
+        return LeafType(_NUMBERS[arrow], parameters)
     inner_notes = notes.get("subfield_metadata") or [None] * arrow.num_fields
     inner = [type_from_arrow(arrow.field(k), each, depth + 1) for k, each in enumerate(inner_notes)]
     if arrow in _TEXT:
@@ -129,7 +135,7 @@ def dtype_from_arrow(arrow: pa.DataType) -> DType:
     if arrow in _NUMBERS:
         return _NUMBERS[arrow]
     if pa.types.is_decimal(arrow):
-        return FLOAT
+        return FLOAT if arrow.scale > 0 else INDEX
     if pa.types.is_date(arrow):
         return _DAYS if pa.types.is_date32(arrow) else np.dtype("M8[ms]")
     if pa.types.is_timestamp(arrow) or pa.types.is_time(arrow):
@@ -259,7 +265,14 @@ def _data(array: pa.Array, dtype: DType) -> NDArray[Any]:
         return np.empty(0, dtype)
     if dtype == BOOL:
         return _bits(array, 1)
-    if pa.types.is_decimal(array.type):
+    if pa.types.is_decimal(array.type) and dtype == INDEX:
+        try:
+            array = array.cast(pa.int64())
+        except pa.ArrowInvalid:
+            raise DecimalTooLargeError(
+                f"a value of {array.type} is beyond the range of int64\nCast it to a float."
+            ) from None
+    elif pa.types.is_decimal(array.type):
         # Arrow's direct cast does not give the nearest float; parsing the digits does.
         array = array.cast(pa.string()).cast(pa.float64())
     if array.type.byte_width < dtype.itemsize:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import builtins
-import math
+import cmath
 import reprlib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from numbers import Integral
@@ -57,6 +57,7 @@ class Converter:
         may_round: Whether an integer may become the nearest float.
         is_from_text: Whether the values were parsed. An infinity is then a number that overflowed,
             unless it is `Spelled`, and half of a surrogate pair is a mistake.
+        is_inferred: Whether the type came from these very values, which then need no checking.
     """
 
     keys: Container[BufferKey] | None = None
@@ -65,6 +66,7 @@ class Converter:
     closed: Container[Path] = ()
     may_round: bool = False
     is_from_text: bool = False
+    is_inferred: bool = False
 
     def __call__(self, items: Sequence[Any], type: Type, path: Path = ()) -> Buffers:
         """Return the buffers of some items. A mask with nothing missing is left out."""
@@ -79,9 +81,10 @@ class Converter:
             if valid.all():
                 return self._convert(items, type.content, path)
             return {BufferKey(path, "valid"): valid} | self._where(valid, items, type.content, path)
-        kinds, classes = _kinds(type), set(map(builtins.type, items))
-        if not kinds.issuperset(map(kind_of, classes)):
-            _refuse(items, lambda item: kind_of(item.__class__) not in kinds, type, path)
+        if not self.is_inferred:
+            kinds = _kinds(type)
+            if not kinds.issuperset(map(kind_of, set(map(builtins.type, items)))):
+                _refuse(items, lambda item: kind_of(item.__class__) not in kinds, type, path)
         match type:
             case LeafType():
                 return {BufferKey(path, "data"): self._numbers(items, type, path)}
@@ -133,6 +136,8 @@ class Converter:
                 numbers = np.array(items, dtype)
         except (OverflowError, TypeError, ValueError):
             return None
+        if self.is_inferred:
+            return numbers
         if dtype.kind in "iu":
             others = {cls for cls in set(map(type, items)) if not issubclass(cls, Integral)}
             floats: list[Any] = [item for item in items if type(item) in others] if others else []
@@ -143,7 +148,7 @@ class Converter:
         if dtype.kind in "fc":
             for row in np.flatnonzero(abs(numbers) >= 2 ** np.finfo(dtype).nmant).tolist():
                 item, number = items[row], numbers[row]
-                is_meant = item.__class__ is Spelled if self.is_from_text else abs(item) == math.inf
+                is_meant = item.__class__ is Spelled if self.is_from_text else cmath.isinf(item)
                 if np.isinf(number) and not is_meant:
                     return None
                 if item.__class__ is int and not self.may_round and int(number.real) != item:
@@ -162,8 +167,6 @@ class Converter:
                     raise
                 row = items.index(error.object)
                 raise MisfitError(row, path, "has half of a surrogate pair") from None
-        elif not all(issubclass(cls, Sized) for cls in set(map(builtins.type, items))):
-            items = [list(item) for item in items]
         counts = np.fromiter(map(len, items), INDEX, len(items))
         if size is not None and (counts != size).any():
             row = int(np.argmax(counts != size))

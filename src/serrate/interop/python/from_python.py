@@ -16,7 +16,7 @@ from serrate.layouts.buffers import BufferKey, from_buffers
 from serrate.layouts.layout import Layout, Leaf, List
 from serrate.layouts.types import BYTE, BYTES, CHAR, STRING, require_depth
 
-_CONVERTER = Converter(may_round=True)
+_CONVERTER = Converter(is_inferred=True)
 
 
 def from_python(items: Sequence[Any]) -> Layout:

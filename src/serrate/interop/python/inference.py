@@ -7,7 +7,7 @@ import functools
 import itertools
 import numbers
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,9 @@ _KINDS: Sequence[tuple[Any, str]] = [
     (Mapping, "record"),
     (Iterable, "list"),
 ]
+
+
+_CONTAINERS = (list, np.ndarray, range, set, frozenset)
 
 
 @functools.lru_cache(maxsize=256)
@@ -81,7 +84,7 @@ def infer_type(items: Sequence[Any], depth: int = 1, most_fields: int | None = N
 
 
 class HoldsIteratorError(Exception):
-    """A list is given as an iterator, which can be read only once."""
+    """A list is given as an iterable that perhaps can be read only once."""
 
 
 class TooManyFieldsError(ValueError):
@@ -103,7 +106,7 @@ def _of_one_kind(kind: str, items: Sequence[Any], depth: int, most_fields: int |
             characters, marker = (CHAR, STRING) if kind == "string" else (BYTE, BYTES)
             return ListType(LeafType(np.dtype(np.uint8), characters), marker)
         case "list":
-            if any(issubclass(cls, Iterator) for cls in set(map(type, items))):
+            if not all(issubclass(cls, _CONTAINERS) for cls in set(map(type, items))):
                 raise HoldsIteratorError
             return ListType(inner(list(itertools.chain.from_iterable(items))))
         case "tuple":

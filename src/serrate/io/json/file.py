@@ -2,38 +2,47 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import math
 import uuid
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from serrate.interop.arrow.arrays import buffers_from_arrow
 from serrate.interop.python.converter import Converter, MisfitError
-from serrate.io.errors import reading
+from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files.paths import File
-from serrate.io.files.streams import compression_of
-from serrate.io.json.text import START, Mark, Rows, block_starts, blocks, document, misfit, parsed
-from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types, keys_in, leaf_paths
+from serrate.io.files.streams import compression_of, open_stream
+from serrate.io.json import lines
+from serrate.io.json.lines import START, Block, Mark, blocks, index_of, next_block
+from serrate.io.json.native import NativeParser, may_have_changed, paths_with_nulls, pruned
+from serrate.io.json.sampled_type import Sampler
+from serrate.io.json.text import Rows, document, misfit, parsed
+from serrate.io.stored import OPEN_END, StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
-from serrate.layouts.types import RecordType, Type, required
+from serrate.layouts.types import OptionType, RecordType, Type, required
+
+LOOKED_AT_BYTES = 64 << 20
+"""How much JSON is cheap enough to read it all for its type."""
+
+_HEAD_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
 class JsonOpener:
-    """Opens files that are to have one type.
+    """Opens files that are all JSON Lines, or all single documents.
 
     Attributes:
-        is_sampled: Whether the type was inferred, and not given.
-        is_whole: Whether the type should have every field, so that an unknown one is an error.
+        is_type_given: Whether the user chose the type, and so asked for any rounding to a float.
         call: Identifies the reader's call. Cached row counts are not shared between calls, since a
             remote file may have changed in between.
     """
 
-    type: Type
     line_delimited: bool
-    is_sampled: bool
-    is_whole: bool
+    is_type_given: bool
     call: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
     def __call__(self, file: File) -> JsonFile:
@@ -43,100 +52,178 @@ class JsonOpener:
 class JsonFile(StoredFile):
     """An open JSON file. JSON declares no types, so each value is checked as it is converted."""
 
-    def __init__(self, file: File, format: JsonOpener) -> None:
-        self.file, self.refused, self._format = file, {}, format
+    def __init__(self, file: File, opener: JsonOpener) -> None:
+        self.file, self.refused, self._opener = file, {}, opener
         self._defaults: dict[Path, Any] = {}
+        self._whole: Collection[Path] = ()
+        # Where the part that `rows_of_part` was asked about lies, until its rows are counted.
+        self._first, self._end_byte = START, math.inf
         with reading(file.name):
             file.system.invalidate_cache(file.path)
-            self._details = file.system.info(file.path)
+            self._size = int(file.system.info(file.path)["size"] or 0)
+        self._index = index_of(file, (file.stamp(), self._size, opener.call))
+        self._can_be_cut = opener.line_delimited and not compression_of(file)
 
-    @functools.cached_property
-    def _marks(self) -> list[Mark]:
-        return block_starts(
-            self.file, (self.file.stamp(), self._details["size"], self._format.call)
-        )
-
-    @functools.cached_property
-    def rows(self) -> int:  # type: ignore[override]
-        if self._format.line_delimited:
-            return self._marks[-1].row
-        return sum(len(rows.values) for rows in document(self.file))
+    # Its type
 
     def row_type(self, columns: Collection[str] | None = None) -> Type:
-        return self._format.type
+        return self.sampled_type(LOOKED_AT_BYTES)[0]
 
-    def type_for(self, expected: Type, defaults: Mapping[Path, Any]) -> Type:
+    def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
+        sampler = Sampler(self.file)
+        if not self._opener.line_delimited:
+            for count, rows in enumerate(document(self.file)):
+                if count and count * lines.BLOCK_BYTES > most_bytes:
+                    return sampler.type, False
+                sampler.add_rows(rows)
+            return sampler.type, True
+        is_spread = self._can_be_cut and self._size > max(most_bytes, _HEAD_BYTES)
+        is_whole = not is_spread
+        for block in self._spread(most_bytes) if is_spread else blocks(self.file):
+            if block.start.row and not is_spread and block.start.byte > most_bytes:
+                return sampler.type, False
+            try:
+                sampler.add_block(block)
+            except UnreadableFileError:
+                # The task that reads these lines will report them, and the others may be read.
+                if not block.start.row:
+                    raise
+                is_whole = False
+        return sampler.type, is_whole
+
+    def _spread(self, most_bytes: float) -> Iterator[Block]:
+        """Yield blocks from even places, both ends among them. Only the first knows its lines."""
+        size = int(max(most_bytes / 16, _HEAD_BYTES))
+        count = max(int(most_bytes // size), 2)
+        with open_stream(self.file) as stream:
+            for k in range(count):
+                stream.seek(at := k * max(self._size - size, 0) // (count - 1))
+                if k:
+                    stream.readline()
+                if (block := next_block(stream, Mark(k, 1, at), size)) is not None:
+                    yield block
+
+    def type_for(
+        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+    ) -> Type:
         for path in defaults:
             outer = expected
             for depth, component in enumerate(path[:-1], 1):
                 outer = inner_types(outer).get(component, outer)
-                if isinstance(outer, RecordType):
+                if _can_be_made_up(outer, path[:depth], defaults):
                     self._defaults[path[:depth]] = {}
         self._defaults.update(defaults)
+        self._whole = whole
         return expected
+
+    def column_names(self) -> Collection[str]:
+        return ()
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
         return {path: StoredLeaf(BufferKey(path, "data").column, 0) for path in leaf_paths(type)}
 
     def bytes_to_read(self, type: Type, keys: Collection[BufferKey]) -> int:
-        return int(self._details["size"] or 0)
+        return self._size
+
+    # Its rows
 
     @functools.cached_property
-    def _extrapolated(self) -> tuple[int, int]:
-        """The numbers of rows and blocks, judged by the first block; 1, 1 if it cannot be cut."""
-        if not self._format.line_delimited or compression_of(self.file):
-            return 1, 1
-        _, first = next(blocks(self.file, START), (None, Mark(0, 1, 1)))
-        size = self._details["size"] or 0
-        return first.row * size // first.byte, -(-size // first.byte)
+    def rows(self) -> int:  # type: ignore[override]
+        if self._opener.line_delimited:
+            return self._index.mark_from(math.inf).row
+        return sum(len(rows.values) for rows in document(self.file))
 
     def likely_rows(self) -> int:
-        return self._extrapolated[0]
+        return self._extrapolated_rows if self._can_be_cut else 1
+
+    @functools.cached_property
+    def _extrapolated_rows(self) -> int:
+        with open_stream(self.file) as stream:
+            head = next_block(stream, START, min(_HEAD_BYTES, lines.BLOCK_BYTES))
+        return 0 if head is None else max(head.rows * self._size // head.end.byte, 1)
 
     def count_parts(self, rows_per_part: int) -> int:
-        rows, block_count = self._extrapolated
-        return max(1, min(-(-rows // rows_per_part), block_count))
+        most = -(-self._size // lines.BLOCK_BYTES)
+        return max(1, min(-(-self.likely_rows() // rows_per_part), most))
 
     def boundaries(self) -> Sequence[int]:
-        if self._format.line_delimited and not compression_of(self.file):
-            return sorted({mark.row for mark in self._marks})
-        return [0, self.rows]
+        rows = self.rows
+        return sorted({mark.row for mark in self._index.marks}) if self._can_be_cut else [0, rows]
+
+    def rows_of_part(self, k: int, parts: int, is_exact: bool = True) -> tuple[int, int]:
+        if not self._can_be_cut:
+            return (0, 0) if k else (0, self.rows if is_exact else OPEN_END)
+        first = self._index.mark_from(self._size * k // parts)
+        self._end_byte = math.inf if k + 1 == parts else self._size * (k + 1) // parts
+        if is_exact or first.byte >= self._end_byte:
+            return first.row, self._index.mark_from(self._end_byte).row
+        self._first = first
+        return first.row, OPEN_END
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        type, keys, _, start, stop, _ = wanted
+        type, keys = wanted.type, wanted.keys
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
-        closed = _whole_records(self._format.type, set(keys)) if self._format.is_whole else ()
-        may_round = not self._format.is_sampled
-        convert = Converter(keys, paths, self._defaults, closed, may_round, is_from_text=True)
-        for values, lines in self._between(start, stop):
-            try:
-                buffers = convert(values, type)
-            except MisfitError as error:
-                raise misfit(self.file, lines[error.row], error, self._remedy(error)) from None
-            yield len(values), buffers
+        may_round = self._opener.is_type_given
+        convert = Converter(keys, paths, self._defaults, self._whole, may_round, is_from_text=True)
 
-    def _between(self, start: int, stop: int) -> Iterator[Rows]:
-        if not self._format.line_delimited:
-            yield from document(self.file)
+        def in_python(rows: Rows) -> tuple[int, Buffers]:
+            try:
+                return len(rows.values), convert(rows.values, type)
+            except MisfitError as error:
+                raise misfit(self.file, rows.lines[error.row], error, self._remedy(error)) from None
+
+        if not self._opener.line_delimited:
+            yield from map(in_python, document(self.file))
             return
-        first = self._marks[bisect_left(self._marks, start, key=lambda mark: mark.row)]
-        for lines, mark in blocks(self.file, first):
-            yield parsed(self.file, lines)
-            if mark.row >= stop:
-                return
+        needed = type if self._whole else pruned(type, paths)
+        parser, nullable = NativeParser(needed, bool(self._whole)), set(self._nullable(needed))
+        for block in self._blocks(wanted.start, wanted.stop):
+            if not keys:
+                yield block.rows, {}
+                continue
+            array = parser.parse(block)
+            if array is not None and nullable.issuperset(paths_with_nulls(array, needed)):
+                buffers = dict(buffers_from_arrow(array, needed, keys))
+                if not may_have_changed(buffers, block, may_round):
+                    yield block.rows, buffers
+                    continue
+            yield in_python(parsed(self.file, block))
+
+    def _nullable(self, type: Type, path: Path = ()) -> Iterator[Path]:
+        """Yield where a null is simply None. pyarrow cannot tell it from a key that is absent."""
+        if isinstance(type, OptionType) and self._defaults.get(path) is None:
+            yield path
+        for component, content in inner_types(type).items():
+            yield from self._nullable(content, (*path, component))
+
+    def _blocks(self, start: int, stop: int) -> Iterator[Block]:
+        marks = self._index.marks
+        first = self._first if stop == OPEN_END else marks[bisect_left(marks, (start,))]
+        with contextlib.closing(blocks(self.file, first)) as remaining:
+            for block in remaining:
+                self._index.note(block)
+                yield block
+                if block.end.row >= stop or block.end.byte >= self._end_byte:
+                    return
 
     def _remedy(self, error: MisfitError) -> str:
         if str(error).endswith("is absent"):
             return "Give the reader a value for it in defaults=, or make it an option in type=."
-        if self._format.is_sampled:
-            return "The type came from the first rows. Give one that fits them all, with type=."
-        return "Correct the data, or give a type= that fits it."
+        if self._opener.is_type_given:
+            return "Correct the data, or give a type= that fits it."
+        return 'Give a type= that fits every row. If only a sample was looked at, pass scan="all".'
 
 
-def _whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> set[Path]:
-    """Return the records that are read whole, and so would lose a field that the type lacks."""
-    is_record = isinstance(required(type), RecordType)
-    found = {path} if is_record and keys.issuperset(keys_in(required(type), path)) else set()
-    for component, content in inner_types(type).items():
-        found |= _whole_records(content, keys, (*path, component))
-    return found
+def _can_be_made_up(type: Type, path: Path, defaults: Collection[Path]) -> bool:
+    """Return whether an absent record is to be read as an empty one, for the defaults within it.
+
+    One that may be None stays so if it has a field that neither may be None nor has a default.
+    """
+    record = required(type)
+    return isinstance(record, RecordType) and (
+        record is type
+        or all(
+            isinstance(content, OptionType) or (*path, name) in defaults
+            for name, content in record.contents.items()
+        )
+    )

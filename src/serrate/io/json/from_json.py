@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from serrate.array.array import Array
 from serrate.io.files.paths import Paths, listed
 from serrate.io.json.format import JSON
-from serrate.io.reading.format import ReadOptions, read_files
+from serrate.io.reading.options import ReadOptions
+from serrate.io.reading.read_files import read_files
 from serrate.layouts.types import ArrayType, Type
 
 
@@ -22,6 +23,7 @@ def from_json(
     defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    scan: Literal["auto", "all"] = "auto",
 ) -> Array:
     """Return the rows of JSON files, as a lazy array.
 
@@ -32,17 +34,17 @@ def from_json(
         paths: A path, glob, folder or URL, or a list of them. A suffix such as ``.gz`` says how
             a file is compressed.
         type: The type of a row, such as ``"{x: float32, tags: var * string}"``. By default, that
-            of the rows in the first MiB of the first file that has any.
+            of all the rows, if the files hold up to 64 MiB, or else of a spread of them.
         line_delimited: Whether each line is a row. By default, the first file decides: yes for
             ``.jsonl`` and ``.ndjson``, or if its first line is a whole value, but not a lone array.
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
         defaults: Values for the fields that some rows lack.
-        rows_per_partition: Cut the first file, if it is JSON Lines and not compressed, into parts
-            of about this many rows, and each other file into as many parts. By default, a hundredth
-            of all the files' rows, within 250,000 to 2,000,000; or one partition a file if there
-            are 100 files or more.
+        rows_per_partition: Cut each file, if it is JSON Lines and not compressed, into parts of
+            about this many rows. By default, a hundredth of all the files' rows, within 250,000 to
+            2,000,000.
         storage_options: Passed to the fsspec file system.
+        scan: ``"all"`` has dask's workers read every row for the type, however many there are.
 
     Raises:
         UnreadableFileError: If a file is missing, or is not JSON in UTF-8.
@@ -55,6 +57,6 @@ def from_json(
     <Array [[1, 2], []] type='2 * var * float32'>
     """
     options = ReadOptions(
-        columns, schema, defaults, rows_per_partition, storage_options, type, line_delimited
+        columns, schema, defaults, rows_per_partition, storage_options, type, scan, line_delimited
     )
     return read_files(JSON, [(url, None) for url in listed(paths)], options)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import json
 import re
-from collections.abc import Iterator, Sequence
+import string
+from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,15 +13,15 @@ from serrate.interop.python.converter import Spelled
 from serrate.io.errors import UnreadableFileError, WrongTypeError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import open_stream
+from serrate.io.json import lines as json_lines
+from serrate.io.json.lines import Block, blocks
 from serrate.layouts.types import MAX_DEPTH
 
-BLOCK_BYTES = 1 << 20
 TOO_DEEP = f"the data is nested more than {MAX_DEPTH} levels deep"
 FLATTEN_IT = "Flatten some of its lists or objects, or store the inner part as text."
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _LINE_SUFFIX = re.compile(r"\.(jsonl|ndjson)(\.\w+)?$")
-_KEPT_INDEXES = 8
 
 
 class Rows(NamedTuple):
@@ -29,17 +29,6 @@ class Rows(NamedTuple):
 
     values: list[Any]
     lines: list[int]
-
-
-class Mark(NamedTuple):
-    """The start of a block of whole lines."""
-
-    row: int
-    line: int
-    byte: int
-
-
-START = Mark(0, 1, 0)
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -81,26 +70,21 @@ def _text(file: File, data: bytes, line: int) -> str:
         raise UnreadableFileError(file.name, f"line {line} is not UTF-8 text") from None
 
 
-def blocks(file: File, mark: Mark) -> Iterator[tuple[list[tuple[int, str]], Mark]]:
-    """Yield, for each block from ``mark`` on, its numbered non-blank lines and where it ends."""
-    with open_stream(file) as stream:
-        if mark.byte:
-            stream.seek(mark.byte)
-        while data := stream.read(BLOCK_BYTES) + stream.readline():
-            lines = _text(file, data, mark.line).split("\n")
-            full = [(k, text) for k, text in enumerate(lines, mark.line) if text.strip()]
-            mark = Mark(mark.row + len(full), mark.line + len(lines) - 1, mark.byte + len(data))
-            yield full, mark
+def _numbered(file: File, block: Block) -> list[tuple[int, str]]:
+    lines = enumerate(_text(file, block.data, block.start.line).split("\n"), block.start.line)
+    return [(number, text) for number, text in lines if text.strip(string.whitespace)]
 
 
-def parsed(file: File, lines: Sequence[tuple[int, str]]) -> Rows:
-    values = []
-    for line, text in lines:
+def parsed(file: File, block: Block) -> Rows:
+    """Return the value on each of a block's lines that is not blank."""
+    rows = Rows([], [])
+    for line, text in _numbered(file, block):
         try:
-            values.append(_DECODER.decode(text))
+            rows.values.append(_DECODER.decode(text))
         except (ValueError, RecursionError) as error:
             raise _blame(file, line, error) from None
-    return Rows(values, [line for line, _ in lines])
+        rows.lines.append(line)
+    return rows
 
 
 def document(file: File) -> Iterator[Rows]:
@@ -128,7 +112,7 @@ def document(file: File) -> Iterator[Rows]:
                 if not text.startswith(",", at):
                     raise json.JSONDecodeError("Expecting ',' or ']'", text, at)
                 at = skip(at + 1)
-                if at - began > BLOCK_BYTES:
+                if at - began > json_lines.BLOCK_BYTES:
                     yield rows
                     rows, began = Rows([], []), at
         if skip(at + is_array) < len(text):
@@ -138,20 +122,12 @@ def document(file: File) -> Iterator[Rows]:
     yield rows
 
 
-def sample(file: File, line_delimited: bool) -> Rows:
-    """Return the rows of a file's first block that has any."""
-    with reading(file.name):
-        if not line_delimited:
-            return next(document(file))
-        return parsed(file, next((x for x, _ in blocks(file, START) if x), []))
-
-
 def is_line_delimited(file: File) -> bool | None:
     """Return whether a file has a value on each line; None if it is blank."""
     if _LINE_SUFFIX.search(file.path):
         return True
     with reading(file.name):
-        lines = (text for block, _ in blocks(file, START) for _, text in block)
+        lines = (text for block in blocks(file) for _, text in _numbered(file, block))
         first = list(islice(lines, 2))
     if not first:
         return None
@@ -162,9 +138,3 @@ def is_line_delimited(file: File) -> bool | None:
     except (ValueError, RecursionError):
         return False
     return True
-
-
-@functools.lru_cache(_KEPT_INDEXES)
-def block_starts(file: File, version: object) -> list[Mark]:
-    """Return where each block starts, and where the last ends. Lines are counted, not parsed."""
-    return [START, *(mark for _, mark in blocks(file, START))]

@@ -6,16 +6,18 @@ import functools
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from serrate.interop.arrow.arrays import buffers_from_arrow
-from serrate.io.errors import reading
+from serrate.interop.arrow.arrays import DecimalTooLargeError, buffers_from_arrow
+from serrate.io.errors import WrongTypeError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
 from serrate.io.parquet.footer import leaf_types, read_footer
+from serrate.io.parquet.int96 import MICROSECONDS, exact_times
 from serrate.io.parquet.pages.decoder import Decoder
 from serrate.io.parquet.pages.framing import span_of
 from serrate.io.parquet.pages.levels import Lineage
@@ -27,11 +29,14 @@ from serrate.io.stored import (
     inner_types,
     leaf_paths,
     leaves_to_read,
+    with_dtypes,
 )
+from serrate.ir.functions import FLOAT, DType
 from serrate.layouts.buffers import BufferKey, Buffers, Path
-from serrate.layouts.types import OptionType, RecordType, Type, required
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, required
 
 _MOST_HELD = 64 << 20
+_DIGITS_IN_AN_INT64 = 18
 _LEAST_BUFFER = 1 << 16
 
 
@@ -89,16 +94,18 @@ class ParquetFile(StoredFile):
         return {
             path: k
             for name, content in inner_types(type).items()
-            for k, path in enumerate(leaf_paths(content, (name,)), self._footer.first_column[name])
+            for k, path in enumerate(
+                leaf_paths(content, (name,)), self._footer.first_column[str(name)]
+            )
         }
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
-        return {
-            path: StoredLeaf(BufferKey(path, "data").column, self._footer.sampled_size(k))
-            for path, k in self._column_numbers(type).items()
-        }
+        numbers = self._column_numbers(type)
+        sizes = zip(numbers, self._footer.sampled_sizes([*numbers.values()]), strict=True)
+        return {path: StoredLeaf(BufferKey(path, "data").column, size) for path, size in sizes}
 
     def sizes(self, type: Type) -> Mapping[Path, int]:
+        self._footer.require_sound(range(len(self._groups)), [*self._column_numbers(type).values()])
         return {
             path: sum(group.column(k).total_compressed_size for group in self._groups)
             for path, k in self._column_numbers(type).items()
@@ -116,6 +123,7 @@ class ParquetFile(StoredFile):
         numbers = self._column_numbers(type)
         columns = sorted(numbers[path] for path in leaves)
         groups = self._groups_between(start, stop)
+        self._footer.require_sound(groups, columns)
         runs = self._runs(leaves, columns, groups, bulk_bytes)
         # Decoding pages here is faster, but takes the GIL for each page. pyarrow does not.
         decoder = (
@@ -133,13 +141,60 @@ class ParquetFile(StoredFile):
                     )
             return
         names = [self._footer.metadata.schema.column(k).path for k in columns]
-        parquet = self._arrow_reader(columns, groups)
+        int96 = [BufferKey(path, "data") for path in leaves if self._is_int96(numbers[path])]
+        readers = [self._arrow_reader(columns, groups, x) for x in ("ns", "us")[: 1 + bool(int96)]]
         for run, rows in runs:
             with self._near(columns, run):
-                for batch in parquet.iter_batches(rows, run, names, use_threads=False):
-                    if batch.num_rows:
-                        array = self._as_rows(batch, witnesses)
-                        yield batch.num_rows, dict(buffers_from_arrow(array, type, keys))
+                batches = [x.iter_batches(rows, run, names, use_threads=False) for x in readers]
+                for same_rows in zip(*batches, strict=True):
+                    arrays = [self._as_rows(batch, witnesses) for batch in same_rows]
+                    first, *others = [self._buffers(x, type, keys) for x in arrays]
+                    for key in filter(first.__contains__, int96):
+                        first[key] = exact_times(first[key], others[0][key], self.file, key.column)
+                    if len(arrays[0]):
+                        yield len(arrays[0]), first
+
+    def _buffers(self, rows: pa.Array, type: Type, keys: Collection[BufferKey]) -> Buffers:
+        try:
+            return dict(buffers_from_arrow(rows, type, keys))
+        except DecimalTooLargeError:
+            wide = [k for k in type.fields if "decimal" in str(self._fields[k].type)]
+            raise WrongTypeError(
+                f"a whole decimal in {wide} of {self.file.name} is beyond the range of int64\n"
+                "For the nearest floats, give that column as float64 in type=."
+            ) from None
+
+    def _is_int96(self, column: int) -> bool:
+        return bool(self._footer.metadata.schema.column(column).physical_type == "INT96")
+
+    def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
+        """INT96 times get microseconds, which reach every year, unless the first are finer."""
+        type = self.row_type()
+        if not self._footer.may_have_int96:
+            return type, True
+        times = [path for path, k in self._column_numbers(type).items() if self._is_int96(k)]
+        keys, dtypes = (
+            [BufferKey(path, "data") for path in times],
+            dict.fromkeys(times, MICROSECONDS),
+        )
+        if times and self.rows:
+            _, buffers = next(self.read(Wanted(type, keys, times, 0, self.boundaries()[1], 0)))
+            dtypes = {key.path: buffers[key].dtype for key in keys}
+        return with_dtypes(type, dtypes), True
+
+    def type_for(
+        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+    ) -> Type:
+        """Decimals of too many digits for an int64 can be had as floats, by asking for those."""
+        found, floats = super().type_for(expected, defaults), dict[Path, DType]()
+        for name, content in inner_types(expected).items():
+            field, leaf = self._fields.get(str(name)), required(content)
+            is_wide = (
+                field is not None and getattr(field.type, "precision", 0) > _DIGITS_IN_AN_INT64
+            )
+            if is_wide and isinstance(leaf, LeafType) and leaf.dtype == FLOAT:
+                floats[name,] = FLOAT
+        return with_dtypes(found, floats) if floats else found
 
     @contextmanager
     def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
@@ -152,7 +207,9 @@ class ParquetFile(StoredFile):
         with self._remote.holding(spans if fits else []):
             yield fits
 
-    def _arrow_reader(self, columns: Sequence[int], groups: Sequence[int]) -> pq.ParquetFile:
+    def _arrow_reader(
+        self, columns: Sequence[int], groups: Sequence[int], int96_unit: str
+    ) -> pq.ParquetFile:
         sizes = (
             sum(self._groups[k].column(column).total_compressed_size for column in columns)
             for k in groups
@@ -164,6 +221,7 @@ class ParquetFile(StoredFile):
             metadata=self._footer.metadata,
             buffer_size=max(_MOST_HELD // (4 * len(columns)), _LEAST_BUFFER) if is_large else 0,
             pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
             page_checksum_verification=True,
         )
 

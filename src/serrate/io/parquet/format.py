@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from serrate.io.files.paths import File
 from serrate.io.parquet.hive import with_keys
-from serrate.io.reading.format import FileFormat, ReadOptions
-from serrate.io.reading.source import Open
+from serrate.io.reading.options import FileFormat, ReadOptions
+from serrate.io.stored import Open
 
 
 def _opener(files: Sequence[File], options: ReadOptions) -> Open:
@@ -17,4 +17,4 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
     return with_keys(ParquetFile, files)
 
 
-PARQUET = FileFormat("Parquet", (".parquet", ".parq", ".pq"), _opener)
+PARQUET = FileFormat("Parquet", (".parquet", ".parq", ".pq"), _opener, absent_is_missing=True)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from serrate.array.array import Array
 from serrate.io.files.paths import Paths, listed
 from serrate.io.parquet.format import PARQUET
-from serrate.io.reading.format import ReadOptions, read_files
+from serrate.io.reading.options import ReadOptions
+from serrate.io.reading.read_files import read_files
+from serrate.layouts.types import ArrayType, Type
 
 
 def from_parquet(
@@ -19,10 +21,13 @@ def from_parquet(
     defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,
+    type: str | Type | ArrayType | None = None,
+    scan: Literal["auto", "all"] = "auto",
 ) -> Array:
     """Return the rows of Parquet files, as a lazy array.
 
-    Only the first file is opened now, for its type. A computation reads just the leaves it needs.
+    The type is one that fits all the files, if there are up to 200, or else a spread of them.
+    A computation reads just the leaves it needs.
 
     Args:
         paths: A path, glob, folder or URL, or a list of them. Rows keep the order of the list;
@@ -31,11 +36,12 @@ def from_parquet(
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
         defaults: Values for columns that some files lack, such as ``{"HLT.IsoMu24": False}``.
-        rows_per_partition: Cut the first file, between row groups, into parts of about this many
-            rows, and each other file into as many parts. By default, a hundredth of all the files'
-            rows, within 250,000 to 2,000,000; or one partition a file if there are 100 files or
-            more.
+        rows_per_partition: Cut each file, between row groups, into parts of about this many
+            rows. By default, a hundredth of all the files' rows, within 250,000 to 2,000,000.
         storage_options: Passed to the fsspec file system.
+        type: The type of a stored row, such as ``"{x: float32, jets: var * {pt: float32}}"``. With
+            it, no file but the first is opened now.
+        scan: ``"all"`` has dask's workers look at every file for its type, however many there are.
 
     Raises:
         UnreadableFileError: If a file is missing or damaged. For all but the first, this comes
@@ -47,5 +53,7 @@ def from_parquet(
     ...     sr.from_parquet(folder).x.compute().to_list()
     [[1, 2], [], [3]]
     """
-    options = ReadOptions(columns, schema, defaults, rows_per_partition, storage_options)
+    options = ReadOptions(
+        columns, schema, defaults, rows_per_partition, storage_options, type, scan
+    )
     return read_files(PARQUET, [(url, None) for url in listed(paths)], options)

@@ -27,7 +27,8 @@ def _keys(file: File) -> dict[str, str | None]:
 
 
 def _is_int32(text: str) -> bool:
-    return bool(re.fullmatch(r"-?[0-9]{1,10}", text)) and -(2**31) <= int(text) < 2**31
+    # With no leading zero, or 007 and 7 would become one key.
+    return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,9}", text)) and -(2**31) <= int(text) < 2**31
 
 
 def with_keys(
@@ -64,7 +65,17 @@ class _Keyed(StoredFile):
             self._types = {}
 
     def row_type(self, columns: Collection[str] | None = None) -> Type:
-        own = self._inner.row_type(columns)
+        return self._with_keys(self._inner.row_type(columns), columns)
+
+    def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
+        return self._with_keys(self._inner.sampled_type(most_bytes)[0], None), True
+
+    def type_for(
+        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+    ) -> Type:
+        return self._with_keys(self._inner.type_for(expected, defaults), expected.fields)
+
+    def _with_keys(self, own: Type, columns: Collection[str] | None) -> Type:
         if not isinstance(own, RecordType):
             return own
         added = {k: x for k, x in self._types.items() if columns is None or k in columns}

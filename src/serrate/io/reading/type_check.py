@@ -1,35 +1,61 @@
 """Checking each file against the array's type, and each chunk for consistent lengths.
 
-A lazy array gets its type from its first file, and compiled kernels trust both that type and the
-lengths of their buffers. Any later file may differ, or be damaged, so all that is read from a file
-is checked here first.
+Compiled kernels trust both the array's type and the lengths of their buffers: given data of another
+type, they would make up zeros. But a file may be narrower than that type, may not have been looked
+at when the type was chosen, or may be damaged. So all that is read from a file, in any format, is
+checked and converted here first.
 """
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
-from typing import NoReturn
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.io.errors import UnreadableFileError
-from serrate.io.stored import StoredFile, inner_types, widens
+from serrate.io.errors import UnreadableFileError, WrongTypeError
+from serrate.io.reading.exact_cast import exact_cast
+from serrate.io.schema.unify import kind_of_type
+from serrate.io.stored import StoredFile, inner_types
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
-from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType, required
+from serrate.layouts.types import (
+    LeafType,
+    OptionType,
+    RecordType,
+    RegularType,
+    Type,
+    UnknownType,
+    required,
+)
 
 _ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
-_WIDEST_FIRST = "Read that file on its own, or put the file with the widest types first."
+_ABSENT = OptionType(UnknownType())
+"""Stands for the type of a field that a file lacks. It is known by its identity."""
+HAS_VALUES = "has values where the array's type is unknown"
+WOULD_BE_LOST = "is not in the array's type, and so would be lost"
+_NO_COMMON_TYPE = "Read such files apart, or leave the column out of the computation."
+
+
+class Rules(NamedTuple):
+    """What a source allows of its files.
+
+    Attributes:
+        absent_is_missing: Whether a field that a file lacks is None, if its type allows that.
+        remedy: What to do about a file that needs a wider type.
+    """
+
+    absent_is_missing: bool
+    remedy: str
 
 
 class TypeCheck:
     """Checks that one file can supply some buffers of the expected type, and converts them.
 
-    Only the columns on the paths to those buffers are compared. The file's numbers may be narrower
-    than expected. Its columns may also differ in being nullable, as long as no value is missing
-    where the expected type forbids that.
+    Only the columns on the paths to those buffers are compared, and where types cannot decide,
+    values do. So a nullable column fits a type with no option as long as it holds no null.
 
     Attributes:
         found: The file's own type for those columns.
@@ -37,85 +63,145 @@ class TypeCheck:
     """
 
     def __init__(
-        self, stored: StoredFile, found: Type, expected: Type, keys: Iterable[BufferKey]
+        self,
+        stored: StoredFile,
+        found: Type,
+        expected: Type,
+        keys: Iterable[BufferKey],
+        rules: Rules,
     ) -> None:
-        self._stored, self.found = stored, found
+        self._stored, self.found, self._expected, self._rules = stored, found, expected, rules
         self.keys: dict[BufferKey, None] = {}
-        self._dtypes: dict[BufferKey, DType] = {}
+        # For each wanted buffer: its dtype, and the file's key for it or the value to fill it with.
+        self._sources: dict[BufferKey, tuple[DType, BufferKey | int]] = {}
         self._never_missing: set[BufferKey] = set()
-        for key in keys:
-            self._match(key, expected, found)
+        self._must_be_zero: list[BufferKey] = []
+        for key in sorted(keys, key=lambda key: len(key.path)):
+            self._match(key)
 
-    def _match(self, key: BufferKey, expected: Type, found: Type) -> None:
+    def _match(self, key: BufferKey) -> None:
         """Compare the types on the way to a buffer, and note what must be read for it."""
-        for depth in range(len(key.path) + 1):
-            path = key.path[:depth]
-            if isinstance(found, OptionType) and not isinstance(expected, OptionType):
-                self._never_missing.add(BufferKey(path, "valid"))
-                self.keys[BufferKey(path, "valid")] = None
-            if not _fits(required(found), required(expected)):
-                self._refuse(path, f"is {found}, but {expected} in the first file")
-            if depth < len(key.path):
-                component = key.path[depth]
-                if isinstance(required(found), UnknownType):
-                    found = UnknownType()
-                elif component in inner_types(found):
-                    found = inner_types(found)[component]
-                else:
-                    reason = self._stored.refused.get(str(component)) if depth == 0 else None
-                    if reason:
-                        self._refuse((*path, component), f"cannot be held: {reason}")
-                    name = BufferKey((*path, component), "data").column
-                    remedy = f"Give the reader a value for it: defaults={{{name!r}: ...}}."
-                    self._refuse((*path, component), "is absent", remedy)
-                expected = inner_types(expected)[component]
-        leaf = required(expected)
-        if key.role == "data" and isinstance(leaf, LeafType):
-            self._dtypes[key] = leaf.dtype
-        else:
-            self._dtypes[key] = _ROLE_DTYPES[key.role]
-        # A column of nothing but nulls has no type, and so no buffers but its mask.
-        is_blank = isinstance(required(found), UnknownType)
-        if isinstance(found, OptionType) if key.role == "valid" else not is_blank:
-            self.keys[key] = None
+        expected, found = self._expected, self.found
+        own: Path = ()
+        for component in key.path:
+            self._compare(own, expected, found)
+            expected, inner = inner_types(expected)[component], inner_types(found)
+            if isinstance(component, Items) and inner:
+                (component,) = inner
+            own = (*own, component)
+            if isinstance(required(found), UnknownType):
+                found = UnknownType()
+            else:
+                found = inner[component] if component in inner else self._absent(own, expected)
+        self._compare(own, expected, found)
 
-    def _refuse(self, path: Path, fault: str, remedy: str = _WIDEST_FIRST) -> NoReturn:
+        content, lists = required(expected), required(found)
+        source: BufferKey | int = BufferKey(own, key.role)
+        if key.role == "valid" and not isinstance(found, OptionType):
+            source = True
+        elif found is _ABSENT or (key.role != "valid" and isinstance(lists, UnknownType)):
+            source = 0  # A column of nothing but nulls has no buffers but its mask.
+        elif key.role == "counts" and isinstance(lists, RegularType):
+            source = lists.size
+        if isinstance(source, BufferKey):
+            self.keys[source] = None
+        if key.role == "data" and isinstance(content, LeafType):
+            self._sources[key] = content.dtype, source
+        else:
+            self._sources[key] = _ROLE_DTYPES[key.role], source
+        if key.role in ("valid", "counts"):
+            below = (
+                x if key.role == "valid" else next(iter(x.children), x) for x in (content, lists)
+            )
+            if [*map(has_no_values, below)] == [True, False]:
+                self._must_be_zero.append(key)
+
+    def _compare(self, path: Path, expected: Type, found: Type) -> None:
+        """Refuse a file whose type is of another kind at one place."""
+        if isinstance(found, OptionType) and not isinstance(expected, OptionType):
+            self._never_missing.add(BufferKey(path, "valid"))
+            self.keys[BufferKey(path, "valid")] = None
+        ours, theirs = required(expected), required(found)
+        if isinstance(ours, UnknownType) or isinstance(theirs, UnknownType):
+            return
+        fault = f"is {found}, but the array's type has {expected}"
+        if kind_of_type(ours) != kind_of_type(theirs):
+            self.refuse(path, fault, _NO_COMMON_TYPE)
+        if isinstance(ours, RegularType) and ours.size != getattr(theirs, "size", None):
+            self.refuse(path, fault)
+
+    def _absent(self, path: Path, expected: Type) -> Type:
+        if len(path) == 1 and (reason := self._stored.refused.get(str(path[0]))):
+            self.refuse(path, f"cannot be held: {reason}", _NO_COMMON_TYPE)
+        if not (self._rules.absent_is_missing and isinstance(expected, OptionType)):
+            name = BufferKey(path, "data").column
+            remedy = f"Give the reader a value for it, defaults={{{name!r}: ...}}, or leave it out."
+            self.refuse(path, "is absent", remedy)
+        return _ABSENT
+
+    def require_no_other_fields(self, records: Collection[Path]) -> None:
+        """Refuse a file in which some records have a field that the array's type lacks."""
+        for path in records:
+            expected, found = self._expected, self.found
+            for component in path:
+                expected, inner = inner_types(expected)[component], inner_types(found)
+                own = next(iter(inner), component) if isinstance(component, Items) else component
+                found = inner.get(own, _ABSENT)
+            for name in inner_types(found).keys() - inner_types(expected).keys():
+                self.refuse((*path, name), WOULD_BE_LOST)
+
+    def refuse(self, path: Path, fault: str, remedy: str | None = None) -> NoReturn:
+        """Raise the error for a column that does not fit."""
         column = BufferKey(path, "data").column
         what = f"column {column!r}" if column else "the data"
-        raise ValueError(f"{what} of {self._stored.file.name} {fault}\n{remedy}")
+        raise WrongTypeError(
+            f"{what} of {self._stored.file.name} {fault}\n{remedy or self._rules.remedy}"
+        )
 
     def admit(self, rows: int, buffers: Buffers) -> Buffers:
         """Return a chunk's buffers in the expected dtypes, with their lengths checked."""
         for key in self._never_missing.intersection(buffers):
-            self._refuse(
-                key.path,
-                "has missing values, which the array's type does not allow",
-                f"Put that file first, or allow them with defaults={{{key.column!r}: None}}.",
-            )
+            self.refuse(key.path, "has missing values, which the array's type does not allow")
         lengths: dict[Path, int] = {(): rows}
         admitted: Buffers = {}
         checked: dict[int, Path] = {}
         length = functools.partial(length_at, lengths, admitted)
-        for key in sorted(self._dtypes, key=lambda key: len(key.path)):
-            if key in buffers:
-                admitted[key] = buffer = np.ascontiguousarray(buffers[key], self._dtypes[key])
-                if len(buffer) != length(key.path):
-                    self._corrupt(key, f"has {len(buffer)} values, not {length(key.path)}")
-                if key.role != "counts":
+        for key, (dtype, source) in self._sources.items():
+            if not isinstance(source, BufferKey):
+                if source is not True:
+                    admitted[key] = np.full(length(key.path), source, dtype)
+                continue
+            if source not in buffers:
+                if key.role == "valid":
                     continue
-                # The columns of a collection may all come with one buffer of counts.
-                if (first := checked.setdefault(id(buffer), key.path)) == key.path:
-                    require_counts(buffer, self._stored.file.name, key.column)
-                else:
-                    lengths[*key.path, Items()] = length((*first, Items()))
-            elif key.role != "valid":
-                if key in self.keys:
-                    self._corrupt(key, "gave no values")
-                admitted[key] = np.zeros(length(key.path), self._dtypes[key])
+                self._corrupt(key, "gave no values")
+            admitted[key], changed = exact_cast(buffers[source], dtype)
+            if changed is not None:
+                self.refuse(key.path, f"has the value {changed}, which {dtype} cannot hold exactly")
+            buffer = admitted[key]
+            if len(buffer) != length(key.path):
+                self._corrupt(key, f"has {len(buffer)} values, not {length(key.path)}")
+            if key.role != "counts":
+                continue
+            # The columns of a collection may all come with one buffer of counts.
+            if (first := checked.setdefault(id(buffer), key.path)) == key.path:
+                require_counts(buffer, self._stored.file.name, key.column)
+            else:
+                lengths[*key.path, Items()] = length((*first, Items()))
+        for key in self._must_be_zero:
+            if admitted[key].any() if key in admitted else length(key.path):
+                self.refuse(key.path, HAS_VALUES)
         return admitted
 
     def _corrupt(self, key: BufferKey, fault: str) -> NoReturn:
         raise UnreadableFileError(self._stored.file.name, f"column {key.column!r} {fault}")
+
+
+def has_no_values(type: Type) -> bool:
+    """Return whether no item can be of a type, since a required part of it is unknown."""
+    if isinstance(type, RecordType) or (isinstance(type, RegularType) and type.size):
+        return any(map(has_no_values, type.children))
+    return isinstance(type, UnknownType)
 
 
 def length_at(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
@@ -136,17 +222,3 @@ def require_counts(counts: NDArray[np.int64], file: str, column: str) -> None:
     # Seen as unsigned, a negative count is huge, so one maximum checks both limits.
     if counts.view(np.uint64).max(initial=0) > np.iinfo(INDEX).max // max(len(counts), 1):
         raise UnreadableFileError(file, f"column {column!r} gives a list an impossible length")
-
-
-def _fits(found: Type, expected: Type) -> bool:
-    """Return whether one level of a file's type can stand for the expected one."""
-    if isinstance(found, UnknownType):
-        return True
-    if isinstance(found, LeafType) and isinstance(expected, LeafType):
-        return widens(found.dtype, expected.dtype)
-    if type(found) is not type(expected):
-        return False
-    return isinstance(found, RecordType) or (
-        inner_types(found).keys() == inner_types(expected).keys()
-        and found.parameters.get("__array__") == expected.parameters.get("__array__")
-    )

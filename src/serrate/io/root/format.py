@@ -8,8 +8,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from serrate.io.files.paths import File, Paths, listed
-from serrate.io.reading.format import FileFormat, ReadOptions
-from serrate.io.reading.source import Open
+from serrate.io.reading.options import FileFormat, ReadOptions
+from serrate.io.stored import Open
 
 PATH_AND_TREE = re.compile(r"(.+\.root(?:\.\d+)?):([^:]+)")
 
@@ -30,7 +30,7 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
     return open_root
 
 
-ROOT = FileFormat("ROOT", (".root",), _opener, has_titles=True)
+ROOT = FileFormat("ROOT", (".root",), _opener, most_files=20, has_titles=True)
 
 
 def with_trees(

@@ -48,7 +48,7 @@ class Arrangement:
         self.fields: Fields | None = None
         if arrange is None:
             return
-        if not isinstance(stored, RecordType):
+        if not isinstance(stored, RecordType) or stored.is_tuple:
             raise TypeError(f"a schema needs rows of columns, not {stored}\nLeave out schema=.")
         self.fields = dict(arrange(dict(stored.contents)))
         columns = dict(stored.contents)
@@ -109,7 +109,7 @@ class Arrangement:
         """
         paths = {key: self.stored_path(key.path) for key in keys}
         origins = {key: [BufferKey(p, key.role)] for key, p in paths.items() if p is not None}
-        if not isinstance(required(self.stored), RecordType):
+        if not isinstance(row := required(self.stored), RecordType) or row.is_tuple:
             return self.stored, origins
         columns = dict(inner_types(self.stored))
         for key in (key for key in keys if key not in origins):

@@ -63,8 +63,7 @@ def arrangement_with_defaults(
     """
     if defaults is None or defaults == {}:
         return Arrangement(stored, arrange), []
-    if not isinstance(defaults, Mapping) or not all(isinstance(name, str) for name in defaults):
-        raise TypeError('defaults must map names to values\nWrite defaults={"HLT.IsoMu24": False}.')
+    known = stored
     if arrange is not None and isinstance(stored, RecordType):
         stored = RecordType(_with_flat_columns(stored.contents, arrange, defaults))
     else:
@@ -73,6 +72,7 @@ def arrangement_with_defaults(
     arrangement = Arrangement(stored, arrange)
     paths = _paths_by_name(arrangement)
     for name, value in defaults.items():
+        _require_no_slip(name, paths, arrangement, known)
         if name not in paths:
             raise ValueError(
                 f"the schema has no place for the default {name!r}\n"
@@ -84,6 +84,24 @@ def arrangement_with_defaults(
     return arrangement, [
         _default(arrangement, paths[name], name, value) for name, value in defaults.items()
     ]
+
+
+def _require_no_slip(
+    name: str, paths: Mapping[str, Path], arrangement: Arrangement, known: Type
+) -> None:
+    """Refuse a default for a column that no file has, if one differs from it only in case."""
+
+    def is_stored(other: str) -> bool:
+        place = arrangement.stored_path(paths[other])
+        group = (arrangement.fields or {}).get(str(paths[other][0]))
+        places = [(x,) for x in group.fields.values()] if isinstance(group, Group) else []
+        return any(has_path(known, each) for each in (places if place is None else [place]))
+
+    similar = [x for x in paths if x != name and x.casefold() == name.casefold() and is_stored(x)]
+    if similar and not (name in paths and is_stored(name)):
+        raise ValueError(
+            f"no file has the column {name!r}, which has a default\nDid you mean {similar[0]!r}?"
+        )
 
 
 def _default(arrangement: Arrangement, path: Path, name: str, value: Any) -> Default:

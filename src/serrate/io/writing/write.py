@@ -11,6 +11,7 @@ import abc
 import dataclasses
 import functools
 import hashlib
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, ClassVar
@@ -23,12 +24,12 @@ from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.nplike import Buffer, Scalar
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, Request
-from serrate.execution.source import Source
+from serrate.execution.source import Source, stored_keys
 from serrate.io.files.paths import PathLike, real_name
 from serrate.io.reading.source import FileSource
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS
 from serrate.io.writing.destination import Destination
-from serrate.ir.chain import Chain, npartitions_of
+from serrate.ir.chain import Chain, links_of, npartitions_of
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
 from serrate.ir.program import Program, walk
@@ -143,7 +144,9 @@ def _tidy(destination: Destination, folder: Leaf, numbers: Leaf) -> Leaf:
 def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines: Lines) -> Write:
     """Add the calls that write a lazy layout to its program, and return the lazy `Write`."""
     xp, length = TYPETRACER, as_node(layout.length)
-    _require_unread(destination, [length, *to_buffers(layout).values()])
+    nodes = [length, *to_buffers(layout).values()]
+    _require_unread(destination, nodes)
+    _warn_of_left_out(nodes)
     folder = xp.constant(np.empty(0, np.uint8))
     if (folders := DATASET_FOLDERS.get()) is not None:
         if isinstance(length.domain, Chain):
@@ -211,3 +214,19 @@ def _require_unread(destination: Destination, nodes: Sequence[Node]) -> None:
             for source in sources
             for node in source.upstream([x.params[-1] for x in read if x.domain == source])
         ]
+
+
+def _warn_of_left_out(nodes: Sequence[Node]) -> None:
+    """Say so if all of a source's columns are written, but it had others that it could not read."""
+    for source in filter(None, links_of(nodes[0].domain)):
+        if source.left_out and {key.path[0] for key in stored_keys(nodes) if key.path} >= {
+            *source.type.fields
+        }:
+            (name, reason), *others = source.left_out.items()
+            more = f", and so are {len(others)} more, which `serrate inspect` lists" * bool(others)
+            warnings.warn(
+                f"the column {name!r} is not written, since it cannot be read ({reason}){more}\n"
+                "To write the others with no warning, name them in the reader's columns=.",
+                RuntimeWarning,
+                stacklevel=2,
+            )

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-import operator
 from typing import Any
 
-from serrate.execution.collection import requests_in
+from serrate.execution.collection import lines_of_all, requests_in
 from serrate.execution.explain import describe_plan
 from serrate.execution.plan.planner import make_plan
 
@@ -33,5 +31,5 @@ def explain(*outputs: Any) -> str:
     nodes = [node for request in requests for node in request.outputs]
     if not nodes:
         return "nothing to compute: no output is lazy"
-    lines = functools.reduce(operator.or_, (request.lines for request in requests))
-    return "\n".join(describe_plan(*make_plan(nodes, lines), lines))
+    lines = lines_of_all(requests)
+    return "\n".join(describe_plan(*make_plan(nodes, lines, is_private=True), lines))

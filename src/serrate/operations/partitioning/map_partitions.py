@@ -13,7 +13,7 @@ from typing import Any
 from serrate.algorithms.host_call import call_on_host
 from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array, computed
-from serrate.array.attrs import inherit, lasting
+from serrate.array.attrs import inherit, lasting, with_lines_of
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER
 from serrate.execution.collection import outputs_in, request_of
@@ -93,7 +93,7 @@ def map_partitions(
     assert row is not None
     length = None if kept is None else layouts[kept].length
     result = call_on_host(name, call, [*layouts.values()], row, length, extent="partition")
-    return inherit(Array(result), args)
+    return with_lines_of(inherit(Array(result), args), kwargs.values())
 
 
 def _traced_type(function: Callable[..., Any], arguments: _Arguments, name: str) -> Type:

@@ -1,0 +1,113 @@
+"""A JSON Lines file as blocks of whole lines, and where each block starts.
+
+Partitions are cut at blocks, by bytes. To know the number of its first row, a partition needs the
+lines before it counted, which is far quicker than parsing them. The counts are kept, and reading
+adds to them, so a process goes through each file once.
+"""
+
+from __future__ import annotations
+
+import codecs
+import functools
+import threading
+from bisect import bisect_left
+from collections.abc import Generator
+from typing import IO, NamedTuple
+
+import numpy as np
+
+from serrate.io.files.paths import File
+from serrate.io.files.streams import open_stream
+
+BLOCK_BYTES = 1 << 20
+_KEPT_INDEXES = 8
+
+
+class Mark(NamedTuple):
+    """The start of a block."""
+
+    row: int
+    line: int
+    byte: int
+
+
+START = Mark(0, 1, 0)
+
+
+class Block(NamedTuple):
+    """Some whole lines. Each that is not blank is a row.
+
+    Attributes:
+        has_only_objects: Whether every row starts with a brace.
+    """
+
+    data: bytes
+    start: Mark
+    end: Mark
+    has_only_objects: bool
+
+    @property
+    def rows(self) -> int:
+        """The number of rows."""
+        return self.end.row - self.start.row
+
+
+def blocks(file: File, mark: Mark = START) -> Generator[Block, None, None]:
+    """Yield a file's blocks, from one of them on."""
+    with open_stream(file) as stream:
+        if mark.byte:
+            stream.seek(mark.byte)
+        while (block := next_block(stream, mark, BLOCK_BYTES)) is not None:
+            yield block
+            mark = block.end
+
+
+def next_block(stream: IO[bytes], start: Mark, size: int) -> Block | None:
+    """Read so many bytes and the rest of their last line, or return None at the end."""
+    if not (raw := stream.read(size) + stream.readline()):
+        return None
+    data = raw.removeprefix(codecs.BOM_UTF8)
+    codes = np.frombuffer(data, np.uint8)
+    breaks = np.flatnonzero(codes == ord("\n"))
+    firsts = codes[breaks[breaks + 1 < len(codes)] + 1]
+    if has_only_objects := data.startswith(b"{") and bool((firsts == ord("{")).all()):
+        rows = len(firsts) + 1
+    else:
+        lines = list(filter(None, map(bytes.strip, data.split(b"\n"))))
+        rows, has_only_objects = len(lines), all(line.startswith(b"{") for line in lines)
+    end = Mark(start.row + rows, start.line + len(breaks), start.byte + len(raw))
+    return Block(data, start, end, has_only_objects)
+
+
+class Index:
+    """The starts of a file's blocks, as far as they have been needed. Threads share it."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._lock = file, threading.Lock()
+        self.marks, self._is_complete = [START], False
+
+    def mark_from(self, byte: float) -> Mark:
+        """Return the start of the first block at or after a byte, or else the end of the file."""
+        with self._lock:
+            if not self._is_complete and self.marks[-1].byte < byte:
+                for block in blocks(self._file, self.marks[-1]):
+                    self.marks.append(block.end)
+                    if block.end.byte >= byte:
+                        break
+                else:
+                    self._is_complete = True
+        position = bisect_left(self.marks, byte, key=lambda mark: mark.byte)
+        return self.marks[min(position, len(self.marks) - 1)]
+
+    def note(self, block: Block) -> None:
+        """Remember a block that has been read, unless another thread is counting just now."""
+        if self._lock.acquire(blocking=False):
+            if block.start == self.marks[-1]:
+                self.marks.append(block.end)
+            self._lock.release()
+
+
+@functools.lru_cache(_KEPT_INDEXES)
+def index_of(file: File, version: object) -> Index:
+    """Return the one index of a version of a file."""
+    return Index(file)

@@ -1,0 +1,192 @@
+"""Reading one partition of a file, on a worker: its rows, its type, its defaults and its chunks."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import NamedTuple
+
+import numpy as np
+
+from serrate.execution.source import Bulk, Chunk
+from serrate.io.errors import UnreadableFileError, reading
+from serrate.io.files.paths import File
+from serrate.io.reading.type_check import (
+    HAS_VALUES,
+    WOULD_BE_LOST,
+    Rules,
+    TypeCheck,
+    length_at,
+    require_counts,
+)
+from serrate.io.schema.arrangement import Origins
+from serrate.io.schema.defaults import Default, has_path
+from serrate.io.stored import (
+    CHUNK_ROWS,
+    OPEN_END,
+    Open,
+    StoredFile,
+    Wanted,
+    leaves_to_read,
+    repeated,
+)
+from serrate.layouts.buffers import BufferKey, Buffers, Path
+from serrate.layouts.types import Type
+
+
+class FilePartition(NamedTuple):
+    """Partition ``k`` of the ``parts`` that a file is cut into. A worker finds out its rows."""
+
+    file: File
+    k: int
+    parts: int
+
+    def rows(self, stored: StoredFile, is_exact: bool = True) -> tuple[int, int]:
+        """Return the start and stop rows, as `StoredFile.rows_of_part` does."""
+        return stored.rows_of_part(self.k, self.parts, is_exact)
+
+
+class Copied(NamedTuple):
+    """What a stage copies whole, as a skim does, and so must have no field beyond the type's.
+
+    Attributes:
+        records: The stored records, by path.
+        prefixes: How the names of the columns of each whole collection begin; ``""`` for a row.
+        columns: All the columns that are known.
+    """
+
+    records: frozenset[Path] = frozenset()
+    prefixes: tuple[str, ...] = ()
+    columns: frozenset[str] = frozenset()
+
+
+@dataclasses.dataclass(frozen=True)
+class FileReader:
+    """Reads some buffers from one partition of a file, chunk by chunk.
+
+    Attributes:
+        expected: The type of the stored columns that are needed.
+        origins: The stored buffers that each wanted buffer comes from.
+        preferred: The leaves that would be read from the first file. Where there is a choice, the
+            same ones are read from the other files.
+        allows_rows: False if the type of a row is unknown, as when only empty files were seen.
+    """
+
+    open: Open
+    expected: Type
+    origins: Origins
+    preferred: frozenset[Path]
+    defaults: tuple[Default, ...]
+    rules: Rules
+    copied: Copied
+    allows_rows: bool
+
+    def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
+        name = partition.file.name
+        with closing(self.open(partition.file)) as stored:
+            with reading(name):
+                start, stop = partition.rows(stored, is_exact=False)
+                if start == stop:
+                    return
+                absent, found = self._survey(stored)
+                end = stop if stop != OPEN_END else start + stored.likely_rows() // partition.parts
+                others = set(stored.column_names()) if self.copied.prefixes else set()
+            origins = self._origins_without(absent, found)
+            check = TypeCheck(stored, found, self.expected, keys_of_origins(origins), self.rules)
+            check.require_no_other_fields(self.copied.records)
+            for column in sorted(others - self.copied.columns):
+                if column.startswith(self.copied.prefixes):
+                    check.refuse((column,), WOULD_BE_LOST)
+            for rows, buffers in self._stream(
+                stored, check, start, stop, bulk(max(end - start, 1))
+            ):
+                if rows and not self.allows_rows:
+                    check.refuse((), HAS_VALUES)
+                buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
+                for default in absent:
+                    one = {key: x for key, x in default.buffers.items() if key in self.origins}
+                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
+                yield Chunk(rows, buffers, name, start, max(end - start - rows, 0))
+                start += rows
+        if stop not in (start, OPEN_END):
+            raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
+
+    def _survey(self, stored: StoredFile) -> tuple[list[Default], Type]:
+        """Return the defaults that a file needs, and its own type for the expected columns.
+
+        A default for a field inside another defaulted field is left out.
+        """
+        values = {each.stored[0]: each.value for each in self.defaults if len(each.stored) == 1}
+        found = stored.type_for(self.expected, values, self.copied.records)
+        absent: list[Default] = []
+        for default in sorted(self.defaults, key=lambda default: len(default.path)):
+            if any(outer.covers(BufferKey(default.path, "data")) for outer in absent):
+                continue
+            columns = {str(path[0]) for path in default.stored}
+            own = found if len(columns) == 1 else stored.row_type(columns)
+            is_there = any(has_path(own, path) for path in default.stored)
+            if not is_there and columns.isdisjoint(stored.refused):
+                absent.append(default)
+        return absent, found
+
+    def _origins_without(self, absent: Sequence[Default], found: Type) -> Origins:
+        """Return the origins of the buffers that come from the file, and not from defaults."""
+        if not absent:
+            return self.origins
+        origins = {}
+        for key, stored in self.origins.items():
+            if any(default.covers(key) for default in absent):
+                continue
+            gone = [path for default in absent for path in default.stored]
+            # A column that is absent cannot supply the masks or the counts above it either.
+            kept = [
+                each
+                for each in stored
+                if has_path(found, each.path)
+                or not any(path[: len(each.path)] == each.path for path in gone)
+            ]
+            if kept or key.role != "valid":
+                origins[key] = kept or stored
+        return origins
+
+    def _stream(
+        self, stored: StoredFile, check: TypeCheck, start: int, stop: int, bulk_bytes: int
+    ) -> Iterator[tuple[int, Buffers]]:
+        with reading(stored.file.name):
+            leaves = leaves_to_read(check.keys, stored.leaves(check.found), self.preferred)
+            if leaves or stop == OPEN_END:
+                yield from stored.read(
+                    Wanted(check.found, check.keys, leaves, start, stop, bulk_bytes)
+                )
+            else:
+                for at in range(start, stop, CHUNK_ROWS):
+                    yield min(CHUNK_ROWS, stop - at), {}
+
+    def _arranged(self, origins: Origins, buffers: Buffers, file: str, first_row: int) -> Buffers:
+        """Return stored buffers under the keys that were asked for.
+
+        The columns of a collection each have their own list lengths, which are checked to be equal.
+        """
+        arranged = {}
+        for key, (origin, *siblings) in origins.items():
+            if origin not in buffers:
+                continue
+            arranged[key] = buffer = buffers[origin]
+            if key.role != origin.role:
+                require_counts(buffer, file, origin.column)
+            for sibling in siblings:
+                if buffers[sibling] is not buffer and not np.array_equal(buffers[sibling], buffer):
+                    row = int(np.argmax(buffers[sibling] != buffer))
+                    raise ValueError(
+                        f"columns {origin.column!r} and {sibling.column!r} have lists of "
+                        f"{buffer[row]} and {buffers[sibling][row]} items, "
+                        f"so they are not one collection\n  in {file}, row {first_row + row}\n"
+                        "Read the file without a schema, or with one that keeps them apart."
+                    )
+        return arranged
+
+
+def keys_of_origins(origins: Origins) -> list[BufferKey]:
+    """Return the buffers of a file that some origins name."""
+    return list(dict.fromkeys(key for keys in origins.values() for key in keys))
