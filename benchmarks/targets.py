@@ -8,7 +8,7 @@ import click
 
 from benchmarks import machine
 from benchmarks.measure import ENOUGH_SECONDS
-from benchmarks.rows import adl, growth, orders, parallel, startup, systematics
+from benchmarks.rows import adl, growth, json_lines, orders, parallel, startup, systematics
 
 ROWS = {
     "adl-parquet": adl.from_parquet,
@@ -16,6 +16,7 @@ ROWS = {
     "ttbar": systematics.many_events,
     "overhead": systematics.few_events,
     "orders": orders.against_dask_awkward,
+    "json": json_lines.against_pyarrow,
     "parallel": parallel.two_against_one,
     "tenfold": growth.tenfold,
     "startup": startup.first_query,

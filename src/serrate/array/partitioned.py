@@ -137,16 +137,15 @@ class Partitioned(HoldsLayout, Collection):
             # Each partition by itself would repeat the stages that read all of them.
             computed: Self = wrap(slice_rows(layout, first)).compute(**options)
             return computed
-        if all(map(_allows_stopping_early, nodes)):
-            own = dict(options)
-            settings = replace(Settings.capture(own.pop("backend", None)), first_chunk_only=True)
-            (start,), _ = compute_together([self.partitions[0]], settings, own)
-            if len(start) >= n:
-                return wrap(slice_rows(start._layout, first))
+        dask_options = dict(options)
+        settings = Settings.capture(dask_options.pop("backend", None))
+        may_stop = not any(map(_is_computed_earlier, nodes))
         found: list[Layout] = []
         rows = 0
         while rows < n and len(found) < self.npartitions:
-            found.append(self.partitions[len(found)].compute(**options)._layout)
+            settings = replace(settings, enough_rows=n - rows if may_stop else None)
+            (part,), _ = compute_together([self.partitions[len(found)]], settings, dask_options)
+            found.append(part._layout)
             rows += found[-1].length
         found = found or [self.partitions[:0].compute(**options)._layout]
         return wrap(slice_rows(concatenate_rows(found), first))
@@ -235,11 +234,9 @@ class PartitionIndexer(Generic[Rows]):
         return int(index) % self._count
 
 
-def _allows_stopping_early(node: Node) -> bool:
-    """Return whether a node's value for a partition's first rows is the same without the others."""
-    if node.op == "call":
-        return bool(node.params[0].extent != "partition")
-    return not (isinstance(node.domain, Source) and node.op == "input" and node.domain.upstream(()))
+def _is_computed_earlier(node: Node) -> bool:
+    """Return whether a node is read from the results of other tasks, which must run to the end."""
+    return node.op == "input" and isinstance(node.domain, Source) and bool(node.domain.upstream(()))
 
 
 def _size(array: HoldsLayout) -> int:

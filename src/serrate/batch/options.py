@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
+from serrate.batch.retry import retrying
 from serrate.execution.settings import at_least
+from serrate.io.errors import is_transient
 from serrate.io.reading.options import ReadOptions
 from serrate.io.schema.registry import find_schema
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,3 +51,6 @@ class Options(ReadOptions):
     def skips(self) -> bool:
         """Whether the run goes on without what it cannot read."""
         return self.on_bad_file == "skip"
+
+    def attempt(self, read: Callable[[], T]) -> T:
+        return retrying(read, self.retries, is_transient)

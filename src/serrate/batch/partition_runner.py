@@ -18,7 +18,7 @@ import numpy as np
 from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.checkpoint.store import Checkpoint, identity
 from serrate.batch.partitions import DatasetPartition, RowRange, read_partition
-from serrate.batch.retry import is_transient, retrying
+from serrate.batch.retry import retrying
 from serrate.batch.versions import require_version
 from serrate.execution.plan.plan import Stage
 from serrate.execution.report import Outcome, Unread
@@ -26,7 +26,7 @@ from serrate.execution.source import Bulk, Chunk, Reader
 from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial
 from serrate.execution.worker.task_wrapper import RunStage
-from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
+from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.stored import Open
 from serrate.io.writing.destination import Destination
 from serrate.ir.exchange import Exchange

@@ -14,7 +14,6 @@ from serrate.batch.fileset.datasets import Dataset, Steps
 from serrate.batch.options import Options
 from serrate.batch.partitions import DatasetPartition, RowRange
 from serrate.batch.result import Failure
-from serrate.batch.retry import is_transient, retrying
 from serrate.batch.versions import require_version
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
@@ -85,11 +84,9 @@ class Scan(NamedTuple):
         if self.columns is None or (known := self.columns.open()).survey.is_complete:
             return self
         found = survey(known.format, known.open, known.survey.files, options, scheduler)
-        columns, parts = (
-            known._replace(survey=found),
-            dict(zip(found.files, found.parts, strict=True)),
-        )
-        own = [parts[file] for file in self.files]
+        # By name, since a file system that has been to a worker and back is another object.
+        parts = {(x.name, x.tree): n for x, n in zip(found.files, found.parts, strict=True)}
+        columns, own = known._replace(survey=found), [parts[x.name, x.tree] for x in self.files]
         return self._replace(parts=own, columns=LazyPickle(columns), schema=columns.digest())
 
 
@@ -147,7 +144,7 @@ class _Scanner:
         return dict(self._options.storage_options or {})
 
     def _retrying(self, function: Callable[..., T], *arguments: object) -> T:
-        return retrying(lambda: function(*arguments), self._options.retries, is_transient)
+        return self._options.attempt(lambda: function(*arguments))
 
     def _give_up(self, file: File, error: UnreadableFileError | MissingTreeError) -> None:
         if not self._options.skips:

@@ -23,7 +23,7 @@ class Settings:
 
     Attributes:
         device: The GPU that was current in the caller's thread, if not the first.
-        first_chunk_only: Whether each task stops reading after one chunk, as `head` would like.
+        enough_rows: For `head`, whose one sum counts rows: the total at which a task stops reading.
         progress_topic: Where tasks say that they have ended, if a progress bar is showing.
     """
 
@@ -33,7 +33,7 @@ class Settings:
     report: bool = False
     device: int | None = None
     progress_topic: str | None = None
-    first_chunk_only: bool = False
+    enough_rows: int | None = None
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:

@@ -66,3 +66,14 @@ def reading(file: str) -> Iterator[None]:
         fault = cause or error
         reason = " ".join(f"{type(fault).__name__}: {fault}".split())[:300]
         raise UnreadableFileError(file, reason) from error
+
+
+def is_transient(error: BaseException | None) -> bool:
+    """Return whether a read that failed with this error might succeed if tried again."""
+    if not isinstance(error, UnreadableFileError) or isinstance(error, MissingFileError):
+        return False
+    # Remote file systems raise all kinds of errors, so any may be transient. For a local file,
+    # only an error from the operating system may be.
+    cause = error.__cause__
+    is_from_system = isinstance(cause, OSError) and cause.errno is not None
+    return "://" in error.file or (is_from_system and not isinstance(cause, PermissionError))

@@ -72,11 +72,13 @@ class StoredFile(abc.ABC):
 
     Attributes:
         refused: The columns that `row_type` left out as unsupported, with the reason for each.
+        declares_type: Whether its type is known without reading its rows.
     """
 
     file: File
     rows: int
     refused: dict[str, str]
+    declares_type = True
 
     @abc.abstractmethod
     def row_type(self, columns: Collection[str] | None = None) -> Type:

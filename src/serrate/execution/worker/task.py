@@ -93,7 +93,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
         loop = _TileLoop(stage, backend, settings, own)
         loop.add(first)
         del first  # So that its memory serves the next chunk.
-        for chunk in () if settings.first_chunk_only else remaining:
+        while not loop.has_enough(settings.enough_rows) and (chunk := next(remaining, None)):
             loop.add(chunk)
         sums, folds = loop.totals(), [[folder.result()] for folder in loop.folders]
     seconds = time.perf_counter() - began
@@ -198,6 +198,12 @@ class _TileLoop:
         if chunk.device is not None or not self._tile_bytes:
             self._flush()
 
+    def has_enough(self, rows: int | None) -> bool:
+        """Return whether the stage's only sum has reached a number of rows, if one is given."""
+        if rows is None or not self._stage.is_tiled:
+            return False
+        return [x.sum() >= rows for x in self.totals()] == [True]
+
     def totals(self) -> list[NDArray[Any]]:
         """Run any chunks that are still waiting, and return the partition's sums."""
         self._flush()
@@ -247,6 +253,7 @@ class _TileLoop:
             totals = self._run.totals()
             self._sums.append([totals[position] for position in self._special.sums])
             self.compile_seconds += self._run.compile_seconds
+            self._run = None
 
     def _feed_tile(
         self, run: Run, tiles: Gatherer, chunks: Sequence[Chunk], start: int, stop: int

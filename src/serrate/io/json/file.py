@@ -52,6 +52,8 @@ class JsonOpener:
 class JsonFile(StoredFile):
     """An open JSON file. JSON declares no types, so each value is checked as it is converted."""
 
+    declares_type = False
+
     def __init__(self, file: File, opener: JsonOpener) -> None:
         self.file, self.refused, self._opener = file, {}, opener
         self._defaults: dict[Path, Any] = {}

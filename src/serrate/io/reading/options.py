@@ -5,13 +5,15 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from serrate.io.files.paths import File
 from serrate.io.reading.partitions import partition_rows
 from serrate.io.stored import Open
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import ArrayType, Type
+
+T = TypeVar("T")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,6 +44,10 @@ class ReadOptions:
         """The type of a stored row, if one was given."""
         given = self.type.content if isinstance(self.type, ArrayType) else self.type
         return given if isinstance(given, Type | None) else parse_type(str(given))
+
+    def attempt(self, read: Callable[[], T]) -> T:
+        """Call something that reads a file. `serrate.run` tries again if that may help."""
+        return read()
 
 
 class FileFormat(NamedTuple):

@@ -19,6 +19,7 @@ from serrate.io.reading.type_check import (
     TypeCheck,
     length_at,
     require_counts,
+    unknown_paths,
 )
 from serrate.io.schema.arrangement import Origins
 from serrate.io.schema.defaults import Default, has_path
@@ -71,6 +72,9 @@ class FileReader:
         preferred: The leaves that would be read from the first file. Where there is a choice, the
             same ones are read from the other files.
         allows_rows: False if the type of a row is unknown, as when only empty files were seen.
+        thorough: A reader that also reads the columns whose type is partly unknown, if there are
+            any. Operations take it for granted that those have no values, and read nothing to find
+            that out. So it is used instead for any file that may have such values.
     """
 
     open: Open
@@ -81,34 +85,41 @@ class FileReader:
     rules: Rules
     copied: Copied
     allows_rows: bool
+    thorough: FileReader | None = None
 
     def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
-        name = partition.file.name
         with closing(self.open(partition.file)) as stored:
-            with reading(name):
-                start, stop = partition.rows(stored, is_exact=False)
-                if start == stop:
-                    return
-                absent, found = self._survey(stored)
-                end = stop if stop != OPEN_END else start + stored.likely_rows() // partition.parts
-                others = set(stored.column_names()) if self.copied.prefixes else set()
-            origins = self._origins_without(absent, found)
-            check = TypeCheck(stored, found, self.expected, keys_of_origins(origins), self.rules)
-            check.require_no_other_fields(self.copied.records)
-            for column in sorted(others - self.copied.columns):
-                if column.startswith(self.copied.prefixes):
-                    check.refuse((column,), WOULD_BE_LOST)
-            for rows, buffers in self._stream(
-                stored, check, start, stop, bulk(max(end - start, 1))
-            ):
-                if rows and not self.allows_rows:
-                    check.refuse((), HAS_VALUES)
-                buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
-                for default in absent:
-                    one = {key: x for key, x in default.buffers.items() if key in self.origins}
-                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
-                yield Chunk(rows, buffers, name, start, max(end - start - rows, 0))
-                start += rows
+            if self.thorough is None or not _may_have_values(stored, self.thorough.expected):
+                yield from self._chunks(stored, partition, bulk)
+                return
+            for chunk in self.thorough._chunks(stored, partition, bulk):
+                wanted = {key: x for key, x in chunk.buffers.items() if key in self.origins}
+                yield dataclasses.replace(chunk, buffers=wanted)
+
+    def _chunks(self, stored: StoredFile, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
+        name = partition.file.name
+        with reading(name):
+            start, stop = partition.rows(stored, is_exact=False)
+            if start == stop:
+                return
+            absent, found = self._survey(stored)
+            end = stop if stop != OPEN_END else start + stored.likely_rows() // partition.parts
+            others = set(stored.column_names()) if self.copied.prefixes else set()
+        origins = self._origins_without(absent, found)
+        check = TypeCheck(stored, found, self.expected, keys_of_origins(origins), self.rules)
+        check.require_no_other_fields(self.copied.records)
+        for column in sorted(others - self.copied.columns):
+            if column.startswith(self.copied.prefixes):
+                check.refuse((column,), WOULD_BE_LOST)
+        for rows, buffers in self._stream(stored, check, start, stop, bulk(max(end - start, 1))):
+            if rows and not self.allows_rows:
+                check.refuse((), HAS_VALUES)
+            buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
+            for default in absent:
+                one = {key: x for key, x in default.buffers.items() if key in self.origins}
+                buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
+            yield Chunk(rows, buffers, name, start, max(end - start - rows, 0))
+            start += rows
         if stop not in (start, OPEN_END):
             raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
 
@@ -185,6 +196,16 @@ class FileReader:
                         "Read the file without a schema, or with one that keeps them apart."
                     )
         return arranged
+
+
+def _may_have_values(stored: StoredFile, expected: Type) -> bool:
+    """Return whether a file may have values in a place where the expected type is unknown."""
+    with reading(stored.file.name):
+        found = stored.type_for(expected, {})
+    return not stored.declares_type or any(
+        has_path(found, path) and path not in unknown_paths(found)
+        for path in unknown_paths(expected)
+    )
 
 
 def keys_of_origins(origins: Origins) -> list[BufferKey]:

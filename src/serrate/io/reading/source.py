@@ -7,6 +7,7 @@ columns as the user sees them, and makes the `FileReader` for whichever buffers 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -18,7 +19,7 @@ from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.provenance import PROVENANCE, WithProvenance
 from serrate.io.reading.reader import Copied, FilePartition, FileReader, keys_of_origins
 from serrate.io.reading.survey import Survey
-from serrate.io.reading.type_check import Rules, has_no_values
+from serrate.io.reading.type_check import Rules, has_no_values, unknown_paths
 from serrate.io.schema.arrangement import Origins
 from serrate.io.schema.defaults import arrangement_with_defaults
 from serrate.io.schema.registry import Group, find_schema
@@ -43,7 +44,7 @@ class FileSource(Source):
     ) -> None:
         patterns, files = _patterns(options.columns), survey.files
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
-        self._leaves = survey.leaves
+        self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
         arrange = None if options.schema is None else find_schema(options.schema).arrange
         self._arrangement, self._defaults = arrangement_with_defaults(
             survey.type, arrange, options.defaults
@@ -83,15 +84,32 @@ class FileSource(Source):
             return stored.descriptions()
 
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
+        reader = self._reader(keys, is_copied)
+        if self._guards:
+            thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], is_copied)
+            reader = dataclasses.replace(reader, thorough=thorough)
+        added = [key for key in keys if key in PROVENANCE]
+        return WithProvenance(reader, added) if added else reader
+
+    @functools.cached_property
+    def _guards(self) -> list[BufferKey]:
+        """The masks and counts that tell whether a file has values where the type is unknown."""
+        places = () if self._survey.is_complete else unknown_paths(self.type)
+        above = {path[:depth] for path in places for depth in range(len(path) + 1)}
+        return [key for key in keys_in(self.type) if key.path in above] if above else []
+
+    def _reader(self, keys: Sequence[BufferKey], is_copied: bool) -> FileReader:
         expected, origins = self._plan(keys)
         leaves = leaves_to_read(keys_of_origins(origins), self._leaves)
         defaults = tuple(each for each in self._defaults if any(map(each.covers, keys)))
         may_lose = is_copied and self._may_have_other_fields
         copied = self._copied(expected, keys_of_origins(origins)) if may_lose else Copied()
+        if copied.records and self._is_text and isinstance(expected, RecordType):
+            # A parser notices a new field fastest if it knows all the others.
+            stored = {str(k): x for k, x in inner_types(self._arrangement.stored).items()}
+            expected = dataclasses.replace(expected, contents={**stored, **expected.contents})
         checks = self._rules, copied, not has_no_values(self.type)
-        reader = FileReader(self._open, expected, origins, frozenset(leaves), defaults, *checks)
-        added = [key for key in keys if key in PROVENANCE]
-        return WithProvenance(reader, added) if added else reader
+        return FileReader(self._open, expected, origins, frozenset(leaves), defaults, *checks)
 
     def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.reader(keys, is_copied=True)

@@ -20,7 +20,7 @@ from dask.task_spec import Task
 
 from serrate.execution.dask.submit import Tasks
 from serrate.execution.lazy_pickle import LazyPickle
-from serrate.io.errors import MissingTreeError, UnreadableFileError, reading
+from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.files.paths import File
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.partitions import Extent, count_parts, smallest_part
@@ -54,6 +54,12 @@ class Look(NamedTuple):
     leaves: Mapping[Path, StoredLeaf]
     tree: str | None
     version: object
+
+
+class _Failure(NamedTuple):
+    """A file that could not be looked at. If it never can be read, no row of it was missed."""
+
+    is_whole: bool
 
 
 class Survey(NamedTuple):
@@ -95,11 +101,12 @@ def survey(
     on_workers = options.scan == "all" and options.type is None
     run = functools.partial(_on_workers, scheduler) if on_workers else _on_threads
     (first,) = run(open, [(files[0], budgets.pop(0))], options, True)
-    assert first is not None
+    assert isinstance(first, Look)
     if first.tree != files[0].tree:
         files = [dataclasses.replace(file, tree=file.tree or first.tree) for file in files]
     others = run(open, [(files[k], budget) for k, budget in budgets.items()], options, False)
-    looks = {k: each for k, each in zip([0, *budgets], [first, *others], strict=True) if each}
+    found = dict(zip([0, *budgets], [first, *others], strict=True))
+    looks = {k: each for k, each in found.items() if isinstance(each, Look)}
 
     types = _distinct([x.type for x in looks.values() if x.extent.rows] or [first.type])
     type = options.row_type or _unifier(format, options)(types)
@@ -117,7 +124,7 @@ def survey(
         leaves,
         {name: why for each in looks.values() for name, why in each.refused.items()},
         frozenset(set.union(*names) - set.intersection(*names)),
-        len(looks) == len(files) and all(each.is_whole for each in looks.values()),
+        len(found) == len(files) and all(each.is_whole for each in found.values()),
         first.version,
     )
 
@@ -166,16 +173,16 @@ def _asked_size(file: File, known: int | None) -> int | None:
 
 def _on_threads(
     open: Open, work: Sequence[tuple[File, float]], options: ReadOptions, is_first: bool
-) -> list[Look | None]:
+) -> list[Look | _Failure]:
     if is_first:
         return [look(open, options, True, *work[0])]
     seen: list[Type] = []
 
-    def attempt(pair: tuple[File, float]) -> Look | None:
+    def attempt(pair: tuple[File, float]) -> Look | _Failure:
         try:
-            found = look(open, options, False, *pair)
-        except (UnreadableFileError, MissingTreeError):
-            return None
+            found = options.attempt(lambda: look(open, options, False, *pair))
+        except (UnreadableFileError, MissingTreeError) as error:
+            return _Failure(is_whole=not is_transient(error))
         # Thousands of files may have one wide type, which is then kept, and sent, only once.
         same = next((x for x in seen if x == found.type and x.fields == found.type.fields), None)
         seen.extend([] if same else [found.type])
@@ -191,7 +198,7 @@ def _on_workers(
     work: Sequence[tuple[File, float]],
     options: ReadOptions,
     is_first: bool,
-) -> list[Look | None]:
+) -> list[Look | _Failure]:
     name, size = f"serrate-look-{uuid.uuid4().hex}", min(len(work) // 200 + 1, _MOST_IN_A_TASK)
     calls = [(open, work[k : k + size], options, is_first) for k in range(0, len(work), size)]
     tasks = {(name, k): Task((name, k), _task, LazyPickle(call)) for k, call in enumerate(calls)}
@@ -199,7 +206,7 @@ def _on_workers(
     return [each for batch in batches for each in batch]
 
 
-def _task(call: LazyPickle[Any]) -> list[Look | None]:
+def _task(call: LazyPickle[Any]) -> list[Look | _Failure]:
     return _on_threads(*call.open())
 
 

@@ -204,6 +204,12 @@ def has_no_values(type: Type) -> bool:
     return isinstance(type, UnknownType)
 
 
+def unknown_paths(type: Type, path: Path = ()) -> set[Path]:
+    """Return the places in a type that are unknown."""
+    below = (unknown_paths(x, (*path, k)) for k, x in inner_types(type).items())
+    return {path} if isinstance(required(type), UnknownType) else set().union(*below)
+
+
 def length_at(known: dict[Path, int], buffers: Buffers, path: Path) -> int:
     """Return the number of items at a path, and add it to the ``known`` lengths."""
     # As a closure, this would refer to itself and keep the buffers until a garbage collection.

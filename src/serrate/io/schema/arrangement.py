@@ -143,7 +143,7 @@ def _require_columns(field: str | Group, columns: Mapping[str, Type]) -> None:
     for name in names:
         if name is not None and name not in columns:
             raise ValueError(
-                f"the schema needs column {name!r}, which the first file lacks\n"
+                f"the schema needs column {name!r}, which the files lack\n"
                 + _closest(name, columns)
             )
 

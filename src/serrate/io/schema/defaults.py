@@ -57,9 +57,9 @@ def has_path(type: Type, path: Path) -> bool:
 def arrangement_with_defaults(
     stored: Type, arrange: Arrange | None, defaults: Mapping[str, Any] | None
 ) -> tuple[Arrangement, list[Default]]:
-    """Return the arrangement of the first file's type, and a `Default` for each of ``defaults``.
+    """Return the arrangement of the files' type, and a `Default` for each of ``defaults``.
 
-    A default for a column that the first file lacks adds that column to the type.
+    A default for a column that no file has adds that column to the type.
     """
     if defaults is None or defaults == {}:
         return Arrangement(stored, arrange), []

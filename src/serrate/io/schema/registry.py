@@ -50,7 +50,7 @@ def register_schema(
 
     Args:
         name: The name to give as ``schema=``.
-        arrange: Takes the type of each of the first file's columns, by name. Returns the fields
+        arrange: Takes the type of each of the files' columns, by name. Returns the fields
             of a row, each a column's name or a `serrate.io.Group`. Other columns are left out.
         finish: Takes the lazy array, and returns the one that the reader should. From ROOT, the
             array's ``attrs["@describe"]()`` gives the title of each branch.
