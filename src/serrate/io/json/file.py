@@ -17,7 +17,7 @@ from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of, open_stream
 from serrate.io.json import lines
-from serrate.io.json.lines import START, Block, Mark, blocks, index_of, next_block
+from serrate.io.json.lines import START, Block, Mark, index_of, next_block
 from serrate.io.json.native import NativeParser, may_have_changed, paths_with_nulls, pruned
 from serrate.io.json.sampled_type import Sampler
 from serrate.io.json.text import Rows, document, misfit, parsed
@@ -81,7 +81,7 @@ class JsonFile(StoredFile):
             return sampler.type, True
         is_spread = self._can_be_cut and self._size > max(most_bytes, _HEAD_BYTES)
         is_whole = not is_spread
-        for block in self._spread(most_bytes) if is_spread else blocks(self.file):
+        for block in self._spread(most_bytes) if is_spread else self._index.blocks_from(START):
             if block.start.row and not is_spread and block.start.byte > most_bytes:
                 return sampler.type, False
             try:
@@ -201,9 +201,8 @@ class JsonFile(StoredFile):
     def _blocks(self, start: int, stop: int) -> Iterator[Block]:
         marks = self._index.marks
         first = self._first if stop == OPEN_END else marks[bisect_left(marks, (start,))]
-        with contextlib.closing(blocks(self.file, first)) as remaining:
+        with contextlib.closing(self._index.blocks_from(first)) as remaining:
             for block in remaining:
-                self._index.note(block)
                 yield block
                 if block.end.row >= stop or block.end.byte >= self._end_byte:
                     return

@@ -9,9 +9,11 @@ from __future__ import annotations
 
 import codecs
 import functools
+import itertools
 import threading
 from bisect import bisect_left
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -24,39 +26,45 @@ _KEPT_INDEXES = 8
 
 
 class Mark(NamedTuple):
-    """The start of a block."""
+    """The start of a block, and whether each row of the block before it starts with a brace."""
 
     row: int
     line: int
     byte: int
+    follows_objects: bool = False
 
 
 START = Mark(0, 1, 0)
 
 
 class Block(NamedTuple):
-    """Some whole lines. Each that is not blank is a row.
-
-    Attributes:
-        has_only_objects: Whether every row starts with a brace.
-    """
+    """Some whole lines. Each that is not blank is a row."""
 
     data: bytes
     start: Mark
     end: Mark
-    has_only_objects: bool
 
     @property
     def rows(self) -> int:
         """The number of rows."""
         return self.end.row - self.start.row
 
+    @property
+    def has_only_objects(self) -> bool:
+        """Whether every row starts with a brace."""
+        return self.end.follows_objects
 
-def blocks(file: File, mark: Mark = START) -> Generator[Block, None, None]:
-    """Yield a file's blocks, from one of them on."""
+
+def blocks(file: File, known: Sequence[Mark] = (START,)) -> Generator[Block, None, None]:
+    """Yield a file's blocks from the first of some marks on, counting lines only past the last."""
     with open_stream(file) as stream:
-        if mark.byte:
-            stream.seek(mark.byte)
+        if known[0].byte:
+            stream.seek(known[0].byte)
+        for start, end in itertools.pairwise(known):
+            yield Block(
+                stream.read(end.byte - start.byte).removeprefix(codecs.BOM_UTF8), start, end
+            )
+        mark = known[-1]
         while (block := next_block(stream, mark, BLOCK_BYTES)) is not None:
             yield block
             mark = block.end
@@ -75,8 +83,8 @@ def next_block(stream: IO[bytes], start: Mark, size: int) -> Block | None:
     else:
         lines = list(filter(None, map(bytes.strip, data.split(b"\n"))))
         rows, has_only_objects = len(lines), all(line.startswith(b"{") for line in lines)
-    end = Mark(start.row + rows, start.line + len(breaks), start.byte + len(raw))
-    return Block(data, start, end, has_only_objects)
+    end = Mark(start.row + rows, start.line + len(breaks), start.byte + len(raw), has_only_objects)
+    return Block(data, start, end)
 
 
 class Index:
@@ -90,7 +98,7 @@ class Index:
         """Return the start of the first block at or after a byte, or else the end of the file."""
         with self._lock:
             if not self._is_complete and self.marks[-1].byte < byte:
-                for block in blocks(self._file, self.marks[-1]):
+                for block in blocks(self._file, self.marks[-1:]):
                     self.marks.append(block.end)
                     if block.end.byte >= byte:
                         break
@@ -99,12 +107,16 @@ class Index:
         position = bisect_left(self.marks, byte, key=lambda mark: mark.byte)
         return self.marks[min(position, len(self.marks) - 1)]
 
-    def note(self, block: Block) -> None:
-        """Remember a block that has been read, unless another thread is counting just now."""
-        if self._lock.acquire(blocking=False):
-            if block.start == self.marks[-1]:
-                self.marks.append(block.end)
-            self._lock.release()
+    def blocks_from(self, mark: Mark) -> Generator[Block, None, None]:
+        """Yield the blocks from a known start on, and remember any that are new."""
+        with closing(blocks(self._file, self.marks[self.marks.index(mark) :])) as remaining:
+            for block in remaining:
+                # If another thread is counting just now, it is not worth waiting for.
+                if self._lock.acquire(blocking=False):
+                    if block.start == self.marks[-1]:
+                        self.marks.append(block.end)
+                    self._lock.release()
+                yield block
 
 
 @functools.lru_cache(_KEPT_INDEXES)

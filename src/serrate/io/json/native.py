@@ -60,7 +60,8 @@ class NativeParser:
             _ = data.isascii() or data.decode()
             whole = self._json.ReadOptions(use_threads=False, block_size=len(data) + 1)
             table = self._json.read_json(pa.BufferReader(data), whole, self._options)
-            table.validate(full=b"\\u" in data)
+            # An escape can spell half of a surrogate pair.
+            table.validate(full=b"\\" in data)
         except (pa.ArrowException, OverflowError, UnicodeDecodeError):
             return None
         # pyarrow also takes two objects on a line, and one that goes over several.
