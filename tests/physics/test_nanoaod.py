@@ -92,3 +92,18 @@ def test_a_skim_keeps_collections_whose_names_have_an_underscore(tmp_path, schem
         {"Proton_multiRP": [{"xi": 0.5}], "Proton_singleRP": [{"xi": 1.0}, {"xi": 2.0}]},
         {"Proton_multiRP": [], "Proton_singleRP": [{"xi": 3.0}]},
     ]
+
+
+def test_a_field_with_a_counter_of_its_own_stays_in_its_collection(tmp_path):
+    lists = {f"Electron_{name}": [[1.0], []] for name in ("pt", "mvaIso", "mvaIso_WP80")}
+    source = flat(tmp_path, **lists, **{f"n{name}": [1, 0] for name in (*lists, "Electron")})
+    electron = {"pt": 1.0, "mvaIso": 1.0, "mvaIso_WP80": 1.0}
+    assert rows_of(source) == [{"Electron": [electron]}, {"Electron": []}]
+
+
+def test_every_field_of_version_12_is_in_a_collection():
+    path = public("root/nano_tt_v12.root")
+    events = sr.from_root(path, schema="nanoaod")
+    assert not [name for name in events.fields if "_" in name]
+    expected = uproot.open(path)["Events"]["Electron_mvaIso_WP80"].array().to_list()
+    assert events.Electron.mvaIso_WP80.compute(scheduler="sync").to_list() == expected

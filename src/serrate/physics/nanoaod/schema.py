@@ -44,8 +44,9 @@ def arrange(columns: Mapping[str, Any]) -> dict[str, str | Group]:
         if column in counters or column.startswith("_collection"):
             continue
         prefixes = _prefixes(column)
-        # A counter may mark a longer prefix, as nProton_multiRP does.
-        counted = [prefix for prefix in prefixes if f"n{prefix}" in counters]
+        # A counter may mark a longer prefix, as nProton_multiRP does. But nElectron_mvaIso counts
+        # the column Electron_mvaIso, and makes no collection for Electron_mvaIso_WP80 to be in.
+        counted = [x for x in prefixes if f"n{x}" in counters and x not in columns]
         prefix = counted[-1] if counted else next(iter(prefixes), column)
         # A column of records, as in a skim, is grouped already.
         if prefix in columns or columns[column].fields or (counted and column not in lists):
