@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import re
+import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any
 
+import awkward as ak
 import xxhash
 
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
-from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
-from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
+from serrate.io.root.ntuple_columns import Cluster, columns_of, pruned
+from serrate.io.root.uproot_arrays import end_paths, reason_of, type_of_form, wanted_buffers
+from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type
 
 _CHECKSUM = 8
-_COLUMN_KEY = re.compile(r'"form_key": "column-(\d+)')
 
 
 class NTuple(StoredFile):
@@ -29,28 +30,39 @@ class NTuple(StoredFile):
         self.file, self.rows, self.refused = file, int(ntuple.num_entries), {}
         self._ranges, self._ntuple = ranges, ntuple
         self._columns = dict.fromkeys(ntuple.keys(recursive=False))
-        self._fields = set(ntuple.keys())
+        self._forms: dict[str, Any] = {}
+        # Threads share an RNTuple, and uproot fills in its tables of fields as they are first used.
+        self._lock = threading.Lock()
 
     def row_type(self, columns: Collection[str] | None = None) -> Type:
-        contents: dict[str, Type] = {}
         names = [name for name in self._columns if columns is None or name in columns]
-        # uproot goes through every field for each request, so ask for all and halve on failure.
-        pending = [names] if names else []
-        while pending:
-            names = pending.pop()
-            try:
-                form, _ = self._ntuple.to_akform(filter_field=_among(names))
-                contents.update({name: type_of_form(form.content(name)) for name in names})
-            except Exception as error:  # uproot has many ways to say that it cannot read a class.
-                if len(names) == 1:
-                    self.refused[names[0]] = reason_of(error)
-                else:
-                    pending += [names[len(names) // 2 :], names[: len(names) // 2]]
-        return RecordType(contents)
+        forms = self._forms_of(names)
+        return RecordType({name: type_of_form(form) for name, form in forms.items()})
+
+    def _forms_of(self, names: Sequence[str]) -> dict[str, Any]:
+        """Return uproot's forms of some columns. Those that have none are noted as refused."""
+        with self._lock:
+            new = [name for name in names if name not in self._forms and name not in self.refused]
+            # uproot goes through every field for each request, so ask for all and halve on failure.
+            pending = [new] if new else []
+            while pending:
+                some = pending.pop()
+                try:
+                    form, _ = self._ntuple.to_akform(filter_field=_among(some))
+                    for name, content in zip(some, form.contents, strict=True):
+                        type_of_form(content)
+                        self._forms[name] = content
+                except Exception as error:  # uproot has many ways to say that it cannot read one.
+                    if len(some) == 1:
+                        self.refused[some[0]] = reason_of(error)
+                    else:
+                        pending += [some[len(some) // 2 :], some[: len(some) // 2]]
+            return {name: self._forms[name] for name in names if name in self._forms}
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
         return {
-            path: StoredLeaf(self._field(path), _item_size(type, path)) for path in leaf_paths(type)
+            path: StoredLeaf(BufferKey(path, "data").column, _item_size(type, path))
+            for path in end_paths(type)
         }
 
     def sizes(self, type: Type) -> Mapping[Path, int]:
@@ -70,33 +82,37 @@ class NTuple(StoredFile):
                 sizes[fields[field].field_name,] += pages[column]
         return sizes
 
-    def _field(self, path: Path) -> str:
-        """Return the innermost field on a path that uproot can read on its own."""
-        names = (BufferKey(path[:depth], "data").column for depth in range(len(path), 0, -1))
-        return next(name for name in names if name in self._fields)
-
     def boundaries(self) -> Sequence[int]:
         return sorted(set(self._starts()))
 
     def _starts(self) -> list[int]:
         """Return the first row of each cluster, and then the number of rows."""
-        sizes = (int(cluster.num_entries) for cluster in self._ntuple.cluster_summaries)
-        return [0, *accumulate(sizes)]
+        clusters = self._ntuple.cluster_summaries
+        starts = [0, *accumulate(int(cluster.num_entries) for cluster in clusters)]
+        if starts[:-1] != [cluster.num_first_entry for cluster in clusters]:
+            raise ValueError("its clusters do not follow one another")
+        return starts
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        _, keys, leaves, start, stop, _ = wanted
-        fields = _among([self._field(path) for path in leaves])
-        form, _ = self._ntuple.to_akform(filter_field=fields)
-        columns = set(map(int, _COLUMN_KEY.findall(form.to_json())))
+        _, keys, _, start, stop, _ = wanted
+        # Lists have columns of their own, so a leaf is read only if its values are wanted.
+        paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
+        forms = self._forms_of([name for name in self._columns if (name,) in paths])
+        form = pruned(ak.forms.RecordForm(list(forms.values()), list(forms)), (), paths)
+        columns = self._with_alternatives(columns_of(form))
         # uproot decodes whole clusters, so nothing is gained by smaller chunks.
         for cluster, (low, high) in enumerate(pairwise(self._starts())):
             if not start <= low < high <= stop:
                 continue
             with self._holding_sound_pages(cluster, columns):
-                array = self._ntuple.arrays(
-                    filter_field=fields, entry_start=low, entry_stop=high, array_cache=None
-                )
+                array = Cluster(self._ntuple, cluster).content(form, high - low)
             yield high - low, wanted_buffers(array, (), keys)
+
+    def _with_alternatives(self, columns: Collection[int]) -> list[int]:
+        """Return all columns of some columns' fields, since each cluster may use other ones."""
+        records = self._ntuple.column_records
+        fields = {records[column].field_id for column in columns}
+        return [column for column, record in enumerate(records) if record.field_id in fields]
 
     @contextmanager
     def _holding_sound_pages(self, cluster: int, columns: Collection[int]) -> Iterator[None]:

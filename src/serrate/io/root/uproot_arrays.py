@@ -2,19 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import functools
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from serrate.interop.awkward import layout_from_awkward
+from serrate.io.stored import inner_types
 from serrate.layouts.buffers import BufferKey, Buffers, Path, to_buffers
 from serrate.layouts.types import Type
 
 
 def type_of_form(form: Any) -> Type:
     """Return the type of an Awkward form's items."""
+    return _type_of_json(form.to_json())
+
+
+# A wide tree has hundreds of branches, but few forms.
+@functools.lru_cache(maxsize=1024)
+def _type_of_json(form: str) -> Type:
     import awkward
 
-    return layout_from_awkward(awkward.Array(form.length_zero_array())).type
+    return layout_from_awkward(awkward.forms.from_json(form).length_zero_array()).type
+
+
+def end_paths(type: Type, path: Path = ()) -> Iterator[Path]:
+    """Yield the path to each leaf of a type, and to each record with no members.
+
+    Such a record has no values, but it may be all there is to read for the lists that hold it.
+    """
+    inner = inner_types(type)
+    if path and not inner:
+        yield path
+    for component, content in inner.items():
+        yield from end_paths(content, (*path, component))
 
 
 def reason_of(error: Exception) -> str:
