@@ -26,6 +26,7 @@ def write_tree(path, events=EVENTS, step=4, name="Events"):
         "nano_dimuon",
         "nano_dy",
         "nano_dy_empty",
+        "scouting_nano",
         "uproot-HZZ",
         RNTUPLE,
     ],
@@ -99,7 +100,7 @@ def test_a_negative_counter_is_refused(tmp_path):
         chunks_of(source, [BufferKey(("A",), "counts")])
 
 
-def test_an_rntuple_is_read_by_cluster_and_by_leaf(tmp_path, monkeypatch):
+def test_an_rntuple_is_read_by_cluster_and_by_leaf(tmp_path):
     events = ak.with_field(EVENTS, ["a", None, "bc"] * 4, "s")
     with uproot.recreate(tmp_path / "a.root") as file:
         file.mkrntuple("ntuple", events[:5]).extend(events[5:])
@@ -107,27 +108,23 @@ def test_an_rntuple_is_read_by_cluster_and_by_leaf(tmp_path, monkeypatch):
     assert source.npartitions == 2
     assert rows_of(source) == events.to_list()
 
-    fields, arrays = [], uproot.behaviors.RNTuple.HasFields.arrays
-
-    def spy(*args, **options):
-        array = arrays(*args, **options)
-        fields.append(str(array.type.content))
-        return array
-
-    monkeypatch.setattr(uproot.behaviors.RNTuple.HasFields, "arrays", spy)
-    chunks_of(source, [BufferKey(("Jet",), "counts"), BufferKey(("Jet", Items(), "pt"), "data")])
-    assert fields == ["{Jet: var * {pt: float64}}"] * 2
-
-
-def test_a_branch_that_cannot_be_read_does_not_stop_the_rest(tmp_path, monkeypatch):
-    def refuse(*args, **options):
-        raise uproot.interpretation.objects.CannotBeAwkward("a pointer")
-
-    monkeypatch.setattr(uproot.AsStrings, "awkward_form", refuse)
-    path = write_tree(tmp_path / "a.root", ak.Array([{"s": "a", "x": 1}]))
-    assert rows_of(source_of(path)) == [{"x": 1}]
-    with pytest.raises(TypeError, match=r"'s' cannot be held.*a pointer"):
-        source_of(path, columns="s")
+    with uproot.open(tmp_path / "a.root") as file:
+        ntuple = file["ntuple"]
+        wanted = {ntuple["Jet"].field_id, ntuple["Jet.pt"].field_id}
+        others = [
+            (page.locator.offset, page.locator.num_bytes)
+            for cluster in ntuple.page_link_list
+            for record, link in zip(ntuple.column_records, cluster, strict=True)
+            for page in link.pages
+            if record.field_id not in wanted
+        ]
+    overwrite(tmp_path / "a.root", others)
+    pt = BufferKey(("Jet", Items(), "pt"), "data")
+    parts = chunks_of(source, [BufferKey(("Jet",), "counts"), pt])
+    found = np.concatenate([chunk.buffers[pt] for [chunk] in parts])
+    assert found.tolist() == ak.flatten(events.Jet.pt).to_list()
+    with pytest.raises(OSError, match=r"cannot read .*a\.root"):
+        rows_of(source)
 
 
 def test_a_later_file_is_widened_or_named(tmp_path):

@@ -40,7 +40,7 @@ def record_of(file, name):
 
 
 def facts(branch):
-    spans = [branch.span(k) for k in range(len(branch.starts) - 1)]
+    spans = [branch.span(k) or branch.embedded(k) for k in range(len(branch.starts) - 1)]
     sizes, counter = (
         (branch.stored_bytes, branch.full_bytes),
         branch.counter and branch.counter.name,
@@ -56,7 +56,15 @@ def assert_parsed_as_in_uproot(path, name):
         assert list(map(facts, branches.values())) == list(map(facts, expected.values()))
 
 
-@pytest.mark.parametrize(("name", "tree"), [("nano_dy", "Events"), ("uproot-HZZ", "events")])
+@pytest.mark.parametrize(
+    ("name", "tree"),
+    [
+        ("nano_dy", "Events"),
+        ("uproot-HZZ", "events"),
+        ("nanoAOD_2015_CMS_Open_Data_ttbar", "Events"),
+        ("scouting_nano", "Events"),
+    ],
+)
 def test_public_trees_are_parsed_as_in_uproot(name, tree):
     assert_parsed_as_in_uproot(public(f"root/{name}.root"), tree)
 

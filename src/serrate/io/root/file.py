@@ -14,6 +14,7 @@ from serrate.io.errors import MissingTreeError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
 from serrate.io.root.rntuple import NTuple
+from serrate.io.root.ttree.classes import fresh_classes
 from serrate.io.root.ttree.modelled import modelled_branches
 from serrate.io.root.ttree.record import plain_tree
 from serrate.io.root.ttree.tree import Tree
@@ -79,6 +80,8 @@ def _parse(file: File, ranges: ByteRanges, directory: Any) -> StoredFile:
         record, _ = key.get_uncompressed_chunk_cursor()
         if plain := plain_tree(bytes(record.raw_data), key.fKeylen):
             return Tree(file, ranges, *plain)
+    if key.fClassName != "ROOT::RNTuple":
+        directory.file.custom_classes = fresh_classes()
     tree = directory[file.tree]
     if isinstance(tree, uproot.TTree):
         return Tree(file, ranges, int(tree.num_entries), modelled_branches(tree))

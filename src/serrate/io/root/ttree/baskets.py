@@ -19,7 +19,7 @@ from serrate.io.root.ttree.branch import Branch, Numbers
 from serrate.ir.functions import BOOL, INDEX
 
 _KEY_START = struct.Struct(">i2xi4xh")  # fNbytes, fObjlen, fKeylen
-_KEY_END = struct.Struct(">ix")  # fLast
+_KEY_END = struct.Struct(">iix")  # fNevBuf, fLast
 _TABLE_START = struct.Struct(">ii")  # its length, and the first entry's distance from the key
 
 
@@ -89,6 +89,8 @@ class Baskets:
                 assert counts is not None
                 own = counts[first + low : first + high]
                 np.subtract(offsets[low + 1 : high + 1], offsets[low:high], out=own)
+                if own.min() < 0:
+                    raise ValueError(f"the entries of {self._branch.name!r} are out of order")
                 low, high = int(offsets[low]), int(offsets[high])
             if not is_covered:
                 data = data[low * item.itemsize : high * item.itemsize]
@@ -103,6 +105,7 @@ class Baskets:
     def _basket(self, k: int, items: int | None) -> _Basket:
         """Return a basket, without offsets if it holds the expected number of items."""
         name, size = self._branch.name, self._numbers.item.itemsize
+        table: NDArray[Any] | None
         entries = self._starts[k + 1] - self._starts[k]
         if span := self._branch.span(k):
             stored = self._ranges.view(*span)
@@ -111,14 +114,18 @@ class Baskets:
             except Exception as error:  # Each codec has errors of its own.
                 raise ValueError(f"basket {k} of {name!r} is damaged: {error}") from error
         else:
-            embedded = self._branch.model.basket(k)
-            data, table = memoryview(embedded.data), embedded.byte_offsets
+            embedded = self._branch.embedded(k)
+            data, table = embedded.data, embedded.offsets()
         offsets = None
         if not self._numbers.is_jagged:
             items = entries
         elif table is not None or items is None or items * size != len(data):
             offsets = self._counted_offsets(k) if table is None else table // size
-            items = int(offsets[-1]) if len(offsets) == entries + 1 and offsets[0] == 0 else -1
+            is_sound = len(offsets) == entries + 1 and offsets[0] == 0
+            # No entry may start in the middle of an item.
+            if is_sound and table is not None and size > 1:
+                is_sound = not (offsets * size - table).any()
+            items = int(offsets[-1]) if is_sound else -1
         if len(data) != items * size:
             raise ValueError(f"basket {k} of {name!r} does not fit its entries")
         return _Basket(data, offsets)
@@ -128,9 +135,10 @@ class Baskets:
         (start, stop), counter = self._starts[k : k + 2], self._branch.counter
         if counter and counter.numbers:
             counts = Baskets(self._ranges, counter, counter.numbers).read(start, stop)[1]
-        else:
-            model = self._branch.model.count_branch
+        elif (model := self._branch.model.count_branch) is not None:
             counts = model.array(entry_start=start, entry_stop=stop, library="np", array_cache=None)
+        else:
+            raise ValueError(f"basket {k} of {self._branch.name!r} lacks its table of entries")
         return np.cumulative_sum(counts, dtype=INDEX, include_initial=True)
 
 
@@ -141,7 +149,10 @@ def _unpack(
     stored_size, size, key_length = _KEY_START.unpack_from(stored)
     if not _KEY_START.size + _KEY_END.size <= key_length <= stored_size <= len(stored):
         raise ValueError("its key does not fit it")
-    values_end = _KEY_END.unpack_from(stored, key_length - _KEY_END.size)[0] - key_length
+    own_entries, last = _KEY_END.unpack_from(stored, key_length - _KEY_END.size)
+    if own_entries != entries:
+        raise ValueError(f"it has {own_entries} entries, but its branch gives it {entries}")
+    values_end = last - key_length
     if not 0 <= values_end <= size:
         raise ValueError("its key does not fit its values")
     blocks = stored[key_length:stored_size]

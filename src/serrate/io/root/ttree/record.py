@@ -16,10 +16,13 @@ import numpy as np
 
 from serrate.io.files.ranges import Span
 from serrate.io.root.ttree.branch import Branch, Numbers
+from serrate.io.root.ttree.embedded import EmbeddedBasket, embedded_basket
 from serrate.layouts.types import Type
 
 _HAS_COUNT, _IS_CLASS, _NEW_CLASS, _IS_REFERENCED = 0x40000000, 0x80000000, 0xFFFFFFFF, 0x10
 _TAG_OFFSET = 2
+_NOWHERE = bytes(8)
+"""The place in the file of a basket that has not been written."""
 _LEAVES = {
     b"TLeafO": ("?", "?"),
     b"TLeafB": ("i1", "u1"),
@@ -50,12 +53,18 @@ class _UnusualError(Exception):
 
 
 class PlainBranch(Branch):
-    """A branch of numbers, all of whose baskets lie outside the record."""
+    """A branch of numbers. Its tables of baskets are kept as stored until they are needed."""
 
     def __init__(
-        self, numbers: Numbers, counter: Branch | None, sizes: bytes, starts: bytes, seeks: bytes
+        self,
+        numbers: Numbers,
+        counter: Branch | None,
+        sizes: bytes,
+        starts: bytes,
+        seeks: bytes,
+        embedded: dict[int, EmbeddedBasket],
     ) -> None:
-        self._numbers, self._counter = numbers, counter
+        self._numbers, self._counter, self._embedded = numbers, counter, embedded
         self._sizes, self._starts, self._seeks = sizes, starts, seeks
 
     @property
@@ -68,11 +77,19 @@ class PlainBranch(Branch):
 
     @functools.cached_property
     def starts(self) -> list[int]:
-        return list(struct.unpack(f">{len(self._starts) // 8}q", self._starts))
+        starts = list(struct.unpack(f">{len(self._starts) // 8}q", self._starts))
+        if starts != sorted(starts):
+            raise ValueError(f"the baskets of {self.name!r} are out of order")
+        return starts
 
-    def span(self, k: int) -> Span:
+    def span(self, k: int) -> Span | None:
+        if k in self._embedded:
+            return None
         start = int.from_bytes(self._seeks[8 * k : 8 * k + 8])
         return start, start + int.from_bytes(self._sizes[4 * k : 4 * k + 4])
+
+    def embedded(self, k: int) -> EmbeddedBasket:
+        return self._embedded[k]
 
     def entry_type(self) -> Type:
         return self._numbers.type
@@ -82,8 +99,21 @@ def plain_tree(record: bytes, key_length: int) -> tuple[int, dict[str, Branch]] 
     """Return a tree's entries and its branches; None if it is unusual, or damaged."""
     try:
         return _Parser(record, key_length).tree()
-    except (_UnusualError, struct.error, LookupError, ValueError):
+    except (_UnusualError, struct.error, LookupError, ValueError, NotImplementedError):
         return None
+
+
+def baskets_at(record: bytes, at: int) -> dict[int, EmbeddedBasket]:
+    """Return the baskets that a branch has embedded at a place in its tree's record, by number."""
+    try:
+        return _Parser(record, 0).baskets(at)
+    except (_UnusualError, struct.error) as error:
+        raise ValueError("the baskets in its tree's record are damaged") from error
+
+
+@functools.lru_cache(maxsize=256)
+def _numbers(code: str, shape: tuple[int, ...], is_jagged: bool) -> Numbers:
+    return Numbers(np.dtype((code, shape)), is_jagged)
 
 
 def _require(condition: object) -> None:
@@ -127,17 +157,52 @@ class _Parser:
         _require((children, leaves) == (0, 1) and 0 <= baskets < room and entries == tree_entries)
         tag = self._at + self._origin
         numbers, counter = self._leaf()
+        array_at = self._at
         self._skip(1)  # fBaskets
         sizes = self._table(4, room, baskets)
         starts = self._table(8, room, baskets + 1)
         seeks = self._table(8, room, baskets)
-        # Entries after the last basket are embedded in the record. A name is another file's.
-        _require(int.from_bytes(starts[-8:]) == entries and not any(starts[:8]))
+        # A name here is that of another file, which holds the baskets.
         _require(not self._string() and self._at == end)
-        self._owners[tag] = branch = PlainBranch(numbers, counter, sizes, starts, seeks)
+        written, embedded = int.from_bytes(starts[-8:]), {}
+        if written != entries or _NOWHERE in seeks:
+            found = self.baskets(array_at)
+            embedded = {k: found[k] for k in found if not any(seeks[8 * k : 8 * k + 8])}
+            self._at = end
+            if baskets in embedded:
+                written += embedded[baskets].entries
+                starts += written.to_bytes(8)
+        _require(written == entries and not any(starts[:8]))
+        self._owners[tag] = branch = PlainBranch(numbers, counter, sizes, starts, seeks, embedded)
+        for k, basket in embedded.items():
+            first, last = struct.unpack_from(">qq", starts, 8 * k)
+            _require(basket.entries == last - first)
+            # ROOT counts a basket's bytes only when it writes it.
+            full_bytes += len(basket.data)
+            stored_bytes += len(basket.data)
         branch.name, branch.title = name, title
         branch.stored_bytes, branch.full_bytes = stored_bytes, full_bytes
         return branch
+
+    def baskets(self, at: int) -> dict[int, EmbeddedBasket]:
+        """Return those baskets of a branch's fBaskets that have entries, by number."""
+        self._at, baskets = at, {}
+        for k in range(self._array()[0]):
+            (count,) = _WORD.unpack_from(self._data, self._at)
+            if not count:
+                self._at += _WORD.size
+                continue
+            end = self._at + _WORD.size + (count ^ _HAS_COUNT)
+            # The class is not looked up, since it may have been named in an array that was skipped.
+            count, tag = self._fields(_POINTER)
+            _require(count & _HAS_COUNT and tag & _IS_CLASS)
+            if tag == _NEW_CLASS:
+                self._at = self._data.index(0, self._at) + 1
+            basket = embedded_basket(memoryview(self._data)[self._at : end])
+            if basket.entries:
+                baskets[k] = basket
+            self._at = end
+        return baskets
 
     def _leaf(self) -> tuple[Numbers, Branch | None]:
         dtypes = _LEAVES[self._pointer()]
@@ -145,11 +210,11 @@ class _Parser:
         self._enter(2)
         _, title = self._named()
         length, is_unsigned, counter_tag = self._fields(_LEAF)
-        shape = tuple(map(int, _DIMENSION.findall(title)))
+        shape = tuple(map(int, _DIMENSION.findall(title))) if "[" in title else ()
         counter = self._owners[counter_tag] if counter_tag else None
         _require(math.prod(shape) == length and (counter is None or counter.numbers.can_count))
         self._at = end
-        return Numbers(np.dtype((dtypes[is_unsigned], shape)), counter is not None), counter
+        return _numbers(dtypes[is_unsigned], shape, counter is not None), counter
 
     def _fields(self, layout: struct.Struct) -> tuple[Any, ...]:
         fields = layout.unpack_from(self._data, self._at)

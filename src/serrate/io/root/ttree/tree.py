@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,14 +15,13 @@ from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges, Span
 from serrate.io.root.ttree.baskets import Baskets, baskets_between
 from serrate.io.root.ttree.branch import Branch
-from serrate.io.root.uproot_arrays import wanted_buffers
+from serrate.io.root.uproot_arrays import end_paths, wanted_buffers
 from serrate.io.stored import (
     StoredFile,
     StoredLeaf,
     Wanted,
     chunk_rows,
     inner_types,
-    leaf_paths,
     leaves_to_read,
 )
 from serrate.layouts.buffers import BufferKey, Buffers, Path
@@ -35,24 +36,46 @@ class Tree(StoredFile):
     ) -> None:
         self.file, self.rows, self.refused = file, rows, {}
         self._ranges, self._branches = ranges, branches
+        # Threads share a tree, and uproot fills in its models of branches as they are first used.
+        self._lock = threading.Lock()
 
     def row_type(self, columns: Collection[str] | None = None) -> Type:
-        contents = {}
-        for name in filter(
-            self._branches.__contains__, self._branches if columns is None else columns
-        ):
-            found = self._branches[name].entry_type()
-            if isinstance(found, str):
-                self.refused[name] = found
-            else:
-                contents[name] = found
-        return RecordType(contents)
+        names = self._branches if columns is None else filter(self._branches.__contains__, columns)
+        contents: dict[str, Type] = {}
+        refused: dict[str, str] = {}
+        with self._lock:
+            for name in names:
+                found = self._branches[name].entry_type()
+                if isinstance(found, str):
+                    refused[name] = found
+                else:
+                    contents[name] = found
+            refused |= self._decoding_faults(contents)
+            self.refused.update(refused)
+        return RecordType({name: type for name, type in contents.items() if name not in refused})
+
+    def _decoding_faults(self, names: Iterable[str]) -> dict[str, str]:
+        """Return those of some branches that cannot be decoded, with the reason for each.
+
+        A wide tree has hundreds of branches of a few kinds. The largest of a kind is tried, and the
+        others only if that fails.
+        """
+        kinds: dict[Hashable, list[str]] = defaultdict(list)
+        for name in names:
+            if (kind := self._branches[name].object_kind) is not None:
+                kinds[kind].append(name)
+        faults: dict[str, str | None] = {}
+        for alike in kinds.values():
+            largest = max(alike, key=lambda name: (self._branches[name].full_bytes, name))
+            if self._branches[largest].decoding_fault():
+                faults |= {name: self._branches[name].decoding_fault() for name in alike}
+        return {name: fault for name, fault in faults.items() if fault}
 
     def descriptions(self) -> dict[str, str]:
         return {name: branch.title for name, branch in self._branches.items()}
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
-        return {path: self._leaf(str(path[0])) for path in leaf_paths(type)}
+        return {path: self._leaf(str(path[0])) for path in end_paths(type)}
 
     def _leaf(self, name: str) -> StoredLeaf:
         branch = self._branches[name]
@@ -129,11 +152,12 @@ class _Column:
     ) -> None:
         self._path: Path = (name,)
         self._keys, self._counts = keys, BufferKey(self._path, "counts")
-        self._data = BufferKey(next(leaf_paths(inner_types(type)[name], self._path)), "data")
+        self._data = BufferKey(next(end_paths(inner_types(type)[name], self._path)), "data")
         if self._data not in keys and branch.counter:
             branch, self._data = branch.counter, self._counts
         self.branch = branch
-        self._baskets = Baskets(ranges, branch, branch.numbers) if branch.numbers else None
+        stored = branch.decoder.stored if branch.decoder else branch.numbers
+        self._baskets = Baskets(ranges, branch, stored) if stored else None
 
     def spans(self, start: int, stop: int) -> list[Span]:
         if self._baskets:
@@ -147,6 +171,12 @@ class _Column:
             return wanted_buffers(array, self._path, self._keys)
         counter = self.branch.counter
         counts, data = self._baskets.read(start, stop, shared.get(counter) if counter else None)
+        if decoder := self.branch.decoder:
+            sizes = (
+                np.full(stop - start, decoder.stored.item.itemsize) if counts is None else counts
+            )
+            buffers = decoder.buffers(sizes, data, self._path)
+            return {key: buffer for key, buffer in buffers.items() if key in self._keys}
         if counts is None:
             return {self._data: data}
         if counter:
