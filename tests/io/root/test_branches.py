@@ -3,6 +3,7 @@
 import struct
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import awkward as ak
 import numpy as np
@@ -12,7 +13,7 @@ import uproot
 import serrate as sr
 from serrate.io.root.ttree.embedded import embedded_basket
 from serrate.io.root.ttree.entries import CStrings, LeafList, ObjectBits
-from serrate.io.root.ttree.objects import _WaryCursor
+from serrate.io.root.ttree.objects import _WaryCursor, read_objects
 from tests.io.root.files import DATA, opened, with_plain_record
 from tests.io.sources import overwrite, public, rows_of, same_rows, source_of
 
@@ -206,3 +207,30 @@ def test_trying_a_branch_does_not_believe_an_impossible_length():
     strings = uproot.containers.AsVector(False, uproot.containers.AsString(False))
     with pytest.raises(ValueError, match="1048576 items in 4 bytes"):
         strings.read(chunk, _WaryCursor(0).copy(), {}, None, None, None)
+
+
+@pytest.mark.parametrize(("start", "stop"), [(0, 2), (1, 3), (2, 4), (2, 6), (3, 4), (0, 6)])
+def test_objects_of_a_fixed_size_are_read_up_to_the_edge_of_a_basket(start, stop):
+    """Three baskets of two entries each, which hold their own numbers."""
+
+    def basket(k):
+        data = np.array([2 * k, 2 * k + 1], ">f8").view(np.uint8)
+        return SimpleNamespace(data=data, byte_offsets=None, member=lambda name: 0)
+
+    members = [("x", np.dtype(">f8"))]
+    interpretation = uproot.AsStridedObjects(uproot.models.TObject.Model_TObject, members)
+    model = SimpleNamespace(
+        interpretation=interpretation, entry_offsets=[0, 2, 4, 6], basket=basket, context={}
+    )
+    assert read_objects(model, start, stop).x.to_list() == list(range(start, stop))
+
+
+def test_a_damaged_table_of_entries_is_not_given_to_uproot(tmp_path):
+    data = bytearray((DATA / "unusual.root").read_bytes())
+    with uproot.open(DATA / "unusual.root") as file:
+        branch = file["odd"]["halves"]
+        start = int(branch.member("fBasketSeek")[0]) + branch.basket(0).member("fLast")
+    struct.pack_into(">i", data, start + 8, 2**20)
+    (tmp_path / "a.root").write_bytes(data)
+    with pytest.raises(sr.io.UnreadableFileError, match="'halves' has a damaged table"):
+        column("halves", tmp_path / "a.root", "odd")

@@ -49,7 +49,9 @@ class NTuple(StoredFile):
                 some = pending.pop()
                 try:
                     form, _ = self._ntuple.to_akform(filter_field=_among(some))
-                    for name, content in zip(some, form.contents, strict=True):
+                    for k, name in enumerate(some):
+                        # Fields named _0, _1 and so on are taken for a tuple.
+                        content = form.content(k if form.is_tuple else name)
                         type_of_form(content)
                         self._forms[name] = content
                 except Exception as error:  # uproot has many ways to say that it cannot read one.

@@ -7,6 +7,8 @@ class was stored. So before such a branch goes into the type, one of its entries
 from __future__ import annotations
 
 import struct
+import threading
+from bisect import bisect_left, bisect_right
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,39 @@ from serrate.io.root.uproot_arrays import reason_of
 
 # An entry of about this size has a few items, and uproot decodes it in a millisecond or so.
 _TRIAL_BYTES = 256
+
+
+def read_objects(model: Any, start: int, stop: int) -> Any:
+    """Return some entries of a branch, as an Awkward array.
+
+    uproot is given the baskets one by one. Left to itself, it believes a damaged table of entries,
+    and for objects of a fixed size it fails if another basket starts at ``stop``.
+    """
+    interpretation = model.interpretation
+    starts = model.entry_offsets
+    first, last = bisect_right(starts, start) - 1, bisect_left(starts, stop)
+    library, options = uproot.interpretation.library.Awkward(), {"ak_add_doc": False}
+    # uproot keeps its compiled reader for these baskets under "forth".
+    context, arrays = {**model.context, "forth": threading.local()}, {}
+    for k in range(first, last):
+        basket = _sound_basket(model, k)
+        stored = basket.data, basket.byte_offsets, basket
+        arrays[k - first] = array = interpretation.basket_array(
+            *stored, model, context, basket.member("fKeylen"), library, options
+        )
+        if len(array) != starts[k + 1] - starts[k]:
+            raise ValueError(f"basket {k} of {model.name!r} does not fit its entries")
+    edges = starts[first : last + 1]
+    return interpretation.final_array(arrays, start, stop, edges, library, model, options)
+
+
+def _sound_basket(model: Any, k: int) -> Any:
+    """Return a basket, if its entries follow one another. uproot sets the last offset itself."""
+    basket = model.basket(k)
+    offsets = basket.byte_offsets
+    if offsets is not None and (offsets[0] != 0 or (offsets[1:] < offsets[:-1]).any()):
+        raise ValueError(f"basket {k} of {model.name!r} has a damaged table of entries")
+    return basket
 
 
 def needs_trial(interpretation: Any) -> bool:
@@ -33,7 +68,7 @@ def needs_trial(interpretation: Any) -> bool:
 def decoding_fault(model: Any, k: int) -> str | None:
     """Return why uproot cannot decode a branch, going by one basket; None if it can."""
     try:
-        basket = model.basket(k)
+        basket = _sound_basket(model, k)
     except Exception:
         # A damaged basket must not pass for an unsupported branch. Reading it will be an error.
         return None
@@ -42,8 +77,7 @@ def decoding_fault(model: Any, k: int) -> str | None:
             _decode_one_entry(model, basket)
         else:
             # Objects of a fixed size are decoded by NumPy, so a whole basket takes no time.
-            start, stop = model.basket_entry_start_stop(k)
-            model.array(entry_start=start, entry_stop=stop, array_cache=None)
+            read_objects(model, *model.entry_offsets[k : k + 2])
     except (MemoryError, OSError):
         raise
     except Exception as error:  # uproot has many ways to say that it cannot read a class.

@@ -15,6 +15,7 @@ from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges, Span
 from serrate.io.root.ttree.baskets import Baskets, baskets_between
 from serrate.io.root.ttree.branch import Branch
+from serrate.io.root.ttree.objects import read_objects
 from serrate.io.root.uproot_arrays import end_paths, wanted_buffers
 from serrate.io.stored import (
     StoredFile,
@@ -167,7 +168,7 @@ class _Column:
     def read(self, start: int, stop: int, shared: dict[Branch, NDArray[np.int64]]) -> Buffers:
         """Return some entries. ``shared`` has the counts that have been found, by counter."""
         if self._baskets is None:
-            array = self.branch.model.array(entry_start=start, entry_stop=stop, array_cache=None)
+            array = read_objects(self.branch.model, start, stop)
             return wanted_buffers(array, self._path, self._keys)
         counter = self.branch.counter
         counts, data = self._baskets.read(start, stop, shared.get(counter) if counter else None)
