@@ -198,6 +198,18 @@ def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
         yield from leaf_paths(content, (*path, component))
 
 
+def end_paths(type: Type, path: Path = ()) -> Iterator[Path]:
+    """Yield the path to each leaf of a type, and to each record with no members.
+
+    Such a record has no values, but it may be all there is to read for the lists that hold it.
+    """
+    inner = inner_types(type)
+    if path and not inner:
+        yield path
+    for component, content in inner.items():
+        yield from end_paths(content, (*path, component))
+
+
 def with_dtypes(type: Any, dtypes: Mapping[Path, DType], path: Path = ()) -> Any:
     """Return a type with other dtypes for the leaves at some paths."""
     if isinstance(type, OptionType):

@@ -15,8 +15,8 @@ import xxhash
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
 from serrate.io.root.ntuple_columns import Cluster, columns_of, pruned
-from serrate.io.root.uproot_arrays import end_paths, reason_of, type_of_form, wanted_buffers
-from serrate.io.stored import StoredFile, StoredLeaf, Wanted, inner_types
+from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
+from serrate.io.stored import StoredFile, StoredLeaf, Wanted, end_paths, inner_types
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import RecordType, Type
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from serrate.interop.awkward import layout_from_awkward
-from serrate.io.stored import inner_types
 from serrate.layouts.buffers import BufferKey, Buffers, Path, to_buffers
 from serrate.layouts.types import Type
 
@@ -23,18 +22,6 @@ def _type_of_json(form: str) -> Type:
     import awkward
 
     return layout_from_awkward(awkward.forms.from_json(form).length_zero_array()).type
-
-
-def end_paths(type: Type, path: Path = ()) -> Iterator[Path]:
-    """Yield the path to each leaf of a type, and to each record with no members.
-
-    Such a record has no values, but it may be all there is to read for the lists that hold it.
-    """
-    inner = inner_types(type)
-    if path and not inner:
-        yield path
-    for component, content in inner.items():
-        yield from end_paths(content, (*path, component))
 
 
 def reason_of(error: Exception) -> str:

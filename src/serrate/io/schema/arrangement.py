@@ -18,7 +18,7 @@ from fnmatch import fnmatchcase
 from typing import TypeAlias
 
 from serrate.io.schema.registry import Arrange, Fields, Group
-from serrate.io.stored import StoredLeaf, inner_types, leaf_paths, widens
+from serrate.io.stored import StoredLeaf, end_paths, inner_types, widens
 from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.layouts.types import (
@@ -64,7 +64,7 @@ class Arrangement:
 
     def select(self, patterns: Sequence[str], refused: Mapping[str, str]) -> None:
         """Keep only the fields whose dotted names, as seen or as stored, match some globs."""
-        names = {path: self._names(path) for path in leaf_paths(self.type)}
+        names = {path: self._names(path) for path in end_paths(self.type)}
         known = {name for each in names.values() for name in each}
         chosen: set[str] = set()
         for pattern in patterns:

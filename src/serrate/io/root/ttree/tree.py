@@ -16,12 +16,13 @@ from serrate.io.files.ranges import ByteRanges, Span
 from serrate.io.root.ttree.baskets import Baskets, baskets_between
 from serrate.io.root.ttree.branch import Branch
 from serrate.io.root.ttree.objects import read_objects
-from serrate.io.root.uproot_arrays import end_paths, wanted_buffers
+from serrate.io.root.uproot_arrays import wanted_buffers
 from serrate.io.stored import (
     StoredFile,
     StoredLeaf,
     Wanted,
     chunk_rows,
+    end_paths,
     inner_types,
     leaves_to_read,
 )
