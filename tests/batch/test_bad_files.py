@@ -144,7 +144,9 @@ def test_a_server_that_sometimes_fails_is_asked_again(tmp_path, monkeypatch):
                 result = skipping(analyse, urls, checkpoint=tmp_path / "saved")
                 assert (result.report.rows, result.report.reused) == ({"a": 80}, reused)
             assert "503" in result.report.failures[0].reason
-            assert len(waits) == 2 * (3 + 3)  # Two runs, each of which looks and then reads.
+            assert (
+                len(waits) == 2 * 3 * 3
+            )  # Each of two runs asks for the version, looks and reads.
             assert waits[0] <= waits[1] <= waits[2]
         finally:
             server.shutdown()

@@ -1,6 +1,6 @@
 """A batch run, from a fileset to a result.
 
-1. Workers *scan* the datasets: they list the files, and open the first good one of each.
+1. Workers *scan* the datasets: they list the files, and look at them for their types.
 2. The client *traces* the analysis, once for each group of datasets that can share a plan.
 3. Each dataset becomes a `DatasetSource`, and is bound to its plan as a job.
 4. All the jobs are computed together, in a *round*.
@@ -38,6 +38,7 @@ from serrate.execution.report import PartitionReport
 from serrate.execution.settings import Settings
 from serrate.io.reading.source import FileSource
 from serrate.io.schema.registry import find_schema
+from serrate.io.writing.collisions import require_apart, require_unread
 
 _FAILURES_SHOWN = 3
 
@@ -61,6 +62,9 @@ class Batch:
         self._traces: defaultdict[str, list[Trace]] = defaultdict(list)
         pairs = zip(self.datasets, self._scans, strict=True)
         self._sources = [self._bind(dataset, found) for dataset, found in pairs if found.columns]
+        written = [(each.dataset.name, x) for each in self._sources for x in each.destinations]
+        require_apart(written)
+        require_unread([x for _, x in written], [x for each in self._scans for x in each.files])
 
     def _on_workers(
         self, function: Callable[..., Any], items: Sequence[Any], *more: Any
@@ -113,6 +117,9 @@ class Batch:
         unsaved: list[str] = []
         backends: dict[str, dict[str, Any]] = {}
         pending = self._sources
+        # So that a folder above them all cannot be read while some datasets have yet to begin.
+        for destination in (x for each in pending for x in each.destinations):
+            destination.begin()
         with with_progress(settings, progress, self._scheduler) as settings:
             while pending:
                 computed = self.jobs(checkpoint, settings, pending).compute(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
-import posixpath
 import uuid
 import warnings
 from collections.abc import Iterator, Sequence
@@ -27,9 +26,8 @@ from serrate.execution.plan.plan import Stage
 from serrate.execution.report import Outcome
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Reader, Source
-from serrate.io.files.paths import real_name
 from serrate.io.reading.source import FileSource
-from serrate.io.writing.write import written_by
+from serrate.io.writing.destination import Destination
 from serrate.layouts.buffers import BufferKey
 
 
@@ -62,20 +60,11 @@ class DatasetSource(Source):
         self._partitions: Sequence[DatasetPartition | None] = scan.partitions() or [None]
         self.npartitions = len(self._partitions)
         self.failed: dict[int, Failure] = {}
-        self._require_inputs_safe()
 
-    def _require_inputs_safe(self) -> None:
-        """Refuse to overwrite a folder that holds any of the dataset's own files."""
-        for each in (
-            x.within(self.dataset.folder) for x in self.traced.destinations if x.overwrite
-        ):
-            folder = real_name(each.name_of(each.path))
-            for file in self.scan.files:
-                if real_name(posixpath.dirname(file.name)) == folder:
-                    raise ValueError(
-                        f"cannot overwrite the folder of {file.name}, since the dataset is read "
-                        "from it\nWrite to another folder."
-                    )
+    @property
+    def destinations(self) -> list[Destination]:
+        """The folders that the analysis writes for this dataset."""
+        return [each.within(self.dataset.folder) for each in self.traced.destinations]
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.schema.reader(keys, False)[0]
@@ -119,7 +108,6 @@ class DatasetSource(Source):
                 RuntimeWarning,
                 stacklevel=1,
             )
-        written = written_by(stage.program) if self.traced.destinations else []
         return PartitionRunner(
             version=installed(),
             reader=reader,
@@ -128,7 +116,6 @@ class DatasetSource(Source):
             retries=options.retries,
             checkpoint=checkpoint,
             digest=hashlib.sha256(reading + computing).digest(),
-            written=[destination.within(self.dataset.folder) for destination in written],
             left_out=frozenset(self.failed),
         )
 

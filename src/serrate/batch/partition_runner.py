@@ -10,13 +10,13 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import hashlib
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from serrate.batch.checkpoint.hashing import digest
-from serrate.batch.checkpoint.store import Checkpoint, identity
+from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.partitions import DatasetPartition, RowRange, read_partition
 from serrate.batch.retry import retrying
 from serrate.batch.versions import require_version
@@ -27,11 +27,12 @@ from serrate.execution.worker.errors import interpret_once
 from serrate.execution.worker.partial import Partial
 from serrate.execution.worker.task_wrapper import RunStage
 from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
+from serrate.io.files.versions import version_of
 from serrate.io.stored import Open
-from serrate.io.writing.destination import Destination
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import INDEX
 from serrate.ir.program import Program
+from serrate.ir.sink import Sink
 
 
 class _ReadError(Exception):
@@ -49,7 +50,6 @@ class PartitionRunner:
         version: The client's version of Serrate, which the worker must have too.
         skips: Whether to skip a partition that cannot be read, instead of raising.
         digest: A digest of the stage and the reader, which is part of each checkpoint key.
-        written: The folders in which the stage writes a file for each partition.
         left_out: The partitions that an earlier round could not read.
     """
 
@@ -60,7 +60,6 @@ class PartitionRunner:
     retries: int
     checkpoint: Checkpoint | None
     digest: bytes
-    written: Sequence[Destination]
     left_out: frozenset[int]
 
     def __call__(
@@ -118,8 +117,9 @@ class PartitionRunner:
             return compute()
         file = partition.file
         with _blaming_the_file(), reading(file.name):
-            version = identity(file.system, file.path)
-        if version is None:
+            version = version_of(file.system, file.path)
+            file.require_unchanged()
+        if version.tag is None:
             reason = "the file system tells neither when a file changed nor its version"
             return _with(compute(), Outcome(index, unsaved=reason))
         own = [x[index] if key in stage.carries else x for key, x in arguments.items()]
@@ -135,20 +135,17 @@ class PartitionRunner:
             is_placed and (index,),
         )
 
-        def key() -> str:
-            # The key covers the files that the stage wrote, so a deleted one is written again.
-            written = [identity(each.system, each.path_of(index)) for each in self.written]
-            parts = (self.version, self.digest, values, place, version, written)
-            return hashlib.sha256(ascii(parts).encode()).hexdigest()
-
+        key = hashlib.sha256(
+            ascii((self.version, self.digest, values, place, version)).encode()
+        ).hexdigest()
         with contextlib.suppress(OSError):
-            if (saved := checkpoint.load(key())) is not None:
+            if (saved := checkpoint.load(key)) is not None and _stands(stage, saved):
                 return _with(saved, Outcome(index, reused=True))
         partial = compute()
 
         def save() -> None:
-            if identity(file.system, file.path) == version:
-                checkpoint.save(key(), partial)
+            if version_of(file.system, file.path) == version:
+                checkpoint.save(key, partial)
 
         try:
             retrying(save, self.retries, lambda error: True)
@@ -179,6 +176,13 @@ def _blaming_the_file() -> Iterator[None]:
         yield
     except (UnreadableFileError, MissingTreeError) as error:
         raise _ReadError(error) from None
+
+
+def _stands(stage: Stage, saved: Partial) -> bool:
+    """Return whether the files that a saved partition wrote are still there, as it wrote them."""
+    sinks = [fold.sink and fold.sink.function for fold in stage.folds]
+    pairs = zip(sinks, saved.folds, strict=True)
+    return all(sink.stands(result) for sink, (result,) in pairs if isinstance(sink, Sink))
 
 
 def _with(partial: Partial, outcome: Outcome) -> Partial:

@@ -48,4 +48,5 @@ def read_partition(reader: Reader, partition: DatasetPartition, bulk: Bulk) -> I
             after = min(partition.stop - chunk.first_row - stop, chunk.rows_after)
             yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start, after)
         if chunk.first_row + chunk.rows >= partition.stop:
+            partition.file.require_unchanged()
             return

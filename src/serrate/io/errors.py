@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,6 +32,21 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
     remedy = "Check the path, and that the workers can see it too."
 
 
+class ChangedFileError(UnreadableFileError):
+    """A file is no longer the one that its array was made from."""
+
+    remedy = "Call the reader again, once nothing is writing to the file."
+
+
+class UnfinishedWriteError(UnreadableFileError):
+    """A folder is being written, or its write was interrupted."""
+
+    remedy = (
+        "Wait for the write, or run it again. To read whatever is there instead, delete the "
+        "folder's _serrate-unfinished file."
+    )
+
+
 class MissingTreeError(ValueError):
     """A ROOT file is sound, but has no tree to read. The name may be wrong, or else the file."""
 
@@ -55,22 +71,38 @@ def reading(file: str) -> Iterator[None]:
     except (UnreadableFileError, WrongTypeError, MemoryError, ImportError):
         raise
     except Exception as error:
-        # fsspec reports any failed HTTP request as a missing file, with the truth as its cause.
-        cause = error.__cause__ if isinstance(error, FileNotFoundError) else None
-        if isinstance(error, FileNotFoundError) and (
-            cause is None
-            or isinstance(cause, KeyError | FileNotFoundError)
-            or getattr(cause, "status", None) in (404, 410)
-        ):
+        if is_missing(error):
             raise MissingFileError(file, "there is no such file") from error
-        fault = cause or error
+        fault = (error.__cause__ or error) if isinstance(error, FileNotFoundError) else error
         reason = " ".join(f"{type(fault).__name__}: {fault}".split())[:300]
         raise UnreadableFileError(file, reason) from error
 
 
+def is_missing(error: BaseException) -> bool:
+    """Return whether a file system's error means that there is no such file."""
+    if not isinstance(error, FileNotFoundError):
+        # XRootD's code for it.
+        return isinstance(error, OSError) and "[3011]" in str(error)
+    # fsspec reports any failed HTTP request as a missing file, with the truth as its cause.
+    cause = error.__cause__
+    is_from_http = isinstance(cause, OSError) or type(cause).__module__.startswith("aiohttp")
+    is_absent = isinstance(cause, FileNotFoundError) or getattr(cause, "status", 0) in (404, 410)
+    return is_absent or not is_from_http
+
+
+def has_stalled(error: BaseException | None) -> bool:
+    """Return whether an error means that a server stopped answering."""
+    if error is None:
+        return False
+    # XRootD has no class of error for it, and botocore's is not a TimeoutError.
+    says_so = re.search("operation expired|timeout on endpoint", str(error), re.IGNORECASE)
+    return isinstance(error, TimeoutError) or bool(says_so) or has_stalled(error.__cause__)
+
+
 def is_transient(error: BaseException | None) -> bool:
     """Return whether a read that failed with this error might succeed if tried again."""
-    if not isinstance(error, UnreadableFileError) or isinstance(error, MissingFileError):
+    # A server that stalls has been waited for already.
+    if type(error) is not UnreadableFileError or has_stalled(error):
         return False
     # Remote file systems raise all kinds of errors, so any may be transient. For a local file,
     # only an error from the operating system may be.

@@ -28,6 +28,8 @@ class Opaque:
 
     A function that ``is_pure`` has no effects and refuses no values. The compiler may then spare
     it the rows that a later cut would reject. Users' functions are never taken to be pure.
+
+    A ``precondition`` is given all the nodes of a plan that has the call, and may refuse it.
     """
 
     name: str
@@ -36,6 +38,9 @@ class Opaque:
     extent: str = "items"
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_pure: bool = False
+    precondition: Callable[[Sequence[Any]], None] | None = field(
+        default=None, compare=False, repr=False
+    )
 
     def __call__(self, *buffers: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """Call the function, and refuse results that are not as declared."""

@@ -90,17 +90,17 @@ def test_a_write_may_be_retried_but_not_take_the_place_of_another(write, read, t
     assert read(tmp_path) == EVENTS.to_list()
 
 
-def test_a_failed_write_leaves_nothing(tmp_path):
+def test_a_failed_write_leaves_only_its_marker(tmp_path):
     with pytest.raises(ValueError, match="branch 'x' has missing values"):
         sr.to_root(partitioned(ak.Array({"x": [1, None]})), tmp_path).compute()
-    assert not os.listdir(tmp_path)
+    assert os.listdir(tmp_path) == ["_serrate-unfinished-root"]
 
 
 def test_an_array_cannot_overwrite_its_own_files(tmp_path):
     sr.to_parquet(sr.Array(EVENTS), tmp_path)
     events = sr.from_parquet(tmp_path)
     for array in (events[events.x > 3], events.repartition(npartitions=2)):
-        with pytest.raises(ValueError, match="the array is read from it"):
+        with pytest.raises(ValueError, match="it is read in the same computation"):
             sr.to_parquet(array, tmp_path, overwrite=True)
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
+import io
 import json
 import os
 import posixpath
@@ -14,22 +14,15 @@ from typing import Any
 
 import numpy as np
 from fsspec import AbstractFileSystem
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
 from numpy.typing import NDArray
 
 from serrate.execution.worker.partial import Partial
+from serrate.io.files import storage
 from serrate.io.files.paths import PathLike
 from serrate.ir.functions import INDEX
 
 FORMAT_VERSION = 1
 _MAGIC = b"serrate-checkpoint %d" % FORMAT_VERSION
-
-# What the file systems call a file's version, or the time that it was written.
-_VERSION_KEYS = frozenset(
-    {"etag", "mtime", "lastmodified", "last-modified", "last_modified", "updated", "generation"}
-    | {"content-md5", "md5hash", "digest", "created"}
-)
 
 
 @dataclass(frozen=True)
@@ -44,15 +37,16 @@ class Checkpoint:
         """Return the checkpoint at a path or URL, having made sure that it can be written."""
         if not isinstance(url, str | os.PathLike) or not os.fspath(url):
             raise TypeError(f"checkpoint cannot be {url!r}\nGive the path or URL of a folder.")
-        checkpoint = cls(*url_to_fs(os.fspath(url), **(storage_options or {})))
+        checkpoint = cls(*storage.locate(os.fspath(url), storage_options))
         probe = posixpath.join(checkpoint.path, f".{uuid.uuid4().hex}.tmp")
         try:
             checkpoint.system.makedirs(checkpoint.path, exist_ok=True)
-            checkpoint.system.pipe_file(probe, b"")
+            storage.put(checkpoint.system, io.BytesIO(), probe)
             checkpoint.system.rm_file(probe)
         except (OSError, NotImplementedError) as error:
+            name = storage.name_of(checkpoint.system, checkpoint.path)
             raise OSError(
-                f"cannot keep a checkpoint in {os.fspath(url)}: {error}\n"
+                f"cannot keep a checkpoint in {name}: {error}\n"
                 "Give a folder that the client and every worker can write to."
             ) from error
         return checkpoint
@@ -63,22 +57,15 @@ class Checkpoint:
     def load(self, key: str) -> Partial | None:
         """Return an entry, or None if it is absent, out of reach or damaged."""
         try:
-            return decode(self.system.cat_file(self._path_of(key)), key)
+            return decode(self.system.cat_file(self._path_of(key), start=None, end=None), key)
         except Exception:  # Each file system has errors of its own, and the remedy is the same.
             return None
 
     def save(self, key: str, partial: Partial) -> None:
         """Put an entry in place, whole or not at all."""
         path = self._path_of(key)
-        draft = posixpath.join(posixpath.dirname(path), f".{uuid.uuid4().hex}.tmp")
         self.system.makedirs(posixpath.dirname(path), exist_ok=True)
-        try:
-            self.system.pipe_file(draft, encode(partial, key))
-            self.system.mv(draft, path)
-        except BaseException:
-            with contextlib.suppress(Exception):
-                self.system.rm_file(draft)
-            raise
+        storage.put(self.system, io.BytesIO(encode(partial, key)), path)
 
 
 def encode(partial: Partial, key: str) -> bytes:
@@ -119,14 +106,3 @@ def decode(data: bytes, key: str) -> Partial:
     sums = [restored(*buffer) for buffer in header["sums"]]
     folds = [[[restored(*buffer) for buffer in fold]] for fold in header["folds"]]
     return Partial(sums, folds, np.array([header["counts"]], INDEX), [])
-
-
-def identity(system: AbstractFileSystem, path: str) -> object | None:
-    """Return what changes when a file does, or None if its file system tells only its size."""
-    if isinstance(system, LocalFileSystem):
-        status = os.stat(path)
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    system.invalidate_cache(path)
-    info = system.info(path)
-    versions = sorted((k, str(x)) for k, x in info.items() if x and k.lower() in _VERSION_KEYS)
-    return (info.get("size"), versions) if versions else None

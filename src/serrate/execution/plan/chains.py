@@ -20,8 +20,9 @@ from serrate.backends.tracer import TYPETRACER, as_node, picks
 from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.node import Node, origin
+from serrate.ir.opaque import Opaque
 from serrate.ir.primitive import PRIMITIVES
-from serrate.ir.program import pinned_origin, substitute, walk, with_operands
+from serrate.ir.program import Program, pinned_origin, substitute, walk, with_operands
 
 
 def unchain(outputs: Sequence[Node]) -> list[Sequence[Node]]:
@@ -99,16 +100,18 @@ class _Rewriter:
 
 def _fold(node: Node, links: Sequence[Sequence[Node]]) -> Sequence[Node]:
     """Fold each link, and then combine the links as if they were partitions."""
+    (combine,) = node.params
 
     def folded(buffers: Sequence[Node]) -> Sequence[Node]:
+        if isinstance(combine, Opaque):
+            return TYPETRACER.drain(combine, buffers)
         if all(buffer.domain is None for buffer in buffers):
             return buffers
         results = build.node("fold", tuple(buffers), node.params, node.dtype)
         return picks(results, [buffer.dtype for buffer in buffers], None)
 
     buffers = [TYPETRACER.concat(each) for each in zip(*map(folded, links), strict=True)]
-    (combine,) = node.params
-    if combine is None:
+    if not isinstance(combine, Program):
         return buffers
     arguments: dict[Any, Node] = dict(enumerate(buffers))
     arguments.update({("length", k): buffer.length for k, buffer in enumerate(buffers)})

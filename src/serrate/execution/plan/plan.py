@@ -23,6 +23,7 @@ from serrate.execution.source import ROWS
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
+from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
 
@@ -47,6 +48,8 @@ class Fold(NamedTuple):
     """The number of each result."""
     lengths: tuple[int, ...]
     """The number of each result's length."""
+    sink: Opaque | None = None
+    """What takes each partition's outputs, and gives buffers to concatenate in their place."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +122,7 @@ class Stage(Phase):
 
     @property
     def keeps_rows(self) -> bool:
-        """Whether it returns rows, or gives whole partitions to a function such as a writer."""
+        """Whether it returns rows, or gives them to a writer or to a function of partitions."""
         return not self.is_tiled or any(fold.combine is None for fold in self.folds)
 
     @cached_property

@@ -27,6 +27,7 @@ from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.exchange import Exchange
 from serrate.ir.node import Node
+from serrate.ir.opaque import Opaque
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import Program, rename, walk
 from serrate.ir.source_line import Lines, SourceLine
@@ -56,6 +57,9 @@ def make_plan(
     if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
         outputs = [joined(links) for links in unchain(outputs)]
         nodes = walk(outputs)
+    for node in nodes:
+        if node.op == "call" and (precondition := node.params[0].precondition) is not None:
+            precondition(nodes)
     planner = _Planner(outputs, nodes, lines, is_private)
     return planner.plan(), list(planner.slots)
 
@@ -250,12 +254,13 @@ class _Planner:
             },
         )
 
-    def _fold(self, node: Node, positions: Sequence[int], combine: Program | None) -> Fold:
+    def _fold(self, node: Node, positions: Sequence[int], then: Program | Opaque | None) -> Fold:
         buffers, lengths = (
             tuple(self._number((node, op, k)) for k in range(len(positions)))
             for op in ("pick", "pick_length")
         )
-        return Fold(tuple(positions), combine, buffers, lengths)
+        combine, sink = (None, then) if isinstance(then, Opaque) else (then, None)
+        return Fold(tuple(positions), combine, buffers, lengths, sink)
 
 
 def _is_borrowed(node: Node) -> bool:

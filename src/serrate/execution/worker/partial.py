@@ -8,6 +8,7 @@ adding their sums and concatenating their folds. When one `Partial` covers every
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -19,6 +20,7 @@ from serrate.execution.plan.plan import Fold, Stage
 from serrate.execution.report import Outcome, PartitionReport
 from serrate.execution.worker.errors import interpret_once
 from serrate.ir.functions import INDEX
+from serrate.ir.sink import Sink
 
 FoldBuffers: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""
@@ -77,6 +79,23 @@ class Folder:
     def result(self) -> FoldBuffers:
         """Return the fold's buffers for all the tiles so far. They share no memory with a chunk."""
         return _combined(self._fold, self._parts)
+
+
+class Drain:
+    """Hands one fold's buffers from each tile to its sink, which ``stack`` closes."""
+
+    def __init__(self, fold: Fold, stack: ExitStack) -> None:
+        assert fold.sink is not None
+        assert isinstance(fold.sink.function, Sink)
+        self._positions, self._sink = fold.positions, stack.enter_context(fold.sink.function.open())
+
+    def add(self, outputs: Sequence[Any]) -> None:
+        """Take this fold's buffers from a tile's outputs."""
+        self._sink.add([outputs[position] for position in self._positions])
+
+    def result(self) -> FoldBuffers:
+        """Return what the sink makes of the partition."""
+        return list(self._sink.result())
 
 
 def _combined(fold: Fold, parts: Sequence[FoldBuffers]) -> FoldBuffers:

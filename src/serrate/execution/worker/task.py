@@ -14,6 +14,7 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk
 from serrate.execution.worker.all_valid import specialise
 from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
-from serrate.execution.worker.partial import Folder, Partial, add_sums
+from serrate.execution.worker.partial import Drain, Folder, Partial, add_sums
 from serrate.execution.worker.placement import Placer, tile_bytes, using
 from serrate.execution.worker.read_ahead import read_ahead
 from serrate.execution.worker.resources import memory_limit, own_settings, worker_name
@@ -89,8 +90,8 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
     first = next(remaining, None) or _no_rows(stage)
     placement = placer.place(first, functools.partial(_sample, stage, first, own))
     backend, device, reason, number = placement
-    with using(backend, number):
-        loop = _TileLoop(stage, backend, settings, own)
+    with using(backend, number), ExitStack() as stack:
+        loop = _TileLoop(stage, backend, settings, own, stack)
         loop.add(first)
         del first  # So that its memory serves the next chunk.
         while not loop.has_enough(settings.enough_rows) and (chunk := next(remaining, None)):
@@ -167,7 +168,12 @@ class _TileLoop:
     """
 
     def __init__(
-        self, stage: Stage, backend: Backend, settings: Settings, arguments: dict[Hashable, Any]
+        self,
+        stage: Stage,
+        backend: Backend,
+        settings: Settings,
+        arguments: dict[Hashable, Any],
+        stack: ExitStack,
     ) -> None:
         self._stage, self._backend, self._options = stage, backend, _options(settings, backend)
         self._arguments = arguments
@@ -178,7 +184,9 @@ class _TileLoop:
         self._waiting: list[Chunk] = []
         self._tile_bytes = tile_bytes(backend, settings)
         self._sums: list[list[NDArray[Any]]] = []
-        self.folders = [Folder(fold) for fold in stage.folds]
+        self.folders = [
+            Folder(fold) if fold.sink is None else Drain(fold, stack) for fold in stage.folds
+        ]
         self.counts = [0] * len(stage.counts)
         self.compile_seconds = 0.0
 

@@ -7,15 +7,18 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import takewhile
 from typing import Any, TypeAlias
 
 from fsspec import AbstractFileSystem
-from fsspec.core import url_to_fs
-from fsspec.implementations.local import LocalFileSystem
 
-from serrate.io.errors import MissingFileError, reading
+from serrate.io.errors import ChangedFileError, MissingFileError, reading
+from serrate.io.files import storage
+from serrate.io.files.unfinished import MARKER, markers_beside, require_no_marker
+from serrate.io.files.versions import Version, version_of
+from serrate.io.files.with_parameters import WithParameters
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
@@ -29,6 +32,7 @@ class File:
 
     Attributes:
         folders: The names of the folders between it and the folder or wildcard that found it.
+        version: What it was when it was listed or first asked about, if it has been.
     """
 
     name: str
@@ -36,16 +40,16 @@ class File:
     path: str
     tree: str | None = None
     folders: tuple[str, ...] = ()
-    listed_size: int | None = field(default=None, compare=False)
+    version: Version | None = field(default=None, compare=False)
 
     @property
     def is_local(self) -> bool:
         """Whether it is on a disk of this machine."""
-        return isinstance(self.system, LocalFileSystem)
+        return storage.is_local(self.system)
 
     def size(self) -> int | None:
-        """Return its bytes, if they are known without asking a server."""
-        return stamp[0] if (stamp := self.stamp()) else self.listed_size
+        """Return its bytes, if they have been asked for."""
+        return None if self.version is None else self.version.size
 
     def identity(self) -> object:
         """Return what is the same for every name of the file's tree, through any links."""
@@ -55,15 +59,20 @@ class File:
                 return status.st_dev, status.st_ino, self.tree
         return self.system, os.path.realpath(self.path) if self.is_local else self.path, self.tree
 
-    def stamp(self) -> tuple[int, ...] | None:
-        """Return what changes when a local file is rewritten; None if it is remote or missing."""
-        if not self.is_local:
-            return None
-        try:
-            status = os.stat(self.path)
-        except OSError:
-            return None
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    def with_version(self) -> File:
+        """Return the file with its version, which is asked for if it is not known."""
+        if self.version is not None:
+            return self
+        with reading(self.name):
+            return replace(self, version=version_of(self.system, self.path))
+
+    def require_unchanged(self) -> None:
+        """Raise if the file is no longer at its version."""
+        if self.version is not None:
+            with reading(self.name):
+                now = version_of(self.system, self.path)
+            if self.version.is_replaced_by(now):
+                raise ChangedFileError(self.name, "it has changed since the reader was called")
 
 
 def real_name(name: str) -> str:
@@ -102,7 +111,7 @@ def find_files(
     given: dict[object, list[File]] = {}
     seen: set[object] = set()
     for url, tree in paths:
-        system, path = url_to_fs(url, **(storage_options or {}))
+        system, path = storage.locate(url, storage_options)
         if (system, path, tree) not in given:
             own = given[system, path, tree] = []
             for file in _files_at(url, system, path, tree, suffixes, len(paths) == 1):
@@ -110,6 +119,10 @@ def find_files(
                     seen.add(identity)
                     own.append(file)
         files += given[system, path, tree]
+    named = [file for file in files if not file.path.startswith(storage.WEB)]
+    for system, marker in {(x.system, k) for x in named for k in markers_beside(x.path)}:
+        with reading(storage.name_of(system, marker)):
+            require_no_marker(system, filter(partial(storage.kind_at, system), [marker]), suffixes)
     return files
 
 
@@ -121,42 +134,53 @@ def _files_at(
     suffixes: tuple[str, ...],
     is_alone: bool,
 ) -> Iterator[File]:
-    is_local = isinstance(system, LocalFileSystem)
-    with reading(url):
+    is_plain = storage.is_local(system) or isinstance(system, WithParameters)
+    name = storage.name_of(system, path) if is_plain else url
+    with reading(name):
         found = _expand(url, system, path, suffixes, is_alone)
     if found is None:
-        yield File(path if is_local else url, system, path, tree)
+        yield File(name, system, path, tree)
     elif not found:
-        raise MissingFileError(path if is_local else url, "no file matches it")
-    for each, size in sorted((found or {}).items()):
-        name = each if is_local else system.unstrip_protocol(each)
-        yield File(name, system, each, tree, tuple(_below(path, each)[:-1]), size)
+        raise MissingFileError(name, "no file matches it")
+    for each, info in sorted((found or {}).items()):
+        folders = tuple(_below(path, each)[:-1])
+        # Other listings do not say just what a question about the one file would.
+        is_told = not storage.is_local(system) and not {"ETag", "mtime"}.isdisjoint(info)
+        version = Version.told(info) if is_told else None
+        yield File(storage.name_of(system, each), system, each, tree, folders, version)
 
 
 def _expand(
     url: str, system: AbstractFileSystem, path: str, suffixes: tuple[str, ...], is_alone: bool
-) -> dict[str, int | None] | None:
-    """Return the files of a glob or a folder, and their sizes; None for a plain file."""
-    is_local = isinstance(system, LocalFileSystem)
-    is_web = path.startswith(("http://", "https://"))
+) -> dict[str, Any] | None:
+    """Return the files of a glob or a folder, and what is told of each; None for a plain file."""
+    is_local, is_web = storage.is_local(system), path.startswith(storage.WEB)
     has_wildcard = re.search(r"[*?[]", path.partition("?")[0] if is_web else path)
     if has_wildcard and not (is_local and os.path.exists(path)):
-        system.invalidate_cache()
+        system.dircache.clear()
         matches = system.glob(path, detail=True)
-        files = {k: x.get("size") for k, x in matches.items() if x["type"] != "directory"}
+        if not is_web:
+            folders = path.rpartition("/")[0] + "/**" * ("**" in posixpath.basename(path))
+            require_no_marker(system, system.glob(f"{folders}/{MARKER}*"), suffixes)
         asked = tuple(part[0] for part in _below(path, path) if part.startswith(_HIDDEN))
-        return {
-            each: size for each, size in files.items() if _is_visible(_below(path, each), asked)
-        }
+        files = {each: info for each, info in matches.items() if info["type"] != "directory"}
+        return {k: info for k, info in files.items() if _is_visible(_below(path, k), asked)}
     # Each question to a server is a round trip, and a web server answers with the whole file.
     worth_asking = is_local or (is_alone and not is_web and not path.endswith(suffixes))
-    if not (system.isdir(path) if worth_asking else url.endswith("/")):
+    if not (
+        storage.kind_at(system, path) == "directory"
+        if worth_asking
+        else url.partition("?")[0].endswith("/")
+    ):
         return None
-    system.invalidate_cache()
-    found = system.find(path, detail=True).items()
-    visible = {each: info.get("size") for each, info in found if _is_visible(_below(path, each))}
-    named = {each: size for each, size in visible.items() if each.endswith(suffixes)}
-    return named or {k: size for k, size in visible.items() if not posixpath.splitext(k)[1]}
+    system.dircache.clear()
+    found = system.find(path, detail=True)
+    require_no_marker(
+        system, [k for k in found if _is_visible([*_below(path, k)[:-1], ""])], suffixes
+    )
+    visible = {each: info for each, info in found.items() if _is_visible(_below(path, each))}
+    named = {each: info for each, info in visible.items() if each.endswith(suffixes)}
+    return named or {k: info for k, info in visible.items() if not posixpath.splitext(k)[1]}
 
 
 def _below(pattern: str, path: str) -> list[str]:

@@ -12,13 +12,14 @@ import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
-from fsspec.asyn import AsyncFileSystem
 
 from serrate.backends.host_memory import pooled
+from serrate.io.files.handles import handle_of
 from serrate.io.files.paths import File
+from serrate.io.files.versions import version_of
 
 Span: TypeAlias = tuple[int, int]
 """The place of a first byte, and of the byte after the last."""
@@ -64,12 +65,14 @@ class ByteRanges:
     closed = False
 
     def __init__(self, file: File) -> None:
-        file.system.invalidate_cache(file.path)
-        self.file, self.size = file, file.system.size(file.path)
+        version = version_of(file.system, file.path)
+        if not file.is_local:
+            handle_of(file.system, file.path).move_to(version)
+        self.file, self.version, self.size = file, version, cast(int, version.size)
         self._thread = _ThreadState()
         self._whole: memoryview | None = None
-        if self.size is None:
-            self._whole = memoryview(file.system.cat_file(file.path))
+        if version.size is None:
+            self._whole = memoryview(file.system.cat_file(file.path, start=None, end=None))
             self.size = len(self._whole)
 
     def __repr__(self) -> str:
@@ -148,12 +151,13 @@ class ByteRanges:
 
     def _from_server(self, spans: Sequence[Span]) -> list[memoryview]:
         system, path = self.file.system, self.file.path
-        if len(spans) > 1 and isinstance(system, AsyncFileSystem):
-            # These requests are made at once. A failure comes back in the place of its bytes.
-            starts, stops = map(list, zip(*spans, strict=True))
-            parts = system.cat_ranges([path] * len(spans), starts, stops)
-        else:
-            parts = [system.cat_file(path, start=start, end=stop) for start, stop in spans]
+        with handle_of(system, path).in_use():
+            if len(spans) > 1:
+                # Most systems make these at once. A failure comes in place of its bytes.
+                starts, stops = map(list, zip(*spans, strict=True))
+                parts = system.cat_ranges([path] * len(spans), starts, stops)
+            else:
+                parts = [system.cat_file(path, start=start, end=stop) for start, stop in spans]
         for part in parts:
             if isinstance(part, Exception):
                 raise part

@@ -16,6 +16,7 @@ from serrate.interop.python.converter import Converter, MisfitError
 from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of, open_stream
+from serrate.io.files.versions import version_of
 from serrate.io.json import lines
 from serrate.io.json.lines import START, Block, Mark, index_of, next_block
 from serrate.io.json.native import NativeParser, may_have_changed, paths_with_nulls, pruned
@@ -61,9 +62,8 @@ class JsonFile(StoredFile):
         # Where the part that `rows_of_part` was asked about lies, until its rows are counted.
         self._first, self._end_byte = START, math.inf
         with reading(file.name):
-            file.system.invalidate_cache(file.path)
-            self._size = int(file.system.info(file.path)["size"] or 0)
-        self._index = index_of(file, (file.stamp(), self._size, opener.call))
+            version = version_of(file.system, file.path)
+        self._size, self._index = version.size or 0, index_of(file, (version, opener.call))
         self._can_be_cut = opener.line_delimited and not compression_of(file)
 
     # Its type

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import io
+import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -15,7 +18,8 @@ from serrate.backends.tracer import TYPETRACER
 from serrate.interop.python.from_python import from_strings
 from serrate.interop.python.to_python import to_python
 from serrate.io.files.paths import PathLike
-from serrate.io.writing.write import FormatWriter, Write, write
+from serrate.io.writing.format_writer import Append, FormatWriter
+from serrate.io.writing.write import Write, write
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.move import to_host
 from serrate.layouts.types import LeafType, Type
@@ -62,7 +66,9 @@ def to_json(
         layout = to_host(eager_layout(array, "to_json"))
         format = _Lines() if line_delimited else _Document()
         format.require(layout.type)
-        return "".join(format.fragments(layout))
+        with format.appending(text := io.StringIO()) as append:
+            append(layout)
+        return text.getvalue()
     if line_delimited is None:
         is_named = isinstance(file, str | os.PathLike) and os.fspath(file).endswith(".json")
         line_delimited = to_layout(array).xp is TYPETRACER or not is_named
@@ -85,22 +91,26 @@ class _Lines(FormatWriter):
         for child in type.children:
             self.require(child)
 
-    def fragments(self, layout: Layout) -> Iterator[str]:
-        return (f"{row}\n" for row in _rows(layout))
+    @contextlib.contextmanager
+    def appending(self, file: TextIO) -> Iterator[Append]:
+        yield lambda layout: file.writelines(f"{row}\n" for row in _rows(layout))
 
-    def write(self, layout: Layout, path: str) -> None:
-        with open(path, "w", encoding="utf-8", newline="") as file:
-            file.writelines(self.fragments(layout))
+    @contextlib.contextmanager
+    def open(self, path: str, type: Type) -> Iterator[Append]:
+        with open(path, "w", encoding="utf-8", newline="") as file, self.appending(file) as append:
+            yield append
 
 
 @dataclass(frozen=True)
 class _Document(_Lines):
     suffixes = (".json", ".jsonl", ".ndjson")
 
-    def fragments(self, layout: Layout) -> Iterator[str]:
-        yield "["
-        yield from (f",{row}" if k else row for k, row in enumerate(_rows(layout)))
-        yield "]"
+    @contextlib.contextmanager
+    def appending(self, file: TextIO) -> Iterator[Append]:
+        commas = itertools.chain([""], itertools.repeat(","))
+        file.write("[")
+        yield lambda layout: file.writelines(next(commas) + row for row in _rows(layout))
+        file.write("]")
 
 
 def _rows(layout: Layout) -> Iterator[str]:

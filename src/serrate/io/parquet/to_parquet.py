@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import operator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,9 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.arrow.tables import layout_to_table
 from serrate.io.files.paths import PathLike
 from serrate.io.parquet.format import PARQUET
-from serrate.io.writing.write import FormatWriter, Write, write
+from serrate.io.writing.format_writer import Append, FormatWriter
+from serrate.io.writing.write import Write, write
 from serrate.layouts.buffers import blank
-from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.operations.registration import operation
 
@@ -72,9 +73,14 @@ class _Parquet(FormatWriter):
     name = "to_parquet"
     suffixes = PARQUET.suffixes
 
+    @property
+    def group_rows(self) -> int:
+        return self.row_group_size
+
     def require(self, type: Type) -> None:
         try:
-            self.write(blank(NUMPY, type, 1), pa.BufferOutputStream())
+            with self.open(pa.BufferOutputStream(), type) as append:
+                append(blank(NUMPY, type, 1))
         except pa.ArrowNotImplementedError as error:
             raise TypeError(
                 f"Parquet cannot hold these rows: {error}\n"
@@ -86,15 +92,20 @@ class _Parquet(FormatWriter):
                 'Use compression="zstd", "snappy", "lz4", "gzip" or None.'
             ) from None
 
-    def write(self, layout: Layout, path: str) -> None:
+    @contextlib.contextmanager
+    def open(self, path: str, type: Type) -> Iterator[Append]:
         # pyarrow.parquet takes a while to import, and many programs never need it.
         import pyarrow.parquet as pq
 
-        pq.write_table(
-            layout_to_table(layout),
-            path,
-            self.row_group_size,
-            compression=self.compression,
-            compression_level=self.level,
-            write_page_checksum=True,
-        )
+        with contextlib.ExitStack() as stack:
+            # Given a name, pyarrow would take it for a URL.
+            sink = stack.enter_context(pa.OSFile(path, "wb")) if isinstance(path, str) else path
+            writer = pq.ParquetWriter(
+                sink,
+                layout_to_table(blank(NUMPY, type, 0)).schema,
+                compression=self.compression,
+                compression_level=self.level,
+                write_page_checksum=True,
+            )
+            stack.enter_context(writer)
+            yield lambda rows: writer.write_table(layout_to_table(rows), self.row_group_size)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from serrate.execution.source import Bulk, Chunk
-from serrate.io.errors import UnreadableFileError, reading
+from serrate.io.errors import UnreadableFileError, WrongTypeError, has_stalled, reading
 from serrate.io.files.paths import File
 from serrate.io.reading.type_check import (
     HAS_VALUES,
@@ -88,6 +88,16 @@ class FileReader:
     thorough: FileReader | None = None
 
     def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
+        try:
+            yield from self._read(partition, bulk)
+        except (UnreadableFileError, WrongTypeError) as error:
+            # A change is the likelier cause of bytes that make no sense.
+            if not has_stalled(error):
+                partition.file.require_unchanged()
+            raise
+        partition.file.require_unchanged()
+
+    def _read(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
         with closing(self.open(partition.file)) as stored:
             if self.thorough is None or not _may_have_values(stored, self.thorough.expected):
                 yield from self._chunks(stored, partition, bulk)

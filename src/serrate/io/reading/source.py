@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import hashlib
+import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
@@ -60,11 +61,14 @@ class FileSource(Source):
         self.type, self.npartitions = self._arrangement.type, sum(survey.parts)
         systems = list({file.system: None for file in files})
         identity = (
-            (format.name, str(self.type), self._arrangement.fields, survey.parts, survey.version),
+            (format.name, str(self.type), self._arrangement.fields, survey.parts),
             [(default.path, default.value) for default in self._defaults],
-            [(file.name, file.tree, file.folders, file.stamp()) for file in files],
+            [(file.name, file.tree, file.folders, file.version) for file in files],
             (open if dataclasses.is_dataclass(open) else None, self._rules, is_inferred),
             [system.storage_options for system in systems],
+            # Without tags, there is no telling whether a cluster's results are from these files.
+            any(file.version is None or file.version.tag is None for file in files)
+            and uuid.uuid4(),
         )
         self.token = hashlib.blake2b(repr(identity).encode(), digest_size=16).hexdigest()
 

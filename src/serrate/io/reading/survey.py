@@ -38,13 +38,12 @@ _LARGER_THAN_ANY = 1 << 62
 
 
 class Look(NamedTuple):
-    """What one file holds. The last three are found only for a source's first file.
+    """What one file holds. The last two are found only for a source's first file.
 
     Attributes:
         is_whole: Whether the type is known to hold for all its rows.
         refused: The columns that cannot be read, with the reason for each.
         tree: The tree that was found, if it is a ROOT file.
-        version: What a remote file system reports about the file, so that a change is noticed.
     """
 
     type: Type
@@ -53,7 +52,6 @@ class Look(NamedTuple):
     extent: Extent
     leaves: Mapping[Path, StoredLeaf]
     tree: str | None
-    version: object
 
 
 class _Failure(NamedTuple):
@@ -66,7 +64,7 @@ class Survey(NamedTuple):
     """What is known of a source's files.
 
     Attributes:
-        files: The files, each with its tree.
+        files: The files, each with its tree and its version.
         parts: How many partitions each is cut into.
         type: The type of a stored row.
         in_some: The columns that only some of the files have.
@@ -80,7 +78,6 @@ class Survey(NamedTuple):
     refused: Mapping[str, str]
     in_some: frozenset[str]
     is_complete: bool
-    version: object
 
 
 def survey(
@@ -91,6 +88,7 @@ def survey(
     scheduler: Any = None,
 ) -> Survey:
     """Look at some files. If the first is bad, raise; any other is left for its task to report."""
+    files = _with_versions(files, options)
     sizes = [file.size() for file in files]
     if options.type is not None:
         budgets = {0: 0.0}
@@ -125,7 +123,6 @@ def survey(
         {name: why for each in looks.values() for name, why in each.refused.items()},
         frozenset(set.union(*names) - set.intersection(*names)),
         len(found) == len(files) and all(each.is_whole for each in found.values()),
-        first.version,
     )
 
 
@@ -139,19 +136,15 @@ def look(open: Open, options: ReadOptions, is_first: bool, file: File, most_byte
         most_parts = stored.count_parts(smallest_part(options.rows_per_partition))
         extent = Extent(file.size(), stored.likely_rows(), most_parts)
         leaves = stored.leaves(type) if is_first else {}
-        version = file.system.info(file.path) if is_first and not file.is_local else None
-        return Look(type, is_whole, dict(stored.refused), extent, leaves, stored.file.tree, version)
+        return Look(type, is_whole, dict(stored.refused), extent, leaves, stored.file.tree)
 
 
 def _budgets(
     format: FileFormat, files: Sequence[File], sizes: list[int | None]
 ) -> dict[int, float]:
     """Return the positions of the files to look at, and the most bytes to read from each."""
-    if format.most_bytes and len(files) <= format.most_files and None in sizes:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            sizes = list(pool.map(_asked_size, files, sizes))
-    total = math.inf if None in sizes else sum(filter(None, sizes))
-    if total <= format.most_bytes and format.most_bytes:
+    total = sum(filter(None, sizes))
+    if 0 < total <= format.most_bytes and len(files) <= format.most_files:
         # Twice its share, since files are not all compressed equally well.
         return {k: 2 * format.most_bytes * (x or 0) / max(total, 1) for k, x in enumerate(sizes)}
     chosen: Sequence[int] = range(len(files))
@@ -163,12 +156,20 @@ def _budgets(
     return dict.fromkeys(chosen, _SPREAD_BYTES / len(chosen))
 
 
-def _asked_size(file: File, known: int | None) -> int | None:
-    try:
-        with reading(file.name):
-            return file.system.size(file.path) if known is None else known
-    except UnreadableFileError:
-        return 0
+def _with_versions(files: Sequence[File], options: ReadOptions) -> list[File]:
+    """Return the files with their versions, against which every task checks what it has read."""
+
+    def attempt(file: File) -> File:
+        try:
+            return options.attempt(file.with_version)
+        except UnreadableFileError:
+            return file
+
+    first = files[0].with_version()
+    if all(file.is_local for file in files):
+        return [first, *map(attempt, files[1:])]
+    with ThreadPoolExecutor(4 * _THREADS, "serrate-look") as pool:
+        return [first, *pool.map(attempt, files[1:])]
 
 
 def _on_threads(

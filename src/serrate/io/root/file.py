@@ -32,7 +32,6 @@ _trees_lock = threading.Lock()
 def open_root(file: File) -> StoredFile:
     """Open a file's tree: the one named, else its only one, else ``Events``."""
     with reading(file.name):
-        stamp = file.stamp()
         ranges = ByteRanges(file)
         directory = _top_directory(ranges)
         classes = directory.classnames(recursive=False)
@@ -49,7 +48,12 @@ def open_root(file: File) -> StoredFile:
     file = dataclasses.replace(file, tree=name)
     with reading(file.name):
         # ROOT gives each file a new UUID, and a tree that is saved again a new place.
-        version = (file, stamp, ranges.size, directory.file.uuid, directory.key(name).fSeekKey)
+        version = (
+            file,
+            ranges.version,
+            directory.file.uuid,
+            directory.key(name).fSeekKey,
+        )
         with _trees_lock:
             stored = _trees.get(version)
         if stored is None:

@@ -49,6 +49,6 @@ def to_root(
     require_uproot("writing")
     from serrate.io.root.writer import RootFormat
 
-    if not isinstance(tree, str) or not tree.strip("/"):
-        raise TypeError(f'{tree!r} cannot name a tree\nGive a name, such as "Events".')
+    if not isinstance(tree, str) or not tree.strip("/") or {*":;"} & {*tree}:
+        raise TypeError(f'{tree!r} cannot name a tree\nGive a name with no : or ;, like "Events".')
     return write(array, RootFormat(tree), destination, overwrite, storage_options)

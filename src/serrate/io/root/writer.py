@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
-import uuid
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,22 +16,18 @@ import uproot
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.awkward import layout_to_awkward
-from serrate.io.writing.write import FormatWriter
-from serrate.layouts.buffers import blank, to_buffers
+from serrate.io.writing.format_writer import Append, FormatWriter
+from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular
 from serrate.layouts.types import Type
 
-_BASKET_ROWS = 100_000
+_EXPECTED_BASKETS = 30
 _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}  # noqa: SIM905
 
 
 @dataclass(frozen=True)
 class RootFormat(FormatWriter):
-    """Writes a TTree.
-
-    A ROOT file records when it was written, so two files of the same rows differ in their bytes.
-    The file's UUID is therefore set to a hash of the rows, and serves as its signature.
-    """
+    """Writes a TTree, with a basket for each group of rows."""
 
     tree: str
 
@@ -40,24 +37,30 @@ class RootFormat(FormatWriter):
     def require(self, type: Type) -> None:
         _columns(blank(NUMPY, type, 0))
 
-    def write(self, layout: Layout, path: str) -> None:
-        columns = _columns(layout)
-        digest = hashlib.blake2b(f"{self.tree} {layout.type}".encode(), digest_size=16)
-        for buffer in to_buffers(layout).values():
-            digest.update(np.ascontiguousarray(buffer).data)
-        identity = uuid.UUID(bytes=digest.digest())
-        arrays = {name: awkward.Array(layout_to_awkward(each)) for name, each in columns.items()}
-        types = {name: each.type.content for name, each in arrays.items()}
-        starts = range(0, layout.length, _BASKET_ROWS)
+    @contextlib.contextmanager
+    def open(self, path: str, type: Type) -> Iterator[Append]:
+        types = {name: x.type.content for name, x in _arrays(blank(NUMPY, type, 0)).items()}
         # Given a name, uproot would take it for a URL, and a colon in it for a tree.
-        with open(path, "w+b") as sink, uproot.recreate(sink, uuid_function=lambda: identity) as f:
-            # With room for every basket, uproot builds the tree's costly header only once.
-            tree = f.mktree(self.tree, types, initial_basket_capacity=len(starts) + 10)
-            for start in starts:
-                tree.extend({k: each[start : start + _BASKET_ROWS] for k, each in arrays.items()})
+        with open(path, "w+b") as sink, uproot.recreate(sink) as file:
+            # Each time that it runs out of room for baskets, uproot builds a costly header anew.
+            tree = file.mktree(self.tree, types, initial_basket_capacity=_EXPECTED_BASKETS)
+            yield lambda layout: tree.extend(_arrays(layout))
 
     def signature(self, file: IO[bytes]) -> Any:
-        return uproot.open(file, use_threads=False).file.uuid
+        # A ROOT file records when it was written, so its bytes will not do.
+        digest = hashlib.sha256()
+        with uproot.open(file, use_threads=False, array_cache=None) as opened:
+            if self.tree not in opened:
+                return None
+            for branches in opened[self.tree].iterate(step_size=self.group_rows):
+                form, _, buffers = awkward.to_buffers(awkward.to_packed(branches))
+                for part in (form.to_json().encode(), *buffers.values()):
+                    digest.update(part)
+        return digest.digest()
+
+
+def _arrays(layout: Layout) -> dict[str, Any]:
+    return {k: awkward.Array(layout_to_awkward(each)) for k, each in _columns(layout).items()}
 
 
 def _columns(layout: Layout) -> dict[str, Layout]:
@@ -84,6 +87,12 @@ def _columns(layout: Layout) -> dict[str, Layout]:
             is_text = isinstance(column, List) and column.parameters["__array__"] == "string"
             columns.append((name, column if is_text else _numbers(column, name)))
             branches.append(name)
+    for name in branches:
+        if not name or re.search(r"[][/:]", name):
+            raise ValueError(
+                f"a branch cannot be named {name!r}, since [, ], / and : mean something to ROOT\n"
+                "Rename the field, or use sr.to_parquet."
+            )
     for names in (branches, [name for name, _ in columns]):
         name, times = Counter(names).most_common(1)[0]
         if times > 1:

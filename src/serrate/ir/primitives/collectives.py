@@ -18,7 +18,10 @@ class Accumulate(Bincount):
 
 
 class Fold(Primitive):
-    """Every partition's buffers, joined and passed through a program. Only a pick can use them."""
+    """Every partition's buffers, joined, and passed through a program or a `Sink` if it has one.
+
+    Only a pick can use them.
+    """
 
     name = "fold"
     arguments = (Argument("buffers", repeats=True),)

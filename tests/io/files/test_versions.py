@@ -1,0 +1,57 @@
+"""A file that changes while it is in use is never read as half of each."""
+
+import os
+
+import numpy as np
+import pytest
+
+import serrate as sr
+from serrate.io.files.versions import Version
+
+
+@pytest.mark.parametrize("kind", ["parquet", "json", "root"])
+@pytest.mark.parametrize("rows_per_partition", [None, 100_000])
+def test_a_change_within_or_between_tasks_is_an_error(tmp_path, kind, rows_per_partition):
+    path = tmp_path / ("a.jsonl" if kind == "json" else f"a.{kind}")
+
+    def publish(value):
+        rows = sr.Array({"x": np.full(150_000, value)})
+        getattr(sr, f"to_{kind}")(rows, path, overwrite=True)
+
+    def changing(x):
+        if not changed:
+            changed.append(publish(2.0))
+        return x
+
+    changed = []
+    publish(1.0)
+    x = getattr(sr, f"from_{kind}")(path, rows_per_partition=rows_per_partition).x
+    with pytest.raises(sr.io.UnreadableFileError, match="has changed"):
+        sr.sum(sr.map_items(changing, x, dtype="float64")).compute(scheduler="sync")
+
+
+@pytest.mark.parametrize("folder", ["{}", "memory://{}"])
+def test_a_cluster_does_not_give_back_rows_that_it_kept_of_a_changed_file(
+    tmp_path, cluster_client, folder
+):
+    paths = [f"{folder.format(tmp_path)}/{k}.parquet" for k in range(2)]
+    keys = []
+    for value in (1, 2):
+        if value == 1:
+            sr.to_parquet(sr.Array({"x": [0]}), paths[0])
+        sr.to_parquet(sr.Array({"x": [value]}), paths[1], overwrite=True)
+        keys.append(sr.from_parquet(paths).x.__dask_keys__())
+    assert keys[0] != keys[1] == sr.from_parquet(paths).x.__dask_keys__()
+    if os.path.exists(paths[0]):
+        kept = sr.from_parquet(paths).x.persist(scheduler=cluster_client)
+        assert kept.compute(scheduler=cluster_client).to_list() == [0, 2]
+        sr.to_parquet(sr.Array({"x": [3]}), paths[1], overwrite=True)
+        again = sr.from_parquet(paths).x.persist(scheduler=cluster_client)
+        assert again.compute(scheduler=cluster_client).to_list() == [0, 3]
+
+
+def test_an_old_copy_at_another_site_is_no_change():
+    first = Version.told({"size": 5, "mtime": 1000})
+    assert not first.is_replaced_by(Version.told({"size": 5, "mtime": 2000}))
+    assert first.is_replaced_by(Version.told({"size": 6, "mtime": 2000}))
+    assert first.is_replaced_by(Version.told({"size": 5, "mtime": first.seen}))
