@@ -2,7 +2,7 @@
 
 A program's ``call`` takes flat buffers and returns flat buffers. `call_on_host` takes its arguments
 apart, and has them put together again as NumPy layouts for the function, wherever that runs. String
-kernels, users' functions and writers all go this way.
+kernels and users' functions go this way.
 """
 
 from __future__ import annotations

@@ -116,11 +116,11 @@ class TypeTracer(NumpyLike):
         results = build.node("fold", tuple(buffers), (program,), _RESULTS)
         return picks(results, [buffer.dtype for buffer in buffers], None)
 
-    def drain(self, sink: Opaque, buffers: Sequence[Buffer]) -> Sequence[Buffer]:
-        """Give some buffers to a `Sink`, and return its results for all partitions."""
+    def drain(self, drain: Opaque, buffers: Sequence[Buffer]) -> Sequence[Buffer]:
+        """Give some buffers to a `Drain`, and return its results for all partitions."""
         if all(buffer.domain is None for buffer in buffers):
-            return self.call(sink, *buffers)
-        return picks(build.node("fold", tuple(buffers), (sink,), _RESULTS), sink.dtypes, None)
+            return self.call(drain, *buffers)
+        return picks(build.node("fold", tuple(buffers), (drain,), _RESULTS), drain.dtypes, None)
 
     def before(self, count: Scalar) -> Scalar:
         return build.node("before", (count,)) if self.partitioned(count) else 0

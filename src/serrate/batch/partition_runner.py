@@ -29,10 +29,10 @@ from serrate.execution.worker.task_wrapper import RunStage
 from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.files.versions import version_of
 from serrate.io.stored import Open
+from serrate.ir.drain import Drain
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import INDEX
 from serrate.ir.program import Program
-from serrate.ir.sink import Sink
 
 
 class _ReadError(Exception):
@@ -180,9 +180,9 @@ def _blaming_the_file() -> Iterator[None]:
 
 def _stands(stage: Stage, saved: Partial) -> bool:
     """Return whether the files that a saved partition wrote are still there, as it wrote them."""
-    sinks = [fold.sink and fold.sink.function for fold in stage.folds]
-    pairs = zip(sinks, saved.folds, strict=True)
-    return all(sink.stands(result) for sink, (result,) in pairs if isinstance(sink, Sink))
+    drains = [fold.drain and fold.drain.function for fold in stage.folds]
+    pairs = zip(drains, saved.folds, strict=True)
+    return all(drain.stands(result) for drain, (result,) in pairs if isinstance(drain, Drain))
 
 
 def _with(partial: Partial, outcome: Outcome) -> Partial:

@@ -59,7 +59,7 @@ def _stage(stage: Stage, source: Source, lines: Lines) -> Iterator[str]:
     count = source.npartitions
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
     yield from _calls(stage.program, lines)
-    yield from (f"each tile goes to: {fold.sink.name}" for fold in stage.folds if fold.sink)
+    yield from (f"each tile goes to: {fold.drain.name}" for fold in stage.folds if fold.drain)
     yield from describe_host_work(stage.program, "JAX", jax_needs_host, lines)
     yield from describe_host_work(stage.program, "CuPy", cupy_needs_host, lines)
     yield from describe(Program(stage.program.outputs, stage.rows), TARGET, lines)

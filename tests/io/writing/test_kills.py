@@ -12,6 +12,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from distributed import Client
 
 import serrate as sr
 from serrate.io.files import storage
@@ -80,33 +81,27 @@ def state(kind, paths):
     return "old" if found == OLD else "new"
 
 
-@pytest.fixture(scope="module")
-def client():
-    from distributed import Client
-
+def with_a_dying_worker(moment, *arguments):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
     with Client(n_workers=1, threads_per_worker=2, set_as_default=False, **options) as client:
-        yield client
+        (before,) = client.run(os.getpid).values()
+        client.run(die_at, *moment)
+        work(*arguments, scheduler=client)
+        assert client.submit(os.getpid).result() != before
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SERRATE_KILLS", 9))))
-def test_a_folder_is_old_new_or_an_error_and_a_rerun_makes_it_new(tmp_path, request, seed):
+def test_a_folder_is_old_new_or_an_error_and_a_rerun_makes_it_new(tmp_path, seed):
     random, out = Random(seed), tmp_path / "out" / "rows"
     kind, job, victim = KINDS[seed % 3], JOBS[seed // 3 % 3], VICTIMS[seed % 4]
     sr.to_parquet(in_parts(NEW, PARTS), tmp_path / "in").compute()
     if job != "write":
         getattr(sr, f"to_{kind}")(in_parts(OLD, PARTS + 2), out).compute()
-    moment = random.randrange(PARTS * (3 if job == "write" else 4)), random.uniform(1e-5, 1e-3)
+    moment = random.randrange(PARTS * (3 if job == "write" else 4)), random.uniform(1e-5, 2e-3)
 
     if victim == "worker":
-        client = request.getfixturevalue("client")
-        client.wait_for_workers(1)
-        (before,) = client.run(os.getpid).values()
-        client.run(die_at, *moment)
-        work(kind, job, tmp_path, scheduler=client)
+        with_a_dying_worker((moment[0] % (2 * PARTS + 4), moment[1]), kind, job, tmp_path)
         assert state(kind, out) == "new"
-        client.restart()
-        assert before not in client.run(os.getpid).values()
     else:
         mishap = (
             (die_at, moment) if victim == "client" else (fill_the_disk, [random.randrange(99, 400)])

@@ -63,7 +63,7 @@ def stage_digest(stage: Stage) -> bytes:
         (fold.positions, fold.combine and digest_of(fold.combine.outputs, None, by_content))
         for fold in stage.folds
     ]
-    folds += [(fold.positions, repr(by_content(fold.sink))) for fold in stage.folds if fold.sink]
+    folds += [(fold.positions, repr(by_content(fold.drain))) for fold in stage.folds if fold.drain]
     counts = [*stage.counts.values()], [*stage.carries.items()]
     return digest_of(stage.program.outputs, (folds, counts), by_content).encode()
 

@@ -48,7 +48,7 @@ class Fold(NamedTuple):
     """The number of each result."""
     lengths: tuple[int, ...]
     """The number of each result's length."""
-    sink: Opaque | None = None
+    drain: Opaque | None = None
     """What takes each partition's outputs, and gives buffers to concatenate in their place."""
 
 

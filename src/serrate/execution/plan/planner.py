@@ -259,8 +259,8 @@ class _Planner:
             tuple(self._number((node, op, k)) for k in range(len(positions)))
             for op in ("pick", "pick_length")
         )
-        combine, sink = (None, then) if isinstance(then, Opaque) else (then, None)
-        return Fold(tuple(positions), combine, buffers, lengths, sink)
+        combine, drain = (None, then) if isinstance(then, Opaque) else (then, None)
+        return Fold(tuple(positions), combine, buffers, lengths, drain)
 
 
 def _is_borrowed(node: Node) -> bool:

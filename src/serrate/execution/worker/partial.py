@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from serrate.execution.plan.plan import Fold, Stage
 from serrate.execution.report import Outcome, PartitionReport
 from serrate.execution.worker.errors import interpret_once
+from serrate.ir.drain import Drain
 from serrate.ir.functions import INDEX
-from serrate.ir.sink import Sink
 
 FoldBuffers: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""
@@ -81,21 +81,24 @@ class Folder:
         return _combined(self._fold, self._parts)
 
 
-class Drain:
-    """Hands one fold's buffers from each tile to its sink, which ``stack`` closes."""
+class Drainer:
+    """Hands one fold's buffers from each tile to its drain, which ``stack`` closes."""
 
     def __init__(self, fold: Fold, stack: ExitStack) -> None:
-        assert fold.sink is not None
-        assert isinstance(fold.sink.function, Sink)
-        self._positions, self._sink = fold.positions, stack.enter_context(fold.sink.function.open())
+        assert fold.drain is not None
+        assert isinstance(fold.drain.function, Drain)
+        self._positions, self._drain = (
+            fold.positions,
+            stack.enter_context(fold.drain.function.open()),
+        )
 
     def add(self, outputs: Sequence[Any]) -> None:
         """Take this fold's buffers from a tile's outputs."""
-        self._sink.add([outputs[position] for position in self._positions])
+        self._drain.add([outputs[position] for position in self._positions])
 
     def result(self) -> FoldBuffers:
-        """Return what the sink makes of the partition."""
-        return list(self._sink.result())
+        """Return what the drain makes of the partition."""
+        return list(self._drain.result())
 
 
 def _combined(fold: Fold, parts: Sequence[FoldBuffers]) -> FoldBuffers:

@@ -28,7 +28,7 @@ from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk
 from serrate.execution.worker.all_valid import specialise
 from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
-from serrate.execution.worker.partial import Drain, Folder, Partial, add_sums
+from serrate.execution.worker.partial import Drainer, Folder, Partial, add_sums
 from serrate.execution.worker.placement import Placer, tile_bytes, using
 from serrate.execution.worker.read_ahead import read_ahead
 from serrate.execution.worker.resources import memory_limit, own_settings, worker_name
@@ -185,7 +185,7 @@ class _TileLoop:
         self._tile_bytes = tile_bytes(backend, settings)
         self._sums: list[list[NDArray[Any]]] = []
         self.folders = [
-            Folder(fold) if fold.sink is None else Drain(fold, stack) for fold in stage.folds
+            Folder(fold) if fold.drain is None else Drainer(fold, stack) for fold in stage.folds
         ]
         self.counts = [0] * len(stage.counts)
         self.compile_seconds = 0.0

@@ -11,18 +11,18 @@ import numpy as np
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.writing.destination import Destination, Part
 from serrate.io.writing.format_writer import FormatWriter
+from serrate.ir.drain import Drain, TileBuffers
 from serrate.ir.functions import INDEX
-from serrate.ir.sink import Sink, TileBuffers
 from serrate.layouts.flat_form import FlatForm, unpack
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 
-GROUP_BYTES = 64 << 20
+GROUP_BYTES = 32 << 20
 """Wide rows are written once so much of them has gathered, even if they are fewer than a group."""
 
 
 @dataclass(frozen=True)
-class PartSink(Sink):
+class PartDrain(Drain):
     """Stages each partition as a part.
 
     A tile's buffers are its partition's number with its count of rows, the name of its dataset's
@@ -44,19 +44,21 @@ class PartSink(Sink):
 
 
 class _OpenPart:
-    def __init__(self, sink: PartSink, stack: contextlib.ExitStack) -> None:
-        self._sink, self._stack = sink, stack
+    def __init__(self, drain: PartDrain, stack: contextlib.ExitStack) -> None:
+        self._drain, self._stack = drain, stack
         self._writer: PartWriter | None = None
         self._rest: TileBuffers = ()
 
     def add(self, buffers: TileBuffers) -> None:
         (number, rows), folder, *own = buffers
-        sink = self._sink
+        drain = self._drain
         if self._writer is None:
-            destination = sink.destination.within(bytes(folder).decode())
-            self._writer = PartWriter(sink.format, destination, int(number), sink.type, self._stack)
+            destination = drain.destination.within(bytes(folder).decode())
+            self._writer = PartWriter(
+                drain.format, destination, int(number), drain.type, self._stack
+            )
             self._rest = [np.array(folder), *(np.empty(0, buffer.dtype) for buffer in own)]
-        self._writer.add(sink.form.layout(NUMPY, int(rows), own))
+        self._writer.add(drain.form.layout(NUMPY, int(rows), own))
 
     def result(self) -> TileBuffers:
         assert self._writer is not None

@@ -1,6 +1,6 @@
 """Writing an array in any format: at once if it is eager, or else as part of its program.
 
-A lazy write adds two steps to the program. A sink stages each partition's file. A call then runs
+A lazy write adds two steps to the program. A drain stages each partition's file. A call then runs
 once, on the list of those files, and publishes them. So a write shares its reads with whatever else
 is computed with it.
 """
@@ -30,7 +30,7 @@ from serrate.io.writing.collisions import files_read_by, require_distinct, requi
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS
 from serrate.io.writing.destination import Destination, Part
 from serrate.io.writing.format_writer import FormatWriter
-from serrate.io.writing.part_writer import PartSink, PartWriter
+from serrate.io.writing.part_writer import PartDrain, PartWriter
 from serrate.ir.chain import Chain, links_of, npartitions_of
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
@@ -140,8 +140,11 @@ def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines
     token = hashlib.sha256(repr(identity).encode()).hexdigest()
     head = xp.concat([xp.full(1, _partition(length, 0)), xp.full(1, length)])
     buffers = [head, folder, *rows]
-    sink, dtypes = PartSink(format, destination, layout.type, form), tuple(x.dtype for x in buffers)
-    parts, *_ = xp.drain(Opaque(format.name, sink, dtypes, "rows", token), buffers)
+    drain, dtypes = (
+        PartDrain(format, destination, layout.type, form),
+        tuple(x.dtype for x in buffers),
+    )
+    parts, *_ = xp.drain(Opaque(format.name, drain, dtypes, "rows", token), buffers)
     publish = Opaque(
         f"the end of {format.name}",
         _Publish(destination),

@@ -18,7 +18,7 @@ class Accumulate(Bincount):
 
 
 class Fold(Primitive):
-    """Every partition's buffers, joined, and passed through a program or a `Sink` if it has one.
+    """Every partition's buffers, joined, and passed through a program or a `Drain` if it has one.
 
     Only a pick can use them.
     """

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 TileBuffers: TypeAlias = Sequence[NDArray[Any]]
 
 
-class OpenSink(Protocol):
-    """A sink's work on one partition."""
+class OpenDrain(Protocol):
+    """A drain's work on one partition."""
 
     def add(self, buffers: TileBuffers) -> None:
         """Take the next tile. Its memory may be used again afterwards."""
@@ -22,16 +22,16 @@ class OpenSink(Protocol):
         """End the work, and return a buffer of each dtype that `add` was given."""
 
 
-class Sink(abc.ABC):
+class Drain(abc.ABC):
     """The function of an `Opaque` that a ``fold`` has in place of a combining program.
 
-    A ``call`` may be made again for the same rows, as when a tile proves too large. A sink is given
-    each tile exactly once, in order, and there is always at least one. The results of all the
+    A ``call`` may be made again for the same rows, as when a tile proves too large. A drain is
+    given each tile exactly once, in order, and there is always at least one. The results of all the
     partitions are joined.
     """
 
     @abc.abstractmethod
-    def open(self) -> AbstractContextManager[OpenSink]:
+    def open(self) -> AbstractContextManager[OpenDrain]:
         """Start on a partition. Leaving the context cleans up, whether or not the work ended."""
 
     def stands(self, result: TileBuffers) -> bool:
