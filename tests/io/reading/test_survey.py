@@ -3,7 +3,6 @@
 import datetime
 import json
 
-import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,23 +34,20 @@ def with_one_unseen(write, monkeypatch):
 
 @pytest.mark.parametrize("step", [1, -1])
 @pytest.mark.parametrize(
-    ("first", "second", "type"),
+    ("first", "second", "type", "values"),
     [
-        (np.int8([-1]), np.uint8([255]), "?int16"),
-        (np.int32([2**24 + 1]), np.float32([0.5]), "?float64"),
-        (np.int64([-1]), np.uint64([2**62]), "?int64"),
-        (np.array([1], "M8[ms]"), np.array([1], "M8[ns]"), "?datetime64[ns]"),
-        ([None], ["a"], "?string"),
-        ([[]], [[3, 4]], "option[var * ?int64]"),
-        (pa.array([[1]], pa.list_(pa.int8(), 1)), [[1, 2]], "option[var * ?int64]"),
+        (np.int8([-1]), np.uint8([255]), "?int16", [-1, 255]),
+        (np.int32([2**24 + 1]), np.float32([0.5]), "?float64", [2**24 + 1, 0.5]),
+        (np.int64([-1]), np.uint64([2**62]), "?int64", [-1, 2**62]),
+        (np.array([1], "M8[ms]"), np.array([1], "M8[ns]"), "?datetime64[ns]", [10**6, 1]),
+        ([None], ["a"], "?string", [None, "a"]),
+        ([[]], [[3, 4]], "option[var * ?int64]", [[], [3, 4]]),
+        (pa.array([[1]], pa.list_(pa.int8(), 1)), [[1, 2]], "option[var * ?int64]", [[1], [1, 2]]),
     ],
 )
-def test_types_are_unified_in_any_order(write, step, first, second, type):
-    paths = write({"x": first}, {"x": second})[::step]
-    x = sr.from_parquet(paths).x.compute()
-    assert str(x.type.content) == type
-    assert x.to_list() == [ak.from_parquet(path).x.to_list()[0] for path in paths] or "time" in type
-    assert "time" not in type or np.array_equal(sr.to_numpy(x), [first[0], second[0]][::step])
+def test_types_are_unified_in_any_order(write, step, first, second, type, values):
+    x = sr.from_parquet(write({"x": first}, {"x": second})[::step]).x.compute()
+    assert (str(x.type.content), x.to_list()[::step]) == (type, values)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 import uproot
 
+import serrate as sr
 from serrate.io import stored
 from serrate.layouts.buffers import BufferKey, Items
 from tests.io.sources import chunks_of, keys_of, overwrite, public, rows_of, same_rows, source_of
@@ -132,9 +133,14 @@ def test_a_later_file_is_widened_or_named(tmp_path):
         return write_tree(tmp_path / f"{name}.root", ak.zip(columns))
 
     first = write("a", x=np.int64([1]))
-    assert rows_of(source_of([first, write("b", y=[0.5], x=np.uint8([2]))])) == [{"x": 1}, {"x": 2}]
+    paths = [first, write("b", y=[0.5], x=np.uint8([2]))]
+    assert sr.from_root(paths).x.compute().to_list() == [1, 2]
+    with pytest.raises(ValueError, match=r"column 'y' of .*a\.root is absent"):
+        sr.from_root(paths).compute()
+    filled = sr.from_root(paths, defaults={"y": -1.0})
+    assert filled.compute().to_list() == [{"x": 1, "y": -1.0}, {"x": 2, "y": 0.5}]
     with pytest.raises(ValueError, match=r"column 'x' of .*c\.root is absent"):
-        rows_of(source_of([first, write("c", y=[0.5])]))
+        sr.from_root([first, write("c", y=[0.5])]).x.compute()
 
 
 def test_the_tree_is_the_only_one_or_events_or_must_be_named(tmp_path):
