@@ -3,6 +3,7 @@
 import datetime
 import json
 
+import awkward as ak
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -167,3 +168,27 @@ def test_a_default_that_differs_from_a_column_only_in_case_is_refused(write):
     assert sr.from_parquet(paths, defaults={"HLT_Mu9": False}).HLT_Mu9.compute().to_list() == [
         False
     ]
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+@pytest.mark.parametrize(
+    ("values", "defaults", "filled"),
+    [
+        ([{"a": 1, "b": 2}], {"j.b": 7}, None),
+        ([[{"a": 1, "b": 2}]], {"j.b": 7}, None),
+        ([{"a": 1, "b": 2}, {"a": None, "b": 2}], {"j.b": 7}, {"a": None, "b": 7}),
+        ([{"a": 1, "b": 2}], {"j.a": 6, "j.b": 7}, {"a": 6, "b": 7}),
+    ],
+)
+def test_a_default_in_an_absent_record_makes_up_no_other_field(
+    tmp_path, format, values, defaults, filled
+):
+    for name, rows in (("a", [{"x": 1}]), ("b", [{"x": 2, "j": each} for each in values])):
+        if format == "parquet":
+            ak.to_parquet(ak.Array(rows), tmp_path / f"{name}.parquet")
+        else:
+            (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    events = (sr.from_parquet if format == "parquet" else sr.from_json)(tmp_path, defaults=defaults)
+    assert events.j.compute().to_list() == [filled, *values]
+    for field in "ab":
+        assert events.j[field].compute().to_list()[0] == (filled and filled[field])

@@ -21,9 +21,10 @@ from serrate.io.json.lines import START, Block, Mark, index_of, next_block
 from serrate.io.json.native import NativeParser, may_have_changed, paths_with_nulls, pruned
 from serrate.io.json.sampled_type import Sampler
 from serrate.io.json.text import Rows, document, misfit, parsed
+from serrate.io.schema.defaults import made_up_records
 from serrate.io.stored import OPEN_END, StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
-from serrate.layouts.types import OptionType, RecordType, Type, required
+from serrate.layouts.types import OptionType, Type
 
 LOOKED_AT_BYTES = 64 << 20
 """How much JSON is cheap enough to read it all for its type."""
@@ -108,12 +109,7 @@ class JsonFile(StoredFile):
     def type_for(
         self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
     ) -> Type:
-        for path in defaults:
-            outer = expected
-            for depth, component in enumerate(path[:-1], 1):
-                outer = inner_types(outer).get(component, outer)
-                if _can_be_made_up(outer, path[:depth], defaults):
-                    self._defaults[path[:depth]] = {}
+        self._defaults.update({path: {} for path in made_up_records(expected, defaults)})
         self._defaults.update(defaults)
         self._whole = whole
         return expected
@@ -213,18 +209,3 @@ class JsonFile(StoredFile):
         if self._opener.is_type_given:
             return "Correct the data, or give a type= that fits it."
         return 'Give a type= that fits every row. If only a sample was looked at, pass scan="all".'
-
-
-def _can_be_made_up(type: Type, path: Path, defaults: Collection[Path]) -> bool:
-    """Return whether an absent record is to be read as an empty one, for the defaults within it.
-
-    One that may be None stays so if it has a field that neither may be None nor has a default.
-    """
-    record = required(type)
-    return isinstance(record, RecordType) and (
-        record is type
-        or all(
-            isinstance(content, OptionType) or (*path, name) in defaults
-            for name, content in record.contents.items()
-        )
-    )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from serrate.io.reading.type_check import (
     unknown_paths,
 )
 from serrate.io.schema.arrangement import Origins
-from serrate.io.schema.defaults import Default, has_path
+from serrate.io.schema.defaults import Default, has_path, made_up_records
 from serrate.io.stored import (
     CHUNK_ROWS,
     OPEN_END,
@@ -106,7 +107,8 @@ class FileReader:
             end = stop if stop != OPEN_END else start + stored.likely_rows() // partition.parts
             others = set(stored.column_names()) if self.copied.prefixes else set()
         origins = self._origins_without(absent, found)
-        check = TypeCheck(stored, found, self.expected, keys_of_origins(origins), self.rules)
+        keys = keys_of_origins(origins)
+        check = TypeCheck(stored, found, self.expected, keys, self.rules, self._made_up)
         check.require_no_other_fields(self.copied.records)
         for column in sorted(others - self.copied.columns):
             if column.startswith(self.copied.prefixes):
@@ -117,7 +119,8 @@ class FileReader:
             buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
             for default in absent:
                 one = {key: x for key, x in default.buffers.items() if key in self.origins}
-                buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
+                if one:
+                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
             yield Chunk(rows, buffers, name, start, max(end - start - rows, 0))
             start += rows
         if stop not in (start, OPEN_END):
@@ -134,12 +137,26 @@ class FileReader:
         for default in sorted(self.defaults, key=lambda default: len(default.path)):
             if any(outer.covers(BufferKey(default.path, "data")) for outer in absent):
                 continue
+            if self._is_inside_none(default.path, found):
+                continue
             columns = {str(path[0]) for path in default.stored}
             own = found if len(columns) == 1 else stored.row_type(columns)
             is_there = any(has_path(own, path) for path in default.stored)
             if not is_there and columns.isdisjoint(stored.refused):
                 absent.append(default)
         return absent, found
+
+    @functools.cached_property
+    def _made_up(self) -> set[Path]:
+        paths = {path for default in self.defaults for path in default.stored}
+        return made_up_records(self.expected, paths) if self.rules.absent_is_missing else set()
+
+    def _is_inside_none(self, path: Path, found: Type) -> bool:
+        """Return whether a field is in a list or a record that is None, since a file lacks it."""
+        above = (path[:depth] for depth in range(1, len(path)))
+        return self.rules.absent_is_missing and any(
+            not has_path(found, each) and each not in self._made_up for each in above
+        )
 
     def _origins_without(self, absent: Sequence[Default], found: Type) -> Origins:
         """Return the origins of the buffers that come from the file, and not from defaults."""

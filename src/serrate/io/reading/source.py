@@ -101,7 +101,14 @@ class FileSource(Source):
     def _reader(self, keys: Sequence[BufferKey], is_copied: bool) -> FileReader:
         expected, origins = self._plan(keys)
         leaves = leaves_to_read(keys_of_origins(origins), self._leaves)
-        defaults = tuple(each for each in self._defaults if any(map(each.covers, keys)))
+        needed = inner_types(expected)
+        # Whether an absent record is None depends on all the defaults in it, needed or not.
+        defaults = tuple(
+            each
+            for each in self._defaults
+            if any(map(each.covers, keys))
+            or (len(each.path) > 1 and each.stored == (each.path,) and each.path[0] in needed)
+        )
         may_lose = is_copied and self._may_have_other_fields
         copied = self._copied(expected, keys_of_origins(origins)) if may_lose else Copied()
         if copied.records and self._is_text and isinstance(expected, RecordType):

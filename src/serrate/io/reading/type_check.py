@@ -55,7 +55,8 @@ class TypeCheck:
     """Checks that one file can supply some buffers of the expected type, and converts them.
 
     Only the columns on the paths to those buffers are compared, and where types cannot decide,
-    values do. So a nullable column fits a type with no option as long as it holds no null.
+    values do. So a nullable column fits a type with no option as long as it holds no null. If the
+    file lacks one of the ``made_up`` records, it is taken to have it, with no fields.
 
     Attributes:
         found: The file's own type for those columns.
@@ -69,7 +70,9 @@ class TypeCheck:
         expected: Type,
         keys: Iterable[BufferKey],
         rules: Rules,
+        made_up: Collection[Path] = (),
     ) -> None:
+        self._made_up = made_up
         self._stored, self.found, self._expected, self._rules = stored, found, expected, rules
         self.keys: dict[BufferKey, None] = {}
         # For each wanted buffer: its dtype, and the file's key for it or the value to fill it with.
@@ -133,6 +136,8 @@ class TypeCheck:
     def _absent(self, path: Path, expected: Type) -> Type:
         if len(path) == 1 and (reason := self._stored.refused.get(str(path[0]))):
             self.refuse(path, f"cannot be held: {reason}", _NO_COMMON_TYPE)
+        if path in self._made_up:
+            return RecordType({})
         if not (self._rules.absent_is_missing and isinstance(expected, OptionType)):
             name = BufferKey(path, "data").column
             remedy = f"Give the reader a value for it, defaults={{{name!r}: ...}}, or leave it out."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,6 +52,27 @@ def has_path(type: Type, path: Path) -> bool:
             return not isinstance(required(type), RecordType)
         type = inner_types(type)[component]
     return True
+
+
+def made_up_records(type: Type, defaults: Collection[Path]) -> set[Path]:
+    """Return the records that are read as empty ones if absent, for the defaults within them.
+
+    One that may be None stays so if it has a field that neither may be None nor has a default.
+    """
+    found = set()
+    for path in defaults:
+        outer = type
+        for depth, component in enumerate(path[:-1], 1):
+            outer, above = inner_types(outer).get(component, outer), path[:depth]
+            if isinstance(record := required(outer), RecordType) and (
+                record is outer
+                or all(
+                    isinstance(content, OptionType) or (*above, name) in defaults
+                    for name, content in record.contents.items()
+                )
+            ):
+                found.add(above)
+    return found
 
 
 def arrangement_with_defaults(
