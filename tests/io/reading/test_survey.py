@@ -192,3 +192,13 @@ def test_a_default_in_an_absent_record_makes_up_no_other_field(
     assert events.j.compute().to_list() == [filled, *values]
     for field in "ab":
         assert events.j[field].compute().to_list()[0] == (filled and filled[field])
+
+
+def test_the_remedy_for_an_absent_collection_works(write):
+    paths = write({"run": [1]}, {"run": [2], "nGen": [1], "Gen_pt": [[0.5]]})
+    events = sr.from_parquet(paths, schema="nanoaod")
+    for lazy in (sr.num(events.Gen), events.Gen.pt):
+        with pytest.raises(ValueError, match=r"is absent\n.*defaults=\{'Gen': \[\]\}"):
+            lazy.compute()
+    events = sr.from_parquet(paths, schema="nanoaod", defaults={"Gen": []})
+    assert events.Gen.pt.compute().to_list() == [[], [0.5]]

@@ -108,7 +108,9 @@ class FileReader:
             others = set(stored.column_names()) if self.copied.prefixes else set()
         origins = self._origins_without(absent, found)
         keys = keys_of_origins(origins)
-        check = TypeCheck(stored, found, self.expected, keys, self.rules, self._made_up)
+        check = TypeCheck(
+            stored, found, self.expected, keys, self.rules, self._made_up, self._collections
+        )
         check.require_no_other_fields(self.copied.records)
         for column in sorted(others - self.copied.columns):
             if column.startswith(self.copied.prefixes):
@@ -150,6 +152,17 @@ class FileReader:
     def _made_up(self) -> set[Path]:
         paths = {path for default in self.defaults for path in default.stored}
         return made_up_records(self.expected, paths) if self.rules.absent_is_missing else set()
+
+    @property
+    def _collections(self) -> dict[Path, str]:
+        """The collection that a schema has put each needed column or counter in."""
+        counts = [(key, stored) for key, stored in self.origins.items() if key.role == "counts"]
+        return {
+            each.path: key.column
+            for key, stored in counts
+            for each in stored
+            if len(key.path) == 1 and each.path != key.path
+        }
 
     def _is_inside_none(self, path: Path, found: Type) -> bool:
         """Return whether a field is in a list or a record that is None, since a file lacks it."""

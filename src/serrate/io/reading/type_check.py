@@ -9,7 +9,7 @@ checked and converted here first.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -70,9 +70,10 @@ class TypeCheck:
         expected: Type,
         keys: Iterable[BufferKey],
         rules: Rules,
-        made_up: Collection[Path] = (),
+        made_up: Collection[Path],
+        collections: Mapping[Path, str],
     ) -> None:
-        self._made_up = made_up
+        self._made_up, self._collections = made_up, collections
         self._stored, self.found, self._expected, self._rules = stored, found, expected, rules
         self.keys: dict[BufferKey, None] = {}
         # For each wanted buffer: its dtype, and the file's key for it or the value to fill it with.
@@ -141,6 +142,10 @@ class TypeCheck:
         if not (self._rules.absent_is_missing and isinstance(expected, OptionType)):
             name = BufferKey(path, "data").column
             remedy = f"Give the reader a value for it, defaults={{{name!r}: ...}}, or leave it out."
+            if collection := self._collections.get(path):
+                whole = f"If its whole collection is absent, pass defaults={{{collection!r}: []}}."
+                is_counter = isinstance(required(expected), LeafType)
+                remedy = whole if is_counter else f"{remedy} {whole}"
             self.refuse(path, "is absent", remedy)
         return _ABSENT
 
