@@ -51,3 +51,14 @@ def test_folder_keys_read_as_they_were_written(tmp_path, folders, key, values):
         (tmp_path / folder).mkdir()
         pq.write_table(pa.table({"x": [1]}), tmp_path / folder / "a.parquet")
     assert sr.from_parquet(tmp_path)[key].compute().to_list() == values
+
+
+@pytest.mark.parametrize("as_integer", [True, False])
+@pytest.mark.parametrize("digits", [18, 38])
+def test_whole_decimals_are_rounded_only_if_the_type_asks(tmp_path, digits, as_integer):
+    column = pa.array([[Decimal(2**53 + 1)]], pa.list_(pa.decimal128(digits, 0)))
+    floats = read(tmp_path, column, "{x: var * float64}", store_decimal_as_integer=as_integer)
+    assert floats.to_list() == [[2.0**53]]
+    pq.write_table(pa.table({"x": [0.5]}), tmp_path / "b.parquet")
+    with pytest.raises(ValueError, match="9007199254740993, which float64 cannot hold"):
+        read(tmp_path, column.flatten(), store_decimal_as_integer=as_integer)

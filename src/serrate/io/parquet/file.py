@@ -31,20 +31,19 @@ from serrate.io.stored import (
     leaves_to_read,
     with_dtypes,
 )
-from serrate.ir.functions import FLOAT, DType
+from serrate.ir.functions import FLOAT
 from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type, required
 
 _MOST_HELD = 64 << 20
-_DIGITS_IN_AN_INT64 = 18
 _LEAST_BUFFER = 1 << 16
 
 
 class ParquetFile(StoredFile):
     """An open Parquet file. A row is a record, unless the only column has no name (is *bare*)."""
 
-    def __init__(self, file: File) -> None:
-        self.file, self.refused = file, {}
+    def __init__(self, file: File, is_type_given: bool = False) -> None:
+        self.file, self.refused, self._is_type_given = file, {}, is_type_given
         with reading(file.name):
             self._remote = remote = None if file.is_local else ByteRanges(file)
             self._bytes = pa.PythonFile(remote, mode="r") if remote else pa.OSFile(file.path)
@@ -185,16 +184,17 @@ class ParquetFile(StoredFile):
     def type_for(
         self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
     ) -> Type:
-        """Decimals of too many digits for an int64 can be had as floats, by asking for those."""
-        found, floats = super().type_for(expected, defaults), dict[Path, DType]()
-        for name, content in inner_types(expected).items():
-            field, leaf = self._fields.get(str(name)), required(content)
-            is_wide = (
-                field is not None and getattr(field.type, "precision", 0) > _DIGITS_IN_AN_INT64
-            )
-            if is_wide and isinstance(leaf, LeafType) and leaf.dtype == FLOAT:
-                floats[name,] = FLOAT
-        return with_dtypes(found, floats) if floats else found
+        """Whole decimals are the nearest floats only where the user's own type asks for floats."""
+        found = super().type_for(expected, defaults)
+        if not self._is_type_given:
+            return found
+        floats, schema = set(_float_paths(expected)), self._footer.metadata.schema
+        decimals = {
+            path: FLOAT
+            for path, k in self._column_numbers(found).items()
+            if path in floats and schema.column(k).logical_type.type == "DECIMAL"
+        }
+        return with_dtypes(found, decimals) if decimals else found
 
     @contextmanager
     def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
@@ -275,6 +275,13 @@ class ParquetFile(StoredFile):
             nulls = [batch[name].is_null().to_numpy(zero_copy_only=False) for name in witnesses]
             mask = pa.array(np.all(nulls, axis=0))
         return pa.StructArray.from_arrays(batch.columns, batch.schema.names, mask=mask)
+
+
+def _float_paths(type: Type, path: Path = ()) -> Iterator[Path]:
+    if isinstance(leaf := required(type), LeafType) and leaf.dtype == FLOAT:
+        yield path
+    for component, content in inner_types(type).items():
+        yield from _float_paths(content, (*path, component))
 
 
 def _even(rows: int, most: int) -> int:
