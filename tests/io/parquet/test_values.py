@@ -62,3 +62,10 @@ def test_whole_decimals_are_rounded_only_if_the_type_asks(tmp_path, digits, as_i
     pq.write_table(pa.table({"x": [0.5]}), tmp_path / "b.parquet")
     with pytest.raises(ValueError, match="9007199254740993, which float64 cannot hold"):
         read(tmp_path, column.flatten(), store_decimal_as_integer=as_integer)
+
+
+def test_a_type_may_ask_for_a_folder_key_as_a_string(tmp_path):
+    (tmp_path / "id=7").mkdir()
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "id=7" / "a.parquet")
+    events = sr.from_parquet(tmp_path, type="{x: int64, id: string}")
+    assert events.compute().to_list() == [{"x": 1, "id": "7"}]

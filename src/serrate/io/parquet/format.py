@@ -23,7 +23,7 @@ class _Opener:
 
 
 def _opener(files: Sequence[File], options: ReadOptions) -> Open:
-    return with_keys(_Opener(options.type is not None), files)
+    return with_keys(_Opener(options.type is not None), files, options.row_type)
 
 
 PARQUET = FileFormat("Parquet", (".parquet", ".parq", ".pq"), _opener, absent_is_missing=True)

@@ -13,9 +13,17 @@ import numpy as np
 from serrate.interop.python.converter import Converter
 from serrate.interop.python.from_python import from_strings
 from serrate.io.files.paths import File
-from serrate.io.stored import CHUNK_ROWS, StoredFile, StoredLeaf, Wanted, leaf_paths, repeated
+from serrate.io.stored import (
+    CHUNK_ROWS,
+    StoredFile,
+    StoredLeaf,
+    Wanted,
+    inner_types,
+    leaf_paths,
+    repeated,
+)
 from serrate.layouts.buffers import Buffers, Path
-from serrate.layouts.types import LeafType, OptionType, RecordType, Type
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, required
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _INT32 = LeafType(np.dtype(np.int32))
@@ -32,15 +40,22 @@ def _is_int32(text: str) -> bool:
 
 
 def with_keys(
-    open: Callable[[File], StoredFile], files: Sequence[File]
+    open: Callable[[File], StoredFile], files: Sequence[File], given: Type | None
 ) -> Callable[[File], StoredFile]:
-    """Return an opener that adds the folders' keys: as int32 if every value is one, or strings."""
+    """Return an opener that adds the folders' keys, as strings or int32.
+
+    A key is an int32 if every value is one, unless the ``given`` row type has it as a string.
+    """
+    string = from_strings([]).type
+    wanted = {} if given is None else inner_types(given)
     is_number: dict[str, bool] = {}
     for file in files:
         for key, value in _keys(file).items():
             is_number[key] = is_number.get(key, True) and (value is None or _is_int32(value))
-    string = from_strings([]).type
-    types = {key: OptionType(_INT32 if is_number[key] else string) for key in is_number}
+    texts = {key for key, type in wanted.items() if required(type) == string}
+    types = {
+        k: OptionType(_INT32 if x and k not in texts else string) for k, x in is_number.items()
+    }
     return _Opener(open, types) if types else open
 
 
