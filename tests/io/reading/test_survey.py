@@ -202,3 +202,14 @@ def test_the_remedy_for_an_absent_collection_works(write):
             lazy.compute()
     events = sr.from_parquet(paths, schema="nanoaod", defaults={"Gen": []})
     assert events.Gen.pt.compute().to_list() == [[], [0.5]]
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_a_json_time_never_wraps_around(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    path.write_text('{"t": "2250-01-01T00:00:00.000000001"}')
+    times = sr.to_numpy(sr.from_json(path, type="{t: datetime64[ns]}").t.compute())
+    assert times == np.datetime64("2250-01-01T00:00:00.000000001")
+    path.write_text('{"t": "9999-01-01T00:00:00"}')
+    with pytest.raises(ValueError, match=r"does not fit datetime64\[ns\]"):
+        sr.from_json(path, type="{t: datetime64[ns]}").compute()

@@ -143,6 +143,11 @@ class Converter:
             floats: list[Any] = [item for item in items if type(item) in others] if others else []
             # A float this large may already have been rounded.
             return numbers if all(x % 1 == 0 and abs(x) < 2**53 for x in floats) else None
+        # In nanoseconds, a year beyond 1678 to 2262 wraps around, even in a comparison.
+        if dtype == "M8[ns]" and not np.array_equal(
+            numbers.astype("M8[D]"), np.array(items, "M8[D]"), True
+        ):
+            return None
         if dtype.kind in "Mm":
             return numbers if np.array_equal(numbers, np.array(items, dtype.kind), True) else None
         if dtype.kind in "fc":

@@ -32,6 +32,7 @@ from serrate.layouts.types import (
 
 _MOST_CELLS = 50_000_000
 """pyarrow makes room for every field in every row, even where most rows have few of them."""
+_FAR_YEAR = re.compile(rb'"(?!1[7-9]|2[01])\d{4}-\d\d-')
 _LONG_INTEGER = re.compile(rb"(?<![.\d])\d{16,}(?![.\deE])")
 
 
@@ -94,7 +95,9 @@ def paths_with_nulls(array: Any, type: Type, path: Path = (), above: int = 0) ->
 
 
 def may_have_changed(buffers: Buffers, block: Block, may_round: bool) -> bool:
-    """Return whether any float may be a number that overflowed, or an integer that was rounded."""
+    """Return whether a time or a float may have overflowed, or an integer been rounded."""
+    if any(x.dtype == "M8[ns]" for x in buffers.values()) and _FAR_YEAR.search(block.data):
+        return True
     floats = [x for x in buffers.values() if x.dtype.kind == "f" and len(x)]
     largest = np.max([0.0, *(x.max() for x in floats), *(-x.min() for x in floats)])
     if not np.isfinite(largest):
