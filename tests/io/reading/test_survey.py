@@ -1,6 +1,7 @@
 """One type is found for all of a source's files, and a file that does not fit it is named."""
 
 import datetime
+import gzip
 import json
 
 import awkward as ak
@@ -213,3 +214,10 @@ def test_a_json_time_never_wraps_around(tmp_path, suffix):
     path.write_text('{"t": "9999-01-01T00:00:00"}')
     with pytest.raises(ValueError, match=r"does not fit datetime64\[ns\]"):
         sr.from_json(path, type="{t: datetime64[ns]}").compute()
+
+
+def test_a_compressed_json_file_beside_a_plain_one_is_looked_at_whole(tmp_path):
+    lines = (json.dumps({"x": 1, "text": "a" * 1000}) + "\n") * 3000
+    (tmp_path / "a.jsonl").write_text(lines)
+    (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(f'{lines}{{"x": 0.5}}'.encode()))
+    assert sr.sum(sr.from_json(tmp_path / "*").x).compute() == 6000.5

@@ -22,6 +22,7 @@ from serrate.execution.dask.submit import Tasks
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.files.paths import File
+from serrate.io.files.streams import compression_of
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.partitions import Extent, count_parts, smallest_part
 from serrate.io.schema.unify import Unifier
@@ -152,8 +153,11 @@ def _budgets(
             sizes = list(pool.map(_asked_size, files, sizes))
     total = math.inf if None in sizes else sum(filter(None, sizes))
     if total <= format.most_bytes and format.most_bytes:
-        # Twice its share, since files are not all compressed equally well.
-        return {k: 2 * format.most_bytes * (x or 0) / max(total, 1) for k, x in enumerate(sizes)}
+        # Compressed files share what the others leave, twice over, since their ratios differ.
+        packed = {k: x or 0 for k, x in enumerate(sizes) if compression_of(files[k])}
+        stored = sum(packed.values())
+        ratio = 2 * (format.most_bytes - total + stored) / max(stored, 1)
+        return {k: ratio * packed[k] if k in packed else math.inf for k in range(len(files))}
     chosen: Sequence[int] = range(len(files))
     if len(files) > format.most_files:
         # By name, so that the order in which the files were given matters as little as it can.
