@@ -221,3 +221,17 @@ def test_a_compressed_json_file_beside_a_plain_one_is_looked_at_whole(tmp_path):
     (tmp_path / "a.jsonl").write_text(lines)
     (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(f'{lines}{{"x": 0.5}}'.encode()))
     assert sr.sum(sr.from_json(tmp_path / "*").x).compute() == 6000.5
+
+
+def test_the_sound_parts_of_a_json_file_with_a_bad_start_are_checked(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"x": null}\n')
+    (tmp_path / "b.jsonl").write_text(
+        "{oops\n" + (json.dumps({"x": 5, "y": "a" * 999}) + "\n") * 3000
+    )
+    with pytest.raises(ValueError, match=r"column 'x' has 5"):
+        sr.run(
+            lambda events: sr.sum(sr.fill_none(events.x, 0)),
+            {"a": tmp_path},
+            on_bad_file="skip",
+            rows_per_partition=100,
+        )

@@ -118,6 +118,8 @@ def survey(
         for path in leaf_paths(type)
     }
     extents = [looks[k].extent if k in looks else Extent(size) for k, size in enumerate(sizes)]
+    # In a text file whose first lines are bad, the later partitions may still be read.
+    known_files = looks if format.most_bytes else found
     return Survey(
         files,
         count_parts(extents, options.rows_per_partition),
@@ -125,7 +127,7 @@ def survey(
         leaves,
         {name: why for each in looks.values() for name, why in each.refused.items()},
         frozenset(set.union(*names) - set.intersection(*names)),
-        len(found) == len(files) and all(each.is_whole for each in found.values()),
+        len(known_files) == len(files) and all(each.is_whole for each in found.values()),
         first.version,
     )
 
