@@ -112,11 +112,12 @@ def survey(
     types = _distinct([x.type for x in looks.values() if x.extent.rows] or [first.type])
     type = options.row_type or _unifier(format, options)(types)
     names = [set(map(str, inner_types(each))) for each in types]
-    known = first.leaves
-    leaves = {
-        path: known.get(path) or StoredLeaf(BufferKey(path, "data").column, _LARGER_THAN_ANY)
-        for path in leaf_paths(type)
-    }
+    leaves = first.leaves
+    if type is not first.type:
+        leaves = {
+            path: leaves.get(path) or StoredLeaf(BufferKey(path, "data").column, _LARGER_THAN_ANY)
+            for path in leaf_paths(type)
+        }
     extents = [looks[k].extent if k in looks else Extent(size) for k, size in enumerate(sizes)]
     # In a text file whose first lines are bad, the later partitions may still be read.
     known_files = looks if format.most_bytes else found
