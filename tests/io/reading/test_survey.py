@@ -12,6 +12,7 @@ import pytest
 
 import serrate as sr
 from serrate.io.formats import JSON, PARQUET
+from serrate.layouts.types import RecordType
 
 MANY = PARQUET.most_files + 1
 
@@ -235,3 +236,11 @@ def test_the_sound_parts_of_a_json_file_with_a_bad_start_are_checked(tmp_path):
             on_bad_file="skip",
             rows_per_partition=100,
         )
+
+
+def test_checking_a_wide_file_does_not_print_its_type_for_each_column(write, monkeypatch):
+    events = sr.from_parquet(write({f"x{k}": [k] for k in range(100)}))
+    printed, as_text = [], RecordType.__str__
+    monkeypatch.setattr(RecordType, "__str__", lambda type: printed.append(1) or as_text(type))
+    assert events.compute().x99.to_list() == [99]
+    assert len(printed) < 100

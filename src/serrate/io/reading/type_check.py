@@ -128,11 +128,11 @@ class TypeCheck:
         ours, theirs = required(expected), required(found)
         if isinstance(ours, UnknownType) or isinstance(theirs, UnknownType):
             return
-        fault = f"is {found}, but the array's type has {expected}"
-        if kind_of_type(ours) != kind_of_type(theirs):
-            self.refuse(path, fault, _NO_COMMON_TYPE)
-        if isinstance(ours, RegularType) and ours.size != getattr(theirs, "size", None):
-            self.refuse(path, fault)
+        is_other_kind = kind_of_type(ours) != kind_of_type(theirs)
+        is_other_size = isinstance(ours, RegularType) and ours.size != getattr(theirs, "size", None)
+        if is_other_kind or is_other_size:
+            fault = f"is {found}, but the array's type has {expected}"
+            self.refuse(path, fault, _NO_COMMON_TYPE if is_other_kind else None)
 
     def _absent(self, path: Path, expected: Type) -> Type:
         if len(path) == 1 and (reason := self._stored.refused.get(str(path[0]))):
