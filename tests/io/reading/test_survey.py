@@ -1,6 +1,7 @@
 """One type is found for all of a source's files, and a file that does not fit it is named."""
 
 import datetime
+import gzip
 import json
 
 import awkward as ak
@@ -11,6 +12,7 @@ import pytest
 
 import serrate as sr
 from serrate.io.formats import JSON, PARQUET
+from serrate.layouts.types import RecordType
 
 MANY = PARQUET.most_files + 1
 
@@ -35,23 +37,20 @@ def with_one_unseen(write, monkeypatch):
 
 @pytest.mark.parametrize("step", [1, -1])
 @pytest.mark.parametrize(
-    ("first", "second", "type"),
+    ("first", "second", "type", "values"),
     [
-        (np.int8([-1]), np.uint8([255]), "?int16"),
-        (np.int32([2**24 + 1]), np.float32([0.5]), "?float64"),
-        (np.int64([-1]), np.uint64([2**62]), "?int64"),
-        (np.array([1], "M8[ms]"), np.array([1], "M8[ns]"), "?datetime64[ns]"),
-        ([None], ["a"], "?string"),
-        ([[]], [[3, 4]], "option[var * ?int64]"),
-        (pa.array([[1]], pa.list_(pa.int8(), 1)), [[1, 2]], "option[var * ?int64]"),
+        (np.int8([-1]), np.uint8([255]), "?int16", [-1, 255]),
+        (np.int32([2**24 + 1]), np.float32([0.5]), "?float64", [2**24 + 1, 0.5]),
+        (np.int64([-1]), np.uint64([2**62]), "?int64", [-1, 2**62]),
+        (np.array([1], "M8[ms]"), np.array([1], "M8[ns]"), "?datetime64[ns]", [10**6, 1]),
+        ([None], ["a"], "?string", [None, "a"]),
+        ([[]], [[3, 4]], "option[var * ?int64]", [[], [3, 4]]),
+        (pa.array([[1]], pa.list_(pa.int8(), 1)), [[1, 2]], "option[var * ?int64]", [[1], [1, 2]]),
     ],
 )
-def test_types_are_unified_in_any_order(write, step, first, second, type):
-    paths = write({"x": first}, {"x": second})[::step]
-    x = sr.from_parquet(paths).x.compute()
-    assert str(x.type.content) == type
-    assert x.to_list() == [ak.from_parquet(path).x.to_list()[0] for path in paths] or "time" in type
-    assert "time" not in type or np.array_equal(sr.to_numpy(x), [first[0], second[0]][::step])
+def test_types_are_unified_in_any_order(write, step, first, second, type, values):
+    x = sr.from_parquet(write({"x": first}, {"x": second})[::step]).x.compute()
+    assert (str(x.type.content), x.to_list()[::step]) == (type, values)
 
 
 @pytest.mark.parametrize(
@@ -171,3 +170,77 @@ def test_a_default_that_differs_from_a_column_only_in_case_is_refused(write):
     assert sr.from_parquet(paths, defaults={"HLT_Mu9": False}).HLT_Mu9.compute().to_list() == [
         False
     ]
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+@pytest.mark.parametrize(
+    ("values", "defaults", "filled"),
+    [
+        ([{"a": 1, "b": 2}], {"j.b": 7}, None),
+        ([[{"a": 1, "b": 2}]], {"j.b": 7}, None),
+        ([{"a": 1, "b": 2}, {"a": None, "b": 2}], {"j.b": 7}, {"a": None, "b": 7}),
+        ([{"a": 1, "b": 2}], {"j.a": 6, "j.b": 7}, {"a": 6, "b": 7}),
+    ],
+)
+def test_a_default_in_an_absent_record_makes_up_no_other_field(
+    tmp_path, format, values, defaults, filled
+):
+    for name, rows in (("a", [{"x": 1}]), ("b", [{"x": 2, "j": each} for each in values])):
+        if format == "parquet":
+            ak.to_parquet(ak.Array(rows), tmp_path / f"{name}.parquet")
+        else:
+            (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    events = (sr.from_parquet if format == "parquet" else sr.from_json)(tmp_path, defaults=defaults)
+    assert events.j.compute().to_list() == [filled, *values]
+    for field in "ab":
+        assert events.j[field].compute().to_list()[0] == (filled and filled[field])
+
+
+def test_the_remedy_for_an_absent_collection_works(write):
+    paths = write({"run": [1]}, {"run": [2], "nGen": [1], "Gen_pt": [[0.5]]})
+    events = sr.from_parquet(paths, schema="nanoaod")
+    for lazy in (sr.num(events.Gen), events.Gen.pt):
+        with pytest.raises(ValueError, match=r"is absent\n.*defaults=\{'Gen': \[\]\}"):
+            lazy.compute()
+    events = sr.from_parquet(paths, schema="nanoaod", defaults={"Gen": []})
+    assert events.Gen.pt.compute().to_list() == [[], [0.5]]
+
+
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_a_json_time_never_wraps_around(tmp_path, suffix):
+    path = tmp_path / f"a.{suffix}"
+    path.write_text('{"t": "2250-01-01T00:00:00.000000001"}')
+    times = sr.to_numpy(sr.from_json(path, type="{t: datetime64[ns]}").t.compute())
+    assert times == np.datetime64("2250-01-01T00:00:00.000000001")
+    path.write_text('{"t": "9999-01-01T00:00:00"}')
+    with pytest.raises(ValueError, match=r"does not fit datetime64\[ns\]"):
+        sr.from_json(path, type="{t: datetime64[ns]}").compute()
+
+
+def test_a_compressed_json_file_beside_a_plain_one_is_looked_at_whole(tmp_path):
+    lines = (json.dumps({"x": 1, "text": "a" * 1000}) + "\n") * 3000
+    (tmp_path / "a.jsonl").write_text(lines)
+    (tmp_path / "b.jsonl.gz").write_bytes(gzip.compress(f'{lines}{{"x": 0.5}}'.encode()))
+    assert sr.sum(sr.from_json(tmp_path / "*").x).compute() == 6000.5
+
+
+def test_the_sound_parts_of_a_json_file_with_a_bad_start_are_checked(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"x": null}\n')
+    (tmp_path / "b.jsonl").write_text(
+        "{oops\n" + (json.dumps({"x": 5, "y": "a" * 999}) + "\n") * 3000
+    )
+    with pytest.raises(ValueError, match=r"column 'x' has 5"):
+        sr.run(
+            lambda events: sr.sum(sr.fill_none(events.x, 0)),
+            {"a": tmp_path},
+            on_bad_file="skip",
+            rows_per_partition=100,
+        )
+
+
+def test_checking_a_wide_file_does_not_print_its_type_for_each_column(write, monkeypatch):
+    events = sr.from_parquet(write({f"x{k}": [k] for k in range(100)}))
+    printed, as_text = [], RecordType.__str__
+    monkeypatch.setattr(RecordType, "__str__", lambda type: printed.append(1) or as_text(type))
+    assert events.compute().x99.to_list() == [99]
+    assert len(printed) < 100

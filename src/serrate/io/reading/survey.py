@@ -22,6 +22,7 @@ from serrate.execution.dask.submit import Tasks
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.files.paths import File
+from serrate.io.files.streams import compression_of
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.partitions import Extent, count_parts, smallest_part
 from serrate.io.schema.unify import Unifier
@@ -109,12 +110,15 @@ def survey(
     types = _distinct([x.type for x in looks.values() if x.extent.rows] or [first.type])
     type = options.row_type or _unifier(format, options)(types)
     names = [set(map(str, inner_types(each))) for each in types]
-    known = first.leaves
-    leaves = {
-        path: known.get(path) or StoredLeaf(BufferKey(path, "data").column, _LARGER_THAN_ANY)
-        for path in leaf_paths(type)
-    }
+    leaves = first.leaves
+    if type is not first.type:
+        leaves = {
+            path: leaves.get(path) or StoredLeaf(BufferKey(path, "data").column, _LARGER_THAN_ANY)
+            for path in leaf_paths(type)
+        }
     extents = [looks[k].extent if k in looks else Extent(size) for k, size in enumerate(sizes)]
+    # In a text file whose first lines are bad, the later partitions may still be read.
+    known_files = looks if format.most_bytes else found
     return Survey(
         files,
         count_parts(extents, options.rows_per_partition),
@@ -122,7 +126,7 @@ def survey(
         leaves,
         {name: why for each in looks.values() for name, why in each.refused.items()},
         frozenset(set.union(*names) - set.intersection(*names)),
-        len(found) == len(files) and all(each.is_whole for each in found.values()),
+        len(known_files) == len(files) and all(each.is_whole for each in found.values()),
     )
 
 
@@ -145,8 +149,11 @@ def _budgets(
     """Return the positions of the files to look at, and the most bytes to read from each."""
     total = sum(filter(None, sizes))
     if 0 < total <= format.most_bytes and len(files) <= format.most_files:
-        # Twice its share, since files are not all compressed equally well.
-        return {k: 2 * format.most_bytes * (x or 0) / max(total, 1) for k, x in enumerate(sizes)}
+        # Compressed files share what the others leave, twice over, since their ratios differ.
+        packed = {k: x or 0 for k, x in enumerate(sizes) if compression_of(files[k])}
+        stored = sum(packed.values())
+        ratio = 2 * (format.most_bytes - total + stored) / max(stored, 1)
+        return {k: ratio * packed[k] if k in packed else math.inf for k in range(len(files))}
     chosen: Sequence[int] = range(len(files))
     if len(files) > format.most_files:
         # By name, so that the order in which the files were given matters as little as it can.

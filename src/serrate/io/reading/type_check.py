@@ -9,7 +9,7 @@ checked and converted here first.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -55,7 +55,8 @@ class TypeCheck:
     """Checks that one file can supply some buffers of the expected type, and converts them.
 
     Only the columns on the paths to those buffers are compared, and where types cannot decide,
-    values do. So a nullable column fits a type with no option as long as it holds no null.
+    values do. So a nullable column fits a type with no option as long as it holds no null. If the
+    file lacks one of the ``made_up`` records, it is taken to have it, with no fields.
 
     Attributes:
         found: The file's own type for those columns.
@@ -69,7 +70,10 @@ class TypeCheck:
         expected: Type,
         keys: Iterable[BufferKey],
         rules: Rules,
+        made_up: Collection[Path],
+        collections: Mapping[Path, str],
     ) -> None:
+        self._made_up, self._collections = made_up, collections
         self._stored, self.found, self._expected, self._rules = stored, found, expected, rules
         self.keys: dict[BufferKey, None] = {}
         # For each wanted buffer: its dtype, and the file's key for it or the value to fill it with.
@@ -124,18 +128,24 @@ class TypeCheck:
         ours, theirs = required(expected), required(found)
         if isinstance(ours, UnknownType) or isinstance(theirs, UnknownType):
             return
-        fault = f"is {found}, but the array's type has {expected}"
-        if kind_of_type(ours) != kind_of_type(theirs):
-            self.refuse(path, fault, _NO_COMMON_TYPE)
-        if isinstance(ours, RegularType) and ours.size != getattr(theirs, "size", None):
-            self.refuse(path, fault)
+        is_other_kind = kind_of_type(ours) != kind_of_type(theirs)
+        is_other_size = isinstance(ours, RegularType) and ours.size != getattr(theirs, "size", None)
+        if is_other_kind or is_other_size:
+            fault = f"is {found}, but the array's type has {expected}"
+            self.refuse(path, fault, _NO_COMMON_TYPE if is_other_kind else None)
 
     def _absent(self, path: Path, expected: Type) -> Type:
         if len(path) == 1 and (reason := self._stored.refused.get(str(path[0]))):
             self.refuse(path, f"cannot be held: {reason}", _NO_COMMON_TYPE)
+        if path in self._made_up:
+            return RecordType({})
         if not (self._rules.absent_is_missing and isinstance(expected, OptionType)):
             name = BufferKey(path, "data").column
             remedy = f"Give the reader a value for it, defaults={{{name!r}: ...}}, or leave it out."
+            if collection := self._collections.get(path):
+                whole = f"If its whole collection is absent, pass defaults={{{collection!r}: []}}."
+                is_counter = isinstance(required(expected), LeafType)
+                remedy = whole if is_counter else f"{remedy} {whole}"
             self.refuse(path, "is absent", remedy)
         return _ABSENT
 
