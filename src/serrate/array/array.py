@@ -26,6 +26,7 @@ from serrate.array.operands import (
     HoldsLayout,
     as_one_item,
     as_operand,
+    is_awkward_array,
     to_layout,
     to_operands,
 )
@@ -265,6 +266,8 @@ class Array(StandardAttributes, _Value, Partitioned):
         layout = to_layout(data)
         layout = layout if with_name is None else name_records(layout, with_name)
         self._hold(layout if backend is None else on_backend(layout, backend), False, None)
+        if attrs is None and is_awkward_array(data) and data.attrs:
+            attrs = data.attrs
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
         with_lines_of(self, data.values() if isinstance(data, Mapping) else ())
 
@@ -291,6 +294,16 @@ class Array(StandardAttributes, _Value, Partitioned):
     def ndim(self) -> int:
         """The number of dimensions, down to the outermost records."""
         return self._layout.type.ndim - self._is_item
+
+    @property
+    def nbytes(self) -> int:
+        """The size of an eager array's buffers, once packed."""
+        layout = self._eager("measure a lazy array", "array.compute().nbytes")
+        return sum(int(buffer.nbytes) for buffer in unpack(layout)[1])
+
+    def to_numpy(self, allow_missing: bool = True) -> Any:
+        """Return an eager array as a NumPy array, as `serrate.to_numpy` does."""
+        return dispatch.AWKWARD["to_numpy"](self, allow_missing=allow_missing)
 
     def __len__(self) -> int:
         layout = self._eager("take len() of a lazy array", "sr.num(array, axis=0).compute()")

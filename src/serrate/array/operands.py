@@ -6,11 +6,14 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+import pyarrow as pa
+
 from serrate.algorithms.broadcast.broadcast import is_list
 from serrate.algorithms.rows.align import align_rows
 from serrate.algorithms.rows.gather import as_one_list
 from serrate.backends.lookup import Finder, backend_of, register_lookup
 from serrate.backends.registry import backend_named
+from serrate.interop.arrow.tables import layout_from_table
 from serrate.interop.awkward import layout_from_awkward
 from serrate.interop.backend_arrays import from_arraylib
 from serrate.interop.python.from_python import from_python
@@ -53,6 +56,11 @@ def _arrays(cls: type) -> Finder | None:
     return lambda array: backend_named(array._layout.xp.name)
 
 
+def is_awkward_array(value: object) -> bool:
+    """Return whether a value is an ``ak.Array``, without importing Awkward."""
+    return isinstance(value, getattr(sys.modules.get("awkward"), "Array", ()))
+
+
 def as_operand(value: Any) -> tuple[Layout, bool]:
     """Return a value's layout, and whether it is a single item, which a layout of one row holds."""
     if isinstance(value, HoldsLayout):
@@ -69,6 +77,9 @@ def as_operand(value: Any) -> tuple[Layout, bool]:
         return layout_from_awkward(value), False
     if awkward is not None and isinstance(value, awkward.Record):
         return layout_from_awkward(value.layout.array).slice(value.layout.at, 1), True
+    # Iterating over a data frame would give its columns, or their names.
+    if hasattr(type(value), "__arrow_c_stream__") and hasattr(value, "columns"):
+        return layout_from_table(pa.table(value)), False
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return from_python(list(value)), False
     return from_python([value]), True

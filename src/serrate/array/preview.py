@@ -11,16 +11,21 @@ from serrate.layouts.move import to_host
 from serrate.layouts.types import quoted
 
 _CLOSING = {"[": "]", "{": "}", "(": ")"}
+_MORE, _LAST = "\0more", "\0last"
+"""Tokens that say whether a list goes on after its next item, which a cut must show."""
 
 
 def preview(layout: Layout, width: int, is_item: bool = False) -> str:
     """Return a layout's items, or its only one. No more are looked at than will fit."""
     text, unclosed = "", list[str]()
     for token in _item(layout) if is_item else _items(layout):
+        if token in (_MORE, _LAST):
+            unclosed[-1] = ", ...]" if token == _MORE else "]"
+            continue
         if token in _CLOSING.values():
             unclosed.pop()
-        elif token != ", " and len(text) + len(token) + len(unclosed) > width:
-            return text + "..." + "".join(reversed(unclosed))
+        elif token != ", " and len(text + token) + len("".join(unclosed[:-1])) + 1 > width:
+            return text + "..." + "".join(unclosed[-1:])[-1:] + "".join(unclosed[-2::-1])
         elif token in _CLOSING:
             unclosed.append(_CLOSING[token])
         text += token
@@ -37,6 +42,7 @@ def _items(layout: Layout) -> Iterator[str]:
     for position in range(layout.length):
         if position:
             yield ", "
+        yield _MORE if position + 1 < layout.length else _LAST
         yield from _item(layout.slice(position, 1))
     yield "]"
 

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Number
 from typing import Any, TypeAlias
 
 from serrate.ir.functions import DType
@@ -260,6 +261,19 @@ class ArrayType:
 
     content: Type
     length: int | None
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, str | bytes | Number):
+            raise TypeError(
+                f"cannot compare the type of an array with {other!r}\n"
+                'For a field named "type", write array["type"]. For the type as text, use str().'
+            )
+        if not isinstance(other, ArrayType):
+            return NotImplemented
+        return (self.content, self.length) == (other.content, other.length)
+
+    def __hash__(self) -> int:
+        return hash((self.content, self.length))
 
     def __str__(self) -> str:
         return f"{'##' if self.length is None else self.length} * {self.content}"

@@ -106,7 +106,8 @@ def test_a_device_array_holds_only_numbers(data, kind):
 @pytest.mark.parametrize("name", ["missing_records", "mixed"])
 def test_to_backend_keeps_type_and_values(name, backend):
     moved = pickle.loads(pickle.dumps(sr.to_backend(EVERY[name], backend)))
-    assert sr.backend(moved) == ak.backend(moved) == backend
+    assert sr.backend(moved) == backend
+    assert ak.backend(moved) == {"numpy": "cpu", "cupy": "cuda"}.get(backend, backend)
     assert_same(moved, EVERY[name])
     back = ak.to_backend(moved, "cpu")
     assert sr.backend(back) == "numpy"

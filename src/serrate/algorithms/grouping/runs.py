@@ -6,7 +6,7 @@ from serrate.algorithms.broadcast.descend import descend
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.strings.values import strings_equal
 from serrate.backends.nplike import Buffer
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Record
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record
 from serrate.layouts.segments import Segments
 
 
@@ -32,17 +32,23 @@ def _numbers(layout: Layout) -> Buffer:
 def _runs(lists: Lists) -> tuple[Layout, List]:
     """Return the first item of each run in some packed lists, and lists of the runs' lengths."""
     xp, items = lists.xp, lists.content
-    previous = items.slice(-1, items.length)
-    if isinstance(items, Leaf):
-        repeats = xp.equal(items.data, _numbers(previous))
-    elif isinstance(items, Lists) and isinstance(previous, Lists):
-        repeats = strings_equal(items, previous)
-    else:
-        raise NotImplementedError(
-            f"cannot find runs of items of type {items.type}\n"
-            "Select a field of numbers or strings, and fill its missing values."
-        )
+    repeats = _equal(items, items.slice(-1, items.length))
     opens = xp.logical_or(xp.equal(lists.segments.local_index, 0), xp.logical_not(repeats))
     runs, starts = lists.segments.filter(opens)
     stops = xp.take(starts, xp.add(xp.arange(runs.total), 1), items.length)
     return items.take(starts), List(runs, Leaf(xp, xp.subtract(stops, starts)))
+
+
+def _equal(items: Layout, others: Layout) -> Buffer:
+    """Return which items equal their counterparts. None equals None."""
+    xp = items.xp
+    if isinstance(items, Option) and isinstance(others, Option):
+        if_present = xp.logical_and(others.valid, _equal(items.content, others.content))
+        return xp.where(items.valid, if_present, xp.logical_not(others.valid))
+    if isinstance(items, Leaf):
+        return xp.equal(items.data, _numbers(others))
+    if isinstance(items, Lists) and isinstance(others, Lists):
+        return strings_equal(items, others)
+    raise NotImplementedError(
+        f"cannot find runs of items of type {items.type}\nSelect a field of numbers or strings."
+    )

@@ -37,6 +37,7 @@ def to_json(
     *,
     line_delimited: bool | None = None,
     overwrite: bool = False,
+    compute: bool = False,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Write | list[str] | str:
     """Write an array as JSON, one file a partition, or return an eager array as JSON text.
@@ -51,6 +52,7 @@ def to_json(
         line_delimited: Whether each row is a line, and not an item of one array. By default it
             is, except in a single ``.json`` file and in returned text.
         overwrite: Whether to replace what an earlier write left there.
+        compute: Whether to write a lazy array at once, and not with other results.
         storage_options: Passed to the fsspec file system.
 
     Returns:
@@ -73,7 +75,12 @@ def to_json(
         is_named = isinstance(file, str | os.PathLike) and os.fspath(file).endswith(".json")
         line_delimited = to_layout(array).xp is TYPETRACER or not is_named
     return write(
-        array, _Lines() if line_delimited else _Document(), file, overwrite, storage_options
+        array,
+        _Lines() if line_delimited else _Document(),
+        file,
+        overwrite,
+        storage_options,
+        compute,
     )
 
 

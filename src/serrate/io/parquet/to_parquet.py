@@ -28,6 +28,7 @@ def to_parquet(
     destination: PathLike,
     *,
     overwrite: bool = False,
+    compute: bool = False,
     compression: str | None = "zstd",
     compression_level: int | None = None,
     row_group_size: int = 100_000,
@@ -40,6 +41,7 @@ def to_parquet(
         destination: A folder's path or URL. For an eager array, a name that ends in ``.parquet``
             is a single file.
         overwrite: Whether to replace what an earlier write left there.
+        compute: Whether to write a lazy array at once, and not with other results.
         compression: A codec that pyarrow knows, or None.
         compression_level: The codec's level.
         row_group_size: The most rows in a row group.
@@ -61,7 +63,7 @@ def to_parquet(
     if operator.index(row_group_size) < 1:
         raise ValueError(f"a row group cannot have {row_group_size} rows\nPass 1 or more.")
     format = _Parquet(compression or "none", compression_level, row_group_size)
-    return write(array, format, destination, overwrite, storage_options)
+    return write(array, format, destination, overwrite, storage_options, compute)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ def to_root(
     tree: str = "Events",
     *,
     overwrite: bool = False,
+    compute: bool = False,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Write | list[str]:
     """Write records as a flat TTree, one file a partition. This needs the ``root`` extra.
@@ -32,6 +33,7 @@ def to_root(
             a single file.
         tree: The name of the TTree.
         overwrite: Whether to replace what an earlier write left there.
+        compute: Whether to write a lazy array at once, and not with other results.
         storage_options: Passed to the fsspec file system.
 
     Returns:
@@ -51,4 +53,4 @@ def to_root(
 
     if not isinstance(tree, str) or not tree.strip("/") or {*":;"} & {*tree}:
         raise TypeError(f'{tree!r} cannot name a tree\nGive a name with no : or ;, like "Events".')
-    return write(array, RootFormat(tree), destination, overwrite, storage_options)
+    return write(array, RootFormat(tree), destination, overwrite, storage_options, compute)

@@ -12,6 +12,7 @@ import dataclasses
 import functools
 import hashlib
 import warnings
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,21 +45,36 @@ from serrate.layouts.move import to_host
 
 
 class Write(Collection):
-    """Files that are yet to be written. It computes to their paths, in the order of their rows."""
+    """Files that are yet to be written. It computes to their paths, in the order of their rows.
 
-    __slots__ = ("__weakref__", "_destination", "_folder", "_lines", "_parts")
+    One that is dropped without being computed gives a warning, since dask-awkward writes at once.
+    """
+
+    __slots__ = ("__weakref__", "_destination", "_folder", "_lines", "_parts", "_unused")
 
     def __init__(self, destination: Destination, parts: Node, folder: Node, lines: Lines) -> None:
         self._destination, self._parts, self._folder = destination, parts, folder
-        self._lines = lines
+        self._lines, self._unused = lines, {destination.name}
+        weakref.finalize(self, _warn_of_unused, self._unused)
 
     def _request(self) -> Request:
+        self._unused.clear()
         return Request(
             (self._parts, self._folder), functools.partial(_names, self._destination), self._lines
         )
 
     def __repr__(self) -> str:
         return f"<Write (lazy) to {self._destination.name!r}>"
+
+
+def _warn_of_unused(names: set[str]) -> None:
+    for name in names:
+        warnings.warn(
+            f"nothing was written to {name}, since its write was never computed\n"
+            "Pass compute=True, call .compute() on the write, or return it from the analysis.",
+            RuntimeWarning,
+            stacklevel=1,
+        )
 
 
 def _within(destination: Destination, folder: Any) -> Destination:
@@ -80,8 +96,9 @@ def write(
     url: PathLike,
     overwrite: bool,
     storage_options: Mapping[str, Any] | None,
+    compute: bool = False,
 ) -> Write | list[str]:
-    """Write an eager array now, or return the lazy writing of a lazy one."""
+    """Write an eager array now, and a lazy one when it is computed, or now with ``compute``."""
     layout = to_layout(array)
     format.require(layout.type)
     destination = Destination.at(url, format.suffixes[0], overwrite, storage_options)
@@ -92,7 +109,8 @@ def write(
     if not (is_lazy and DATASET_FOLDERS.get()):
         destination.require_free()
     if is_lazy:
-        return _trace(layout, format, destination, lines_of([array]))
+        lazy = _trace(layout, format, destination, lines_of([array]))
+        return lazy.compute() if compute else lazy
     with contextlib.ExitStack() as stack:
         writer = PartWriter(format, destination, 0, layout.type, stack)
         writer.add(to_host(layout))

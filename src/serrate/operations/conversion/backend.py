@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from serrate.array import dispatch
 from serrate.array.operands import ArrayLike
 from serrate.backends.lookup import backend_of
 from serrate.layouts.move import common_nplike
@@ -14,7 +15,8 @@ def backend(*arrays: ArrayLike) -> str:
 
     It is ``"numpy"``, ``"cupy"`` or ``"jax"``; or ``"typetracer"`` if any is lazy, since a lazy
     array gets a real backend only on the workers. Python values and Awkward arrays count as
-    ``"numpy"``, which joins any other. Two device backends are an error.
+    ``"numpy"``, which joins any other. Two device backends are an error. ``ak.backend`` gives
+    Awkward's names, ``"cpu"`` and ``"cuda"``, for the first two.
 
     >>> sr.backend(sr.Array([1, 2]))
     'numpy'
@@ -25,3 +27,11 @@ def backend(*arrays: ArrayLike) -> str:
         raise TypeError("backend needs an array\nPass one or more.")
     owners = filter(None, map(backend_of, arrays))
     return common_nplike(owner.nplike for owner in owners).name
+
+
+def _as_awkward_names_it(*arrays: ArrayLike) -> str:
+    name = backend(*arrays)
+    return {"numpy": "cpu", "cupy": "cuda"}.get(name, name)
+
+
+dispatch.AWKWARD["backend"] = _as_awkward_names_it

@@ -26,4 +26,4 @@ def from_awkward(array: Any, npartitions: int | None = None) -> Array:
     if operator.index(npartitions) < 1:
         raise ValueError(f"cannot make {npartitions} partitions\nPass 1 or more.")
     edges = [len(eager) * k // npartitions for k in range(npartitions + 1)]
-    return Array(MemorySource(to_host(to_layout(eager)), edges).trace())
+    return Array(MemorySource(to_host(to_layout(eager)), edges).trace(), attrs=eager.attrs or None)

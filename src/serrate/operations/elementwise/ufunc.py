@@ -9,6 +9,7 @@ import numpy as np
 
 from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.merge import common_parameters
 from serrate.algorithms.strings.values import strings_equal
 from serrate.array.array import Array
 from serrate.array.behaviors import find_attribute
@@ -49,7 +50,11 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             return None
         operands = given.replaced(inner)
         if all(isinstance(layout, Leaf) for layout in inner):
-            leaves = [Leaf(inner[0].xp, x) for x in run_ufunc(ufunc, operands, present, options)]
+            shared = common_parameters([x.parameters for x in operands if isinstance(x, Leaf)])
+            # Those that say what kind of array it is, such as of categories, no longer hold.
+            kept = {key: x for key, x in shared.items() if not key.startswith("__")}
+            results = run_ufunc(ufunc, operands, present, options)
+            leaves = [Leaf(inner[0].xp, x, kept) for x in results]
             if ufunc is np.floor_divide and any(isinstance(x, StandardArray) for x in inputs):
                 return [_with_infinite_quotients(leaves[0], operands)]
             return leaves

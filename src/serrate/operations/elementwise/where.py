@@ -15,9 +15,11 @@ from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.ir.functions import BOOL, INDEX
-from serrate.layouts.layout import Layout, Leaf, List, Option, Record, masked, unmask
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, masked, unmask
 from serrate.operations.elementwise._numbers import combine_same_nesting
 from serrate.operations.registration import operation
+
+_BOX = {"__record__": "serrate.box"}
 
 
 @overload
@@ -52,7 +54,7 @@ def where(
                 raise TypeError(f"the condition holds {inner[0].type}\nUse a comparison.")
             return None
         valid, truth = flags
-        return [masked(valid, choose(truth, inner[1], inner[2], mergebool))]
+        return [masked(valid, choose(truth, _unboxed(inner[1]), _unboxed(inner[2]), mergebool))]
 
     def at_leaves(first: Leaf, operands: Sequence[Any], _: Present) -> Layout:
         flags, chosen, other = [x if isinstance(x, Leaf) else _spread(x, first) for x in operands]
@@ -65,8 +67,27 @@ def where(
         if combined is not None:
             return combined
     layouts, is_item = to_operands([condition, *choices])
-    (result,) = broadcast(line_up(layouts), at_condition)
+    flags, *others = line_up(layouts)
+    others = [_boxed(x) if x.type.ndim < flags.type.ndim else x for x in others]
+    (result,) = broadcast([flags, *others], at_condition)
     return wrap(still_rectangular(result, layouts), is_item)
+
+
+def _boxed(layout: Layout) -> Layout:
+    """Put values that may be None in records, which a broadcast repeats and does not look into."""
+    if isinstance(layout, Lists | Option) and layout.type.ndim > 1:
+        return layout.with_content(_boxed(layout.content))
+    if isinstance(layout, Option):
+        return Record(layout.xp, {"value": layout}, layout.length, _BOX)
+    return layout
+
+
+def _unboxed(layout: Layout) -> Layout:
+    return (
+        layout.field("value")
+        if isinstance(layout, Record) and layout.parameters == _BOX
+        else layout
+    )
 
 
 def _may_be_missing(layout: Layout) -> bool:
