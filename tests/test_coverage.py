@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import awkward as ak
+import numpy as np
 import pytest
 
 import serrate as sr
@@ -40,6 +41,13 @@ def test_each_twin_answers_awkwards_call():
     assert {name for name in built if name not in AWKWARD and not name.startswith("from_")} == set()
 
 
-def test_a_function_that_is_left_out_raises():
-    with pytest.raises(NotImplementedError, match=r"ak\.to_layout"):
-        ak.to_layout(sr.Array([1]))
+def test_a_function_that_is_left_out_is_awkwards_own_if_there_are_values():
+    lists = sr.Array([[1, 2], [3]])
+    with pytest.raises(NotImplementedError, match=r"ak\.to_layout for lazy"):
+        ak.to_layout(lists.repartition(1))
+    assert ak.to_layout(lists).offsets.data.tolist() == [0, 2, 3]
+    same = ak.transform(lambda layout, **_: None, lists)
+    assert (type(same), same.to_list()) == (sr.Array, [[1, 2], [3]])
+    assert (ak.Array([10, 20]) * sr.num(lists)).to_list() == [20, 20]
+    assert np.median(sr.flatten(lists)) == 2
+    assert np.histogram(sr.flatten(lists), [0, 2, 4])[0].to_list() == [1, 2]

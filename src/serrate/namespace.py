@@ -20,6 +20,7 @@ from serrate.operations.combinatorics.cartesian import cartesian as cartesian
 from serrate.operations.combinatorics.combinations import combinations as combinations
 from serrate.operations.comparison.almost_equal import almost_equal as almost_equal
 from serrate.operations.comparison.array_equal import array_equal as array_equal
+from serrate.operations.conversion import _fallback  # noqa: F401  (registers itself)
 from serrate.operations.conversion.backend import backend as backend
 from serrate.operations.conversion.from_arrow import from_arrow as from_arrow
 from serrate.operations.conversion.from_awkward import from_awkward as from_awkward

@@ -19,6 +19,14 @@ NUMPY: dict[object, Callable[..., Any]] = {}
 """Operations by NumPy function, or by ``(ufunc, method)``; under ``np.ufunc``, every ufunc."""
 
 
+_fallbacks: list[Callable[..., Any]] = []
+
+
+def fall_back_on(call: Callable[..., Any]) -> None:
+    """Register what gets the name, the function and the arguments of a call that has no twin."""
+    _fallbacks[:] = [call]
+
+
 def implements(*numpy_functions: object) -> Callable[[Function], Function]:
     """Register a function to be called in place of some of NumPy's."""
 
@@ -38,21 +46,22 @@ def call_awkward(
     """Run the operation for an Awkward function."""
     name = function.__name__
     name = f"str.{name}" if ".str." in function.__module__ else name
-    if name not in AWKWARD:
-        raise _not_built(f"ak.{name}")
 
     def restored(argument: Any) -> Any:
         # Awkward has already run through a generator, to find the arrays in it.
         return list(array_likes) if isinstance(argument, Iterator) else argument
 
-    return AWKWARD[name](*map(restored, args), **{k: restored(v) for k, v in kwargs.items()})
+    args, kwargs = [*map(restored, args)], {k: restored(v) for k, v in kwargs.items()}
+    if name not in AWKWARD:
+        return _fallbacks[0](f"ak.{name}", function, args, kwargs)
+    return AWKWARD[name](*args, **kwargs)
 
 
 @at_one_line
 def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Run the operation for a NumPy function."""
     if function not in NUMPY:
-        raise _not_built(f"np.{function.__name__}")
+        return _fallbacks[0](f"np.{function.__name__}", function, args, kwargs)
     return inherit(NUMPY[function](*args, **kwargs), args)
 
 
@@ -69,10 +78,3 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: A
             "Use a reducer, such as sr.sum, or pair items with sr.cartesian."
         )
     return inherit(NUMPY[ufunc, method](*inputs, **options), inputs)
-
-
-def _not_built(name: str) -> NotImplementedError:
-    return NotImplementedError(
-        f"Serrate does not implement {name}\n"
-        "Compute the array first, and call it on sr.to_awkward(array.compute())."
-    )
