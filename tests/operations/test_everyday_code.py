@@ -1,6 +1,7 @@
 """Small things that code written for Awkward, or for data frames, relies on."""
 
 import awkward as ak
+import hist
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -38,9 +39,24 @@ def test_attrs_and_shared_parameters_are_kept(npartitions):
 
 
 @pytest.mark.parametrize("npartitions", [None, 3])
-def test_nones_make_runs_of_their_own(npartitions):
-    values = sr.from_awkward([0, 0, None, None, None, 0, 2], npartitions)
-    assert sr.compute(sr.run_lengths(values))[0].to_list() == [2, 3, 1, 1]
+def test_runs_are_found_in_a_nullable_column_that_has_no_nulls(npartitions):
+    values = sr.from_awkward(ak.Array([0, 0, 2, 2, 2, None]), npartitions)
+    assert sr.compute(sr.run_lengths(values[:5]))[0].to_list() == [2, 3]
+    with pytest.raises(ValueError, match="runs among missing values"):
+        sr.compute(sr.run_lengths(values))
+
+
+def test_nullable_categories_come_in_as_plain_values():
+    colours = ak.str.to_categorical(ak.Array(["red", None, "red"]))
+    assert str(sr.to_awkward(sr.from_awkward(colours)).type) == "3 * ?string"
+
+
+def test_fill_flattened_is_hists():
+    x, weight = ak.Array([[0.5, 1.5], [], [0.5]]), ak.Array([1.0, 2.0, 3.0])
+    ours = (
+        sr.hist.Hist.new.Reg(2, 0, 2).Weight().fill_flattened(sr.from_awkward(x, 2), weight=weight)
+    )
+    assert ours.compute() == hist.Hist.new.Reg(2, 0, 2).Weight().fill_flattened(x, weight=weight)
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pa.table])

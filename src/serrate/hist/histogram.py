@@ -116,6 +116,12 @@ class Hist(Collection):
         self._lines |= lines_of((*values, *named.values(), weight))
         return self
 
+    def fill_flattened(
+        self, *values: ArrayLike, weight: ArrayLike | None = None, **named: ArrayLike
+    ) -> Self:
+        """Do as `fill` does, which flattens in any case."""
+        return self.fill(*values, weight=weight, **named)
+
     def _in_order(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
         if "sample" in named:
             raise NotImplementedError(

@@ -64,6 +64,8 @@ def _from_content(kinds: Any, content: Any, depth: int) -> Layout:
         case kinds.IndexedOptionArray():
             index = _index(content.index)
             _require(index < len(content.content), "an index")
+            # Categories are decoded here, so the values are no longer a set of them.
+            parameters = {key: x for key, x in parameters.items() if key != "__array__"}
             return Option.from_index(index, inner(content.content)).with_parameters(parameters)
         case kinds.UnionArray():
             variants = [inner(variant) for variant in content.contents]

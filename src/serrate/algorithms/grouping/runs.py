@@ -6,8 +6,13 @@ from serrate.algorithms.broadcast.descend import descend
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.strings.values import strings_equal
 from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record
 from serrate.layouts.segments import Segments
+
+_IS_MISSING = Failure(
+    ValueError, "cannot find runs among missing values", "Use sr.drop_none or sr.fill_none first."
+)
 
 
 def run_lengths_of(layout: Layout) -> Layout:
@@ -40,11 +45,10 @@ def _runs(lists: Lists) -> tuple[Layout, List]:
 
 
 def _equal(items: Layout, others: Layout) -> Buffer:
-    """Return which items equal their counterparts. None equals None."""
+    """Return which items equal their counterparts."""
     xp = items.xp
     if isinstance(items, Option) and isinstance(others, Option):
-        if_present = xp.logical_and(others.valid, _equal(items.content, others.content))
-        return xp.where(items.valid, if_present, xp.logical_not(others.valid))
+        return xp.check(_equal(items.content, others.content), items.valid, _IS_MISSING)
     if isinstance(items, Leaf):
         return xp.equal(items.data, _numbers(others))
     if isinstance(items, Lists) and isinstance(others, Lists):
