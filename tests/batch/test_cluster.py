@@ -59,6 +59,14 @@ def test_bad_files_are_skipped_or_named(cluster_client, fileset):
     assert [len(each["x"]) for each in result.outputs.values()] == [40, 110]
 
 
+def test_a_maximum_and_a_mean_merge_as_over_all_rows(cluster_client, fileset):
+    def analysis(events):
+        return sr.max(events.x), sr.mean(events.x), events.x
+
+    largest, mean, x = sr.run(analysis, fileset, scheduler=cluster_client).merged()
+    assert (largest, mean) == pytest.approx((max(x.to_list()), sum(x.to_list()) / 240))
+
+
 def test_the_client_opens_no_file(cluster_client, fileset, monkeypatch):
     monkeypatch.setattr("pyarrow.parquet.ParquetFile", lambda *_, **__: pytest.fail("opened"))
     assert sr.run(analyse, fileset, scheduler=cluster_client).report.rows == {"a": 120, "b": 120}

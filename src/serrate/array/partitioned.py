@@ -24,6 +24,7 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Collection, assemble_chunks, compute_together
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
+from serrate.execution.dask.submit import interruptible
 from serrate.execution.settings import Settings, at_least
 from serrate.execution.source import Source
 from serrate.execution.sources.memory import MemorySource
@@ -165,7 +166,8 @@ class Partitioned(HoldsLayout, Collection):
         """
         kept: Self
         if backend is None:
-            (kept,) = dask.base.persist(self, traverse=False, **dask_options)
+            scheduler = interruptible(dask_options.pop("scheduler", None), [self])
+            (kept,) = dask.base.persist(self, traverse=False, scheduler=scheduler, **dask_options)
         elif self._is_item:
             kept = self.compute(backend, **dask_options)
         else:

@@ -32,12 +32,14 @@ class RunOptions:
         least_rows: How many rows are known to be coming, over all tiles.
         host_memory_limit: The same limit, for work that a backend with memory of its own leaves
             to the host.
+        may_split: Whether the caller halves a tile of several rows that is refused as too large.
     """
 
     compile: str = "auto"
     memory_limit: int = 2**62
     least_rows: int = 0
     host_memory_limit: int = 2**62
+    may_split: bool = False
 
 
 class Run(abc.ABC):

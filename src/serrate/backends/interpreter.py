@@ -6,7 +6,7 @@ for, and the sections that a backend leaves to the host.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,16 @@ def evaluate_node(xp: NumpyLike, node: Node, args: Sequence[Value], length: Any)
     return PRIMITIVES[node.op].evaluate(xp, args, node.params, length)
 
 
-def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:
-    """Return a program's outputs in NumPy; for an ``accumulate``, its index, weights and length."""
+def interpret(
+    program: Program,
+    bindings: Bindings,
+    memory_limit: int = 2**62,
+    announce: Callable[[Node, int], None] | None = None,
+) -> list[Any]:
+    """Return a program's outputs in NumPy; for an ``accumulate``, its index, weights and length.
+
+    ``announce`` is called with each buffer's node and size before the buffer is made.
+    """
     last_user = {operand: node for node in program.nodes for operand in node.operands}
     for output in program.outputs:
         last_user.pop(output, None)
@@ -49,6 +57,8 @@ def interpret(program: Program, bindings: Bindings, memory_limit: int = 2**62) -
                 live += size
                 if live > memory_limit:
                     raise TooLargeError(live, memory_limit, node.source)
+            if announce and length is not None and (node in sizes or op == "concat"):
+                announce(node, int(length) * node.dtype.itemsize)
             if op == "map":
                 values[node] = evaluate_unguarded(node.params[0], args, node.dtype)
             elif op == "call":

@@ -145,12 +145,11 @@ class Batch:
     ) -> Result:
         rows = {dataset.name: 0 for dataset in self.datasets}
         outputs: dict[str, Any] = dict.fromkeys(rows)
-        per_row: list[Any] = []
+        origins: dict[str, Any] = {}
         failed = {x.name: list(y.failures) for x, y in zip(self.datasets, self._scans, strict=True)}
         for each in self._sources:
             name = each.dataset.name
-            rows[name], outputs[name], arrays = each.traced.assemble(values.pop(name))
-            per_row += arrays
+            rows[name], outputs[name], origins[name] = each.traced.assemble(values.pop(name))
             failed[name] = each.failures()
         failures = [failure for own in failed.values() for failure in own]
         if failures:
@@ -158,7 +157,7 @@ class Batch:
         partitions = sum(map(_partitions, self._sources))
         traces = sum(map(len, self._traces.values()))
         report = RunReport(rows, failures, reused, partitions, traces, backends)
-        return Result(outputs, report, per_row)
+        return Result(outputs, report, origins)
 
     def describe(self) -> Iterator[str]:
         """Yield the lines of a dry run. Bytes are estimated from each dataset's first file."""

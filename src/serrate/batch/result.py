@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
-import functools
-import operator
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from serrate.array.array import Array, Record
-from serrate.operations.structure.concatenate import concatenate
+from serrate.batch.merge import Part, merge
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,61 +52,24 @@ class RunReport:
 class Result:
     """The computed ``outputs`` of each dataset, by name, and a ``report``."""
 
-    def __init__(self, outputs: dict[str, Any], report: RunReport, per_row: Sequence[Any]) -> None:
-        self.outputs, self.report, self._per_row = outputs, report, per_row
+    def __init__(
+        self, outputs: dict[str, Any], report: RunReport, origins: Mapping[str, Any]
+    ) -> None:
+        self.outputs, self.report, self._origins = outputs, report, origins
 
     def merged(self) -> Any:
-        """Return the outputs added across the datasets, which are left as they are.
+        """Return the outputs for all the datasets together. Their own are left as they are.
 
-        Histograms, numbers and sums are added. Arrays of rows, sets and lists of paths are joined.
+        Sums, counts and histograms are added. Arrays of rows, sets and lists of paths are joined.
+        Any other reduction, such as a maximum, a mean or a ratio of sums, is that of all the rows.
         Mappings are merged key by key, and other lists, tuples and dataclasses item by item.
+
+        Raises:
+            TypeError: If an output has no one value for all the datasets. It names the output.
         """
-        return _merged([*self.outputs.values()], {id(x) for x in self._per_row}, "outputs")
+        parts = [Part(value, self._origins.get(name)) for name, value in self.outputs.items()]
+        return merge(parts, "outputs")
 
     def __repr__(self) -> str:
         rows, failures = sum(self.report.rows.values()), len(self.report.failures)
         return f"<Result: {len(self.outputs):,} datasets, {rows:,} rows, {failures:,} failures>"
-
-
-def _merged(values: Sequence[Any], per_row: Collection[int], where: str) -> Any:
-    values = [value for value in values if value is not None]
-    if not values:
-        return None
-    first = values[0]
-
-    def inner(items: Sequence[Any], key: object) -> Any:
-        return _merged(items, per_row, f"{where}[{key!r}]")
-
-    def all_are(kind: Any) -> bool:
-        return all(isinstance(value, kind) for value in values)
-
-    if all_are(Mapping):
-        merged: Any = copy.copy(first) if isinstance(first, dict) else {}
-        for key in dict.fromkeys(key for value in values for key in value):
-            merged[key] = inner([value[key] for value in values if key in value], key)
-        return merged
-    if all_are(list) and all(isinstance(item, str) for value in values for item in value):
-        return [item for value in values for item in value]
-    if all_are(list | tuple) and len(set(map(len, values))) == 1:
-        items = [inner(column, k) for k, column in enumerate(zip(*values, strict=True))]
-        return getattr(type(first), "_make", type(first))(items)
-    if all_are(set | frozenset):
-        return first.union(*values)
-    if all_are(Array) and id(first) in per_row:
-        return concatenate(values)
-    if dataclasses.is_dataclass(first) and all_are(type(first)):
-        merged = copy.copy(first)
-        for name in (field.name for field in dataclasses.fields(first)):
-            object.__setattr__(merged, name, inner([getattr(x, name) for x in values], name))
-        return merged
-    if all_are(str | bytes) and len(set(values)) == 1:
-        return first
-    try:
-        if len(values) > 1 and isinstance(first, str | bytes | list | tuple | Record):
-            raise TypeError(f"they are different {type(first).__name__} values")
-        return functools.reduce(operator.add, values[1:], copy.deepcopy(first))
-    except (TypeError, ValueError) as error:
-        cause = str(error).partition("\n")[0]
-        raise TypeError(
-            f"cannot add {where} across datasets: {cause}\nTake it from result.outputs instead."
-        ) from error

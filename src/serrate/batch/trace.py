@@ -26,6 +26,8 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
 from serrate.batch.fileset.datasets import Dataset
+from serrate.batch.merge import Origin, outline_of, with_origins
+from serrate.batch.merge_rules import MergeRules
 from serrate.execution.collection import Collection, Request, lines_of_all
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
@@ -90,6 +92,8 @@ class Trace:
             DATASET_FOLDERS.reset(token)
         outputs = [node for request in self._skeleton.requests for node in request.outputs]
         outputs.insert(0, as_node(TYPETRACER.total(rows.length)))
+        self._merging = MergeRules(self._skeleton.lazy, self._skeleton.requests, self.events)
+        outputs += self._merging.states
         self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
@@ -123,12 +127,14 @@ class Trace:
         folder = meta.buffer_values(_FOLDER, np.frombuffer(dataset.folder.encode(), np.uint8))
         return folder | meta.parameter_values(dataset.metadata, self._parameters.types)
 
-    def assemble(self, values: Sequence[Any]) -> tuple[int, Any, list[Any]]:
-        """Return the number of rows, the outputs, and those of them that are arrays of rows."""
+    def assemble(self, values: Sequence[Any]) -> tuple[int, Any, Any]:
+        """Return the number of rows, the outputs, and an outline of their origins."""
         remaining = iter(values)
         rows, skeleton = int(next(remaining)), self._skeleton
         results = [x.assemble([next(remaining) for _ in x.outputs]) for x in skeleton.requests]
-        return rows, skeleton.filled(results), [results[k] for k in skeleton.per_row]
+        states = list(remaining)
+        origins = [Origin(*each, states) for each in zip(results, self._merging.rules, strict=True)]
+        return rows, skeleton.filled(results), with_origins(skeleton.outline, origins)
 
 
 def entry_point(analysis: Any) -> Callable[[Array], Any]:
@@ -163,12 +169,13 @@ class _Skeleton:
 
     Attributes:
         requests: What to compute for each hole.
-        per_row: The holes that are arrays of rows, which merging concatenates and does not add.
+        lazy: The value that each hole stands for.
+        outline: Where the holes lie in the containers.
     """
 
     def __init__(self, returned: Any) -> None:
         self.requests: list[Request] = []
-        self.per_row: list[int] = []
+        self.lazy: list[Collection] = []
         holes: dict[int, tuple[int, object]] = {}
 
         def hole(value: object) -> int | None:
@@ -183,10 +190,8 @@ class _Skeleton:
                 return None
             if (request := value._request()) is None:
                 return None
-            rows = value._partitioned_rows()
-            if rows is not None and TYPETRACER.known(rows.length) is None:
-                self.per_row.append(len(self.requests))
             holes[id(value)] = len(self.requests), value
+            self.lazy.append(value)
             self.requests.append(request)
             return len(self.requests) - 1
 
@@ -196,6 +201,7 @@ class _Skeleton:
         stream = io.BytesIO()
         Pickler(stream).dump(returned)
         self._encoded = stream.getvalue()
+        self.outline = outline_of(returned, {key: hole for key, (hole, _) in holes.items()})
 
     def filled(self, results: Sequence[Any] | Mapping[int, Any]) -> Any:
         class Unpickler(pickle.Unpickler):

@@ -33,6 +33,7 @@ from serrate.execution.report import Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Chunk
 from serrate.execution.sources.persisted import PersistedSource
+from serrate.execution.worker.memory import ALL_ROWS
 from serrate.execution.worker.tiles import Nesting, join
 from serrate.ir.node import Node
 from serrate.ir.source_line import Lines
@@ -148,7 +149,7 @@ def _persisted(graph: Mapping[Key, Any], original: Collection, keys: Sequence[Ke
 
 def assemble_chunks(assemble: Callable[[list[Any]], Any], chunks: Sequence[Chunk]) -> Any:
     """Return the eager result for consecutive chunks that have all their buffers."""
-    whole = join(Nesting(chunks[0].buffers), chunks)
+    whole = join(Nesting(chunks[0].buffers), chunks, ALL_ROWS)
     return assemble([whole.rows, *whole.buffers.values()])
 
 

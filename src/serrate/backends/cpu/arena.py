@@ -25,9 +25,9 @@ class Arena:
     are replaced by one larger one.
     """
 
-    def __init__(self, limit: int) -> None:
+    def __init__(self) -> None:
         self.state = np.zeros(frame.STATE_WORDS, np.int64)
-        self._limit = limit
+        self._limit = 0
         self._slabs: list[NDArray[np.uint8]] = []
         self._newest = (0, 0)
 
@@ -36,8 +36,9 @@ class Arena:
         """The bytes that this tile has needed so far."""
         return int(self.state[frame.USED])
 
-    def reset(self) -> None:
-        """Free every buffer, for a new tile."""
+    def reset(self, limit: int) -> None:
+        """Free every buffer, for a new tile that may take ``limit`` bytes."""
+        self._limit = limit
         if len(self._slabs) > 1:
             size = min(self.used * 3 // 2, self._limit)
             self._slabs.clear()

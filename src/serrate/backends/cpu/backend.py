@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,10 +13,13 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.driver import CompiledRun, prepared
 from serrate.backends.interpreter import InterpretedRun
 from serrate.backends.nplike import Buffer
+from serrate.ir.failure import TooLargeError
 from serrate.ir.program import Program
 
 COMPILE_ROWS = 50_000
 """Under ``compile="auto"``, a process compiles a program once it knows of this many of its rows."""
+_COMPILE_BYTES = 128 << 20
+"""It also compiles once a tile needs this much memory: few rows can expand to a lot of work."""
 
 
 class NumpyBackend(Backend):
@@ -39,7 +43,10 @@ class _CompilingRun(Run):
 
     def __init__(self, program: Program, options: RunOptions) -> None:
         self._prepared, self._options = prepared(NativeCode, program), options
-        self._run: Run = InterpretedRun(program, options)
+        limit = (
+            min(options.memory_limit, _COMPILE_BYTES) if options.may_split else options.memory_limit
+        )
+        self._run: Run = InterpretedRun(program, replace(options, memory_limit=limit))
         if options.compile == "always" or self._prepared.sections is not None:
             self._compile()
         self._consider(options.least_rows)
@@ -50,7 +57,16 @@ class _CompilingRun(Run):
 
     def feed(self, bindings: Bindings, rows: int) -> list[Any]:
         self._consider(rows)
-        outputs = self._run.feed(bindings, rows)
+        try:
+            outputs = self._run.feed(bindings, rows)
+        except TooLargeError as error:
+            if not isinstance(self._run, InterpretedRun) or error.limit != _COMPILE_BYTES:
+                raise
+            outputs = None
+        # Outside the except block, whose error holds on to the interpreter's buffers.
+        if outputs is None:
+            self._compile()
+            return self._run.feed(bindings, rows)
         if isinstance(self._run, InterpretedRun):
             self._prepared.rows_elsewhere += rows
         return outputs

@@ -27,14 +27,17 @@ _FIRST_ROWS = 2048
 _MAX_GROWTH = 8
 _TILE_BYTES = 2 << 20
 _TILE_BYTES_PER_CALL = 1024
+_MOST_OVERSHOOT = 16
+"""A tile that takes this many times the memory wanted is split. Native code cannot be interrupted,
+so a tile of gigabytes would hold up Ctrl-C for many seconds."""
 
 
 class NativeEngine(Engine):
     """One thread's frame, arena and totals."""
 
-    def __init__(self, code: StepTable, memory_limit: int) -> None:
+    def __init__(self, code: StepTable, memory_limit: int, may_split: bool) -> None:
         super().__init__()
-        self._code, self._arena = code, Arena(memory_limit)
+        self._code, self._arena = code, Arena()
         self._frame = code.template.copy()
         own_values = self._frame[:, frame.VALUE]
         offsets = np.arange(len(own_values)) * own_values.strides[0]
@@ -52,6 +55,9 @@ class NativeEngine(Engine):
         wanted = max(_TILE_BYTES, _TILE_BYTES_PER_CALL * code.size)
         self._tile_bytes = min(wanted, memory_limit // 4)
         self._rows = _FIRST_ROWS
+        self._limit_of_one_row = self._limit_of_several = memory_limit
+        if may_split:
+            self._limit_of_several = min(_MOST_OVERSHOOT * wanted, memory_limit)
 
     def tile_rows(self, available: int) -> int:
         return min(available, self._rows)
@@ -59,7 +65,7 @@ class NativeEngine(Engine):
     def run(self, bindings: Bindings, rows: int) -> list[Any]:
         saved = self._small_totals.copy()
         try:
-            self._arena.reset()
+            self._arena.reset(self._limit_of_several if rows > 1 else self._limit_of_one_row)
             for node in self._code.bound:
                 self._bound[node] = self._place(node, bindings[node.params[-1]])
             self._execute(bindings)

@@ -9,7 +9,8 @@ tasks of one stage, by the prefixes of their keys, are:
     serrate-combine      a tree of tasks, each of which merges up to `FAN_IN` partial results
     serrate-stage        the root of that tree, which gives the stage's `Results`
 
-A finish has a single ``serrate-finish`` task in place of the last three.
+A finish has a single ``serrate-finish`` task in place of the last three. If a stage's results may
+be large, ``serrate-size`` and ``serrate-admit`` tasks guard its tree: see `admission`.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from typing import Any, NamedTuple, TypeAlias
 from dask.task_spec import Alias, DataNode, Task, TaskRef
 from dask.typing import Key
 
+from serrate.execution.dask.admission import guarded
 from serrate.execution.dask.partitioned_output import Delivery, PartitionedOutput
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Finish, Plan, Stage
@@ -32,6 +34,7 @@ from serrate.execution.report import Outcome, Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Feed, Reader, Source
 from serrate.execution.worker.errors import interpret_once
+from serrate.execution.worker.memory import ALL_ROWS, BINS, SMALL, Purpose
 from serrate.execution.worker.partial import Partial, Results, conclude, merge
 from serrate.execution.worker.resources import memory_limit
 from serrate.execution.worker.task import PartitionTask, run_partition
@@ -70,13 +73,18 @@ class _Work(NamedTuple):
 
 
 class _BoundPhase(NamedTuple):
-    """A phase, with all that is needed to make its tasks."""
+    """A phase, with all that is needed to make its tasks.
+
+    Attributes:
+        large: What a stage's results are, if they may be too large to combine.
+    """
 
     work: _Work | LazyPickle[Finish]
     wanted: _Wanted
     parameters: Mapping[Hashable, Any]
     feed: Feed = Feed((), {})
     lenders: Sequence[_BoundPhase] = ()
+    large: Purpose | None = None
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,7 @@ class Job:
                     (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
                     for k, each in enumerate([*phase.lenders, phase])
                 ]
-                *_, end = map(add, _stage_tasks(suffix, stages))
+                *_, end = map(add, _stage_tasks(suffix, stages, phase.large))
             else:
                 key = f"serrate-finish-{suffix}"
                 end = add(Task(key, _finish, *inputs(phase, suffix), self.settings))
@@ -199,7 +207,7 @@ def bind(
         if wrappers and phase in wrappers:
             work = work._replace(wrapper=LazyPickle(wrappers[phase]))
         lenders = [bind_phase(lender, number) for lender in phase.lenders]
-        return _BoundPhase(work, wanted, own, source.feed(keys, settings), lenders)
+        return _BoundPhase(work, wanted, own, source.feed(keys, settings), lenders, _large(phase))
 
     stage_numbers = itertools.accumulate(int(isinstance(phase, Stage)) for phase in plan.phases)
     phases = list(map(bind_phase, plan.phases, stage_numbers))
@@ -211,6 +219,12 @@ def bind(
         for name, output in outputs.items()
     }
     return Job(token, settings, phases, delivered)
+
+
+def _large(stage: Stage) -> Purpose | None:
+    if stage.result_bytes is None:
+        return ALL_ROWS
+    return BINS if stage.result_bytes > SMALL else None
 
 
 def _parameter(parameters: Mapping[Hashable, Any], key: Hashable) -> Any:
@@ -239,7 +253,7 @@ def combining_tasks(npartitions: int) -> int:
 
 
 def _stage_tasks(
-    suffix: str, stages: Sequence[tuple[TaskRef, Any, Sequence[Any]]]
+    suffix: str, stages: Sequence[tuple[TaskRef, Any, Sequence[Any]]], large: Purpose | None
 ) -> Iterator[Task]:
     """Yield a task for each partition, then the tree that combines them, with its root last.
 
@@ -251,18 +265,21 @@ def _stage_tasks(
         Task((name, k), _run, k, *[x for *shared, own in stages for x in (*shared, own[k])])
         for k in range(len(partitions))
     ]
-    name, height = f"serrate-combine-{suffix}", 0
-    while True:
-        yield from row
-        below = [TaskRef(task.key) for task in row]
-        if len(below) <= FAN_IN:
-            yield Task(f"serrate-stage-{suffix}", _conclude, work, *below)
-            return
-        row = [
-            Task((name, height, k // FAN_IN), _merge, work, *below[k : k + FAN_IN])
-            for k in range(0, len(below), FAN_IN)
-        ]
-        height += 1
+    yield from row
+
+    def combining(key: Key, function: Callable[..., Any], below: Sequence[Key]) -> list[Task]:
+        task = Task(key, function, work, *map(TaskRef, below))
+        return [task] if large is None else guarded(task, below, large)
+
+    name, height, keys = f"serrate-combine-{suffix}", 0, [task.key for task in row]
+    while len(keys) > FAN_IN:
+        groups = {
+            (name, height, k // FAN_IN): keys[k : k + FAN_IN] for k in range(0, len(keys), FAN_IN)
+        }
+        for key, below in groups.items():
+            yield from combining(key, _merge, below)
+        height, keys = height + 1, list(groups)
+    yield from combining(f"serrate-stage-{suffix}", _conclude, keys)
 
 
 def _run(index: int, *stages: Any) -> Partial:

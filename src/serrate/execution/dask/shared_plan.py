@@ -22,7 +22,9 @@ from dask.highlevelgraph import HighLevelGraph, Layer, MaterializedLayer
 from dask.task_spec import Task
 from dask.typing import Key
 
+from serrate.execution.dask.admission import guarded
 from serrate.execution.dask.layer import PlanLayer
+from serrate.execution.worker.memory import ALL_ROWS
 
 
 class _Latest(threading.local):
@@ -87,7 +89,14 @@ class Optimiser:
 
 def _redirected(layer: Layer, keys: Mapping[Key, Key]) -> Layer:
     """Return a layer whose tasks, such as dask's finalisers, use other keys for their inputs."""
-    tasks = {
-        k: x.substitute(dict(keys.items())) if isinstance(x, Task) else x for k, x in layer.items()
-    }
+    tasks = dict(layer)
+    substitutes: dict[Key, Any] = dict(keys)
+    for key, task in layer.items():
+        if isinstance(task, Task):
+            # The keys of partitions are tuples. A finaliser brings all of an array's together.
+            partitions = sorted(
+                keys[x] for x in task.dependencies if x in keys and type(x) is tuple
+            )
+            *guards, tasks[key] = guarded(task.substitute(substitutes), partitions, ALL_ROWS)
+            tasks.update({guard.key: guard for guard in guards})
     return MaterializedLayer(tasks, layer.annotations)

@@ -15,11 +15,15 @@ from dask.typing import Key
 
 from serrate.execution.dask.job import Job
 from serrate.execution.dask.layer import JobLayer
+from serrate.execution.dask.local import get_with_processes, get_with_threads
 from serrate.execution.progress import expect_partitions
 
-_LOCAL_SCHEDULERS = {
-    **dict.fromkeys(["sync", "synchronous", "single-threaded"], dask.local.get_sync),
-    **dict.fromkeys(["threads", "threading"], dask.threaded.get),
+_LOCAL_SCHEDULERS: dict[str, Callable[..., Any]] = {
+    "sync": dask.local.get_sync,
+    "synchronous": dask.local.get_sync,
+    "single-threaded": dask.local.get_sync,
+    "threads": get_with_threads,
+    "threading": get_with_threads,
 }
 
 
@@ -42,12 +46,14 @@ class Tasks:
             # Call the scheduler directly: dask's optimiser is slow, and gains nothing here.
             graph = self._graph.tasks if isinstance(self._graph, JobLayer) else self._graph
             return list(get(graph, self._keys, **options))
+        scheduler = interruptible(scheduler, [self, *others])
         values, *results = dask.base.compute(self, *others, scheduler=scheduler, **options)
         return [*values, *results]
 
-    def persist(self, **options: Any) -> list[Any]:
+    def persist(self, scheduler: Any = None, **options: Any) -> list[Any]:
         """Return the keys' values, or on a cluster their futures."""
-        return list(dask.base.persist(self, traverse=False, **options)[0])
+        scheduler = interruptible(scheduler, [self])
+        return list(dask.base.persist(self, traverse=False, scheduler=scheduler, **options)[0])
 
     def __dask_graph__(self) -> HighLevelGraph:
         return HighLevelGraph({self._name: self._graph}, {self._name: set()})
@@ -69,6 +75,15 @@ class Tasks:
 
     def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         return lambda graph: [graph[key] for key in self._keys], ()
+
+
+def interruptible(given: Any, collections: Sequence[Any]) -> Any:
+    """Return the ``scheduler=`` to pass to dask, so that Ctrl-C need not wait for running tasks."""
+    import dask.multiprocessing
+
+    chosen = dask.base.get_scheduler(scheduler=given, collections=collections)
+    own = {dask.threaded.get: get_with_threads, dask.multiprocessing.get: get_with_processes}
+    return next((ours for theirs, ours in own.items() if chosen is theirs), given)
 
 
 def _local_scheduler(given: object) -> Callable[..., Any] | None:

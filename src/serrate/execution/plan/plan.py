@@ -20,6 +20,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from serrate.execution.source import ROWS
+from serrate.ir import build
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
@@ -126,6 +127,17 @@ class Stage(Phase):
         return not self.is_tiled or any(fold.combine is None for fold in self.folds)
 
     @cached_property
+    def sum_bytes(self) -> int:
+        """The size of those of its sums whose lengths are known beforehand."""
+        return sum(_known_bytes(x) or 0 for x in self.program.outputs[: len(self.sums)])
+
+    @cached_property
+    def result_bytes(self) -> int | None:
+        """The size of a tile's results, or None if that depends on the data."""
+        sizes = [_known_bytes(node) for node in self.program.outputs]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    @cached_property
     def is_tiled(self) -> bool:
         """Whether a partition may be cut into tiles, which it may unless a call needs it whole."""
         return all(node.params[0].extent != "partition" for node in self.program.select("call"))
@@ -137,6 +149,11 @@ class Stage(Phase):
         if self.carries or self.borrows or not self.is_tiled:
             return None
         return next((x for x in self.program.select("input") if x.params[-1] == ROWS), None)
+
+
+def _known_bytes(node: Node) -> int | None:
+    length = 1 if node.length is None else build.scalar_value(node.length)
+    return None if length is None else int(length) * node.dtype.itemsize
 
 
 @dataclass(frozen=True, eq=False)

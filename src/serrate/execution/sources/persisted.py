@@ -18,6 +18,7 @@ from serrate.execution.dask.submit import Tasks
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
+from serrate.execution.worker.memory import expect_more_like
 from serrate.execution.worker.placement import resolve_backend, using
 from serrate.execution.worker.resources import own_settings
 from serrate.layouts.buffers import BufferKey
@@ -75,6 +76,7 @@ def _select(chunk: Chunk | _KeptChunk, keys: Sequence[BufferKey], partition: int
         return replace(
             chunk, sizes={k: chunk.sizes[k] for k in keys if k in chunk.sizes}, file=place
         )
+    expect_more_like(chunk.nbytes)
     return Chunk(chunk.rows, {k: chunk.buffers[k] for k in keys if k in chunk.buffers}, place)
 
 

@@ -14,12 +14,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from dask.task_spec import Task, TaskRef
 
+from serrate.execution.dask.admission import guarded
 from serrate.execution.dask.layer import layer_name, partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.submit import Tasks
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
+from serrate.execution.worker.memory import JOINED
 from serrate.execution.worker.tiles import Cutter, Nesting
 from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
@@ -53,11 +55,13 @@ class RepartitionedSource(Source):
 
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
         old, graph = partition_graph(self._output.only(keys), settings)
-        partitions = [
-            Task(None, _cut, slices, *[TaskRef(old[each.partition]) for each in slices])
-            for slices in self._routes
-        ]
-        return Feed(partitions, graph)
+        partitions, tasks = [], dict(graph)
+        for slices in self._routes:
+            inputs = [old[each.partition] for each in slices]
+            *guards, cut = guarded(Task(None, _cut, slices, *map(TaskRef, inputs)), inputs, JOINED)
+            tasks.update({guard.key: guard for guard in guards})
+            partitions.append(cut)
+        return Feed(partitions, tasks)
 
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
         return self._output.only(keys).nodes

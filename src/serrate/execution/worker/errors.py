@@ -10,18 +10,25 @@ from dask.utils import format_bytes
 from serrate.backends.base import Bindings
 from serrate.backends.interpreter import interpret
 from serrate.execution.source import Chunk
+from serrate.execution.worker.memory import ALL_ROWS, require_room
 from serrate.ir.failure import CheckFailedError, DeviceFullError, TooLargeError
+from serrate.ir.node import Node
 from serrate.ir.program import Program
 
 
 def interpret_once(program: Program, bindings: Bindings, memory_limit: int = 2**62) -> list[Any]:
     """Run a program that belongs to no partition, so that its errors name only a line."""
     try:
-        return interpret(program, bindings, memory_limit)
+        return interpret(program, bindings, memory_limit, _require_room)
     except CheckFailedError as error:
         raise failed_check(error) from None
     except TooLargeError as error:
         raise too_large(error, "a step over all rows") from None
+
+
+def _require_room(node: Node, size: int) -> None:
+    # NumPy needs scratch space beside a result, and most of all to sort.
+    require_room(size * {"argsort": 4, "concat": 1}.get(node.op, 2), ALL_ROWS, node.source)
 
 
 def failed_check(error: CheckFailedError, place: str | None = None) -> Exception:

@@ -19,8 +19,10 @@ from numpy.typing import NDArray
 from serrate.execution.plan.plan import Fold, Stage
 from serrate.execution.report import Outcome, PartitionReport
 from serrate.execution.worker.errors import interpret_once
+from serrate.execution.worker.memory import ALL_ROWS, BINS, PARTITION, Growing, Purpose, room_for
 from serrate.ir.drain import Drain
 from serrate.ir.functions import INDEX
+from serrate.ir.program import Program
 
 FoldBuffers: TypeAlias = Sequence[NDArray[Any]]
 """A fold's buffers for some consecutive rows."""
@@ -60,8 +62,8 @@ class Results:
 class Folder:
     """Collects one fold's buffers from each tile, and combines them early to bound their size."""
 
-    def __init__(self, fold: Fold) -> None:
-        self._fold = fold
+    def __init__(self, fold: Fold, held: Growing) -> None:
+        self._fold, self._held = fold, held
         self._parts: list[FoldBuffers] = []
         self._items, self._threshold = 0, _SMALLEST_BATCH
 
@@ -70,15 +72,18 @@ class Folder:
         part = [outputs[position] for position in self._fold.positions]
         self._parts.append(part)
         self._items += _TILE_OVERHEAD + sum(map(len, part))
-        if self._fold.combine is not None and self._items > self._threshold:
+        if self._fold.combine is None:
+            self._held.add(sum(buffer.nbytes for buffer in part))
+        elif self._items > self._threshold:
             self._parts = [self.result()]
             self._items = sum(map(len, self._parts[0]))
             # Doubling keeps the work linear when combining does not shrink the buffers.
             self._threshold = max(_SMALLEST_BATCH, 2 * self._items)
 
     def result(self) -> FoldBuffers:
-        """Return the fold's buffers for all the tiles so far. They share no memory with a chunk."""
-        return _combined(self._fold, self._parts)
+        """Hand over the buffers of all the tiles so far. They share no memory with a chunk."""
+        parts, self._parts = self._parts, []
+        return combined(self._fold.combine, parts, PARTITION)
 
 
 class Drainer:
@@ -87,10 +92,8 @@ class Drainer:
     def __init__(self, fold: Fold, stack: ExitStack) -> None:
         assert fold.drain is not None
         assert isinstance(fold.drain.function, Drain)
-        self._positions, self._drain = (
-            fold.positions,
-            stack.enter_context(fold.drain.function.open()),
-        )
+        self._positions = fold.positions
+        self._drain = stack.enter_context(fold.drain.function.open())
 
     def add(self, outputs: Sequence[Any]) -> None:
         """Take this fold's buffers from a tile's outputs."""
@@ -101,18 +104,23 @@ class Drainer:
         return list(self._drain.result())
 
 
-def _combined(fold: Fold, parts: Sequence[FoldBuffers]) -> FoldBuffers:
-    buffers = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    if fold.combine is None or len(parts) == 1:
+def combined(
+    combine: Program | None, parts: Sequence[FoldBuffers], purpose: Purpose = ALL_ROWS
+) -> FoldBuffers:
+    """Return the parts of a fold as one: concatenated, and then given to any ``combine``."""
+    with room_for(sum(buffer.nbytes for part in parts for buffer in part), purpose):
+        buffers = [np.concatenate(column) for column in zip(*parts, strict=True)]
+    if combine is None or len(parts) == 1:
         return buffers
     bindings: dict[Hashable, Any] = dict(enumerate(buffers))
     bindings.update({("length", k): INDEX.type(len(buffer)) for k, buffer in enumerate(buffers)})
-    return interpret_once(fold.combine, bindings)
+    return interpret_once(combine, bindings)
 
 
 def add_sums(groups: Sequence[Sequence[NDArray[Any]]]) -> list[NDArray[Any]]:
     """Return each sum added over the groups, from left to right. The groups are not changed."""
-    with np.errstate(all="ignore"):
+    size = sum(buffer.nbytes for group in groups[1:3] for buffer in group)
+    with room_for(size, BINS), np.errstate(all="ignore"):
         return [sum(others, first) for first, *others in zip(*groups, strict=True)]
 
 
@@ -122,7 +130,7 @@ def merge(stage: Stage, partials: Sequence[Partial]) -> Partial:
     for position, fold in enumerate(stage.folds):
         parts = [part for partial in partials for part in partial.folds[position]]
         # Buffers that are only joined wait until the end, so that they are copied once.
-        folds.append(parts if fold.combine is None else [_combined(fold, parts)])
+        folds.append(parts if fold.combine is None else [combined(fold.combine, parts)])
     return Partial(
         add_sums([partial.sums for partial in partials]),
         folds,
@@ -136,7 +144,7 @@ def conclude(stage: Stage, whole: Partial) -> Results:
     """Return a stage's results, given the partial result of all its partitions."""
     values: dict[int, Any] = dict(zip(stage.sums, whole.sums, strict=True))
     for fold, parts in zip(stage.folds, whole.folds, strict=True):
-        buffers = parts[0] if len(parts) == 1 else _combined(fold, parts)
+        buffers = parts[0] if len(parts) == 1 else combined(fold.combine, parts)
         for number, length, buffer in zip(fold.buffers, fold.lengths, buffers, strict=True):
             values[number], values[length] = buffer, INDEX.type(len(buffer))
     for number, counts in zip(stage.counts, whole.counts.T, strict=True):

@@ -57,9 +57,13 @@ def memory_limit(settings: Settings, alone: bool = False, device_memory: int | N
         return limit
     if device_memory is not None:
         return device_memory // _DEVICE_SHARE // thread_count()
+    return process_memory() // _MEMORY_SHARE // (1 if alone else thread_count())
+
+
+def process_memory() -> int:
+    """Return the bytes that this process may hold: the worker's limit, or else the machine's."""
     worker = this_worker()
-    memory = (worker and worker.memory_manager.memory_limit) or system_memory()
-    return int(memory) // _MEMORY_SHARE // (1 if alone else thread_count())
+    return int((worker and worker.memory_manager.memory_limit) or system_memory())
 
 
 def this_worker() -> Any:

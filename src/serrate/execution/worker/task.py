@@ -28,6 +28,14 @@ from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk
 from serrate.execution.worker.all_valid import specialise
 from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
+from serrate.execution.worker.interruption import Interruption
+from serrate.execution.worker.memory import (
+    BINS,
+    PARTITION,
+    Growing,
+    require_room,
+    require_room_to_reload,
+)
 from serrate.execution.worker.partial import Drainer, Folder, Partial, add_sums
 from serrate.execution.worker.placement import Placer, tile_bytes, using
 from serrate.execution.worker.read_ahead import read_ahead
@@ -97,6 +105,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
         while not loop.has_enough(settings.enough_rows) and (chunk := next(remaining, None)):
             loop.add(chunk)
         sums, folds = loop.totals(), [[folder.result()] for folder in loop.folders]
+    require_room_to_reload(sum(buffer.nbytes for (part,) in folds for buffer in part))
     seconds = time.perf_counter() - began
     report = PartitionReport(
         stage=stage_number,
@@ -184,8 +193,13 @@ class _TileLoop:
         self._waiting: list[Chunk] = []
         self._tile_bytes = tile_bytes(backend, settings)
         self._sums: list[list[NDArray[Any]]] = []
+        # The backend's totals are copied when it ends, and again when they are added up.
+        require_room(3 * stage.sum_bytes, BINS)
+        self._interruption = Interruption()
+        self._held, kept = Growing(PARTITION), Growing(PARTITION)
         self.folders = [
-            Folder(fold) if fold.drain is None else Drainer(fold, stack) for fold in stage.folds
+            Folder(fold, kept) if fold.drain is None else Drainer(fold, stack)
+            for fold in stage.folds
         ]
         self.counts = [0] * len(stage.counts)
         self.compile_seconds = 0.0
@@ -195,6 +209,8 @@ class _TileLoop:
         if not self._tile_bytes:
             chunk = chunk.on_host()
         if not self._stage.is_tiled:
+            self._interruption.check()
+            self._held.add(2 * chunk.nbytes)  # Once to join the chunks, and once to work on them.
             self._waiting.append(chunk)
             return
         if (
@@ -252,7 +268,9 @@ class _TileLoop:
             self._end_run()
             self._all_valid = all_valid
             self._special = specialise(self._stage.program, all_valid, self._stage.rows)
-            options = dataclasses.replace(self._options, least_rows=rows)
+            options = dataclasses.replace(
+                self._options, least_rows=rows, may_split=self._stage.is_tiled
+            )
             self._run = self._backend.start(self._special.program, options)
         return self._run
 
@@ -269,6 +287,7 @@ class _TileLoop:
         """Run one tile and collect its outputs, halving it for as long as it is too large."""
         pending = [(start, stop)]
         while pending:
+            self._interruption.check()
             start, stop = pending.pop()
             try:
                 values = run.feed(tiles.bindings(start, stop, self._arguments), stop - start)

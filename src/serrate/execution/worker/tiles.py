@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from serrate.backends.pieces import Pieces
 from serrate.execution.source import ROWS, Chunk, on_host
+from serrate.execution.worker.memory import PARTITION, Purpose, room_for
 from serrate.ir.functions import BOOL, INDEX
 from serrate.layouts.buffers import BufferKey, Items, Path
 
@@ -160,11 +161,12 @@ def with_masks(nesting: Nesting, chunk: Chunk, masks: Iterable[BufferKey]) -> Ch
     return replace(chunk, buffers={**chunk.buffers, **filled})
 
 
-def join(nesting: Nesting, chunks: Sequence[Chunk]) -> Chunk:
+def join(nesting: Nesting, chunks: Sequence[Chunk], purpose: Purpose = PARTITION) -> Chunk:
     """Return consecutive chunks as one, with the file and the first row of the first."""
     if len(chunks) == 1:
         return chunks[0]
     keys = [key for key in nesting.depths if any(key in chunk.buffers for chunk in chunks)]
     whole = [with_masks(nesting, chunk, keys) for chunk in chunks]
-    buffers = {key: np.concatenate([chunk.buffers[key] for chunk in whole]) for key in keys}
+    with room_for(sum(chunk.nbytes for chunk in whole), purpose):
+        buffers = {key: np.concatenate([chunk.buffers[key] for chunk in whole]) for key in keys}
     return Chunk(sum(chunk.rows for chunk in chunks), buffers, chunks[0].file, chunks[0].first_row)
