@@ -38,7 +38,8 @@ from serrate.execution.report import PartitionReport
 from serrate.execution.settings import Settings
 from serrate.io.reading.source import FileSource
 from serrate.io.schema.registry import find_schema
-from serrate.io.writing.collisions import require_apart, require_unread
+from serrate.io.writing.collisions import require_apart, require_distinct, require_unread
+from serrate.io.writing.destination import Destination, Part
 
 _FAILURES_SHOWN = 3
 
@@ -64,6 +65,7 @@ class Batch:
         self._sources = [self._bind(dataset, found) for dataset, found in pairs if found.columns]
         written = [(each.dataset.name, x) for each in self._sources for x in each.destinations]
         require_apart(written)
+        require_distinct(x for _, x in written)
         require_unread([x for _, x in written], [x for each in self._scans for x in each.files])
 
     def _on_workers(
@@ -118,8 +120,8 @@ class Batch:
         backends: dict[str, dict[str, Any]] = {}
         pending = self._sources
         # So that a folder above them all cannot be read while some datasets have yet to begin.
-        for destination in (x for each in pending for x in each.destinations):
-            destination.begin()
+        if destinations := [x for each in pending for x in each.destinations]:
+            self._on_workers(_begin, destinations)
         with with_progress(settings, progress, self._scheduler) as settings:
             while pending:
                 computed = self.jobs(checkpoint, settings, pending).compute(
@@ -136,6 +138,10 @@ class Batch:
                     else:
                         again.append(each)
                 pending = again
+        # Only now is it known that no dataset has failed, and that no round will be done again.
+        if staged := [x for each in self._sources for x in each.staged(values[each.dataset.name])]:
+            for step in (Destination.check, Destination.announce, Destination.publish):
+                self._on_workers(_commit, staged, step)
         if unsaved:
             _warn(f"{len(unsaved):,} partitions are not in the checkpoint: {unsaved[0]}")
         return self._result(values, sum(reused.values()), backends)
@@ -209,3 +215,11 @@ def _skipped(failures: Sequence[Failure]) -> str:
 
 def _warn(message: str) -> None:
     warnings.warn(message, RuntimeWarning, stacklevel=4)
+
+
+def _begin(destination: LazyPickle[Destination]) -> None:
+    destination.open().begin()
+
+
+def _commit(staged: LazyPickle[tuple[Destination, list[Part]]], step: Callable[..., Any]) -> None:
+    step(*staged.open())

@@ -27,7 +27,8 @@ from serrate.execution.report import Outcome
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Reader, Source
 from serrate.io.reading.source import FileSource
-from serrate.io.writing.destination import Destination
+from serrate.io.writing.destination import Destination, Part
+from serrate.io.writing.write import parts_in
 from serrate.layouts.buffers import BufferKey
 
 
@@ -64,7 +65,12 @@ class DatasetSource(Source):
     @property
     def destinations(self) -> list[Destination]:
         """The folders that the analysis writes for this dataset."""
-        return [each.within(self.dataset.folder) for each in self.traced.destinations]
+        return [each.within(self.dataset.folder) for each in self.traced.writes.values()]
+
+    def staged(self, values: Sequence[Any]) -> list[tuple[Destination, list[Part]]]:
+        """Return each of those folders with its parts, given the values of the plan's outputs."""
+        parts = [parts_in(values[position]) for position in self.traced.writes]
+        return list(zip(self.destinations, parts, strict=True))
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.schema.reader(keys, False)[0]

@@ -34,7 +34,6 @@ from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.source import Source
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
-from serrate.io.writing.destination import Destination
 from serrate.layouts.buffers import BufferKey
 
 _FOLDER = "folder"
@@ -66,7 +65,7 @@ class Trace:
     Attributes:
         sources: The source of each slot of the plan. One of them is ``events``.
         stages: The stages that read ``events``.
-        destinations: The folders that writers were given.
+        writes: The folder of each write that was returned, by the position of its parts' output.
     """
 
     def __init__(
@@ -80,10 +79,9 @@ class Trace:
         self.events, self._dataset, self._floats = AnyDataset(source), dataset, floats
         self._metadata = meta.Metadata(dataset.metadata)
         self._parameters = meta.Parameters(dataset.metadata, floats, self._metadata)
-        self.destinations: list[Destination] = []
         rows = self.events.trace()
         folder = meta.parameter_buffer(_FOLDER, np.dtype(np.uint8))
-        token = DATASET_FOLDERS.set(DatasetFolders(folder, self.destinations))
+        token = DATASET_FOLDERS.set(folders := DatasetFolders(folder, []))
         try:
             events = Array(rows) if finish is None else finish(Array(rows))
             add_attributes(events, metadata=self._metadata, parameters=self._parameters)
@@ -94,6 +92,7 @@ class Trace:
         outputs.insert(0, as_node(TYPETRACER.total(rows.length)))
         self._merging = MergeRules(self._skeleton.lazy, self._skeleton.requests, self.events)
         outputs += self._merging.states
+        self.writes = {outputs.index(x): place for place, x in folders.writes if x in outputs}
         self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)

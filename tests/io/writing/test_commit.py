@@ -159,3 +159,60 @@ def test_wide_rows_are_written_before_a_group_is_full(tmp_path, monkeypatch):
     (path,) = sr.to_parquet(sr.from_parquet(source), tmp_path / "out").compute()
     assert pq.read_metadata(path).num_row_groups > 1
     assert values(path) == list(range(1000))
+
+
+def stored(path, x):
+    return sr.to_parquet(sr.Array({"x": x, "y": x}), path, overwrite=True)[0]
+
+
+def damaged_in_y(path, x):
+    column = pq.read_metadata(stored(path, x)).row_group(0).column(1)
+    with open(path, "r+b") as file:
+        file.seek(column.data_page_offset)
+        file.write(b"\xff" * 12)
+    return path
+
+
+def test_a_run_that_fails_keeps_the_old_data_of_every_dataset(tmp_path):
+    def run(**fileset):
+        def analyse(events):
+            return sr.to_parquet(events, tmp_path / "out", overwrite=True)
+
+        sr.run(analyse, fileset, scheduler="sync")
+
+    old, new = stored(tmp_path / "old.parquet", [0]), stored(tmp_path / "new.parquet", [1])
+    bad = damaged_in_y(tmp_path / "bad.parquet", [2])
+    run(a=[old], b=[old])
+    for fileset in ({"a": [new], "b": [bad]}, {"a": [bad], "b": [new]}):
+        with pytest.raises(sr.io.UnreadableFileError):
+            run(**fileset)
+        assert values(tmp_path / "out") == [0, 0]
+
+
+def test_a_run_publishes_only_its_last_round(tmp_path):
+    paths = [stored(tmp_path / "a.parquet", [1, 2]), damaged_in_y(tmp_path / "b.parquet", [3])]
+
+    def analyse(events):
+        later = sr.sum(events.y[events.x > sr.mean(events.x)])
+        return sr.to_parquet(events[["x"]], tmp_path / "out"), later
+
+    with pytest.warns(RuntimeWarning):
+        result = sr.run(analyse, {"a": paths}, on_bad_file="skip")
+    assert (values(tmp_path / "out"), result.outputs["a"][1]) == ([1, 2], 2)
+
+
+def test_a_write_that_an_analysis_does_not_return_leaves_nothing(tmp_path):
+    def analyse(events):
+        sr.to_parquet(events, tmp_path / "out")
+        return sr.sum(events.x)
+
+    assert sr.run(analyse, {"a": [stored(tmp_path / "a.parquet", [1, 2])]}).outputs["a"] == 3
+    assert not (tmp_path / "out").exists()
+
+
+def test_two_writes_that_meet_in_a_datasets_folder_are_refused(tmp_path):
+    def analyse(events):
+        return [sr.to_parquet(events, tmp_path / x, overwrite=True) for x in ("out", "out/a")]
+
+    with pytest.raises(ValueError, match="two writes go to"):
+        sr.run(analyse, {"a": [stored(tmp_path / "a.parquet", [1])]})

@@ -18,11 +18,12 @@ class DatasetFolders(NamedTuple):
 
     Attributes:
         folder: A parameter that will hold the bytes of the name of a dataset's folder.
-        destinations: Each writer adds its destination to this list.
+        writes: Each writer adds its destination, and the node that will hold its staged parts.
+            The run publishes them itself, once it knows that they are final.
     """
 
     folder: Node
-    destinations: list[Destination]
+    writes: list[tuple[Destination, Node]]
 
 
 DATASET_FOLDERS: ContextVar[DatasetFolders | None] = ContextVar("dataset_folders", default=None)

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import io
 import os
@@ -18,7 +19,7 @@ import posixpath
 import re
 import tempfile
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple
@@ -60,6 +61,19 @@ def _ends_of(file: IO[bytes]) -> int:
 def _short(digest: Any) -> int:
     """Return as much of a hash as fits in an int64."""
     return int.from_bytes(digest.digest()[:8]) >> 1
+
+
+class _Changes(NamedTuple):
+    """The paths in a folder, the place of each staged part, and the old parts that are to go."""
+
+    there: set[str]
+    moves: dict[str, str]
+    going: set[str]
+
+
+def _each(function: Callable[[Any], None], items: Iterable[Any]) -> None:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(function, items))
 
 
 @dataclass(frozen=True)
@@ -218,12 +232,33 @@ class Destination:
                 return Part.of(part.number, file) == part
         return False
 
+    def check(self, parts: Sequence[Part]) -> None:
+        """Raise what `publish` would before it changes anything."""
+        self._changes(parts)
+
+    def announce(self, parts: Sequence[Part]) -> None:
+        """Mark the folder if `publish` will change it, so that several can change as one."""
+        self._announce(self._changes(parts))
+
     def publish(self, parts: Sequence[Part]) -> None:
         """Put staged parts in the place of the old ones. If this is cut short, it can be redone."""
         if self.is_file:
             storage.rename(self.system, self._staged(parts[0]), self.path)
             return
         self.system.makedirs(self.path, exist_ok=True)
+        there, moves, going = changes = self._changes(parts)
+        self._announce(changes)
+        remove = functools.partial(storage.remove, self.system)
+        # Some servers rename onto no existing file.
+        _each(remove, going)
+        _each(lambda path: storage.rename(self.system, path, moves[path]), moves)
+        self._sync()
+        remove(self._marker)
+        hidden = rf"\.{PART}{re.escape(self.suffix)}\..+\.tmp"
+        left = there - moves.keys()
+        _each(remove, [x for x in left if re.fullmatch(hidden, posixpath.basename(x))])
+
+    def _changes(self, parts: Sequence[Part]) -> _Changes:
         there = {*map(self._path_of, storage.names_in(self.system, self.path))}
         old = {path for path in there if self.is_part(posixpath.basename(path))}
         moves = {self._staged(x): self._final(x.number) for x in parts if self._staged(x) in there}
@@ -231,22 +266,13 @@ class Destination:
         going = old - {self._final(part.number) for part in kept}
         if going and not self._may_replace():
             raise _exists(f"{storage.name_of(self.system, min(going))} is from another write")
-        with ThreadPoolExecutor(_THREADS) as pool:
+        _each(self._require_published, kept)
+        return _Changes(there, moves, going)
 
-            def remove(paths: set[str]) -> None:
-                list(pool.map(lambda path: storage.remove(self.system, path), paths))
-
-            list(pool.map(self._require_published, kept))
-            if (moves or going) and self._marker not in there:
-                self._mark()
-            self._sync()
-            # Some servers rename onto no existing file.
-            remove(going)
-            list(pool.map(lambda path: storage.rename(self.system, path, moves[path]), moves))
-            self._sync()
-            storage.remove(self.system, self._marker)
-            hidden = rf"\.{PART}{re.escape(self.suffix)}\..+\.tmp"
-            remove({x for x in there - moves.keys() if re.fullmatch(hidden, posixpath.basename(x))})
+    def _announce(self, changes: _Changes) -> None:
+        if (changes.moves or changes.going) and self._marker not in changes.there:
+            self._mark()
+        self._sync()
 
     def _require_published(self, part: Part) -> None:
         with storage.unless_missing(), self.system.open(self._final(part.number), "rb") as file:

@@ -83,10 +83,11 @@ def _within(destination: Destination, folder: Any) -> Destination:
 
 def _names(destination: Destination, values: Sequence[Any]) -> list[str]:
     destination = _within(destination, values[1])
-    return [destination.url_of(part.number) for part in _parts(values[0])]
+    return [destination.url_of(part.number) for part in parts_in(values[0])]
 
 
-def _parts(buffer: NDArray[Any]) -> list[Part]:
+def parts_in(buffer: NDArray[Any]) -> list[Part]:
+    """Return the parts that a write's tasks have staged."""
     return [Part(*row) for row in buffer.reshape(-1, len(Part._fields)).tolist()]
 
 
@@ -120,12 +121,14 @@ def write(
 
 @dataclass(frozen=True)
 class _Publish:
-    """Publishes the parts of a dataset's folder, given its name and all of them."""
+    """Publishes a folder's parts, given all of them, unless a batch run is to do so."""
 
     destination: Destination
+    is_left_to_run: bool
 
-    def __call__(self, folder: NDArray[Any], parts: NDArray[Any]) -> list[NDArray[Any]]:
-        _within(self.destination, folder).publish(_parts(parts))
+    def __call__(self, parts: NDArray[Any]) -> list[NDArray[Any]]:
+        if not self.is_left_to_run:
+            self.destination.publish(parts_in(parts))
         return [parts]
 
 
@@ -151,7 +154,6 @@ def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines
                 "Write each of the arrays to a folder of its own."
             )
         folder = folders.folder
-        folders.destinations.append(destination)
     form, rows = unpack(layout)
     options = destination.system.storage_options
     identity = (format, destination.name, options, destination.overwrite, form)
@@ -165,13 +167,16 @@ def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines
     parts, *_ = xp.drain(Opaque(format.name, drain, dtypes, "rows", token), buffers)
     publish = Opaque(
         f"the end of {format.name}",
-        _Publish(destination),
+        _Publish(destination, folders is not None),
         (INDEX,),
         "rows",
         token,
         precondition=_require_no_collision,
     )
-    return Write(destination, xp.call(publish, folder, parts)[0], folder, lines)
+    (parts,) = xp.call(publish, parts)
+    if folders is not None:
+        folders.writes.append((destination, parts))
+    return Write(destination, parts, folder, lines)
 
 
 def _partition(node: Node, first: int) -> Scalar:
