@@ -55,3 +55,12 @@ def test_an_old_copy_at_another_site_is_no_change():
     assert not first.is_replaced_by(Version.told({"size": 5, "mtime": 2000}))
     assert first.is_replaced_by(Version.told({"size": 6, "mtime": 2000}))
     assert first.is_replaced_by(Version.told({"size": 5, "mtime": first.seen}))
+
+
+@pytest.mark.parametrize("folder", ["{}", "memory://{}"])
+def test_head_notices_a_change(tmp_path, folder):
+    path = f"{folder.format(tmp_path)}/a.parquet"
+    rows = sr.from_parquet(sr.to_parquet(sr.Array({"x": range(8)}), path))
+    sr.to_parquet(sr.Array({"x": range(100, 108)}), path, overwrite=True)
+    with pytest.raises(sr.io.UnreadableFileError, match="has changed"):
+        rows.head(2)

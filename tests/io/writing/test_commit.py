@@ -216,3 +216,23 @@ def test_two_writes_that_meet_in_a_datasets_folder_are_refused(tmp_path):
 
     with pytest.raises(ValueError, match="two writes go to"):
         sr.run(analyse, {"a": [stored(tmp_path / "a.parquet", [1])]})
+
+
+@pytest.mark.parametrize("pattern", ["", "*.parquet"])
+def test_a_write_that_is_published_just_after_a_listing_is_noticed(tmp_path, monkeypatch, pattern):
+    sr.to_parquet(partitioned(OLD, 4), tmp_path).compute()
+    writes = [sr.to_parquet(partitioned(NEW, 2, 4), tmp_path, overwrite=True)]
+    monkeypatch.setattr(
+        "serrate.io.files.paths.require_no_marker", lambda *_: writes and writes.pop().compute()
+    )
+    with pytest.raises(sr.io.UnreadableFileError, match="being written"):
+        values(tmp_path / pattern)
+    assert values(tmp_path / pattern) == NEW.x.to_list()
+
+
+def test_an_unfinished_write_does_not_hide_its_inputs(tmp_path):
+    stored(tmp_path / "raw_1.parquet", [1, 2])
+    (tmp_path / "_serrate-unfinished-parquet").touch()
+    assert values(tmp_path / "raw_*.parquet") == [1, 2]
+    with pytest.raises(sr.io.UnreadableFileError, match="unfinished"):
+        values(tmp_path / "serrate-*")

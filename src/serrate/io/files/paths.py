@@ -6,7 +6,7 @@ import contextlib
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import takewhile
@@ -16,7 +16,7 @@ from fsspec import AbstractFileSystem
 
 from serrate.io.errors import ChangedFileError, MissingFileError, reading
 from serrate.io.files import storage
-from serrate.io.files.unfinished import MARKER, markers_beside, require_no_marker
+from serrate.io.files.unfinished import MARKER, markers_beside, may_match_parts, require_no_marker
 from serrate.io.files.versions import Version, version_of
 from serrate.io.files.with_parameters import WithParameters
 
@@ -133,21 +133,31 @@ def _files_at(
     tree: str | None,
     suffixes: tuple[str, ...],
     is_alone: bool,
-) -> Iterator[File]:
+) -> list[File]:
     is_plain = storage.is_local(system) or isinstance(system, WithParameters)
     name = storage.name_of(system, path) if is_plain else url
     with reading(name):
         found = _expand(url, system, path, suffixes, is_alone)
     if found is None:
-        yield File(name, system, path, tree)
-    elif not found:
+        return [File(name, system, path, tree)]
+    if not found:
         raise MissingFileError(name, "no file matches it")
-    for each, info in sorted((found or {}).items()):
+    files = []
+    for each, info in sorted(found.items()):
         folders = tuple(_below(path, each)[:-1])
         # Other listings do not say just what a question about the one file would.
         is_told = not storage.is_local(system) and not {"ETag", "mtime"}.isdisjoint(info)
         version = Version.told(info) if is_told else None
-        yield File(storage.name_of(system, each), system, each, tree, folders, version)
+        files.append(File(storage.name_of(system, each), system, each, tree, folders, version))
+    if any(markers_beside(file.path) for file in files) and not path.startswith(storage.WEB):
+        # A write may have been published, and its marker cleared, since the listing. If the parts
+        # are the same once their versions are known, the tasks will notice any later write.
+        files = [x.with_version() if x.is_local and markers_beside(x.path) else x for x in files]
+        with reading(name):
+            again = _expand(url, system, path, suffixes, is_alone) or {}
+        if {*filter(markers_beside, found)} != {*filter(markers_beside, again)}:
+            raise ChangedFileError(name, "it was being written while it was listed")
+    return files
 
 
 def _expand(
@@ -159,7 +169,7 @@ def _expand(
     if has_wildcard and not (is_local and os.path.exists(path)):
         system.dircache.clear()
         matches = system.glob(path, detail=True)
-        if not is_web:
+        if not is_web and may_match_parts(path):
             folders = path.rpartition("/")[0] + "/**" * ("**" in posixpath.basename(path))
             require_no_marker(system, system.glob(f"{folders}/{MARKER}*"), suffixes)
         asked = tuple(part[0] for part in _below(path, path) if part.startswith(_HIDDEN))

@@ -34,6 +34,12 @@ def require_no_marker(
             )
 
 
+def may_match_parts(pattern: str) -> bool:
+    """Return whether the last name in a glob may stand for parts."""
+    start = re.split(r"[*?[]", posixpath.basename(pattern))[0]
+    return start.startswith("serrate-") or "serrate-".startswith(start)
+
+
 def markers_beside(path: str) -> list[str]:
     """Return the marker that would belong to a file, if it is named like a part."""
     folder, name = posixpath.split(path)

@@ -89,14 +89,22 @@ class FileReader:
     thorough: FileReader | None = None
 
     def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
+        file, is_first, is_checked = partition.file, True, False
         try:
-            yield from self._read(partition, bulk)
+            for chunk in self._read(partition, bulk):
+                # `head` may stop at any chunk. Each question to a server costs a round trip.
+                if is_checked := file.is_local or is_first:
+                    file.require_unchanged()
+                is_first = False
+                yield chunk
+                del chunk  # So that its memory serves the next.
         except (UnreadableFileError, WrongTypeError) as error:
             # A change is the likelier cause of bytes that make no sense.
             if not has_stalled(error):
-                partition.file.require_unchanged()
+                file.require_unchanged()
             raise
-        partition.file.require_unchanged()
+        if not is_checked:
+            file.require_unchanged()
 
     def _read(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
         with closing(self.open(partition.file)) as stored:
