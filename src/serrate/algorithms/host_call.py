@@ -7,6 +7,7 @@ kernels and users' functions go this way.
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import itertools
 import uuid
@@ -40,6 +41,7 @@ def call_on_host(
     extent: str = "rows",
     identity: object = None,
     is_pure: bool = False,
+    is_users: bool = False,
 ) -> Layout:
     """Return the layout that a function makes of some others.
 
@@ -51,6 +53,8 @@ def call_on_host(
         identity: Anything whose repr tells this function from all others. Calls with the same
             identity and arguments are made only once. By default, no calls are merged.
         is_pure: As for `Opaque`.
+        is_users: As for `Opaque`. Unless it takes whole partitions, such a function must return a
+            row for each row of its first argument.
     """
     xp = arguments[0].xp
     forms, buffers = [], []
@@ -62,9 +66,25 @@ def call_on_host(
     dtypes = (INDEX, *(buffer.dtype for buffer in empty))
     spelling = repr((uuid.uuid4() if identity is None else identity, forms, result))
     token = hashlib.sha256(spelling.encode()).hexdigest()
-    opaque = Opaque(name, OnBuffers(function, tuple(forms)), dtypes, extent, token, is_pure)
+    replay = _replay_partition if extent == "partition" else functools.partial(_replay_rows, form)
+    on_buffers = OnBuffers(function, tuple(forms))
+    opaque = Opaque(name, on_buffers, dtypes, extent, token, is_pure, replay if is_users else None)
     count, *results = xp.call(opaque, *buffers)
     return form.layout(xp, xp.item(count, 0) if length is None else length, results)
+
+
+def _replay_rows(
+    form: FlatForm, start: NDArray[Any], count: NDArray[Any], *results: NDArray[Any]
+) -> Sequence[NDArray[Any]]:
+    tile_lengths, *buffers = results
+    whole = form.layout(NUMPY, int(tile_lengths.sum()), buffers)
+    return [count, *unpack(whole.take(np.arange(start[0], start[0] + count[0])))[1]]
+
+
+def _replay_partition(
+    start: NDArray[Any], count: NDArray[Any], *results: NDArray[Any]
+) -> Sequence[NDArray[Any]]:
+    return results
 
 
 def map_on_host(

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from serrate.batch.checkpoint.hashing import UnhashableError, digest
+from serrate.batch.checkpoint.reach import Reach
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.options import Options
@@ -103,9 +104,10 @@ class DatasetSource(Source):
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None
     ) -> PartitionRunner:
         reader, reading = self.schema.reader(list(stage.inputs), stage.keeps_rows)
-        computing = b""
+        computing, reach = b"", Reach()
         try:
-            computing = b"" if checkpoint is None else self.traced.digest(stage)
+            if checkpoint is not None:
+                computing, reach = self.traced.digest(stage)
         except UnhashableError as error:
             checkpoint = None
             warnings.warn(
@@ -122,6 +124,7 @@ class DatasetSource(Source):
             retries=options.retries,
             checkpoint=checkpoint,
             digest=hashlib.sha256(reading + computing).digest(),
+            reach=reach,
             left_out=frozenset(self.failed),
         )
 

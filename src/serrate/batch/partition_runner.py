@@ -16,6 +16,8 @@ from typing import Any
 import numpy as np
 
 from serrate.batch.checkpoint.hashing import digest
+from serrate.batch.checkpoint.reach import Reach
+from serrate.batch.checkpoint.reuse import StageEntries
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.partitions import DatasetPartition, RowRange, read_partition
 from serrate.batch.retry import retrying
@@ -50,6 +52,7 @@ class PartitionRunner:
         version: The client's version of Serrate, which the worker must have too.
         skips: Whether to skip a partition that cannot be read, instead of raising.
         digest: A digest of the stage and the reader, which is part of each checkpoint key.
+        reach: What the stage's functions hold that leads outside the program.
         left_out: The partitions that an earlier round could not read.
     """
 
@@ -60,6 +63,7 @@ class PartitionRunner:
     retries: int
     checkpoint: Checkpoint | None
     digest: bytes
+    reach: Reach
     left_out: frozenset[int]
 
     def __call__(
@@ -110,11 +114,14 @@ class PartitionRunner:
     ) -> Partial:
         """Return the partition's result from the checkpoint, or else compute it and save it."""
 
-        def compute() -> Partial:
+        if self.checkpoint is None:
             return run(lambda bulk: self._read(partition, bulk))
+        entries = StageEntries(self.checkpoint, self.digest, self.reach)
 
-        if (checkpoint := self.checkpoint) is None:
-            return compute()
+        def compute() -> Partial:
+            with entries.watching():
+                return run(lambda bulk: self._read(partition, bulk))
+
         file = partition.file
         with _blaming_the_file(), reading(file.name):
             version = version_of(file.system, file.path)
@@ -139,13 +146,15 @@ class PartitionRunner:
             ascii((self.version, self.digest, values, place, version)).encode()
         ).hexdigest()
         with contextlib.suppress(OSError):
-            if (saved := checkpoint.load(key)) is not None and _stands(stage, saved):
+            if (saved := entries.load(key)) is not None and _stands(stage, saved):
                 return _with(saved, Outcome(index, reused=True))
         partial = compute()
+        if (untracked := entries.untracked()) is not None:
+            return _with(partial, Outcome(index, unsaved=untracked))
 
         def save() -> None:
             if version_of(file.system, file.path) == version:
-                checkpoint.save(key, partial)
+                entries.save(key, partial)
 
         try:
             retrying(save, self.retries, lambda error: True)

@@ -25,6 +25,7 @@ from serrate.array.attrs import add_attributes
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
+from serrate.batch.checkpoint.reach import Reach
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.merge import Origin, outline_of, with_origins
 from serrate.batch.merge_rules import MergeRules
@@ -96,7 +97,7 @@ class Trace:
         self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
-        self.digest: Callable[[Stage], bytes] = functools.cache(stage_digest)
+        self.digest: Callable[[Stage], tuple[bytes, Reach]] = functools.cache(stage_digest)
         self._note_captured_metadata()
 
     def _note_captured_metadata(self) -> None:

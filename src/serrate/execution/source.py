@@ -162,9 +162,20 @@ class Source(abc.ABC):
         """Return the partitions, and any tasks that must run to make them."""
         return Feed(self.partitions(keys), {})
 
+    def repeatable(self, keys: Sequence[BufferKey]) -> Source:
+        """Return a source whose stages all see the same rows, if each reads some of ``keys``.
+
+        A source that runs a user's code has to run it only once, since it may draw random numbers.
+        """
+        return self
+
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
         """Return the nodes that some buffers are computed from, if this source is derived."""
         return ()
+
+    def rewritten(self, rewrite: Callable[[Sequence[Node]], Sequence[Node]]) -> Source:
+        """Return the same rows, from `upstream` nodes that have gone through a function."""
+        return self
 
     def trace(self, like: Layout | None = None) -> Layout:
         """Return the rows as a layout of ``input`` nodes.

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import uuid
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.ir.functions import DType
+
+WATCHER: ContextVar[Callable[[], contextlib.AbstractContextManager[None]] | None] = ContextVar(
+    "serrate_watcher", default=None
+)
+"""Gives the context in which users' functions run. A checkpoint uses it to see what they read."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ class Opaque:
     it the rows that a later cut would reject. Users' functions are never taken to be pure.
 
     A ``precondition`` is given all the nodes of a plan that has the call, and may refuse it.
+
+    Only a user's function has a ``replay``, since it may not give the same results twice. That
+    takes a start and a count, each in a buffer of one item, and then the function's results for a
+    whole partition. It returns the results for that many items or rows.
     """
 
     name: str
@@ -38,13 +49,22 @@ class Opaque:
     extent: str = "items"
     token: str = field(default_factory=lambda: uuid.uuid4().hex)
     is_pure: bool = False
+    replay: Callable[..., Sequence[Any]] | None = field(default=None, compare=False, repr=False)
     precondition: Callable[[Sequence[Any]], None] | None = field(
         default=None, compare=False, repr=False
     )
 
+    @property
+    def is_users(self) -> bool:
+        """Whether the function is a user's, which may read anything and draw random numbers."""
+        return self.replay is not None
+
     def __call__(self, *buffers: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """Call the function, and refuse results that are not as declared."""
-        results = tuple(np.ascontiguousarray(result) for result in self.function(*buffers))
+        watcher = WATCHER.get() if self.is_users else None
+        with contextlib.nullcontext() if watcher is None else watcher():
+            returned = self.function(*buffers)
+        results = tuple(np.ascontiguousarray(result) for result in returned)
         dtypes = tuple(result.dtype for result in results)
         if dtypes != self.dtypes or any(result.ndim != 1 for result in results):
             raise TypeError(
@@ -58,6 +78,13 @@ class Opaque:
                     "An elementwise function must return one item for each that it is given."
                 )
         return results
+
+
+def replay_items(
+    start: NDArray[Any], count: NDArray[Any], *results: NDArray[Any]
+) -> list[NDArray[Any]]:
+    """The ``replay`` of a function whose extent is ``"items"``."""
+    return [result[start[0] : start[0] + count[0]] for result in results]
 
 
 def _describe(dtypes: Sequence[DType]) -> str:

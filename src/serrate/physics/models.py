@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import serrate.namespace as sr
+from serrate.execution.user_code.capture import capture
+from serrate.ir.opaque import WATCHER
 
 _MODELS_KEPT = 32
 _ONNX_DTYPES = {"float": "float32", "double": "float64"}
@@ -50,7 +52,9 @@ class Model:
             )
         if batch_size is not None and batch_size < 1:
             raise ValueError(f"batch_size is {batch_size}\nPass a positive number, or None.")
-        self._loader, self._type, self._batch_size = _Loader(load), type, batch_size
+        is_onnx = isinstance(load, functools.partial) and load.func is _OnnxSession
+        self._loader = _Loader(capture(load), reads=not is_onnx)
+        self._type, self._batch_size = type, batch_size
 
     @classmethod
     def from_onnx(
@@ -91,15 +95,37 @@ class Model:
 
 @dataclass(frozen=True)
 class _Loader:
-    """A model's load function. Its unpickled copies are equal, so a process loads only once."""
+    """A model's load function. Its unpickled copies are equal, so a process loads only once.
+
+    Attributes:
+        reads: Whether it may read files. An ONNX model's loader holds the model's bytes instead.
+    """
 
     load: Callable[[], Callable[..., Any]] = field(compare=False)
+    reads: bool = True
     token: uuid.UUID = field(default_factory=uuid.uuid4)
 
 
+@dataclass
+class _Loaded:
+    """A loaded model, and the watcher of the checkpointed run that saw it load, if any."""
+
+    function: Callable[..., Any] | None = None
+    watcher: object = None
+
+
 @functools.lru_cache(_MODELS_KEPT)
+def _place_of(loader: _Loader) -> _Loaded:
+    return _Loaded()
+
+
 def _loaded(loader: _Loader) -> Callable[..., Any]:
-    return loader.load()
+    """Load a model once, and again for each checkpointed run, which must see what is read."""
+    place, watcher = _place_of(loader), WATCHER.get() if loader.reads else None
+    if place.function is None or watcher not in (None, place.watcher):
+        place.function = None  # So that two copies are never in memory together.
+        place.function, place.watcher = loader.load(), watcher
+    return place.function
 
 
 @dataclass(frozen=True)

@@ -1,33 +1,36 @@
 """Digests of values, functions and stages that are the same in every process.
 
-Source lines and file names play no part. Installed libraries are known by name and version, and
-all other code by what it does: its instructions, and every value that it can reach by name.
+Source lines and file names play no part. Installed libraries are known by name, and all other code
+by what it does: its instructions, and every value that it can reach by name. What those names and
+values stand for on a worker's disk is for the worker to find, so they are noted in a `Reach`.
 """
 
 from __future__ import annotations
 
 import dataclasses
-import dis
 import enum
 import functools
 import hashlib
-import importlib.util
 import os
+import pathlib
 import sys
-import sysconfig
 import types
 import uuid
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from serrate.batch.checkpoint.dependencies import as_name
+from serrate.batch.checkpoint.reach import Reach
 from serrate.execution.plan.plan import Stage
+from serrate.execution.user_code.bytecode import DYNAMIC, global_names, imported_names
+from serrate.execution.user_code.origin import Origin, is_library_ufunc, origin_of, package_of
 from serrate.ir.digest import digest_of
 from serrate.ir.opaque import Opaque
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, types.EllipsisType)
-_DYNAMIC = frozenset({"eval", "exec", "globals", "__import__", "import_module"})
+_CACHE = type(functools.cache(len))
 _CLASS_NOTES = frozenset(
     {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__"}
     | {"_abc_impl", "__annotations__", "__dataclass_fields__", "__dataclass_params__"}
@@ -39,23 +42,31 @@ class UnhashableError(Exception):
     """Something could change without its digest changing."""
 
 
-def digest(value: object) -> bytes:
-    """Return a digest that changes whenever a value does."""
+class _Library(NamedTuple):
+    package: str
+    origin: Origin
+
+
+def digest(value: object, reach: Reach | None = None) -> bytes:
+    """Return a digest that changes whenever a value does, and add what it holds to ``reach``."""
     try:
-        return _Hasher().digest(value)
+        return _Hasher(reach or Reach()).digest(value)
     except UnhashableError:
         raise
     except Exception as error:  # An object may refuse to be taken apart in any way it likes.
         raise UnhashableError(f"{type(error).__name__}: {error}") from error
 
 
-def stage_digest(stage: Stage) -> bytes:
-    """Return a digest of what a stage computes from its inputs and parameters."""
+def stage_digest(stage: Stage) -> tuple[bytes, Reach]:
+    """Return a digest of what a stage computes from its inputs, and its functions' reach."""
+    reach = Reach()
 
     @functools.cache
     def by_content(opaque: Opaque) -> object:
+        reach.has_functions |= opaque.is_users
         try:
-            return opaque.extent, opaque.dtypes, digest(opaque.function)
+            own = digest(opaque.function, reach if opaque.is_users else None)
+            return opaque.extent, opaque.dtypes, own
         except UnhashableError as error:
             raise UnhashableError(f"{opaque.name} cannot be hashed ({error})") from error
 
@@ -65,11 +76,12 @@ def stage_digest(stage: Stage) -> bytes:
     ]
     folds += [(fold.positions, repr(by_content(fold.drain))) for fold in stage.folds if fold.drain]
     counts = [*stage.counts.values()], [*stage.carries.items()]
-    return digest_of(stage.program.outputs, (folds, counts), by_content).encode()
+    return digest_of(stage.program.outputs, (folds, counts), by_content).encode(), reach
 
 
 class _Hasher:
-    def __init__(self) -> None:
+    def __init__(self, reach: Reach) -> None:
+        self._reach = reach
         self._open: dict[int, int] = {}
         # Each value is kept beside its digest, so that no other takes its id.
         self._done: dict[int, tuple[object, bytes]] = {}
@@ -85,21 +97,47 @@ class _Hasher:
         if id(value) in self._open:
             return self.digest(f"cycle {len(self._open) - self._open[id(value)]}")
         self._open[id(value)] = len(self._open)
+        self._note(value)
         parts = [self.digest(part) for part in self._parts(value)]
         del self._open[id(value)]
         result = hashlib.sha256(b"c" + b"".join(parts)).digest()
         self._done[id(value)] = value, result
         return result
 
+    def _note(self, value: Any) -> None:
+        """Add to the reach. Plain strings are found through the containers that hold them."""
+        kind, held = type(value), [value]
+        if kind in (list, tuple, set, frozenset):
+            held = list(value)
+        elif kind in (dict, types.MappingProxyType):
+            # Most keys are names of attributes, which may happen to be those of folders too.
+            keys = [k for k in value if not (isinstance(k, str) and k.isidentifier())]
+            held = [*value.values(), *keys, *(k for k in value if type(k) is str and k.isupper())]
+        elif isinstance(value, enum.Enum):
+            held = [value.value]
+        elif kind is np.ndarray and value.dtype.kind == "U":
+            held = value.ravel().tolist()
+        elif kind is _Library and value.origin is Origin.LIBRARY:
+            self._reach.packages.add(value.package)
+        elif kind is _CACHE and origin_of(getattr(value, "__module__", None) or "") is Origin.USER:
+            self._reach.caches.add(value)
+        self._reach.strings.update(filter(None, map(as_name, held)))
+
     def _parts(self, value: Any) -> list[Any]:
         kind = type(value)
+        if kind is _Library:
+            return ["library", value.package, sys.version_info[0], sys.version_info[1]]
+        if value is os.environ:
+            return ["environ"]  # Only the variables that are read count.
+        if isinstance(value, pathlib.PurePath):
+            return [kind, str(value)]
         if kind in (list, tuple):
             return [kind.__name__, *value]
         if kind in (dict, types.MappingProxyType):
             return ["dict", *value.keys(), *value.values()]
         if kind in (set, frozenset):
             # Hash each item separately, since a set's order differs from process to process.
-            return ["set", *sorted(_Hasher().digest(item) for item in value)]
+            return ["set", *sorted(_Hasher(self._reach).digest(item) for item in value)]
         if kind is np.ndarray and not value.dtype.hasobject:
             return ["array", repr(value.dtype), value.shape, value.tobytes()]
         if isinstance(value, enum.Enum):
@@ -137,7 +175,7 @@ def _instance(value: Any) -> list[Any]:
         return [kind, *(field for field in fields if not isinstance(field, uuid.UUID))]
     if isinstance(value, np.ufunc):
         home = getattr(value, "__module__", None) or "numpy"
-        if "(vectorized)" in value.__name__ or not _is_ufunc_of_library(value):
+        if "(vectorized)" in value.__name__ or not is_library_ufunc(value):
             raise UnhashableError(f"the code of the ufunc {value.__name__} is not known")
         return ["ufunc", value.__name__, _library(home)]
     reduced = value.__reduce_ex__(4)
@@ -149,11 +187,6 @@ def _instance(value: Any) -> list[Any]:
     if library is None:
         raise UnhashableError(f"{reduced} is known only by its name")
     return ["named", library, reduced]
-
-
-def _is_ufunc_of_library(ufunc: np.ufunc) -> bool:
-    homes = (sys.modules.get(name) for name in ("numpy", "scipy.special"))
-    return any(getattr(home, ufunc.__name__, None) is ufunc for home in homes)
 
 
 def _module(module: types.ModuleType) -> list[Any]:
@@ -173,73 +206,33 @@ def _class(cls: type) -> list[Any]:
 def _function(function: types.FunctionType) -> list[Any]:
     closure = [cell.cell_contents for cell in function.__closure__ or ()]
     state = [closure, function.__defaults__, function.__kwdefaults__, vars(function)]
+    code, scope = function.__code__, function.__globals__
     # Not __module__, which a decorator copies from the function that it wraps.
-    home = function.__globals__.get("__name__", "")
+    home = scope.get("__name__", "")
     if (library := _library(home)) is not None:
-        return ["function", home, function.__code__.co_qualname, library, state]
-    used: dict[str, Any] = {}
-    for instruction in _instructions(function.__code__):
-        name = instruction.argval
-        if instruction.opname == "IMPORT_NAME":
-            used[f"import {name}"] = _imported(name)
-        elif instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in function.__globals__:
-            used[name] = function.__globals__[name]
-        elif instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in _DYNAMIC:
-            raise UnhashableError(f"{function.__name__} calls {name}")
-    return ["function", function.__code__, used, state]
+        # The line tells apart lambdas, which all have one name.
+        return ["function", home, code.co_qualname, code.co_firstlineno, library, state]
+    names = global_names(code)
+    if hidden := DYNAMIC.intersection(names).difference(scope):
+        raise UnhashableError(f"{function.__name__} calls {min(hidden)}")
+    used = {name: scope[name] for name in names if name in scope}
+    return ["function", code, used, [*map(_imported, imported_names(code))], state]
 
 
-def _imported(name: str) -> object:
+def _imported(name: str) -> _Library:
     library = _library(name) if name else None
     if library is None:
         raise UnhashableError(f"{name or 'a module'} is imported inside a function")
     return library
 
 
-def _instructions(code: types.CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _instructions(constant)
-
-
 def _code(code: types.CodeType) -> list[Any]:
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_varnames
-    body = code.co_code, code.co_consts, code.co_names, code.co_exceptiontable, code.co_flags
-    return ["code", sys.version_info[:2], arguments, body]
+    body = code.co_code, code.co_names, code.co_exceptiontable, code.co_flags
+    return ["code", ascii((sys.version_info[:2], arguments, body)), code.co_consts]
 
 
-def _library(module: str) -> tuple[str, object] | None:
-    """Return the name and version of the installed package that a module is in, if it is in one."""
-    top = module.partition(".")[0]
-    loaded = sys.modules.get(top)
-    if top == "serrate":
-        return top, getattr(loaded, "__version__", None)
-    if loaded is None:
-        spec = importlib.util.find_spec(top) if top.isidentifier() else None
-    else:
-        spec = getattr(loaded, "__spec__", None)
-    if spec is None or top == "__main__":
-        return None
-    if spec.origin in ("built-in", "frozen"):
-        return top, sys.version_info[:2]
-    origin = spec.origin or next(iter(spec.submodule_search_locations or ()), "")
-    return _installed(top, origin)
-
-
-@functools.cache
-def _installed(top: str, origin: str) -> tuple[str, object] | None:
-    folders = origin.split(os.sep)
-    for place in ("site-packages", "dist-packages"):
-        if place in folders:
-            root = os.sep.join(folders[: folders.index(place) + 1])
-            return top, _version(top, root) or os.stat(origin).st_mtime_ns
-    if origin.startswith(sysconfig.get_path("stdlib") + os.sep):
-        return top, sys.version_info[:2]
-    return None
-
-
-def _version(top: str, root: str) -> str | None:
-    """Return the name of a package's metadata folder, which has its version, without importing."""
-    names = (name for name in os.listdir(root) if name.endswith(".dist-info"))
-    return next((name for name in names if name.lower().startswith(f"{top.lower()}-")), None)
+def _library(module: str) -> _Library | None:
+    """Return the installed package that a module is in, if it is in one."""
+    origin = origin_of(module)
+    return None if origin is Origin.USER else _Library(package_of(module), origin)

@@ -9,7 +9,7 @@ import os
 import posixpath
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -27,10 +27,11 @@ _MAGIC = b"serrate-checkpoint %d" % FORMAT_VERSION
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """The entries in a folder, by key."""
+    """The entries in a folder, by key. Each ``run`` that uses the folder has a token."""
 
     system: AbstractFileSystem
     path: str
+    run: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False)
 
     @classmethod
     def at(cls, url: PathLike, storage_options: Mapping[str, Any] | None = None) -> Checkpoint:

@@ -11,6 +11,12 @@ tasks of one stage, by the prefixes of their keys, are:
 
 A finish has a single ``serrate-finish`` task in place of the last three. If a stage's results may
 be large, ``serrate-size`` and ``serrate-admit`` tasks guard its tree: see `admission`.
+
+A stage that keeps the results of a user's function for later stages splits each partition's
+`Partial` in two:
+
+    serrate-kept         the results of one call, for the same partition of the later stages
+    serrate-checksums    the rest, which goes on to be combined
 """
 
 from __future__ import annotations
@@ -22,7 +28,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from dask.task_spec import Alias, DataNode, Task, TaskRef
+from dask.task_spec import Alias, DataNode, List, Task, TaskRef
 from dask.typing import Key
 
 from serrate.execution.dask.admission import guarded
@@ -34,8 +40,9 @@ from serrate.execution.report import Outcome, Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Feed, Reader, Source
 from serrate.execution.worker.errors import interpret_once
+from serrate.execution.worker.kept import kept_results, with_checksums, with_kept
 from serrate.execution.worker.memory import ALL_ROWS, BINS, SMALL, Purpose
-from serrate.execution.worker.partial import Partial, Results, conclude, merge
+from serrate.execution.worker.partial import FoldBuffers, Partial, Results, conclude, merge
 from serrate.execution.worker.resources import memory_limit
 from serrate.execution.worker.task import PartitionTask, run_partition
 from serrate.execution.worker.task_wrapper import TaskWrapper
@@ -76,6 +83,8 @@ class _BoundPhase(NamedTuple):
     """A phase, with all that is needed to make its tasks.
 
     Attributes:
+        keeps: Whether it keeps results that later stages replay.
+        replays: The phase and the fold that keep each of the results that it replays.
         large: What a stage's results are, if they may be too large to combine.
     """
 
@@ -84,6 +93,8 @@ class _BoundPhase(NamedTuple):
     parameters: Mapping[Hashable, Any]
     feed: Feed = Feed((), {})
     lenders: Sequence[_BoundPhase] = ()
+    keeps: bool = False
+    replays: Sequence[tuple[int, int]] = ()
     large: Purpose | None = None
 
 
@@ -128,14 +139,25 @@ class Job:
             key = f"serrate-arguments-{suffix}"
             return shared, add(Task(key, _select, phase.parameters, wanted, *earlier))
 
+        def kept(phase: int, fold: int, partition: int) -> TaskRef:
+            key = (f"serrate-kept-{self._suffix(phase)}", fold, partition)
+            return add(Task(key, kept_results, self._partition_ref(phase, partition), fold))
+
+        def partitions(phase: _BoundPhase) -> list[tuple[Any, Any]]:
+            """Return each partition's description, and the results that its task replays."""
+            return [
+                (each, List(*[kept(*x, k) for x in phase.replays]) if phase.replays else ())
+                for k, each in enumerate(phase.feed.partitions)
+            ]
+
         for position, phase in enumerate(self.phases):
             suffix = self._suffix(position)
             if isinstance(phase.work, _Work):
                 stages = [
-                    (*inputs(each, f"{suffix}{k:04x}"), each.feed.partitions)
+                    (*inputs(each, f"{suffix}{k:04x}"), partitions(each))
                     for k, each in enumerate([*phase.lenders, phase])
                 ]
-                *_, end = map(add, _stage_tasks(suffix, stages, phase.large))
+                *_, end = map(add, _stage_tasks(suffix, stages, phase))
             else:
                 key = f"serrate-finish-{suffix}"
                 end = add(Task(key, _finish, *inputs(phase, suffix), self.settings))
@@ -207,8 +229,13 @@ def bind(
         if wrappers and phase in wrappers:
             work = work._replace(wrapper=LazyPickle(wrappers[phase]))
         lenders = [bind_phase(lender, number) for lender in phase.lenders]
-        return _BoundPhase(work, wanted, own, source.feed(keys, settings), lenders, _large(phase))
+        keeps = any(fold.is_kept for fold in phase.folds)
+        replays = [(x.phase, x.fold) for x in phase.replays]
+        return _BoundPhase(
+            work, wanted, own, source.feed(keys, settings), lenders, keeps, replays, _large(phase)
+        )
 
+    sources = _shared_between_stages(plan, sources)
     stage_numbers = itertools.accumulate(int(isinstance(phase, Stage)) for phase in plan.phases)
     phases = list(map(bind_phase, plan.phases, stage_numbers))
     numbers = iter(plan.outputs)
@@ -225,6 +252,19 @@ def _large(stage: Stage) -> Purpose | None:
     if stage.result_bytes is None:
         return ALL_ROWS
     return BINS if stage.result_bytes > SMALL else None
+
+
+def _shared_between_stages(plan: Plan, sources: Sequence[Source]) -> list[Source]:
+    """Return the sources, with each that is read several times made to give the same rows."""
+    reads: defaultdict[int, list[Stage]] = defaultdict(list)
+    for stage in (x for phase in plan.stages for x in (phase, *phase.lenders)):
+        reads[stage.slot].append(stage)
+    return [
+        source.repeatable([*{key: None for stage in reads[slot] for key in stage.inputs}])
+        if len(reads[slot]) > 1
+        else source
+        for slot, source in enumerate(sources)
+    ]
 
 
 def _parameter(parameters: Mapping[Hashable, Any], key: Hashable) -> Any:
@@ -253,7 +293,7 @@ def combining_tasks(npartitions: int) -> int:
 
 
 def _stage_tasks(
-    suffix: str, stages: Sequence[tuple[TaskRef, Any, Sequence[Any]]], large: Purpose | None
+    suffix: str, stages: Sequence[tuple[TaskRef, Any, Sequence[Any]]], phase: _BoundPhase
 ) -> Iterator[Task]:
     """Yield a task for each partition, then the tree that combines them, with its root last.
 
@@ -262,14 +302,18 @@ def _stage_tasks(
     """
     name, (work, _, partitions) = f"serrate-partition-{suffix}", stages[-1]
     row = [
-        Task((name, k), _run, k, *[x for *shared, own in stages for x in (*shared, own[k])])
+        Task((name, k), _run, k, *[x for *shared, own in stages for x in (*shared, *own[k])])
         for k in range(len(partitions))
     ]
+    if phase.keeps:
+        yield from row
+        name = f"serrate-checksums-{suffix}"
+        row = [Task((name, k), _checksums, work, TaskRef(x.key)) for k, x in enumerate(row)]
     yield from row
 
     def combining(key: Key, function: Callable[..., Any], below: Sequence[Key]) -> list[Task]:
         task = Task(key, function, work, *map(TaskRef, below))
-        return [task] if large is None else guarded(task, below, large)
+        return [task] if phase.large is None else guarded(task, below, phase.large)
 
     name, height, keys = f"serrate-combine-{suffix}", 0, [task.key for task in row]
     while len(keys) > FAN_IN:
@@ -285,13 +329,21 @@ def _stage_tasks(
 def _run(index: int, *stages: Any) -> Partial:
     """Run one partition's lenders and then its stage.
 
-    ``stages`` is flat: it has the work, the arguments and the partition of each of them in turn.
+    ``stages`` is flat: for each of them in turn, it has the work, the arguments, the partition and
+    the results to replay.
     """
     lent: dict[int, Any] = {}
 
-    def run(work: _Work, arguments: Mapping[Hashable, Any], partition: Any) -> Partial:
+    def run(
+        work: _Work,
+        arguments: Mapping[Hashable, Any],
+        partition: Any,
+        kept: Sequence[FoldBuffers | None],
+    ) -> Partial:
         stage, read = work.stage.open(), functools.partial(work.reader.open(), partition)
-        own = dict(arguments)
+        own = with_kept(stage, arguments, index, kept)
+        if any(buffers is None for buffers in kept):
+            partition = None  # The wrapper skipped it in an earlier stage, so it has no rows.
         for key, number in stage.borrows.items():
             own[key] = lent[number]
         task = PartitionTask(stage, own, work.settings, work.number, index, work.partitions)
@@ -300,13 +352,17 @@ def _run(index: int, *stages: Any) -> Partial:
             return run_on(read)
         return work.wrapper.open()(stage, own, index, partition, run_on)
 
-    *lenders, last = zip(stages[::3], stages[1::3], stages[2::3], strict=True)
+    *lenders, last = zip(*[stages[k::4] for k in range(4)], strict=True)
     for lender in lenders:
         lent.update(conclude(lender[0].stage.open(), run(*lender)).values)
     partial, topic = run(*last), last[0].settings.progress_topic
     if topic is not None:
         partition_ended(topic)
     return partial
+
+
+def _checksums(work: _Work, partial: Partial) -> Partial:
+    return with_checksums(work.stage.open(), partial)
 
 
 def _merge(work: _Work, *partials: Partial) -> Partial:

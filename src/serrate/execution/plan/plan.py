@@ -51,6 +51,23 @@ class Fold(NamedTuple):
     """The number of each result's length."""
     drain: Opaque | None = None
     """What takes each partition's outputs, and gives buffers to concatenate in their place."""
+    is_kept: bool = False
+    """Whether the outputs stay in their partition, for a `Replay`. The result is then one buffer,
+    with a checksum for each partition."""
+
+
+class Replay(NamedTuple):
+    """Results of a user's function that a stage takes from the same partition of an earlier one."""
+
+    phase: int
+    fold: int
+    """Which of that phase's folds keeps them."""
+    buffers: tuple[tuple[Earlier, Earlier], ...]
+    """The parameters that take each result, and its length."""
+    start: Earlier
+    """The parameter that says how many items earlier tiles have used."""
+    checksums: Earlier
+    """The parameter that takes the fold's result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +122,7 @@ class Stage(Phase):
         borrows: Maps each borrowed parameter to the number of the lender's result that it takes.
         lenders: The stages that each task runs first, in order, on the partitions that match its
             own. They are not phases of the plan, and their results stay within the task.
+        replays: The users' calls that it does not make, because an earlier stage has.
     """
 
     slot: int
@@ -114,6 +132,7 @@ class Stage(Phase):
     carries: Mapping[Earlier, int]
     borrows: Mapping[Earlier, int]
     lenders: tuple[Stage, ...] = ()
+    replays: tuple[Replay, ...] = ()
 
     @cached_property
     def inputs(self) -> dict[BufferKey, DType]:
@@ -124,7 +143,7 @@ class Stage(Phase):
     @property
     def keeps_rows(self) -> bool:
         """Whether it returns rows, or gives them to a writer or to a function of partitions."""
-        return not self.is_tiled or any(fold.combine is None for fold in self.folds)
+        return not self.is_tiled or any(x.combine is None and not x.is_kept for x in self.folds)
 
     @cached_property
     def sum_bytes(self) -> int:

@@ -10,18 +10,22 @@ is the number of reads that must end, one after another, before the node can be 
 
 All the work on one source at one level becomes one stage. All the *global* work at one level, which
 is work that belongs to no source, becomes one finish. Only the results of collectives and of
-finishes go from phase to phase, so a stage recomputes any value of its rows that it needs.
+finishes go from phase to phase, so a stage recomputes any value of its rows that it needs. The
+exception is the result of a user's function: see `serrate.execution.plan.replay`.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from serrate.execution.plan.chains import joined, unchain
 from serrate.execution.plan.plan import Earlier, Finish, Fold, Plan, Stage
+from serrate.execution.plan.repeats import called_by_several_plans, checking_repeats
+from serrate.execution.plan.replay import is_users_call, replay_repeated_calls, with_distinct_calls
 from serrate.execution.source import Source
 from serrate.ir import build
 from serrate.ir.chain import Chain
@@ -60,8 +64,19 @@ def make_plan(
     for node in nodes:
         if node.op == "call" and (precondition := node.params[0].precondition) is not None:
             precondition(nodes)
+    functions = [node.params[0] for node in nodes if is_users_call(node)]
+    repeated = called_by_several_plans(nodes)
+    if not repeated.isdisjoint(functions):
+        outputs = checking_repeats(repeated, outputs)
+        nodes = walk(outputs)
+    if len(set(functions)) < len(functions):
+        outputs = with_distinct_calls(outputs)
+        nodes = walk(outputs)
     planner = _Planner(outputs, nodes, lines, is_private)
-    return planner.plan(), list(planner.slots)
+    plan, sources = planner.plan(), list(planner.slots)
+    if elsewhere := repeated.difference(functions):
+        sources = [x.rewritten(functools.partial(checking_repeats, elsewhere)) for x in sources]
+    return plan, sources
 
 
 class _Planner:
@@ -107,6 +122,8 @@ class _Planner:
             if PRIMITIVES[node.op].is_collective:
                 source = next(arg.domain for arg in node.args if arg.domain is not None)
                 level = assign(node, source, level) + 1
+            elif node.domain is None and is_users_call(node):
+                level = max(level, 1)  # Every tile works out global values of level 0 for itself.
             levels[node] = level
         for node in dict.fromkeys(self.outputs):
             if node.domain is not None:
@@ -148,6 +165,8 @@ class _Planner:
             if level in self.unfinished:
                 by_level[level].insert(0, self._finish(level))
         phases = tuple(phase for level in sorted(by_level) for phase in by_level[level])
+        if any(map(is_users_call, self.nodes)):
+            phases = replay_repeated_calls(phases, self._number)
         makers = {number: k for k, phase in enumerate(phases) for number in _results(phase)}
         return Plan(phases, outputs, makers)
 

@@ -14,6 +14,7 @@ from dask.tokenize import tokenize
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
+from serrate.execution.sources.chunk_tasks import ChunkTasks
 from serrate.execution.sources.memory import read_chunk
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
@@ -36,6 +37,12 @@ class MappedSource(Source):
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         # Wrapped, so that neither dask nor a scheduler looks into an item.
         return [LazyPickle((k, item)) for k, item in enumerate(self._items)]
+
+    def repeatable(self, keys: Sequence[BufferKey]) -> Source:
+        name = f"serrate-load-{tokenize(self.token, repr(keys))}"
+        load = LazyPickle(functools.partial(_chunk, self._load, keys))
+        items = self.partitions(keys)
+        return ChunkTasks(self, [Task((name, k), _loaded, load, x) for k, x in enumerate(items)])
 
     def describe(self) -> str:
         return f"the results of {self._name}"
@@ -67,6 +74,10 @@ def _read(
     load: Load, keys: Sequence[BufferKey], item: LazyPickle[Any], bulk: Bulk
 ) -> Iterator[Chunk]:
     return read_chunk(_chunk(load, keys, *item.open()))
+
+
+def _loaded(load: LazyPickle[Any], item: LazyPickle[Any]) -> Any:
+    return load.open()(*item.open())
 
 
 def _chunk(load: Load, keys: Sequence[BufferKey], partition: int, item: Any) -> Chunk:

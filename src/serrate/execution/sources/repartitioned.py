@@ -7,9 +7,10 @@ made without knowing how many rows the partitions have.
 
 from __future__ import annotations
 
+import copy
 import itertools
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from dask.task_spec import Task, TaskRef
@@ -18,6 +19,7 @@ from serrate.execution.dask.admission import guarded
 from serrate.execution.dask.layer import layer_name, partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.submit import Tasks
+from serrate.execution.plan.replay import is_users_call
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
@@ -25,6 +27,7 @@ from serrate.execution.worker.memory import JOINED
 from serrate.execution.worker.tiles import Cutter, Nesting
 from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
+from serrate.ir.program import walk
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
 
@@ -49,12 +52,13 @@ class RepartitionedSource(Source):
         self._output, self._routes = PartitionedOutput.of(layout), routes
         self.type, self.npartitions = layout.type, len(routes)
         self.token = digest_of(self._output.nodes, (str(self.type), routes))
+        self._always_computed: Sequence[BufferKey] = ()
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return _read
 
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
-        old, graph = partition_graph(self._output.only(keys), settings)
+        old, graph = partition_graph(self._output.only(self._always_computed or keys), settings)
         partitions, tasks = [], dict(graph)
         for slices in self._routes:
             inputs = [old[each.partition] for each in slices]
@@ -63,8 +67,23 @@ class RepartitionedSource(Source):
             partitions.append(cut)
         return Feed(partitions, tasks)
 
+    def repeatable(self, keys: Sequence[BufferKey]) -> Source:
+        nodes = walk(self.upstream(keys))
+        inner = {node.domain for node in nodes if isinstance(node.domain, Source)}
+        if not any(map(is_users_call, nodes)) and all(x.repeatable(()) is x for x in inner):
+            return self
+        # Stages that ask for the same buffers get the same dask keys, which are computed once.
+        shared = copy.copy(self)
+        shared._always_computed = keys
+        return shared
+
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
         return self._output.only(keys).nodes
+
+    def rewritten(self, rewrite: Callable[[Sequence[Node]], Sequence[Node]]) -> Source:
+        new = copy.copy(self)
+        new._output = PartitionedOutput(self._output.keys, rewrite(self._output.nodes))
+        return new
 
     def describe(self) -> str:
         used = len({each.partition for slices in self._routes for each in slices})

@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from serrate.algorithms.broadcast.broadcast import or_absent
 from serrate.algorithms.broadcast.descend import Present
 from serrate.backends.nplike import Buffer, NumpyLike, Value
+from serrate.execution.user_code.origin import is_library_ufunc
 from serrate.ir.failure import Failure
 from serrate.ir.functions import UFUNCS
-from serrate.ir.opaque import Opaque
+from serrate.ir.opaque import Opaque, replay_items
 from serrate.layouts.layout import Leaf
 
 _NEGATIVE_POWER = Failure(
@@ -103,7 +104,8 @@ def _opaque_call(
             f"the ufunc {ufunc.__name__} returns {empty[0].dtype}, not numbers\n"
             "Compile it with numba.vectorize, or run it through sr.map_partitions."
         )
-    opaque = Opaque(ufunc.__name__, function, tuple(result.dtype for result in empty))
+    replay = None if is_library_ufunc(ufunc) else replay_items
+    opaque = Opaque(ufunc.__name__, function, tuple(x.dtype for x in empty), replay=replay)
     mask = xp.full(leaves[0].length, True) if present is None else present
     return xp.call(opaque, mask, *[leaf.data for leaf in leaves])
 

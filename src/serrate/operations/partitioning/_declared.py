@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from serrate.algorithms.merge import common_type, conform
 from serrate.array.operands import as_operand, to_layout
 from serrate.backends.tracer import TYPETRACER
+from serrate.execution.user_code.capture import capture
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import to_host
 from serrate.layouts.type_parser import parse_type
@@ -31,6 +33,14 @@ def name_of(function: Any) -> str:
     if not callable(function):
         raise TypeError(f"cannot call {function!r:.60}\nPass a function as the first argument.")
     return str(getattr(function, "__name__", function.__class__.__name__))
+
+
+def bound(
+    function: Callable[..., Any], keywords: Mapping[str, Any], layouts: Sequence[Layout]
+) -> Callable[..., Any]:
+    """Return a user's function with its keywords. If it is to run later, it is captured now."""
+    is_lazy = any(layout.xp is TYPETRACER for layout in layouts)
+    return capture(function, **keywords) if is_lazy else functools.partial(function, **keywords)
 
 
 def rows_of(result: Any) -> Layout:

@@ -8,6 +8,7 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.execution.sources.external import MappedSource
+from serrate.execution.user_code.capture import capture, capture_value
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 from serrate.operations.partitioning._declared import admit, declared_type, name_of
@@ -20,7 +21,8 @@ def from_map(
 
     Args:
         function: Returns one partition, as a Serrate, Awkward or NumPy array, or as lists. It runs
-            on a worker, once for each read, and must give the same rows each time.
+            on a worker, once for each computation. The names that it uses keep the values that
+            they have now.
         *iterables: The positional arguments of the calls. All must be equally long.
         type: The type of a row, or its text. It is required, and every result is checked.
         **kwargs: Passed to every call.
@@ -30,14 +32,14 @@ def from_map(
     (2, [0, 1, 0, 1, 2])
     """
     name, row = name_of(function), declared_type(type)
-    columns = [list(iterable) for iterable in iterables]
+    columns = [list(map(capture_value, iterable)) for iterable in iterables]
     lengths = [len(column) for column in columns]
     if len(set(lengths)) != 1 or not lengths[0]:
         raise ValueError(
             f"cannot make partitions from iterables of lengths {lengths}\n"
             "Give each the same number of items, at least one."
         )
-    load = functools.partial(_load, functools.partial(function, **kwargs), row, name)
+    load = functools.partial(_load, capture(function, **kwargs), row, name)
     return Array(MappedSource(row, load, list(zip(*columns, strict=True)), name).trace())
 
 

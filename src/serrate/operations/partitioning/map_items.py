@@ -15,9 +15,9 @@ from serrate.array.array import Array, wrap
 from serrate.array.attrs import inherit
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.ir.functions import DType
-from serrate.ir.opaque import Opaque
+from serrate.ir.opaque import Opaque, replay_items
 from serrate.layouts.layout import Layout, Leaf, Option, Union
-from serrate.operations.partitioning._declared import name_of
+from serrate.operations.partitioning._declared import bound, name_of
 
 
 @overload
@@ -40,6 +40,7 @@ def map_items(
     The arrays are broadcast as for a ufunc. ``function`` gets a flat NumPy array for each, with
     only the items that are present, and never an empty one. It is called on any run of items, in
     any thread, so each result must depend on that item alone. The work around it stays fused.
+    The names that it uses keep the values that they have now.
 
     Args:
         function: Returns an array as long as its arguments, or a tuple of them.
@@ -58,8 +59,9 @@ def map_items(
             "map_items maps one or more arrays of numbers to numbers\n"
             "For anything else, use sr.map_partitions."
         )
-    bound = functools.partial(function, **kwargs)
-    opaque = Opaque(name, functools.partial(_call, bound, dtypes, several), dtypes)
+    layouts, is_item = to_operands(arrays)
+    call = functools.partial(_call, bound(function, kwargs, layouts), dtypes, several)
+    opaque = Opaque(name, call, dtypes, replay=replay_items)
 
     def at_values(inner: Sequence[Layout], _: int, present: Present) -> Sequence[Layout] | None:
         if any(isinstance(x, Option | Union) or is_list(x) for x in inner):
@@ -72,7 +74,6 @@ def map_items(
         rank = xp.slice(xp.cumulative_sum(present), 0, xp.length(present))
         return [Leaf(xp, xp.take(result, rank)) for result in results]
 
-    layouts, is_item = to_operands(arrays)
     results = tuple(wrap(layout, is_item) for layout in broadcast(layouts, at_values))
     return inherit(results if several else results[0], arrays)
 

@@ -17,6 +17,7 @@ from serrate.array.attrs import inherit, lasting, with_lines_of
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER
 from serrate.execution.collection import outputs_in, request_of
+from serrate.execution.user_code.capture import capture, capture_value
 from serrate.interop.awkward import import_awkward
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -42,8 +43,9 @@ def map_partitions(
 
     Each lazy array among the arguments is replaced by the eager rows of one partition, and each
     lazy scalar by its value. Everything else is passed whole. All fields of the arrays are read, so
-    select first. The function may get an empty partition, may run more than once, and must not
-    change its arguments. With no lazy argument, it is called once, now.
+    select first. The function may get an empty partition, and must not change its arguments. The
+    names that it uses keep the values that they have now. With no lazy argument, it is called once,
+    now.
 
     Args:
         function: Returns a Serrate, Awkward or NumPy array, lists, or a dict of columns. A single
@@ -78,8 +80,9 @@ def map_partitions(
     if keeps_rows and not arrays:
         raise TypeError("there is no array whose rows could be kept\nLeave out keeps_rows=True.")
     row = None if type is None else declared_type(type)
-    if lazy and row is None:
-        row = _traced_type(function, arguments, name)
+    if lazy:
+        row = _traced_type(function, arguments, name) if row is None else row
+        function, fixed = capture(function), {key: capture_value(x) for key, x in fixed.items()}
     kept = arrays[0] if keeps_rows else None
     notes = {key: (x._is_item, lasting(x._attrs)) for key, x in lazy.items()}
     call = _Call(function, name, fixed, notes, row, awkward, kept)
@@ -92,7 +95,9 @@ def map_partitions(
         layouts.update(zip(arrays, align_rows(rows, stretch=False), strict=True))
     assert row is not None
     length = None if kept is None else layouts[kept].length
-    result = call_on_host(name, call, [*layouts.values()], row, length, extent="partition")
+    result = call_on_host(
+        name, call, [*layouts.values()], row, length, extent="partition", is_users=True
+    )
     return with_lines_of(inherit(Array(result), args), kwargs.values())
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +16,7 @@ from serrate.interop.numpy import to_ndarray
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import LeafType, RegularType, Type
-from serrate.operations.partitioning._declared import admit, declared_type, name_of
+from serrate.operations.partitioning._declared import admit, bound, declared_type, name_of
 
 
 def map_rows(
@@ -47,8 +46,9 @@ def map_rows(
     layouts = align_rows(to_layouts(arrays), stretch=False)
     for layout in layouts:
         _require_rectangular(layout.type, name)
-    call = _Call(functools.partial(function, **kwargs), name, row)
-    return inherit(Array(call_on_host(name, call, layouts, row, layouts[0].length)), arrays)
+    call = _Call(bound(function, kwargs, layouts), name, row)
+    result = call_on_host(name, call, layouts, row, layouts[0].length, is_users=True)
+    return inherit(Array(result), arrays)
 
 
 def _require_rectangular(row: Type, name: str) -> None:

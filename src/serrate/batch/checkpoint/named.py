@@ -1,0 +1,69 @@
+"""Finding the files and environment variables that the strings in a function might name.
+
+Compiled code, such as ``pyarrow.csv.read_csv`` or C's ``getenv``, reads without Python seeing it.
+But the name must have come from somewhere, and that is nearly always the function's constants and
+captured values. It may have been put together from pieces:
+
+    f"{folder}/sf_{year}.csv"      has the pieces  folder  "/sf_"  ".csv"
+
+So a folder is joined with the other strings, and a piece that ends like a file's name stands for
+every file that ends so. A file that is wrongly included costs only a needless recomputation.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+from serrate.batch.checkpoint.dependencies import Dependency, files_under, has_extension, is_url
+
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]*[a-z]|[*?]")
+
+
+def named_by(strings: Iterable[str], ignored: str) -> list[Dependency]:
+    """Return all that some strings might name, here and now, outside the folder ``ignored``."""
+    names = set(strings)
+    variables = {name for name in names if name in os.environ and name != "_"}
+    names |= {os.environ[name] for name in variables}
+    urls = set(filter(is_url, names))
+    paths = {os.path.expanduser(os.path.expandvars(x)) for x in names - urls if x.strip("./")}
+    # A web address may be only a citation. One that is really read is seen by the watcher.
+    stored = [x for x in urls if not x.startswith("http") and has_extension(x)]
+    return sorted(
+        {Dependency("variable", name) for name in variables}
+        | {Dependency("url", url) for url in stored if not _PLACEHOLDER.search(url)}
+        # Python files are code, which counts by what it does and not by its text.
+        | {Dependency("file", x) for x in _files(paths, ignored) if not x.endswith(".py")}
+    )
+
+
+def _files(paths: set[str], ignored: str) -> Iterator[str]:
+    folders = set(filter(os.path.isdir, paths))
+    yield from filter(os.path.isfile, paths)
+    pieces = {x for x in paths if not os.path.exists(x)}
+    # The start of a template, such as "tables/{}.csv" or "tables/sf_", names a folder too.
+    starts = {os.path.dirname(_PLACEHOLDER.split(x)[0]) for x in pieces}
+    beside = {os.path.dirname(x) for x in paths if x.endswith(".py")}
+    searched = {x for x in starts if x.strip("./") and os.path.isdir(x)}
+
+    joined: dict[str, set[str]] = {}
+    for folder in folders | beside:
+        for piece in paths:
+            if os.path.exists(path := os.path.join(folder, piece.lstrip("/"))):
+                joined.setdefault(folder, set()).add(path)
+                pieces.discard(piece)
+    endings = tuple({_PLACEHOLDER.split(x)[-1] for x in pieces if has_extension(x)} - {""})
+
+    def ending_right(folder: str) -> list[str]:
+        return [x for x in files_under(folder, ignored) if x.endswith(endings)] if endings else []
+
+    for folder in (".", *beside) if endings else ():
+        yield from (x.path for x in os.scandir(folder or ".") if x.name.endswith(endings))
+    for folder in searched:
+        yield from ending_right(folder)
+    for folder in folders | beside:
+        found = [*joined.get(folder, ()), *(ending_right(folder) if folder in folders else ())]
+        # With nothing to say which of a folder's files are meant, any of them may be.
+        for path in found or ([folder] if folder in folders else []):
+            yield from files_under(path, ignored) if os.path.isdir(path) else [path]
