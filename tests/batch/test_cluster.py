@@ -5,6 +5,7 @@ import sys
 import time
 from pathlib import Path
 
+import distributed
 import pytest
 
 import serrate as sr
@@ -37,14 +38,16 @@ def disturbed_by(disturb):
     return analysis
 
 
-def waits_in(folder):
-    """An analysis that stalls after ten partitions, for as long as there is a file ``hold``."""
+def wait_to_be_allowed():
+    # The count is on the worker. In a file, it would be an input that changes between the runs.
+    worker = distributed.get_worker()
+    while worker.allowed_partitions <= 0:
+        time.sleep(0.05)
+    worker.allowed_partitions -= 1
 
-    def wait():
-        while len(list(Path(folder).rglob("*.partial"))) >= 10 and Path(folder, "hold").exists():
-            time.sleep(0.05)
 
-    return disturbed_by(wait)
+def allow(partitions, dask_worker):
+    dask_worker.allowed_partitions = partitions
 
 
 def test_bad_files_are_skipped_or_named(cluster_client, fileset):
@@ -98,25 +101,30 @@ def test_serrate_on_the_path_needs_no_package_metadata(cluster_client, fileset, 
 def test_a_killed_client_resumes_to_the_same_bits(cluster_client, fileset, tmp_path):
     saved = tmp_path / "saved"
     saved.mkdir()
-    (saved / "hold").touch()
+    cluster_client.run(allow, 5)
     script = f"""
 import distributed, serrate as sr
-from tests.batch.test_cluster import waits_in
+from tests.batch.test_cluster import disturbed_by, wait_to_be_allowed
 with distributed.Client({cluster_client.scheduler.address!r}):
-    sr.run(waits_in({str(saved)!r}), {fileset!r}, checkpoint={str(saved)!r}, **{PARTS!r})
+    analysis = disturbed_by(wait_to_be_allowed)
+    sr.run(analysis, {fileset!r}, checkpoint={str(saved)!r}, **{PARTS!r})
 """
     with subprocess.Popen([sys.executable, "-c", script], cwd=ROOT) as client:
         try:
-            while len(list(saved.rglob("*.partial"))) < 10:
+            while len(list(saved.rglob("*.partial"))) < 2 * 10:  # Two entries for each partition.
                 assert client.poll() is None
                 time.sleep(0.05)
         finally:
             client.kill()
     while len(cluster_client.cluster.scheduler.client_comms) > 1:
         time.sleep(0.05)
-    (saved / "hold").unlink()
+    cluster_client.run(allow, 100)
     result = sr.run(
-        waits_in(str(saved)), fileset, checkpoint=saved, scheduler=cluster_client, **PARTS
+        disturbed_by(wait_to_be_allowed),
+        fileset,
+        checkpoint=saved,
+        scheduler=cluster_client,
+        **PARTS,
     )
     assert 10 <= result.report.reused < result.report.partitions
     assert [bits(x) for x in result.outputs.values()] == undisturbed(fileset)

@@ -120,6 +120,7 @@ def test_an_rntuple_is_read_by_cluster_and_by_leaf(tmp_path):
             if record.field_id not in wanted
         ]
     overwrite(tmp_path / "a.root", others)
+    source = source_of(tmp_path / "a.root", rows_per_partition=6)
     pt = BufferKey(("Jet", Items(), "pt"), "data")
     parts = chunks_of(source, [BufferKey(("Jet",), "counts"), pt])
     found = np.concatenate([chunk.buffers[pt] for [chunk] in parts])
