@@ -50,4 +50,4 @@ def test_a_function_that_is_left_out_is_awkwards_own_if_there_are_values():
     assert (type(same), same.to_list()) == (sr.Array, [[1, 2], [3]])
     assert (ak.Array([10, 20]) * sr.num(lists)).to_list() == [20, 20]
     assert np.median(sr.flatten(lists)) == 2
-    assert np.histogram(sr.flatten(lists), [0, 2, 4])[0].to_list() == [1, 2]
+    assert np.histogram(sr.flatten(lists), [0, 2, 4])[0].tolist() == [1, 2]

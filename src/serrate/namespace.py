@@ -35,6 +35,7 @@ from serrate.operations.conversion.to_awkward import to_awkward as to_awkward
 from serrate.operations.conversion.to_backend import to_backend as to_backend
 from serrate.operations.conversion.to_buffers import to_buffers as to_buffers
 from serrate.operations.conversion.to_cupy import to_cupy as to_cupy
+from serrate.operations.conversion.to_dense import to_dense as to_dense
 from serrate.operations.conversion.to_jax import to_jax as to_jax
 from serrate.operations.conversion.to_list import to_list as to_list
 from serrate.operations.conversion.to_numpy import to_numpy as to_numpy
@@ -109,6 +110,9 @@ from serrate.operations.reducers.ptp import ptp as ptp
 from serrate.operations.reducers.sum import sum as sum
 from serrate.operations.sorting.argsort import argsort as argsort
 from serrate.operations.sorting.sort import sort as sort
+from serrate.operations.sorting.top_k import top_k as top_k
+from serrate.operations.sorting.top_k_indices import top_k_indices as top_k_indices
+from serrate.operations.sorting.top_k_values import top_k_values as top_k_values
 from serrate.operations.statistics.corr import corr as corr
 from serrate.operations.statistics.covar import covar as covar
 from serrate.operations.statistics.linear_fit import linear_fit as linear_fit

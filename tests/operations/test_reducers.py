@@ -90,7 +90,12 @@ def along_every_axis(reducers, **options):
     ],
 )
 def test_nan_among_missing_values(data):
-    assert_agrees(along_every_axis([*EXTREMA, ak.ptp, *NAN_FORMS]), data)
+    assert_agrees(along_every_axis([*EXTREMA, *NAN_FORMS]), data)
+    assert_agrees(lambda x: [ak.ptp(x, axis=axis) for axis in range(x.ndim)], data)
+    # Over all of a ragged array, Awkward's ptp skips the NaN that its min and max give.
+    assert np.isnan(np.ptp(ak.to_numpy(ak.flatten(data, axis=None))))
+    for array, compile in variants(ak.Array(data)):
+        assert np.isnan(computed(ak.ptp(array), compile))
 
 
 @pytest.mark.parametrize("mask_identity", [False, True])

@@ -1,4 +1,5 @@
 import awkward as ak
+import numpy as np
 import pytest
 
 import serrate as sr
@@ -45,3 +46,25 @@ def test_fields_of_unlike_depth_do_not_sort_by_row():
 
 def test_lists_sorted_by_column_still_line_up_with_their_items():
     assert_agrees(lambda x: ak.run_lengths(ak.sort(x, axis=0)), NUMBERS["ragged"])
+
+
+RANKED = [
+    [2.0, np.nan, None, -0.0, 0.0, -np.inf, 2.0, -3.0],
+    [[3, 1, 3, 5], [], None, [None, 2]],
+    [[[3.0], [2.0, 4.0]], [], [[0.0, None, 7.0], None, [1.0]]],
+    np.array([[3, 9, 1], [4, 4, 0]], np.uint8),
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+@pytest.mark.parametrize("mode", ["largest", "smallest"])
+@pytest.mark.parametrize("data", RANKED)
+def test_top_k(data, mode):
+    assert_agrees(lambda x: [ak.top_k(x, 2, axis=a, mode=mode) for a in range(x.ndim)], data)
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+def test_top_k_of_none_or_more_than_all():
+    assert_agrees(lambda x: (ak.top_k_values(x, 0), ak.top_k_indices(x, 20)), RANKED[0])
+    assert_refuses(lambda x: ak.top_k(x, -1), RANKED[1], ValueError)
+    assert_refuses(lambda x: ak.top_k(x, 1), [["a"]], TypeError)

@@ -177,3 +177,33 @@ def test_a_single_value_is_promoted_only_on_request():
 def test_bad_arguments_are_refused(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental")
+@pytest.mark.parametrize("options", [{}, {"clip": True}, {"fill_value": -1.5}, {"dtype": "f4"}])
+@pytest.mark.parametrize(
+    "data",
+    [
+        [1, None],
+        [[1, None, 3], None, [4]],
+        [[[1.5], None], [[2.5, 3.5]], []],
+        [[{"x": 1, "y": {"z": 2.5}}, None], [{"x": 3, "y": {"z": None}}]],
+        [{"x": [1, 2], "y": [3]}],
+        [{"x": 1}],
+        [[], []],
+        ak.concatenate([[{"x": 1}], [{"y": 2.5}]]),
+        np.zeros((0, 3), np.int8),
+    ],
+)
+def test_to_dense(data, options):
+    ours, theirs = (ak.to_dense(kind(data), **options) for kind in (sr.Array, ak.Array))
+    np.testing.assert_array_equal(ours, theirs, strict=True)
+
+
+def test_to_dense_refuses_what_numpy_cannot_hold():
+    with pytest.raises(TypeError, match="string"):
+        sr.to_dense([["a"]])
+    with pytest.raises(ValueError, match="different depths"):
+        sr.to_dense([{"x": 1, "y": [2]}])
+    with pytest.raises(TypeError, match="cannot hold nan"):
+        sr.to_dense([[1], []], fill_value=np.nan, dtype=int)

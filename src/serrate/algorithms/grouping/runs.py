@@ -7,7 +7,7 @@ from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.strings.values import strings_equal
 from serrate.backends.nplike import Buffer
 from serrate.ir.failure import Failure
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Record, unmask
 from serrate.layouts.segments import Segments
 
 _IS_MISSING = Failure(
@@ -37,8 +37,12 @@ def _numbers(layout: Layout) -> Buffer:
 def _runs(lists: Lists) -> tuple[Layout, List]:
     """Return the first item of each run in some packed lists, and lists of the runs' lengths."""
     xp, items = lists.xp, lists.content
-    repeats = _equal(items, items.slice(-1, items.length))
+    valid, values = unmask(items)
+    repeats = _equal(values, values.slice(-1, values.length))
     opens = xp.logical_or(xp.equal(lists.segments.local_index, 0), xp.logical_not(repeats))
+    if valid is not None:
+        # Lists of one item need no comparison, so a check on that alone could be dropped with it.
+        opens = xp.check(opens, valid, _IS_MISSING)
     runs, starts = lists.segments.filter(opens)
     stops = xp.take(starts, xp.add(xp.arange(runs.total), 1), items.length)
     return items.take(starts), List(runs, Leaf(xp, xp.subtract(stops, starts)))
@@ -47,8 +51,6 @@ def _runs(lists: Lists) -> tuple[Layout, List]:
 def _equal(items: Layout, others: Layout) -> Buffer:
     """Return which items equal their counterparts."""
     xp = items.xp
-    if isinstance(items, Option) and isinstance(others, Option):
-        return xp.check(_equal(items.content, others.content), items.valid, _IS_MISSING)
     if isinstance(items, Leaf):
         return xp.equal(items.data, _numbers(others))
     if isinstance(items, Lists) and isinstance(others, Lists):
