@@ -11,6 +11,7 @@ from benchmarks import (
     gpu,
     gradients,
     scheduler,
+    schemas,
     targets,
     ttbar,
 )
@@ -24,6 +25,7 @@ if __name__ == "__main__":
             fills.command,
             gradients.command,
             scheduler.command,
+            schemas.command,
             targets.command,
             ttbar.command,
             *batch.COMMANDS,

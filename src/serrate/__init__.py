@@ -8,7 +8,10 @@ from serrate import backends as backends
 from serrate import io as io
 from serrate import physics as physics
 from serrate.namespace import *  # noqa: F403
-from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schema.
+from serrate.physics import delphes as _delphes  # noqa: F401  Registers the schema.
+from serrate.physics import nanoaod as _nanoaod  # noqa: F401  Registers the schemas.
+from serrate.physics import physlite as _physlite  # noqa: F401  Registers the schema.
+from serrate.physics import treemaker as _treemaker  # noqa: F401  Registers the schema.
 from serrate.physics import vectors as _vectors  # noqa: F401  Registers the behaviours.
 from serrate.version import __version__ as __version__
 

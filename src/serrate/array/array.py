@@ -20,7 +20,7 @@ from serrate.algorithms.structure.unknown_items import refuse_unknown_items
 from serrate.array import behaviors, dispatch
 from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
 from serrate.array.display import rows_text, to_html
-from serrate.array.field_access import read_field, with_assigned
+from serrate.array.field_access import read_field, still_linking, with_assigned
 from serrate.array.operands import (
     ArrayLike,
     HoldsLayout,
@@ -40,6 +40,7 @@ from serrate.array.subscript import field_path, parse_subscript
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Request
+from serrate.execution.source import Source
 from serrate.interop.numpy import to_ndarray
 from serrate.interop.python.to_python import to_python
 from serrate.ir.source_line import at_one_line
@@ -131,6 +132,8 @@ class _Value(HoldsLayout, Operators):
         layout, is_item = as_operand(self)
         layout, items = parse_subscript(layout, where)
         result, is_row = getitem(layout, [Span(None, None, 1), *items] if is_item else items)
+        if [type(item) for item in items if isinstance(item, str | list)] == [list]:
+            result = still_linking(result, layout)
         selected = inherit(wrap(result, is_item or is_row), (self,))
         return with_lines_of(selected, where if isinstance(where, tuple) else (where,))
 
@@ -199,8 +202,11 @@ class _Value(HoldsLayout, Operators):
         layout = self._layout
         if layout.xp is not TYPETRACER:
             return preview(layout, width, self._is_item)
-        count = getattr(as_node(layout.length).domain, "npartitions", 1)
-        return f"(lazy, {count} partition{'s' * (count != 1)})"
+        source = as_node(layout.length).domain
+        count, hint = getattr(source, "npartitions", 1), ""
+        if isinstance(source, Source) and source.type == layout.type and source.suggested_schema:
+            hint = f'; try schema="{source.suggested_schema}"'
+        return f"(lazy, {count} partition{'s' * (count != 1)}{hint})"
 
     def show(
         self, limit_rows: int = 20, limit_cols: int = 80, *, type: bool = False, stream: Any = ...

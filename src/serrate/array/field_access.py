@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from serrate.algorithms.structure.fields import get_field, set_field
+from serrate.algorithms.structure.fields import get_field, name_records, set_field
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, to_operands
 from serrate.layouts.layout import Layout, Record, unmask
@@ -31,6 +31,11 @@ def with_assigned(array: Any, path: Sequence[str], value: ArrayLike) -> Layout:
     if _links_fields(layout):
         field = with_original_index(field, name)
     return set_field(layout, [name], field)
+
+
+def still_linking(some_fields: Layout, rows: Layout) -> Layout:
+    """Return some of the rows' fields, with the rows' name if that is what links them."""
+    return name_records(some_fields, rows.type.record_name) if _links_fields(rows) else some_fields
 
 
 def _links_fields(layout: Layout) -> bool:

@@ -13,6 +13,7 @@ from serrate.io.files.paths import File, find_files
 from serrate.io.formats import FORMATS, SUFFIXES, format_of
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.root.format import ROOT, with_trees
+from serrate.io.schema.registry import fitting_schema
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.types import RecordType, quoted
 
@@ -60,6 +61,8 @@ def _describe(format: FileFormat, files: list[File]) -> list[str]:
     others = f" (the first of {len(files):,})" if len(files) > 1 else ""
     lines = [f"file: {file.name}{others}", *([f"tree: {file.tree}"] if file.tree else [])]
     lines += [f"rows: {rows:,}", f"size: {'unknown' if size is None else format_bytes(size)}"]
+    if schema := fitting_schema(type):
+        lines.append(f'schema: try schema="{schema}", to group the columns')
     if isinstance(type, RecordType) and not type.is_tuple:
         fields = [f"  {quoted(name)}: {content}," for name, content in type.contents.items()]
         lines += ["type: {", *fields, "}"]

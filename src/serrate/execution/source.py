@@ -131,6 +131,11 @@ class Source(abc.ABC):
     npartitions: int
     left_out: Mapping[str, str] = MappingProxyType({})
 
+    @property
+    def suggested_schema(self) -> str | None:
+        """The name of a schema that fits the rows, if they were read without one."""
+        return None
+
     @abc.abstractmethod
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         """Return a picklable reader of some buffers. It travels once, with the stage's program.

@@ -26,6 +26,7 @@ from serrate.layouts.layout import (
     masked,
     unmask,
 )
+from serrate.layouts.segments import Segments
 
 ORIGINAL_INDEX = "originalIndex"
 """The field that keeps each record's old place, once its list has been rearranged."""
@@ -148,14 +149,33 @@ def look_up(lists: List, row: Buffer, place: Layout, at_home: bool = False) -> L
         position = xp.add(xp.take(segments.starts, row), wanted)
     else:
         places, (valid, _) = link.numbers("place"), unmask(lists.content)
-        usable = xp.logical_and(xp.greater_equal(places, 0), xp.less(places, _PLACES))
-        usable = usable if valid is None else xp.logical_and(usable, valid)
-        keys = xp.add(xp.multiply(segments.parents, _PLACES), xp.where(usable, places, _PLACES - 1))
-        order, key = xp.argsort(keys, segments.offsets), xp.add(xp.multiply(row, _PLACES), wanted)
-        position = xp.take(order, xp.searchsorted(xp.take(keys, order), key), MISSING)
+        places = places if valid is None else xp.where(valid, places, MISSING)
+        keys, order = _sorted_keys(segments, places)
+        key = xp.add(xp.multiply(row, _PLACES), wanted)
+        rank = xp.searchsorted(keys, key)
+        position = xp.take(order, rank, MISSING)
         fits = xp.logical_and(fits, xp.less(wanted, _PLACES - 1))
-        fits = xp.logical_and(fits, xp.equal(xp.take(keys, position, MISSING), key))
+        fits = xp.logical_and(fits, xp.equal(xp.take(keys, rank, MISSING), key))
     return Option(fits, lists.content.take(position))
+
+
+def pointing_at(lists: List, pointers: Layout, row: Buffer, place: Buffer) -> List:
+    """Return, for each row and place, those items of packed lists whose pointer is that place."""
+    xp, segments = lists.xp, lists.segments
+    keys, order = _sorted_keys(segments, _integers(pointers))
+    key = xp.add(xp.multiply(row, _PLACES), place)
+    starts, stops = (xp.searchsorted(keys, key, side) for side in ("left", "right"))
+    counts = xp.where(xp.greater_equal(place, 0), xp.subtract(stops, starts), 0)
+    return List(Segments(xp, counts, starts), lists.content.take(order))
+
+
+def _sorted_keys(segments: Segments, places: Buffer) -> tuple[Buffer, Buffer]:
+    """Return each item's row and place as one integer, sorted, and the items in that order."""
+    xp = segments.xp
+    usable = xp.logical_and(xp.greater_equal(places, 0), xp.less(places, _PLACES))
+    keys = xp.add(xp.multiply(segments.parents, _PLACES), xp.where(usable, places, _PLACES - 1))
+    order = xp.argsort(keys, segments.offsets)
+    return xp.take(keys, order), order
 
 
 def merged_link(

@@ -10,6 +10,7 @@ from serrate.io.files.paths import Paths, listed
 from serrate.io.json.format import JSON
 from serrate.io.reading.options import ReadOptions
 from serrate.io.reading.read_files import read_files
+from serrate.io.schema.registry import SchemaName
 from serrate.layouts.types import ArrayType, Type
 
 
@@ -19,7 +20,7 @@ def from_json(
     type: str | Type | ArrayType | None = None,
     line_delimited: bool | None = None,
     columns: str | Sequence[str] | None = None,
-    schema: str | None = None,
+    schema: SchemaName | None = None,
     defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,

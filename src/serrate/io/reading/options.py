@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from serrate.io.files.paths import File
 from serrate.io.reading.partitions import partition_rows
+from serrate.io.schema.registry import SchemaName, schema_of_class
 from serrate.io.stored import Open
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import ArrayType, Type
@@ -21,7 +22,7 @@ class ReadOptions:
     """A reader's keyword arguments. `serrate.from_parquet` describes them."""
 
     columns: str | Sequence[str] | None = None
-    schema: str | None = None
+    schema: SchemaName | None = None
     defaults: Mapping[str, Any] | None = None
     rows_per_partition: int | None = None
     storage_options: Mapping[str, Any] | None = None
@@ -31,6 +32,9 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "rows_per_partition", partition_rows(self.rows_per_partition))
+        # By name, so that a worker need not import the class's library.
+        if isinstance(self.schema, type):
+            object.__setattr__(self, "schema", schema_of_class(self.schema) or self.schema)
         if self.scan not in ("auto", "all"):
             raise ValueError(f'scan cannot be {self.scan!r}\nUse "auto" or "all".')
         defaults = {} if self.defaults is None else self.defaults

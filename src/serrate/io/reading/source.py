@@ -23,7 +23,7 @@ from serrate.io.reading.survey import Survey
 from serrate.io.reading.type_check import Rules, has_no_values, unknown_paths
 from serrate.io.schema.arrangement import Origins
 from serrate.io.schema.defaults import arrangement_with_defaults
-from serrate.io.schema.registry import Group, find_schema
+from serrate.io.schema.registry import Group, columns_of, find_schema, fitting_schema
 from serrate.io.stored import (
     Open,
     inner_types,
@@ -82,6 +82,10 @@ class FileSource(Source):
         """What opens a file of this format, with these options."""
         return self._open
 
+    @functools.cached_property
+    def suggested_schema(self) -> str | None:
+        return fitting_schema(self.type) if self._arrangement.fields is None else None
+
     def descriptions(self) -> dict[str, str]:
         """Open the first file, and return what it says about each column."""
         with closing(self._open(self._files[0])) as stored, reading(stored.file.name):
@@ -130,13 +134,13 @@ class FileSource(Source):
         records = set(_whole_records(expected, set(keys)))
         read, stored = set(inner_types(expected)), inner_types(self._arrangement.stored)
         fields = (self._arrangement.fields or {k: k for k in map(str, stored)}).values()
-        groups = [[x] if isinstance(x, str) else [*x.fields.values()] for x in fields]
+        groups = map(columns_of, fields)
         if () in records and all(map(read.issuperset, groups)):
             prefixes = [""]
         else:
             pairs = (self._arrangement.fields or {}).items()
-            whole = [k for k, x in pairs if isinstance(x, Group) and read >= {*x.fields.values()}]
-            prefixes = [f"{name}_" for name in whole]
+            whole = {k: x for k, x in pairs if isinstance(x, Group) and read >= {*x.columns}}
+            prefixes = sorted({x for name, group in whole.items() for x in _prefixes(name, group)})
         if prefixes != [""] or read != set(stored):
             records.discard(())
         columns = frozenset(map(str, [*stored, *self._survey.refused]))
@@ -169,6 +173,12 @@ class FileSource(Source):
         values = {origins[key][0].path for key in origins if key.role == "data"}
         leaves = leaves_to_read(keys_of_origins(origins), self._leaves)
         return sorted({self._leaves[path].name for path in leaves if path not in values})
+
+
+def _prefixes(name: str, group: Group) -> set[str]:
+    """Return how the names of a group's columns begin, as ``Jet_`` or ``JetsAux.``."""
+    pairs = [(k, x) for k, x in group.fields.items() if isinstance(x, str)]
+    return {f"{name}_"} | {x.removesuffix(k) for k, x in pairs if x.endswith(f".{k}")}
 
 
 def _whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> Iterator[Path]:

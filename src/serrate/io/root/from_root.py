@@ -10,6 +10,7 @@ from serrate.io.files.paths import Paths
 from serrate.io.reading.options import ReadOptions
 from serrate.io.reading.read_files import read_files
 from serrate.io.root.format import ROOT, require_uproot, with_trees
+from serrate.io.schema.registry import SchemaName
 from serrate.layouts.types import ArrayType, Type
 
 
@@ -18,7 +19,7 @@ def from_root(
     tree: str | None = None,
     *,
     columns: str | Sequence[str] | None = None,
-    schema: str | None = None,
+    schema: SchemaName | None = None,
     defaults: Mapping[str, Any] | None = None,
     rows_per_partition: int | None = None,
     storage_options: Mapping[str, Any] | None = None,

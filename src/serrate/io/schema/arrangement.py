@@ -13,7 +13,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeAlias
 
@@ -52,13 +52,11 @@ class Arrangement:
             raise TypeError(f"a schema needs rows of columns, not {stored}\nLeave out schema=.")
         self.fields = dict(arrange(dict(stored.contents)))
         columns = dict(stored.contents)
-        groups = [field for field in self.fields.values() if isinstance(field, Group)]
         for field in self.fields.values():
             _require_columns(field, stored.contents)
         # A collection is never missing, even where the file's writer made every column nullable.
-        for group in groups:
-            if _is_collection(group, columns):
-                columns.update({name: required(columns[name]) for name in group.fields.values()})
+        for name in _in_collections(self.fields, stored.contents):
+            columns[name] = required(columns[name])
         self.stored = RecordType(columns)
         self.type = RecordType({k: _field_type(each, columns) for k, each in self.fields.items()})
 
@@ -81,19 +79,33 @@ class Arrangement:
 
     def _names(self, path: Path) -> set[str]:
         spellings = (path, self.stored_path(path) or ())
-        return {BufferKey(p[: k + 1], "data").column for p in spellings for k in range(len(p))}
+        names = {BufferKey(p[: k + 1], "data").column for p in spellings for k in range(len(p))}
+        # A schema names a field "a.b" if its `finish` will move that inside "a".
+        return names if self.fields is None else names | {str(path[0]).partition(".")[0]}
 
     def stored_path(self, path: Path) -> Path | None:
         """Return where a part of a row is stored; None for a group, which has no one place."""
         if self.fields is None:
             return path
-        field = self.fields[str(path[0])]
-        if isinstance(field, str):
-            return (field, *path[1:])
-        at = 2 if path[1:2] == (Items(),) else 1
-        if len(path) <= at:
-            return None
-        return (field.fields[str(path[at])], *path[1:at], *path[at + 1 :])
+        field, inside = self._origin(path)
+        return (field, *inside) if isinstance(field, str) else None
+
+    def group_at(self, path: Path) -> Group:
+        """Return the group at a path that has no `stored_path`."""
+        group, _ = self._origin(path)
+        assert isinstance(group, Group)
+        return group
+
+    def _origin(self, path: Path) -> tuple[str | Group, Path]:
+        """Return the column or the group that a path ends in, and the rest of the path there."""
+        field: str | Group = Group(self.fields or {})
+        inside: Path = ()
+        for component in path:
+            if isinstance(field, Group) and isinstance(component, str):
+                field = field.fields[component]
+            else:
+                inside += (component,)
+        return field, inside
 
     def plan(
         self,
@@ -113,9 +125,8 @@ class Arrangement:
             return self.stored, origins
         columns = dict(inner_types(self.stored))
         for key in (key for key in keys if key not in origins):
-            group = (self.fields or {})[str(key.path[0])]
-            assert isinstance(group, Group)
-            siblings = [p[0] for k, p in paths.items() if p and k.path[0] == key.path[0]]
+            group, depth = self.group_at(key.path), len(key.path)
+            siblings = [p[0] for k, p in paths.items() if p and k.path[:depth] == key.path]
             origins[key] = [BufferKey((name,), "counts") for name in dict.fromkeys(siblings)]
             if any(name not in optional for name in siblings):
                 continue
@@ -124,7 +135,7 @@ class Arrangement:
                 columns[group.counter] = LeafType(INDEX)
                 origins[key].insert(0, BufferKey((group.counter,), "data"))
                 continue
-            members = set(group.fields.values())
+            members = set(group.columns)
             stored = [path for path in leaves if path[0] in members]
             smallest = min(stored, key=lambda path: (path[0] in optional, leaves[path].size))
             origins[key].insert(0, BufferKey(smallest[:1], "counts"))
@@ -139,13 +150,13 @@ def _require_columns(field: str | Group, columns: Mapping[str, Type]) -> None:
             f"the schema gave a {type(field).__name__} for a field\n"
             "Give a column's name or an sr.io.Group."
         )
-    names = [field] if isinstance(field, str) else [*field.fields.values(), field.counter]
-    for name in names:
-        if name is not None and name not in columns:
-            raise ValueError(
-                f"the schema needs column {name!r}, which the files lack\n"
-                + _closest(name, columns)
-            )
+    for inner in field.fields.values() if isinstance(field, Group) else ():
+        _require_columns(inner, columns)
+    name = field if isinstance(field, str) else field.counter
+    if name is not None and name not in columns:
+        raise ValueError(
+            f"the schema needs column {name!r}, which the files lack\n{_closest(name, columns)}"
+        )
 
 
 def _closest(name: str, names: Iterable[str]) -> str:
@@ -159,18 +170,24 @@ def is_list(type: Type) -> bool:
 
 
 def _is_collection(group: Group, columns: Mapping[str, Type]) -> bool:
-    return bool(group.fields) and all(is_list(columns[name]) for name in group.fields.values())
+    names = group.columns
+    return bool(names) and all(is_list(columns[name]) for name in names)
 
 
-def _field_type(field: str | Group, columns: Mapping[str, Type]) -> Type:
+def _in_collections(fields: Fields, columns: Mapping[str, Type]) -> Iterator[str]:
+    for group in (field for field in fields.values() if isinstance(field, Group)):
+        is_collection = _is_collection(group, columns)
+        yield from group.columns if is_collection else _in_collections(group.fields, columns)
+
+
+def _field_type(field: str | Group, columns: Mapping[str, Type], of_item: bool = False) -> Type:
+    """Return the type of a field: of a row's, or with ``of_item``, of one in a collection."""
     if isinstance(field, str):
-        return columns[field]
-    parameters = {"__record__": field.name} if field.name else {}
-    contents = {name: columns[column] for name, column in field.fields.items()}
-    if not _is_collection(field, columns):
-        return RecordType(contents, parameters=parameters)
-    items = {name: lists.children[0] for name, lists in contents.items()}
-    return ListType(RecordType(items, parameters=parameters))
+        return columns[field].children[0] if of_item else columns[field]
+    if not of_item and _is_collection(field, columns):
+        return ListType(_field_type(field, columns, of_item=True))
+    contents = {name: _field_type(x, columns, of_item) for name, x in field.fields.items()}
+    return RecordType(contents, parameters={"__record__": field.name} if field.name else {})
 
 
 def _pruned(type: Type, path: Path, is_kept: Callable[[Path], bool]) -> Type:

@@ -12,7 +12,7 @@ import numpy as np
 from serrate.interop.python.converter import Converter, MisfitError, Spelled
 from serrate.interop.python.from_python import from_python
 from serrate.io.schema.arrangement import Arrangement, is_list
-from serrate.io.schema.registry import Arrange, Group
+from serrate.io.schema.registry import Arrange, Fields, Group
 from serrate.io.stored import inner_types
 from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
 from serrate.layouts.types import (
@@ -103,8 +103,19 @@ def arrangement_with_defaults(
             stored = _changed(stored, place, lambda type: OptionType(required(type)))
     arrangement = Arrangement(stored, arrange)
     return arrangement, [
-        _default(arrangement, paths[name], name, value) for name, value in defaults.items()
+        _default(arrangement, path, name, value)
+        for name, value in defaults.items()
+        for path in _with_aliases(arrangement, paths[name])
     ]
+
+
+def _with_aliases(arrangement: Arrangement, path: Path) -> list[Path]:
+    """Return a field's path, and those of any other fields beside it with the same column."""
+    place = arrangement.stored_path(path)
+    if place is None or arrangement.fields is None or arrangement.stored_path(path[:-1]):
+        return [path]
+    beside = [(*path[:-1], name) for name in arrangement.group_at(path[:-1]).fields]
+    return [each for each in beside if arrangement.stored_path(each) == place]
 
 
 def _require_no_slip(
@@ -113,10 +124,7 @@ def _require_no_slip(
     """Refuse a default for a column that no file has, if one differs from it only in case."""
 
     def is_stored(other: str) -> bool:
-        place = arrangement.stored_path(paths[other])
-        group = (arrangement.fields or {}).get(str(paths[other][0]))
-        places = [(x,) for x in group.fields.values()] if isinstance(group, Group) else []
-        return any(has_path(known, each) for each in (places if place is None else [place]))
+        return any(has_path(known, each) for each in _stored_paths(arrangement, paths[other]))
 
     similar = [x for x in paths if x != name and x.casefold() == name.casefold() and is_stored(x)]
     if similar and not (name in paths and is_stored(name)):
@@ -137,12 +145,13 @@ def _default(arrangement: Arrangement, path: Path, name: str, value: Any) -> Def
             f"the default {value!r} does not fit column {name!r}, which is {type}\n"
             "Give a value of that type."
         ) from None
-    place = arrangement.stored_path(path)
-    if place is not None:
-        return Default(path, (place,), value, buffers)
-    group = (arrangement.fields or {})[str(path[0])]
-    assert isinstance(group, Group)
-    return Default(path, tuple((column,) for column in group.fields.values()), value, buffers)
+    return Default(path, _stored_paths(arrangement, path), value, buffers)
+
+
+def _stored_paths(arrangement: Arrangement, path: Path) -> tuple[Path, ...]:
+    if (place := arrangement.stored_path(path)) is not None:
+        return (place,)
+    return tuple((column,) for column in arrangement.group_at(path).columns)
 
 
 def _plain(value: Any) -> Any:
@@ -207,15 +216,20 @@ def _with_field(type: Type, name: str, field: Type, whole_name: str) -> Type:
     return dataclasses.replace(type, content=content)  # type: ignore[type-var]
 
 
+def _by_dotted_name(fields: Fields, prefix: str = "") -> Iterator[tuple[str, str | Group]]:
+    for name, field in fields.items():
+        yield prefix + name, field
+        if isinstance(field, Group):
+            yield from _by_dotted_name(field.fields, f"{prefix}{name}.")
+
+
 def _with_flat_columns(
     columns: Mapping[str, Type], arrange: Arrange, defaults: Mapping[str, Any]
 ) -> dict[str, Type]:
     """Return the columns, plus one for each default that they lack. ``a.b`` adds ``a_b``."""
-    fields = arrange(dict(columns))
+    fields = dict(_by_dotted_name(arrange(dict(columns))))
     groups = {name: field for name, field in fields.items() if isinstance(field, Group)}
     known = {name: field for name, field in fields.items() if isinstance(field, str)}
-    for name, group in groups.items():
-        known.update({f"{name}.{key}": column for key, column in group.fields.items()})
     result = dict(columns)
     for name, value in defaults.items():
         head, _, rest = name.partition(".")
@@ -223,11 +237,11 @@ def _with_flat_columns(
             result[known[head]] = _with_field(result[known[head]], rest, _type_of(value), name)
             continue
         column = known.get(name, name.replace(".", "_"))
-        if column in columns or name in groups:
+        if column in columns or name in groups or name in columns:
             continue
-        owners = [key for key, group in groups.items() if column in group.fields.values()]
+        owners = [key for key, group in groups.items() if column in group.columns]
         owners = owners or sorted((key for key in groups if column.startswith(f"{key}_")), key=len)
-        members = groups[owners[-1]].fields.values() if owners else ()
+        members = groups[owners[-1]].columns if owners else ()
         siblings = [columns[member] for member in members if member in columns]
         in_collection = bool(siblings) and all(map(is_list, siblings))
         result[column] = ListType(_type_of(value)) if in_collection else _type_of(value)

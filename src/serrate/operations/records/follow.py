@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from serrate.algorithms.broadcast.broadcast import is_list
 from serrate.algorithms.merge import join
 from serrate.algorithms.structure.fields import get_field, map_records
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
-from serrate.layouts.layout import Layout, List, Record, unmask
-from serrate.layouts.links import Link, link_of, look_up
+from serrate.backends.nplike import Buffer
+from serrate.layouts.layout import Layout, List, Lists, Record, masked, unmask
+from serrate.layouts.links import Link, link_of, look_up, pointing_at
 from serrate.layouts.segments import Segments
 from serrate.operations.registration import operation
 
@@ -19,7 +21,9 @@ from serrate.operations.registration import operation
 def follow(
     records: ArrayLike,
     target: str | Callable[[Any], Any],
-    index: str | Sequence[str] | None = None,
+    index: str | Sequence[str] | Callable[[Any], Any] | None = None,
+    *,
+    back: str | None = None,
 ) -> Array:
     """Return, for each record, the item that it points to in another list of its own row.
 
@@ -35,8 +39,11 @@ def follow(
         records: Records, at any depth, that came from a field of the rows.
         target: The name of a field of lists, or a function from the rows to lists.
         index: The records' field that holds a position in those lists, or several such fields for
-            a list of items. An item is None if the position is negative, or nothing is there.
+            a list of items, or a function from records to their positions. Lists of positions give
+            lists of items. An item is None if the position is negative, or nothing is there.
             By default, each record's own position in the field that it came from.
+        back: Instead of an index, the target's field that holds a position among the records. Each
+            record then gets a list of all the items that point to it.
 
     >>> @sr.register_behavior("Order")
     ... class Order:
@@ -45,10 +52,13 @@ def follow(
     >>> orders = sr.Array(rows, with_name="Order")
     >>> sr.follow(orders["items"][:, ::-1], "boxes", "box").kg.to_list()
     [[2, None, 5]]
+    >>> sr.num(sr.follow(orders.boxes, "items", back="box"), axis=2).to_list()
+    [[1, 1]]
     """
     layout, is_item = as_operand(records)
-    names = [index] if isinstance(index, str) else index
-    if not layout.type.fields or (names is not None and not names):
+    if index is not None and back is not None:
+        raise TypeError("cannot follow an index both ways\nGive either index or back.")
+    if not layout.type.fields or (isinstance(index, Sequence) and not index):
         raise TypeError(
             f"cannot follow {index!r} from items of type {layout.type}\n"
             "Pass records, and the name of their field that holds an index."
@@ -58,18 +68,44 @@ def follow(
         link = link_of(items)
         if link is None:
             raise _lost_rows()
-        xp, lists, row = items.xp, _lists_of(link, target), link.numbers("row")
-        if names is None:
+        lists, row = _lists_of(link, target), link.numbers("row")
+        if back is not None:
+            pointers = get_field(lists.content, back)
+            return pointing_at(lists, pointers, row, link.numbers("place"))
+        if index is None:
             _require_same_field(link, link_of(lists.content))
             return look_up(lists, row, link.field("place"), at_home=True)
-        places = [get_field(items, name) for name in names]
-        if isinstance(index, str):
-            return look_up(lists, row, places[0])
-        pointers = Segments(xp, xp.full(items.length, len(places)))
-        order = xp.add(xp.multiply(pointers.local_index, items.length), pointers.parents)
-        return List(pointers, look_up(lists, pointers.repeat(row), join(places).take(order)))
+        return _items_at(lists, row, _places(items, index))
 
     return wrap(map_records(layout, found), is_item)
+
+
+def _places(items: Record, index: str | Sequence[str] | Callable[[Any], Any]) -> Layout:
+    """Return the position, or the lists of positions, that each record holds."""
+    xp = items.xp
+    if isinstance(index, str):
+        return get_field(items, index)
+    if callable(index):
+        places, is_item = as_operand(index(wrap(items)))
+        if is_item or places.xp is not xp or not xp.same(places.length, items.length):
+            raise TypeError(
+                "the index did not give a position for each record\n"
+                "Work the positions out from the fields of the records that it is given."
+            )
+        return places
+    several = Segments(xp, xp.full(items.length, len(index)))
+    order = xp.add(xp.multiply(several.local_index, items.length), several.parents)
+    return List(several, join([get_field(items, name) for name in index]).take(order))
+
+
+def _items_at(lists: List, row: Buffer, places: Layout) -> Layout:
+    valid, inner = unmask(places)
+    if not is_list(inner):
+        return look_up(lists, row, places)
+    assert isinstance(inner, Lists)
+    inner = inner.packed()
+    items = _items_at(lists, inner.segments.repeat(row), inner.content)
+    return masked(valid, inner.with_content(items))
 
 
 def _lists_of(link: Link, target: str | Callable[[Any], Any]) -> List:

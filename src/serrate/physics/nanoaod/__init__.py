@@ -1,5 +1,5 @@
-"""CMS NanoAOD: the ``"nanoaod"`` schema, and the behaviours of its collections."""
+"""CMS NanoAOD: its schemas, and the behaviours of its collections."""
 
-from serrate.physics.nanoaod import collections, generator, schema  # noqa: F401  They register themselves.
+from serrate.physics.nanoaod import collections, flavours, generator  # noqa: F401  They register.
 
 __all__: list[str] = []

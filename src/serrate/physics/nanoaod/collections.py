@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import Any
 
 import serrate.namespace as sr
-from serrate.physics.nanoaod.references import reference
+from serrate.physics._references import reference
+from serrate.physics.nanoaod.constituents import constituents
 from serrate.physics.vectors import Candidate, LorentzVector, TwoVector
 
 sr.register_behavior("PtEtaPhiMCollection")(LorentzVector)
@@ -115,6 +116,7 @@ class _IdentifiedJet(Candidate):
 class Jet(_IdentifiedJet):
     """A jet of small radius."""
 
+    constituents = constituents("Jet", "JetPFCands")
     matched_electrons = reference("Electron", "electronIdx1", "electronIdx2")
     matched_gen = reference("GenJet", "genJetIdx")
     matched_muons = reference("Muon", "muonIdx1", "muonIdx2")
@@ -124,6 +126,7 @@ class Jet(_IdentifiedJet):
 class FatJet(_IdentifiedJet):
     """A jet of large radius."""
 
+    constituents = constituents("FatJet", "FatJetPFCands")
     matched_gen = reference("GenJetAK8", "genJetAK8Idx")
     subjets = reference("SubJet", "subJetIdx1", "subJetIdx2")
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 import serrate.namespace as sr
-from serrate.physics.nanoaod.references import collection, reference
+from serrate.physics._references import collection, reference
 from serrate.physics.vectors import Candidate, LorentzVector
 
 _DOUBLINGS = 8
