@@ -1,5 +1,6 @@
 """Comparing Serrate with eager Awkward, which is the oracle."""
 
+import functools
 import math
 
 import awkward as ak
@@ -8,13 +9,24 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.execution.deferred.evaluator import Evaluator
+from serrate.execution.settings import Settings
 from serrate.execution.sources.memory import MemorySource
 from serrate.interop.awkward import layout_from_awkward
+from serrate.layouts.buffers import from_buffers, to_buffers
 
 
 def partitioned(array, *edges):
     """Return an Awkward array as a lazy one, cut at some rows."""
     return sr.Array(MemorySource(layout_from_awkward(array), [0, *edges, len(array)]).trace())
+
+
+def deferred(array, compile="never", backend=None):
+    """Return an Awkward array as a batch run gives one partition to an analysis."""
+    layout = layout_from_awkward(array)
+    xp, buffers = Evaluator(Settings(backend, compile), len(array)), to_buffers(layout)
+    fetch = functools.partial(xp.supplied, lambda keys: buffers)
+    return sr.Array(from_buffers(xp, layout.type, xp.new_length(len(array)), fetch))
 
 
 def variants(array):

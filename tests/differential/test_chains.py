@@ -18,7 +18,7 @@ import serrate as sr
 from tests.differential.arrays import random_array, random_edges
 from tests.differential.known import awkward_is_unreliable
 from tests.differential.steps import STEPS
-from tests.oracle import assert_same, assert_same_values, computed, partitioned
+from tests.oracle import assert_same, assert_same_values, computed, deferred, partitioned
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -68,6 +68,21 @@ def compare_with_eager(lazy, eager, backend):
             assert_same_values(computed(lazy, compile, where), eager, rel=1e-5)
 
 
+def compare_deferred(result, eager):
+    """Return the deferred result, or None if it is refused as the eager one is."""
+    try:
+        if isinstance(result, Exception):
+            raise result
+        values = result.tolist() if hasattr(result, "tolist") else result
+    except REFUSALS:
+        if isinstance(eager, Exception):
+            return None
+        raise
+    assert not isinstance(eager, Exception), f"only the eager array refuses this: {eager}"
+    assert_same_values(values, eager, rel=1e-5)
+    return result
+
+
 def check_chain(random, backend):
     source = random_array(random)
     edges = random_edges(random, len(source))
@@ -75,22 +90,24 @@ def check_chain(random, backend):
     keep = np.array([random.random() < 0.6 for _ in source], bool)
     table = partitioned(ak.zip({"x": source, "keep": keep}, depth_limit=1), *edges)
     eager, lazy = sr.from_awkward(source), table.x
+    late = deferred(source, random.choice(["never", "always"]), backend)
     assert_same(eager, source)
     for _ in range(random.randint(1, 6)):
         if len(eager) == len(keep) and random.random() < 0.2:
             note(f"x[{keep.tolist()}]")
-            eager, lazy = eager[keep], lazy[table.keep]
+            eager, lazy, late = eager[keep], lazy[table.keep], late[keep]
         step, axis = random.choice(STEPS), random.randint(-1, max(eager.ndim - 1, 0))
         result, traced = apply(step, eager, axis), apply(step, lazy, axis)
         note(f"a = {axis}; {step}  # {result!r}")
         compare_with_awkward(step, eager, axis, result)
+        later = compare_deferred(apply(step, late, axis), result)
         # A lazy array knows no size that depends on its data, so its type can be the wider one.
         same_type = isinstance(result, sr.Array) and isinstance(traced, sr.Array)
         same_type = (
             same_type and traced.ndim and str(traced.type.content) == str(result.type.content)
         )
         if same_type and len(str(result.to_list())) < MOST_VALUES:
-            eager, lazy = result, traced
+            eager, lazy, late = result, traced, later
         elif not (isinstance(result, Exception) and isinstance(traced, Exception)):
             compare_with_eager(traced, result, backend)
     compare_with_eager(lazy, eager, backend)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import numbers
 import operator
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeAlias, overload
 
@@ -17,7 +19,7 @@ from serrate.algorithms.structure.fields import name_records, no_such_field, rem
 from serrate.algorithms.structure.late_regular import settle
 from serrate.algorithms.structure.mask import mask_items
 from serrate.algorithms.structure.unknown_items import refuse_unknown_items
-from serrate.array import behaviors, dispatch
+from serrate.array import behaviors, dispatch, foreign
 from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
 from serrate.array.display import rows_text, to_html
 from serrate.array.field_access import read_field, still_linking, with_assigned
@@ -37,7 +39,9 @@ from serrate.array.placement import on_backend
 from serrate.array.preview import preview, shorten
 from serrate.array.standard_attributes import StandardAttributes
 from serrate.array.subscript import field_path, parse_subscript
+from serrate.array.value_requests import USE_A_CALLBACK, asking, note_request, remedy_for
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.deferred import Deferred
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Request
 from serrate.execution.source import Source
@@ -45,10 +49,10 @@ from serrate.interop.numpy import to_ndarray
 from serrate.interop.python.to_python import to_python
 from serrate.ir.source_line import at_one_line
 from serrate.layouts import layout as kinds
-from serrate.layouts.buffers import same_size_paths
+from serrate.layouts.buffers import same_size_paths, to_buffers
 from serrate.layouts.flat_form import FlatForm, unpack
 from serrate.layouts.layout import Layout
-from serrate.layouts.move import to_host
+from serrate.layouts.move import length_now, to_host, undeferred
 from serrate.layouts.types import ArrayType, Type, require_depth
 
 _PROBED_BY_DASK = frozenset({"dask", "expr"})
@@ -91,10 +95,12 @@ class _Value(HoldsLayout, Operators):
     @property
     def type(self) -> ArrayType | Type:
         """The type, which prints as Awkward's does. A lazy array's length shows as ``##``."""
-        layout = self._layout
-        return (
-            layout.type if self._is_item else ArrayType(layout.type, layout.xp.known(layout.length))
-        )
+        layout, xp = self._layout, self._layout.xp
+        if self._is_item:
+            return layout.type
+        if isinstance(xp, Deferred) and as_node(layout.length) in xp.computed:
+            return ArrayType(layout.type, length_now(layout))
+        return ArrayType(layout.type, xp.known(layout.length))
 
     @property
     def fields(self) -> list[str]:
@@ -109,7 +115,11 @@ class _Value(HoldsLayout, Operators):
     def to_list(self) -> Any:
         """Return the values as Python objects."""
         items = to_python(
-            self._on_host("convert a lazy array to a list", "array.compute().to_list()")
+            self._on_host(
+                "convert a lazy array to a list",
+                "array.compute().to_list()",
+                "the array as an output",
+            )
         )
         return items[0] if self._is_item else items
 
@@ -117,13 +127,30 @@ class _Value(HoldsLayout, Operators):
         """Return the values as Python objects, like `to_list`."""
         return self.to_list()
 
-    def _eager(self, action: str, instead: str) -> Layout:
+    def _eager(self, action: str, instead: str, faster: str = USE_A_CALLBACK) -> Layout:
+        """Return the layout for an action that needs values, computing it if it is deferred.
+
+        ``instead`` is what to write for a lazy array, and ``faster`` what to use in a batch run.
+        """
+        layout = self._not_lazy(action, instead, faster)
+        if not isinstance(xp := layout.xp, Deferred):
+            return layout
+        with asking(action.replace("a lazy", "an"), faster):
+            host = _settled(to_host(layout))
+        if isinstance(host, kinds.Leaf) and not (self._is_item or host.unknown):
+            # As in Awkward, writing into ``np.asarray(x)`` changes ``x``.
+            shared = xp.holding(host.data, as_node(layout.length))
+            self._hold(kinds.Leaf(xp, shared, host.parameters), False, self._attrs)
+        return host
+
+    def _not_lazy(self, action: str, instead: str, faster: str) -> Layout:
         if self._layout.xp is TYPETRACER:
-            raise TypeError(f"cannot {action}: it has no values yet\nWrite {instead}.")
+            remedy = remedy_for(action.replace("a lazy", "an"), faster, f"Write {instead}.")
+            raise TypeError(f"cannot {action}: it has no values yet\n{remedy}")
         return self._layout
 
-    def _on_host(self, action: str, instead: str) -> Layout:
-        return to_host(self._eager(action, instead))
+    def _on_host(self, action: str, instead: str, faster: str = USE_A_CALLBACK) -> Layout:
+        return to_host(self._eager(action, instead, faster))
 
     @at_one_line
     def __getitem__(self, where: Any) -> Any:
@@ -155,6 +182,8 @@ class _Value(HoldsLayout, Operators):
         if name in type.fields:
             return self[name]
         attribute = behaviors.find_attribute(type.record_name, name)
+        if foreign.has_attribute(self, name, has_twin=attribute is not None):
+            return foreign.attribute(self, name)
         if attribute is None:
             others = behaviors.attribute_names(type.record_name)
             raise AttributeError(no_such_field(type, name, others), name=None)
@@ -196,12 +225,17 @@ class _Value(HoldsLayout, Operators):
         return f"<{name} {self._summary(48)} type={shorten(str(self.type), 72)!r}>"
 
     def __str__(self) -> str:
-        return repr(self) if self._layout.xp is TYPETRACER else self._summary(80)
+        if self._layout.xp is not TYPETRACER:
+            return self._summary(80)
+        note_request("make text of an array", "the array as an output")
+        return repr(self)
 
     def _summary(self, width: int) -> str:
         layout = self._layout
+        if isinstance(layout.xp, Deferred) and layout.type.fields:
+            return "(deferred)"  # Showing a row would read every column.
         if layout.xp is not TYPETRACER:
-            return preview(layout, width, self._is_item)
+            return preview(undeferred(layout), width, self._is_item)
         source = as_node(layout.length).domain
         count, hint = getattr(source, "npartitions", 1), ""
         if isinstance(source, Source) and source.type == layout.type and source.suggested_schema:
@@ -226,7 +260,7 @@ class _Value(HoldsLayout, Operators):
     def _rows(self, limit_rows: int, limit_cols: int) -> str:
         if self._is_item or self._layout.xp is TYPETRACER:
             return self._summary(limit_cols)
-        return rows_text(self._layout, limit_rows, limit_cols)
+        return rows_text(undeferred(self._layout), limit_rows, limit_cols)
 
     def _repr_html_(self) -> str:
         return to_html(self._rows(20, 100), f"type: {self.type}", self._layout.type)
@@ -275,6 +309,8 @@ class Array(StandardAttributes, _Value, Partitioned):
         if attrs is None and is_awkward_array(data) and data.attrs:
             attrs = data.attrs
         inherit(self, (data,) if isinstance(data, HoldsLayout) else (), attrs)
+        if is_awkward_array(data):
+            foreign.carry(self, data.behavior)
         with_lines_of(self, data.values() if isinstance(data, Mapping) else ())
 
     if TYPE_CHECKING:
@@ -312,18 +348,30 @@ class Array(StandardAttributes, _Value, Partitioned):
         return dispatch.AWKWARD["to_numpy"](self, allow_missing=allow_missing)
 
     def __len__(self) -> int:
-        layout = self._eager("take len() of a lazy array", "sr.num(array, axis=0).compute()")
+        faster = "sr.num(array, axis=0)"
+        layout = self._not_lazy("take len() of a lazy array", f"{faster}.compute()", faster)
         if self._is_item:
             raise TypeError("a single value has no length\nUse it as a scalar.")
-        return int(layout.length)
+        if not isinstance(layout.xp, Deferred):
+            return int(layout.length)
+        with asking("take len() of an array", faster):
+            return length_now(layout)
 
     def __iter__(self) -> Iterator[Any]:
-        self._eager("iterate over a lazy array", "for row in array.compute()")
-        return (wrap(self._layout.slice(row, 1), is_item=True) for row in range(len(self)))
+        if isinstance(self._layout.xp, Deferred) and self.fields and "awkward" in sys.modules:
+            # Awkward's rows read only the fields that the loop uses.
+            rows: Iterator[Any] = dispatch.fall_back("iteration", iter, (self,), {})
+            return rows
+        layout = self._eager(
+            "iterate over a lazy array", "for row in array.compute()", "operations on whole arrays"
+        )
+        return (wrap(layout.slice(row, 1), is_item=True) for row in range(len(self)))
 
     def __bool__(self) -> bool:
         layout = self._eager(
-            "use a lazy array as a condition", "&, | and ~ or sr.where, or compute the array first"
+            "use a lazy array as a condition",
+            "&, | and ~ or sr.where, or compute the array first",
+            "sr.where, or no test at all, since an empty selection does no harm",
         )
         if layout.length != 1:
             raise ValueError(
@@ -342,10 +390,11 @@ class Array(StandardAttributes, _Value, Partitioned):
         return np.array(array[0] if self._is_item else array, dtype, copy=copy)
 
     def _number(self) -> Any:
-        layout = self._eager("convert a lazy array to a number", "array.compute()")
+        words = "convert a lazy array to a number", "array.compute()", "the value as it is"
         if not self._is_item:
+            self._not_lazy(*words)
             raise TypeError("only a single value converts to a number\nIndex or reduce the array.")
-        return wrap(layout, is_item=True)
+        return wrap(self._eager(*words), is_item=True)
 
     def __int__(self) -> int:
         return int(self._number())
@@ -360,13 +409,49 @@ class Array(StandardAttributes, _Value, Partitioned):
         return operator.index(self._number())
 
     def _request(self) -> Request | None:
+        return self._request_of_nodes() if self._layout.xp is TYPETRACER else None
+
+    def _request_of_nodes(self) -> Request:
+        """Return what to compute for an array that is lazy or deferred."""
         layout = self._layout
-        if layout.xp is not TYPETRACER:
-            return None
         form, buffers = unpack(layout)
         length = as_node(TYPETRACER.total(layout.length))
         notes = (self._is_item, lasting(self._attrs))
         return Request((length, *buffers), functools.partial(_assemble, form, *notes), self._lines)
+
+
+class _Reduced(Array):
+    """A deferred reduction of all the rows, such as a maximum, which acts as its NumPy scalar.
+
+    It stays an array so that, as an output, it merges with other partitions' by its meaning.
+    """
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not hasattr(np.generic, name):
+            raise AttributeError(name)
+        return getattr(self._number(), name)
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        # As a key, it must stay this partition's own value.
+        self._hold(undeferred(self._layout), True, self._attrs)
+        return hash(self._number())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._number(), digits)
+
+    def __format__(self, specification: str) -> str:
+        return format(self._number(), specification)
+
+    def __str__(self) -> str:
+        return str(self._number())
+
+    def __reduce__(self) -> Any:
+        return self._number().__reduce__()
+
+
+numbers.Number.register(_Reduced)
 
 
 class _Masker:
@@ -410,8 +495,22 @@ def wrap(layout: Layout, is_item: bool = False) -> Array:
         return Array._of(layout.packed().content)
     if layout.xp is TYPETRACER:
         return Array._of(layout, is_item=True)
-    value: Array = _eager_value(layout)
+    is_deferred = isinstance(layout.xp, Deferred)
+    value: Array = _deferred_value(layout) if is_deferred else _eager_value(layout)
     return value
+
+
+def _deferred_value(layout: Layout) -> Any:
+    xp, (valid, content) = layout.xp, kinds.unmask(layout)
+    assert isinstance(xp, Deferred)
+    with asking("take one value from an array", "operations on whole arrays"):
+        if valid is not None and not xp.values([valid])[0][0]:
+            return None
+        if isinstance(content, kinds.Leaf) and xp.is_reduced([*to_buffers(layout).values()]):
+            return _Reduced._of(layout, is_item=True)
+        if valid is not None:
+            return wrap(content, is_item=True)
+        return _eager_value(layout if isinstance(layout, kinds.Record) else to_host(layout))
 
 
 def _eager_value(layout: Layout) -> Any:
@@ -434,9 +533,13 @@ def _assemble(form: FlatForm, is_item: bool, attrs: dict[str, Any], values: Sequ
 
 def computed(layout: Layout, is_item: bool, attrs: dict[str, Any]) -> Any:
     """Return what a lazy array stands for, given the NumPy layout that its buffers make."""
+    return inherit(wrap(_settled(layout), is_item), (), attrs)
+
+
+def _settled(layout: Layout) -> Layout:
     layout = settle(layout) if same_size_paths(layout) else layout
     refuse_unknown_items(layout)
-    return inherit(wrap(layout, is_item), (), attrs)
+    return layout
 
 
 def _restore(cls: type[_Value], is_item: bool, attrs: dict[str, Any], *parts: Any) -> _Value:

@@ -11,9 +11,10 @@ from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.operands import as_operand
+from serrate.array.value_requests import asking, remedy_for
 from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.layout import Layout, Leaf
-from serrate.layouts.move import move
+from serrate.layouts.move import move, undeferred
 
 _INSTEAD = "Build a new array with sr.where(mask, new, array), or with sr.place."
 _WIDTH = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
@@ -25,7 +26,8 @@ def assigned(layout: Layout, select: Callable[[Layout], Any], value: Any) -> Lay
     ``select`` applies the index. It is given the layout with each number replaced by its position
     in the buffer, so what it returns are the positions to write.
     """
-    xp, numbers = layout.xp, innermost(_eager(layout, "write into a lazy array by position"))
+    layout = _eager(layout, "write into a lazy array by position")
+    xp, numbers = layout.xp, innermost(layout)
     if not isinstance(numbers, Leaf):
         raise TypeError(f"cannot write by position into items of type {numbers.type}\n{_INSTEAD}")
     places, _ = as_operand(select(with_values(layout, Leaf(xp, xp.arange(numbers.length)))))
@@ -60,6 +62,8 @@ def _fits(given: Leaf, numbers: Leaf) -> bool:
 
 
 def _eager(layout: Layout, action: str) -> Layout:
+    request = "write into an array by position", "sr.where or sr.place"
     if layout.xp is TYPETRACER:
-        raise TypeError(f"cannot {action}\n{_INSTEAD}")
-    return layout
+        raise TypeError(f"cannot {action}\n{remedy_for(*request, _INSTEAD)}")
+    with asking(*request):
+        return undeferred(layout)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from serrate.array.attrs import inherit
+from serrate.array.operands import HoldsLayout
+from serrate.backends.deferred import Deferred
 from serrate.ir.source_line import at_one_line
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -19,12 +22,21 @@ NUMPY: dict[object, Callable[..., Any]] = {}
 """Operations by NumPy function, or by ``(ufunc, method)``; under ``np.ufunc``, every ufunc."""
 
 
+_WRITERS = ("to_json", "to_parquet")
+
 _fallbacks: list[Callable[..., Any]] = []
 
 
 def fall_back_on(call: Callable[..., Any]) -> None:
     """Register what gets the name, the function and the arguments of a call that has no twin."""
     _fallbacks[:] = [call]
+
+
+def fall_back(
+    name: str, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> Any:
+    """Call another library's function with Awkward arrays, and take back those that it returns."""
+    return _fallbacks[0](name, function, args, kwargs)
 
 
 def implements(*numpy_functions: object) -> Callable[[Function], Function]:
@@ -52,8 +64,10 @@ def call_awkward(
         return list(array_likes) if isinstance(argument, Iterator) else argument
 
     args, kwargs = [*map(restored, args)], {k: restored(v) for k, v in kwargs.items()}
-    if name not in AWKWARD:
-        return _fallbacks[0](f"ak.{name}", function, args, kwargs)
+    # A partition's own file, written by Awkward's name, should be as Awkward writes it.
+    writes = name in _WRITERS and any(map(_is_deferred, array_likes))
+    if name not in AWKWARD or writes or not kwargs.get("highlevel", True):
+        return fall_back(f"ak.{name}", function, args, kwargs)
     return AWKWARD[name](*args, **kwargs)
 
 
@@ -61,7 +75,7 @@ def call_awkward(
 def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Run the operation for a NumPy function."""
     if function not in NUMPY:
-        return _fallbacks[0](f"np.{function.__name__}", function, args, kwargs)
+        return fall_back(f"np.{function.__name__}", function, args, kwargs)
     return inherit(NUMPY[function](*args, **kwargs), args)
 
 
@@ -70,6 +84,12 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: A
     """Run a ufunc."""
     if ufunc in (np.equal, np.not_equal) and any(value is None for value in inputs):
         raise TypeError("cannot compare an array with None\nFind missing values with sr.is_none.")
+    if any(isinstance(x, np.ndarray) and x.ndim for x in inputs):
+        ours = [x for x in inputs if isinstance(x, HoldsLayout)]
+        if ours and all(_is_deferred(x) and isinstance(x, numbers.Number) for x in ours):
+            # A NumPy array times a number is a NumPy array.
+            plain = [np.asarray(x)[()] if isinstance(x, HoldsLayout) else x for x in inputs]
+            return getattr(ufunc, method)(*plain, **options)
     if method == "__call__":
         return inherit(NUMPY[np.ufunc](ufunc, *inputs, **options), inputs)
     if (ufunc, method) not in NUMPY:
@@ -78,3 +98,7 @@ def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: A
             "Use a reducer, such as sr.sum, or pair items with sr.cartesian."
         )
     return inherit(NUMPY[ufunc, method](*inputs, **options), inputs)
+
+
+def _is_deferred(value: object) -> bool:
+    return isinstance(value, HoldsLayout) and isinstance(value._layout.xp, Deferred)

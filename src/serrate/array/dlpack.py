@@ -9,6 +9,7 @@ import numpy as np
 from serrate.algorithms.structure.rectangular import as_rectangular, is_contiguous
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import allow_copy, placed
+from serrate.array.value_requests import USE_A_CALLBACK, remedy_for
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.cuda.device import library as cupy
 from serrate.backends.lookup import backend_of
@@ -16,6 +17,7 @@ from serrate.backends.nplike import Buffer
 from serrate.backends.registry import backend_for_data, backend_named
 from serrate.backends.tracer import TYPETRACER
 from serrate.layouts.layout import Layout, Leaf, unmask
+from serrate.layouts.move import undeferred
 
 HOST = (1, 0)
 """DLPack's name for the host: a type of device, and its number."""
@@ -26,7 +28,9 @@ _CUDA = (2, 13)
 def exportable(layout: Layout, copy: bool | None = None) -> tuple[Leaf, tuple[int, ...]]:
     """Return the numbers of a layout in C order, and their shape, or raise `BufferError`."""
     if layout.xp is TYPETRACER:
-        raise BufferError("cannot export a lazy array: it has no data yet\nCompute it first.")
+        remedy = remedy_for("export an array", USE_A_CALLBACK, "Compute it first.")
+        raise BufferError(f"cannot export a lazy array: it has no data yet\n{remedy}")
+    layout = undeferred(layout)
     try:
         regular = as_rectangular(layout, "DLPack")
     except ValueError as error:

@@ -20,7 +20,7 @@ from serrate.algorithms.indexing.row_index import slice_rows
 from serrate.algorithms.structure.concatenate import concatenate_rows
 from serrate.array.attrs import with_lines_of
 from serrate.array.operands import HoldsLayout
-from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.backends.tracer import TYPETRACER, TypeTracer, as_node
 from serrate.execution.collection import Collection, assemble_chunks, compute_together
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
@@ -42,7 +42,7 @@ from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Layout
-from serrate.layouts.move import to_host
+from serrate.layouts.move import to_host, undeferred
 
 Rows = TypeVar("Rows", bound="Partitioned")
 
@@ -67,7 +67,7 @@ class Partitioned(HoldsLayout, Collection):
     def _all_rows(self, action: str) -> Layout:
         if self._is_item:
             raise TypeError(f"cannot {action} a single value\nCall its compute() instead.")
-        return self._layout
+        return undeferred(self._layout)
 
     @property
     def npartitions(self) -> int:
@@ -244,7 +244,7 @@ def _is_computed_earlier(node: Node) -> bool:
 def _size(array: HoldsLayout) -> int:
     """Return the bytes that an eager array takes to send. A lazy one holds no data."""
     layout = array._layout
-    buffers = () if layout.xp is TYPETRACER else to_buffers(layout).values()
+    buffers = () if isinstance(layout.xp, TypeTracer) else to_buffers(layout).values()
     return object.__sizeof__(array) + sum(int(buffer.nbytes) for buffer in buffers)
 
 

@@ -18,8 +18,8 @@ def pickled(layout: Layout) -> tuple[Any, ...]:
     if layout.xp is TYPETRACER:
         form, buffers = unpack(layout)
         return form, Program([as_node(layout.length), *buffers]), None
-    form, buffers = unpack(to_host(layout))
-    return form, [layout.length, *buffers], layout.xp.name
+    form, buffers = unpack(host := to_host(layout))
+    return form, [host.length, *buffers], layout.xp.name
 
 
 def unpickled(form: FlatForm, values: Any, backend: str | None) -> Layout:

@@ -124,9 +124,12 @@ _cached = functools.lru_cache(maxsize=64)(Prepared)
 
 def prepared(kind: type[Executable], program: Program) -> Prepared:
     """Return the one `Prepared` for a program."""
-    # Threads that miss the cache together each make one, but only the first is kept.
-    _cached(kind, program)
-    return _cached(kind, program)
+    if kind not in program.prepared:
+        # Threads that miss the cache together each make one, but only the first is kept.
+        _cached(kind, program)
+        program.prepared[kind] = _cached(kind, program)
+    found: Prepared = program.prepared[kind]
+    return found
 
 
 class CompiledRun(Run):

@@ -110,6 +110,9 @@ class TypeTracer(NumpyLike):
     def fold(self, buffers: Sequence[Buffer], combine: Combine | None = None) -> Sequence[Buffer]:
         if all(buffer.domain is None for buffer in buffers):
             return buffers
+        return self._fold(buffers, combine)
+
+    def _fold(self, buffers: Sequence[Buffer], combine: Combine | None) -> Sequence[Buffer]:
         program = None
         if combine is not None:
             program = Program(combine(self, [_joined(k, x.dtype) for k, x in enumerate(buffers)]))

@@ -8,6 +8,8 @@
 A dataset with several stages may have a partition that one stage read and another could not. Its
 outputs would then disagree about which rows they cover, so the dataset is run again in another
 round, with that partition left out of every stage.
+
+If one trace cannot give the analysis's answer, `serrate.batch.chunks` takes over after the scan.
 """
 
 from __future__ import annotations
@@ -15,20 +17,25 @@ from __future__ import annotations
 import dataclasses
 import uuid
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from dask.task_spec import Task
 from dask.utils import format_bytes
 
+from serrate.batch.analysis import entry_point, is_processor
 from serrate.batch.checkpoint.store import Checkpoint
+from serrate.batch.chunks import cutting
+from serrate.batch.chunks.cutting import Cutting
+from serrate.batch.chunks.one_trace import DependsOnChunksError, asking_for_no_value
+from serrate.batch.chunks.run import ChunkedRun
 from serrate.batch.dataset_source import DatasetSource, SharedReaders
 from serrate.batch.fileset.datasets import Dataset, Fileset, read_fileset
 from serrate.batch.options import Options
 from serrate.batch.result import Failure, Result, RunReport
 from serrate.batch.scan import Scan, scan
-from serrate.batch.trace import Trace, entry_point
+from serrate.batch.trace import Trace
 from serrate.batch.versions import installed, require_on_cluster
 from serrate.execution.dask.job import combining_tasks
 from serrate.execution.dask.submit import Tasks
@@ -44,29 +51,112 @@ from serrate.io.writing.destination import Destination, Part
 _FAILURES_SHOWN = 3
 
 
+class AsCoffea(NamedTuple):
+    """What `serrate.coffea.Runner` adds to a run: its chunks, and the errors that skip one."""
+
+    cutting: Cutting
+    skipped_errors: tuple[type[BaseException], ...] = ()
+
+
 class Batch:
     """Datasets that workers have scanned, each with a trace of the analysis."""
 
-    def __init__(self, analysis: Any, fileset: Fileset, options: Options, scheduler: Any) -> None:
+    def __init__(
+        self,
+        analysis: Any,
+        fileset: Fileset,
+        options: Options,
+        scheduler: Any,
+        as_coffea: AsCoffea | None = None,
+    ) -> None:
         entry_point(analysis)
         self._analysis, self._options, self._scheduler = analysis, options, scheduler
+        self._is_coffeas = as_coffea is not None or is_processor(analysis)
+        if options.lacks_twin and not (self._is_coffeas or options.per_partition):
+            raise ValueError(
+                f"the schema {options.coffea_schema.__name__} has no twin, so it cannot be traced\n"
+                "Pass per_partition=True, to be called for each partition on coffea's own events."
+            )
+        self._cutting, skipped_errors = as_coffea or AsCoffea(
+            Cutting(options.rows_per_partition or cutting.COFFEA_ROWS)
+        )
         self.datasets = read_fileset(fileset, options.tree)
         require_on_cluster(scheduler)
         work = [(each._replace(metadata={}), options) for each in self.datasets]
-        self._scans: Sequence[Scan] = self._on_workers(scan, work, installed())
+        self.scans: Sequence[Scan] = self._on_workers(scan, work, installed())
         if options.scan == "all":
-            self._scans = [each.of_all_files(options, scheduler) for each in self._scans]
+            self._look_at_all_files()
+        if as_coffea is not None:
+            self._cut_as_coffea()
         self._floats = {
             key for each in self.datasets for key, x in each.metadata.items() if type(x) is float
         }
         self._schemas: dict[str, SharedReaders] = {}
         self._traces: defaultdict[str, list[Trace]] = defaultdict(list)
-        pairs = zip(self.datasets, self._scans, strict=True)
+        self._sources: list[DatasetSource] = []
+        self._chunked: ChunkedRun | None = None
+        try:
+            self._trace_all()
+        except DependsOnChunksError as reason:
+            self._sources = []
+            if self._is_coffeas:
+                self._cut_as_coffea()
+            else:
+                self._look_at_all_files()
+            found = analysis, self.datasets, self.scans, options, str(reason)
+            self._chunked = ChunkedRun(*found, self._is_coffeas, skipped_errors)
+        self._require_no_collision(
+            [(each.dataset.name, x) for each in self._sources for x in each.destinations]
+        )
+
+    def _trace_all(self) -> None:
+        """Give each dataset a trace, or raise `DependsOnChunksError`."""
+        if self._options.per_partition:
+            raise DependsOnChunksError("it was asked to be")
+        if self._options.lacks_twin:
+            raise DependsOnChunksError("its schema has no twin")
+        self._bind_all()
+        if not self._is_coffeas:
+            return
+        # In coffea, ``"x" in events.fields`` has an answer for each file.
+        self._look_at_all_files()
+        for found in self.scans:
+            in_some = found.columns and found.columns.open().survey.in_some
+            if in_some and not self._options.defaults:
+                raise DependsOnChunksError(f"only some of a dataset's files have {min(in_some)}")
+        if any(not stage.is_tiled for each in self._sources for stage in each.traced.stages):
+            self._cut_as_coffea()
+        self._bind_all()
+
+    def _bind_all(self) -> None:
+        pairs = zip(self.datasets, self.scans, strict=True)
         self._sources = [self._bind(dataset, found) for dataset, found in pairs if found.columns]
-        written = [(each.dataset.name, x) for each in self._sources for x in each.destinations]
+
+    def _look_at_all_files(self) -> None:
+        if self._options.type is None:
+            options = dataclasses.replace(self._options, scan="all")
+            self.scans = [each.of_all_files(options, self._scheduler) for each in self.scans]
+
+    def _cut_as_coffea(self) -> None:
+        groups = [cutting.files_to_count(each) for each in self.scans]
+        work = [
+            (scan.columns.open().open, files, self._options, self._cutting)
+            for scan, own in zip(self.scans, groups, strict=True)
+            if scan.columns is not None
+            for files in own
+        ]
+        counted = iter(self._on_workers(cutting.count, work) if work else ())
+        self.scans = [
+            cutting.with_steps(
+                scan, dataset.name, [x for _ in own for x in next(counted)], self._cutting
+            )
+            for dataset, scan, own in zip(self.datasets, self.scans, groups, strict=True)
+        ]
+
+    def _require_no_collision(self, written: Sequence[tuple[str, Destination]]) -> None:
         require_apart(written)
         require_distinct(x for _, x in written)
-        require_unread([x for _, x in written], [x for each in self._scans for x in each.files])
+        require_unread([x for _, x in written], [x for each in self.scans for x in each.files])
 
     def _on_workers(
         self, function: Callable[..., Any], items: Sequence[Any], *more: Any
@@ -93,7 +183,16 @@ class Batch:
             traces = self._traces[str(type)]
             trace = next((x for x in traces if x.events.type == type and x.serves(dataset)), None)
             if trace is None:
-                trace = Trace(self._analysis, schema.source, finish, dataset, self._floats)
+                with asking_for_no_value(self._is_coffeas):
+                    trace = Trace(
+                        self._analysis,
+                        schema.source,
+                        finish,
+                        dataset,
+                        self._floats,
+                        options.behavior(),
+                        self._is_coffeas,
+                    )
                 traces.append(trace)
         except Exception as error:
             first = found.files[0].name
@@ -114,6 +213,8 @@ class Batch:
 
     def run(self, checkpoint: Checkpoint | None, settings: Settings, progress: bool) -> Result:
         """Compute every dataset."""
+        if self._chunked is not None:
+            return self._run_chunked(self._chunked, checkpoint, settings, progress)
         values: dict[str, Sequence[Any]] = {}
         reused: dict[str, int] = {}
         unsaved: list[str] = []
@@ -139,12 +240,39 @@ class Batch:
                         again.append(each)
                 pending = again
         # Only now is it known that no dataset has failed, and that no round will be done again.
-        if staged := [x for each in self._sources for x in each.staged(values[each.dataset.name])]:
-            for step in (Destination.check, Destination.announce, Destination.publish):
-                self._on_workers(_commit, staged, step)
+        self._publish([x for each in self._sources for x in each.staged(values[each.dataset.name])])
         if unsaved:
             _warn(f"{len(unsaved):,} partitions are not in the checkpoint: {unsaved[0]}")
         return self._result(values, sum(reused.values()), backends)
+
+    def _run_chunked(
+        self, run: ChunkedRun, checkpoint: Checkpoint | None, settings: Settings, progress: bool
+    ) -> Result:
+        with with_progress(settings, progress, self._scheduler) as settings:
+            tallies = run.tallies(checkpoint, settings, self._scheduler)
+        result = run.result(tallies)
+        # Which folders are written is known only now. Nothing in them has changed yet.
+        folders: defaultdict[tuple[str, Destination], list[Part]] = defaultdict(list)
+        for dataset, tally in zip(self.datasets, tallies, strict=True):
+            for destination, part in tally.staged:
+                folders[dataset.name, destination].append(part)
+        self._require_no_collision(list(folders))
+        for (_, destination), parts in folders.items():
+            require_distinct([destination] * max(Counter(x.number for x in parts).values()))
+        self._publish([(destination, parts) for (_, destination), parts in folders.items()])
+        if unsaved := result.account.unsaved:
+            _warn(
+                f"{unsaved.total():,} partitions are not in the checkpoint: {next(iter(unsaved))}"
+            )
+        if result.report.failures:
+            _warn(_skipped(result.report.failures))
+        return result
+
+    def _publish(self, staged: Sequence[tuple[Destination, list[Part]]]) -> None:
+        for step in (
+            (Destination.check, Destination.announce, Destination.publish) if staged else ()
+        ):
+            self._on_workers(_commit, staged, step)
 
     def _result(
         self, values: dict[str, Sequence[Any]], reused: int, backends: dict[str, dict[str, Any]]
@@ -152,7 +280,7 @@ class Batch:
         rows = {dataset.name: 0 for dataset in self.datasets}
         outputs: dict[str, Any] = dict.fromkeys(rows)
         origins: dict[str, Any] = {}
-        failed = {x.name: list(y.failures) for x, y in zip(self.datasets, self._scans, strict=True)}
+        failed = {x.name: list(y.failures) for x, y in zip(self.datasets, self.scans, strict=True)}
         for each in self._sources:
             name = each.dataset.name
             rows[name], outputs[name], origins[name] = each.traced.assemble(values.pop(name))
@@ -167,6 +295,8 @@ class Batch:
 
     def describe(self) -> Iterator[str]:
         """Yield the lines of a dry run. Bytes are estimated from each dataset's first file."""
+        if self._chunked is not None:
+            yield from self._chunked.describe()
         work = [(x.schema.source, x.scan.files[0], _keys(x)) for x in self._sources]
         sizes = self._on_workers(_bytes_in_file, work)
         for each, size in zip(self._sources, sizes, strict=True):
@@ -179,7 +309,7 @@ class Batch:
             yield f"  columns: {', '.join(sorted(read.union(*structure))) or 'none'}"
             yield f"  bytes: about {format_bytes(size * files)}"
             yield f"  tasks: {_partitions(each):,} for partitions, {combining:,} to combine them"
-        yield from (f"skipped: {x}" for found in self._scans for x in found.failures)
+        yield from (f"skipped: {x}" for found in self.scans for x in found.failures)
 
 
 def _tally(backends: dict[str, dict[str, Any]], partitions: Sequence[PartitionReport]) -> None:

@@ -17,10 +17,10 @@ from typing import Any, Literal, NamedTuple
 
 from serrate.array.array import Array
 from serrate.array.operands import as_operand
+from serrate.backends.deferred import Deferred
 from serrate.backends.tracer import TYPETRACER, picks
 from serrate.execution.collection import Request
 from serrate.execution.lazy_pickle import LazyPickle
-from serrate.execution.source import Source
 from serrate.ir import build
 from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
@@ -59,12 +59,18 @@ class Recipe(NamedTuple):
 
 
 class Rule(NamedTuple):
-    """The ways in which an output can merge. With none of them, ``obstacle`` says why."""
+    """The ways in which an output can merge. With none of them, ``obstacle`` says why.
+
+    Attributes:
+        counts_calls: Whether it is a sum plus a fixed term, or is fixed altogether. Each call of
+            the analysis then adds that term again.
+    """
 
     joins: bool = False
     adds: bool = False
     recipe: Recipe | None = None
     obstacle: str = ""
+    counts_calls: bool = False
 
 
 class MergeRules:
@@ -75,7 +81,9 @@ class MergeRules:
         states: The nodes to compute besides the outputs, each with its position among them.
     """
 
-    def __init__(self, outputs: Sequence[Any], requests: Sequence[Request], events: Source) -> None:
+    def __init__(
+        self, outputs: Sequence[Any], requests: Sequence[Request], is_events: Callable[[Node], bool]
+    ) -> None:
         self.states: dict[Node, int] = {}
         self._from_events: set[Node] = set()
         self._from_anything: set[Node] = set()
@@ -83,11 +91,10 @@ class MergeRules:
         pairs = list(zip(outputs, requests, strict=True))
         reduced = [request for value, request in pairs if _is_reduced(value)]
         for node in walk(node for request in reduced for node in request.outputs):
-            self._note_origins(node, events)
+            self._note_origins(node, is_events(node))
         self.rules = [self._rule(value, request) for value, request in pairs]
 
-    def _note_origins(self, node: Node, events: Source) -> None:
-        is_events = node.op == "input" and node.params[0] == events
+    def _note_origins(self, node: Node, is_events: bool) -> None:
         for found, begins_here in (
             (self._from_events, is_events),
             (self._from_anything, node.op in ("input", "parameter")),
@@ -114,7 +121,7 @@ class MergeRules:
         rows = value._partitioned_rows()
         has_rows = rows is not None and TYPETRACER.known(rows.length) is None
         if self._from_events.isdisjoint(request.outputs):
-            return Rule(joins=has_rows, adds=not has_rows)
+            return Rule(joins=has_rows, adds=not has_rows, counts_calls=True)
         nodes = walk(request.outputs, self._is_cut)
         cut = [x for x in nodes if x in self._from_events and self._is_cut(x)]
         collectives = {_fold_of(node) or node for node in cut}
@@ -128,21 +135,27 @@ class MergeRules:
             counting = walk(request.outputs[:1], self._is_cut)
             joins = has_rows and all(node.op != "argsort" for node in counting)
             return Rule(joins=joins, obstacle="it picks from the rows by their order or place")
-        if any(not self._from_collectives.isdisjoint(x.operands) for x in collectives):
+        # For a deferred value, each partition's own positions and totals are what is meant.
+        is_lazy = value._layout.xp is TYPETRACER
+        if is_lazy and any(not self._from_collectives.isdisjoint(x.operands) for x in collectives):
             obstacle = "it uses the rows' positions, or values that depend on the other rows"
             return Rule(adds=adds, obstacle=obstacle)
-        return Rule(adds=adds, recipe=self._recipe(request))
+        counts_calls = not adds and self._is_sum(value, nodes, with_terms=True)
+        return Rule(adds=adds, recipe=self._recipe(request), counts_calls=counts_calls)
 
-    def _is_sum(self, value: Array, nodes: Sequence[Node]) -> bool:
-        """Return whether all of an array's numbers are sums, at most scaled by fixed factors."""
+    def _is_sum(self, value: Array, nodes: Sequence[Node], with_terms: bool = False) -> bool:
+        """Return whether all of an array's numbers are sums, at most scaled by fixed factors.
+
+        ``with_terms`` allows fixed terms to be added too.
+        """
         sums: set[Node] = set()
         for node in nodes:
-            if node in self._from_events and self._keeps_sums(node, sums):
+            if node in self._from_events and self._keeps_sums(node, sums, with_terms):
                 sums.add(node)
         buffers = to_buffers(as_operand(value)[0])
         return all(key.role == "counts" or node in sums for key, node in buffers.items())
 
-    def _keeps_sums(self, node: Node, sums: set[Node]) -> bool:
+    def _keeps_sums(self, node: Node, sums: set[Node], with_terms: bool) -> bool:
         if node.op == "accumulate":
             return True
         if (fold := _fold_of(node)) is not None:
@@ -153,7 +166,8 @@ class MergeRules:
         )
         operation = node.params[0] if node.op in ("map", "reduce") else node.op
         if operation in ("add", "subtract", "negative", "complex", "concat"):
-            return set(kinds) == {"s"}
+            terms = [x for x, kind in zip(node.args, kinds, strict=True) if kind == "f"]
+            return "?" not in kinds and (with_terms or all(map(_is_zero, terms)))
         if operation == "cast":
             return kinds == "s" and (
                 node.dtype.kind in "fc" or {node.dtype.kind, node.args[0].dtype.kind} <= set("iu")
@@ -192,7 +206,16 @@ class MergeRules:
 
 def _is_reduced(value: Any) -> bool:
     """Return whether a lazy value is an array that no longer lies in partitions."""
-    return isinstance(value, Array) and not TYPETRACER.partitioned(as_operand(value)[0].length)
+    if not isinstance(value, Array):
+        return False
+    layout = as_operand(value)[0]
+    if isinstance(layout.xp, Deferred):
+        return layout.xp.is_reduced(value._request_of_nodes().outputs)
+    return not TYPETRACER.partitioned(layout.length)
+
+
+def _is_zero(node: Node) -> bool:
+    return bool(build.scalar_value(node.args[0] if node.op == "full" else node) == 0)
 
 
 def _fold_of(node: Node) -> Node | None:

@@ -24,6 +24,9 @@ from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, from_buffers, to_buffers
 from serrate.layouts.types import LeafType, Type
 
+CHUNK_KEYS = frozenset({"filename", "treename", "entrystart", "entrystop", "fileuuid"})
+"""What the metadata also has when the analysis is called for each partition, as in coffea."""
+
 _STRING = from_strings([]).type
 
 
@@ -50,6 +53,12 @@ class Metadata(dict[str, Any]):
         super().__init__(copy.deepcopy(dict(values)))
         self.read: set[Any] = set()
         self.all_read = False
+
+    def __missing__(self, key: str) -> Any:
+        error = KeyError(key)
+        if key in CHUNK_KEYS:
+            error.add_note("Each partition has its own. Pass per_partition=True to sr.run.")
+        raise error
 
     def __reduce_ex__(self, protocol: object) -> tuple[Any, ...]:
         return dict, (list(self.items()),)

@@ -11,9 +11,17 @@ from serrate.batch.retry import retrying
 from serrate.execution.settings import at_least
 from serrate.io.errors import is_transient
 from serrate.io.reading.options import ReadOptions
-from serrate.io.schema.registry import find_schema
+from serrate.io.schema.registry import find_schema, schema_of_class
 
 T = TypeVar("T")
+
+_BASE_SCHEMA = "coffea.nanoevents.schemas.base.BaseSchema"
+
+
+def _full_names(cls: object) -> list[str]:
+    """Return the names of a class and of its bases, or none if it is no class."""
+    bases = cls.__mro__ if isinstance(cls, type) else ()
+    return [f"{base.__module__}.{base.__qualname__}" for base in bases]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,15 +33,20 @@ class Options(ReadOptions):
     max_files: int | None = None
     max_rows: int | None = None
     tree: str | None = None
+    per_partition: bool = False
+    coffea_schema: Any = dataclasses.field(default=None, metadata={"is_derived": True})
+    """The class that ``schema=`` was, if it is one of coffea's. ``schema`` is then its twin."""
 
     @classmethod
     def of(cls, **given: Any) -> Options:
         """Return checked options."""
-        known = [field.name for field in dataclasses.fields(cls)]
+        known = [field.name for field in dataclasses.fields(cls) if not field.metadata]
         for name in given.keys() - known:
             close = difflib.get_close_matches(name, known, n=1)
             remedy = f"Did you mean {close[0]}=?" if close else f"The options are {known}."
             raise TypeError(f"there is no option {name!r}\n{remedy}")
+        if _BASE_SCHEMA in _full_names(schema := given.get("schema", "")):
+            given |= {"coffea_schema": schema, "schema": schema_of_class(schema)}
         options = cls(**given)
         if options.on_bad_file not in ("raise", "skip"):
             raise ValueError(
@@ -51,6 +64,16 @@ class Options(ReadOptions):
     def skips(self) -> bool:
         """Whether the run goes on without what it cannot read."""
         return self.on_bad_file == "skip"
+
+    @property
+    def lacks_twin(self) -> bool:
+        """Whether only coffea can make the events. The twin of its base class is no schema."""
+        is_base = _full_names(self.coffea_schema)[:1] in ([], [_BASE_SCHEMA])
+        return self.schema is None and not is_base
+
+    def behavior(self) -> Any:
+        """Return the Awkward behaviours of coffea's schema, if one was given."""
+        return self.coffea_schema and self.coffea_schema.behavior()
 
     def attempt(self, read: Callable[[], T]) -> T:
         return retrying(read, self.retries, is_transient)

@@ -8,9 +8,11 @@ import numpy as np
 
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, to_layout
-from serrate.backends.tracer import TYPETRACER, as_node
+from serrate.backends.deferred import Supplied
+from serrate.backends.nplike import NumpyLike
+from serrate.backends.tracer import TypeTracer, as_node
+from serrate.batch.chunks.events import Columns
 from serrate.batch.trace import AnyDataset
-from serrate.execution.source import ROWS
 from serrate.io.reading.provenance import ENTRY, NAME_LENGTHS, NAMES
 from serrate.io.reading.source import FileSource
 from serrate.ir import build
@@ -37,13 +39,13 @@ def provenance(events: ArrayLike) -> Array:
     [0, 2]
     """
     layout = to_layout(events)
-    for buffer in _buffers_of_rows(layout) if layout.xp is TYPETRACER else ():
+    for buffer in _buffers_of_rows(layout) if isinstance(layout.xp, TypeTracer) else ():
         selections = []
         while buffer.op in ("take", "slice", "check"):
             selections.append(buffer)
             buffer = buffer.args[0]
         if _is_stored_for_each_row(buffer):
-            places = _places(buffer.params[0])
+            places = _places(layout.xp, buffer)
             for node in reversed(selections):
                 if node.op == "take":
                     places = places.take(node.args[1])
@@ -71,18 +73,25 @@ def _buffers_of_rows(layout: Layout) -> Iterator[Node]:
 
 
 def _is_stored_for_each_row(node: Node) -> bool:
-    if node.op != "input" or not isinstance(node.params[0], FileSource | AnyDataset):
+    if node.op != "input":
         return False
-    key = node.params[1]
+    source, key = node.params
+    if isinstance(key, Supplied):
+        source, key = key.supplier, key.key
+    if not isinstance(source, FileSource | AnyDataset | Columns):
+        return False
     return isinstance(key, BufferKey) and not any(
         isinstance(component, Items) for component in key.path
     )
 
 
-def _places(source: FileSource | AnyDataset) -> Layout:
-    xp, rows = TYPETRACER, build.node("input", (), (source, ROWS))
+def _places(xp: NumpyLike, stored: Node) -> Layout:
+    """Return the file and the entry of each item of a buffer that has one for each row."""
+    (source, origin), rows = stored.params, as_node(stored.length)
 
     def read(key: BufferKey, dtype: DType, length: Node) -> Node:
+        if isinstance(origin, Supplied) and isinstance(origin.supplier, Columns):
+            return origin.supplier.buffer(key, dtype, length)
         return build.node("input", (), (source, key), dtype, length)
 
     segments = Segments(xp, read(NAME_LENGTHS, INDEX, rows))

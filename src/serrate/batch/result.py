@@ -8,6 +8,12 @@ from typing import Any
 
 from serrate.batch.merge import Part, merge
 
+_LEVELS = {
+    "trace": "The analysis ran as one trace, which is the fastest way",
+    "deferred": "The analysis was called for each partition",
+    "awkward": "The analysis was called for each partition, on coffea's own events",
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Failure:
@@ -28,6 +34,27 @@ class Failure:
 
 
 @dataclasses.dataclass(frozen=True)
+class SlowLine:
+    """A line of the analysis that asked for values, or that Awkward had to run.
+
+    Attributes:
+        line: Its file, number and text. Empty if no one line is at fault.
+        instead: What to use there, so as to stay in one trace.
+        seconds: The time of all its ``calls``, which includes the pending work that they set off.
+    """
+
+    line: str
+    what: str
+    instead: str
+    calls: int
+    seconds: float
+
+    def __str__(self) -> str:
+        cost = f"{self.seconds:.3g} s in {self.calls:,} call{'s' * (self.calls != 1)}"
+        return f"{self.line or 'the analysis'}\n    {cost}, to {self.what}. Use {self.instead}."
+
+
+@dataclasses.dataclass(frozen=True)
 class RunReport:
     """An account of a run.
 
@@ -39,6 +66,10 @@ class RunReport:
         traces: How many times the analysis was called.
         backends: For each backend that was used, how many ``partitions`` and ``rows`` it ran, and
             the ``reason`` why it was chosen for the first of them.
+        level: ``"trace"`` if the analysis was traced for whole datasets, ``"deferred"`` if it was
+            called for each partition, and ``"awkward"`` if some of those had coffea's own events.
+        reason: Why the level is not ``"trace"``.
+        slow_lines: The lines that stand in the way of one trace, the slowest first.
     """
 
     rows: dict[str, int]
@@ -47,6 +78,17 @@ class RunReport:
     partitions: int
     traces: int
     backends: dict[str, dict[str, Any]]
+    level: str = "trace"
+    reason: str | None = None
+    slow_lines: list[SlowLine] = dataclasses.field(default_factory=list)
+
+    def advice(self, most_lines: int = 10) -> str:
+        """Return which level ran and why, and the slowest lines with what to write instead."""
+        lines = [_LEVELS[self.level] + (f", because {self.reason}" if self.reason else ".")]
+        lines += [f"  {line}" for line in self.slow_lines[:most_lines]]
+        if (more := len(self.slow_lines) - most_lines) > 0:
+            lines.append(f"  The report's slow_lines has {more:,} more.")
+        return "\n".join(lines)
 
 
 class Result:
@@ -63,6 +105,7 @@ class Result:
         Sums, counts and histograms are added. Arrays of rows, sets and lists of paths are joined.
         Any other reduction, such as a maximum, a mean or a ratio of sums, is that of all the rows.
         Mappings are merged key by key, and other lists, tuples and dataclasses item by item.
+        If the analysis was called for each partition, datasets merge as its partitions did.
 
         Raises:
             TypeError: If an output has no one value for all the datasets. It names the output.

@@ -26,6 +26,7 @@ def run(
     scheduler: Any = None,
     checkpoint_options: Mapping[str, Any] | None = None,
     progress: bool = False,
+    per_partition: bool = False,
     **reader_options: Any,
 ) -> Result:
     """Run an analysis over every dataset of a fileset, and return the outputs and a report.
@@ -36,6 +37,8 @@ def run(
             all the datasets that have one type of rows, and agree on the ``events.metadata`` that
             it reads.
             ``events.parameters`` has the same numbers and strings as lazy values.
+            A ``ProcessorABC`` means what it does in coffea, a call for each chunk, and is traced
+            once only where that gives the same answer.
         fileset: ``{name: [paths]}``, or ``{name: {"files": ..., "treename": ..., "metadata":
             ...}}`` as coffea takes it, or the path of a JSON or YAML file that holds either.
         checkpoint: A folder or URL in which to save each finished partition, and to look for it.
@@ -48,9 +51,12 @@ def run(
         scheduler: A dask client, or a scheduler's name. By default, dask's usual choice.
         checkpoint_options: Passed to the checkpoint's fsspec file system.
         progress: Whether to show a progress bar, in a terminal or a notebook.
+        per_partition: Whether to call the analysis for each partition, on arrays that have values
+            when it asks for them. Its outputs are then added up as coffea's are.
         **reader_options: Passed to the reader, which the files' suffix picks: ``tree``,
             ``schema``, ``columns``, ``defaults``, ``rows_per_partition``, ``storage_options``,
-            ``type``, ``scan``, and for JSON ``line_delimited``.
+            ``type``, ``scan``, and for JSON ``line_delimited``. ``schema`` may be one of
+            coffea's classes.
 
     >>> import tempfile, pyarrow as pa, pyarrow.parquet as pq
     >>> def analyse(events):
@@ -64,8 +70,8 @@ def run(
     >>> result.report.rows
     {'one': 3, 'two': 3}
     """
-    limits = {"max_files": max_files, "max_rows": max_rows}
-    options = Options.of(on_bad_file=on_bad_file, retries=retries, **limits, **reader_options)
+    given = {"max_files": max_files, "max_rows": max_rows, "per_partition": per_partition}
+    options = Options.of(on_bad_file=on_bad_file, retries=retries, **given, **reader_options)
     settings = Settings.capture(backend)
     saved = None if checkpoint is None else Checkpoint.at(checkpoint, checkpoint_options)
     return Batch(analyse, fileset, options, scheduler).run(saved, settings, progress)

@@ -133,7 +133,7 @@ class _Scanner:
 
     def _list(self) -> list[tuple[File, Steps | None]]:
         listed: list[tuple[File, Steps | None]] = []
-        for url, tree, steps in self._dataset.entries:
+        for url, tree, steps, _ in self._dataset.entries:
             files = self._retrying(find_files, [(url, tree)], SUFFIXES, self._storage)
             listed += [(file, steps) for file in files]
         _require_distinct(listed)

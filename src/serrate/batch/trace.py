@@ -10,31 +10,36 @@ from __future__ import annotations
 
 import copy
 import functools
-import io
-import pickle
 import uuid
 from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from typing import Any, NoReturn
 
 import cloudpickle
-import dask.base
 import numpy as np
 
+from serrate.adapters.hist import lazy_fills
+from serrate.adapters.patching import adapted_libraries
+from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.attrs import add_attributes
+from serrate.array.value_requests import note_request
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
+from serrate.batch.analysis import entry_point
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
 from serrate.batch.checkpoint.reach import Reach
+from serrate.batch.chunks import one_trace
 from serrate.batch.fileset.datasets import Dataset
-from serrate.batch.merge import Origin, outline_of, with_origins
+from serrate.batch.merge import Origin, with_origins
 from serrate.batch.merge_rules import MergeRules
-from serrate.execution.collection import Collection, Request, lines_of_all
+from serrate.batch.skeleton import Skeleton
+from serrate.execution.collection import lines_of_all
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.source import Source
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
+from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey
 
 _FOLDER = "folder"
@@ -49,11 +54,12 @@ class AnyDataset(Source):
         self.type, self.left_out, self.token = like.type, like.left_out, uuid.uuid4().hex
 
     def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
+        note_request("compute the events", "lazy results as outputs")
         raise TypeError(
             "the events of a batch run cannot be computed, cut into other partitions or kept "
             "between calls by the analysis\n"
             "Return lazy results that are made within the call, and pass rows_per_partition= "
-            "to sr.run."
+            "to sr.run. To have values, pass per_partition=True."
         )
 
     def describe(self) -> str:
@@ -67,6 +73,9 @@ class Trace:
         sources: The source of each slot of the plan. One of them is ``events``.
         stages: The stages that read ``events``.
         writes: The folder of each write that was returned, by the position of its parts' output.
+
+    With ``as_chunks``, it raises `DependsOnChunksError` unless a call for each chunk would give the
+    same outputs.
     """
 
     def __init__(
@@ -76,6 +85,8 @@ class Trace:
         finish: Callable[[Array], Array] | None,
         dataset: Dataset,
         floats: Set[str],
+        behavior: Mapping[Any, Any] | None,
+        as_chunks: bool,
     ) -> None:
         self.events, self._dataset, self._floats = AnyDataset(source), dataset, floats
         self._metadata = meta.Metadata(dataset.metadata)
@@ -86,19 +97,31 @@ class Trace:
         try:
             events = Array(rows) if finish is None else finish(Array(rows))
             add_attributes(events, metadata=self._metadata, parameters=self._parameters)
-            self._skeleton = _Skeleton(entry_point(copy.deepcopy(analysis))(events))
+            with adapted_libraries(), lazy_fills():
+                returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
+                if as_chunks:
+                    one_trace.require_additive(returned)
+                self._skeleton = Skeleton(returned)
         finally:
             DATASET_FOLDERS.reset(token)
         outputs = [node for request in self._skeleton.requests for node in request.outputs]
         outputs.insert(0, as_node(TYPETRACER.total(rows.length)))
-        self._merging = MergeRules(self._skeleton.lazy, self._skeleton.requests, self.events)
+        self._merging = MergeRules(self._skeleton.lazy, self._skeleton.requests, self._is_events)
         outputs += self._merging.states
         self.writes = {outputs.index(x): place for place, x in folders.writes if x in outputs}
+        if as_chunks:
+            one_trace.require_local(outputs, self.events, self._merging.rules)
+            one_trace.require_all_written(len(folders.writes) - len(self.writes))
         self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
         self.stages = [x for x in self.plan.stages if self.sources[x.slot] is self.events]
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
         self.digest: Callable[[Stage], tuple[bytes, Reach]] = functools.cache(stage_digest)
         self._note_captured_metadata()
+        if as_chunks:
+            one_trace.require_dataset_metadata(self._metadata)
+
+    def _is_events(self, node: Node) -> bool:
+        return node.op == "input" and bool(node.params[0] == self.events)
 
     def _note_captured_metadata(self) -> None:
         """Count as read any metadata that a function holds, and so may read when it is called."""
@@ -137,17 +160,6 @@ class Trace:
         return rows, skeleton.filled(results), with_origins(skeleton.outline, origins)
 
 
-def entry_point(analysis: Any) -> Callable[[Array], Any]:
-    """Return the function to call with the events."""
-    function = getattr(analysis, "process", analysis)
-    if isinstance(analysis, type) or not callable(function):
-        raise TypeError(
-            f"cannot run {analysis!r} as an analysis\n"
-            "Pass a function of the events, or an instance of a class with a process method."
-        )
-    return function  # type: ignore[no-any-return]
-
-
 def _same(first: Any, second: Any) -> bool:
     if type(first) is type(second) and isinstance(first, str | int | None):
         return bool(first == second)
@@ -160,52 +172,3 @@ def _same(first: Any, second: Any) -> bool:
 class _Nowhere:
     def write(self, data: Any) -> None:
         pass
-
-
-class _Skeleton:
-    """What an analysis returned, pickled with a numbered hole in place of each lazy value.
-
-    `filled` unpickles it with results in the holes, so each dataset gets a copy of its own.
-
-    Attributes:
-        requests: What to compute for each hole.
-        lazy: The value that each hole stands for.
-        outline: Where the holes lie in the containers.
-    """
-
-    def __init__(self, returned: Any) -> None:
-        self.requests: list[Request] = []
-        self.lazy: list[Collection] = []
-        holes: dict[int, tuple[int, object]] = {}
-
-        def hole(value: object) -> int | None:
-            if id(value) in holes:
-                return holes[id(value)][0]
-            if not isinstance(value, Collection):
-                if not isinstance(value, type) and dask.base.is_dask_collection(value):
-                    raise TypeError(
-                        f"a batch run cannot compute a {type(value).__name__}\n"
-                        "Return Serrate's arrays, histograms and writes."
-                    )
-                return None
-            if (request := value._request()) is None:
-                return None
-            holes[id(value)] = len(self.requests), value
-            self.lazy.append(value)
-            self.requests.append(request)
-            return len(self.requests) - 1
-
-        class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-            persistent_id = staticmethod(hole)
-
-        stream = io.BytesIO()
-        Pickler(stream).dump(returned)
-        self._encoded = stream.getvalue()
-        self.outline = outline_of(returned, {key: hole for key, (hole, _) in holes.items()})
-
-    def filled(self, results: Sequence[Any] | Mapping[int, Any]) -> Any:
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, hole: int) -> Any:
-                return results[hole]
-
-        return Unpickler(io.BytesIO(self._encoded)).load()

@@ -29,6 +29,7 @@ from serrate.execution.dask.layer import PlanLayer, layer_name, output_keys
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.shared_plan import Optimiser, offer
 from serrate.execution.dask.submit import Tasks
+from serrate.execution.deferred.evaluator import EVALUATOR
 from serrate.execution.report import Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Chunk
@@ -36,6 +37,7 @@ from serrate.execution.sources.persisted import PersistedSource
 from serrate.execution.worker.memory import ALL_ROWS
 from serrate.execution.worker.tiles import Nesting, join
 from serrate.ir.node import Node
+from serrate.ir.program import walk
 from serrate.ir.source_line import Lines
 from serrate.layouts.layout import Layout
 
@@ -197,7 +199,11 @@ def compute_together(
     foreign = [each for each, request in zip(collections, requests, strict=True) if request is None]
     values: Sequence[Any] = ()
     report = Report()
-    if outputs:
+    evaluator = EVALUATOR.get()
+    if evaluator is not None and all(x.domain is None for x in walk(outputs)):
+        values = evaluator.values(outputs)
+        computed = list(dask.base.compute(*foreign, **dask_options))
+    elif outputs:
         job = PlanLayer(
             f"serrate-{uuid.uuid4().hex}", outputs, settings, lines_of_all(requests)
         ).job

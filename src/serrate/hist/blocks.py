@@ -14,9 +14,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.deferred import Deferred
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.backends.registry import backend_named
-from serrate.backends.tracer import TYPETRACER
+from serrate.backends.tracer import TYPETRACER, TypeTracer
 from serrate.hist.axes import Label
 from serrate.layouts.flat_form import FlatForm
 
@@ -55,6 +56,10 @@ class Block:
         """Return the block on another nplike. On the TypeTracer, an eager one becomes constants."""
         if self.xp is xp:
             return self
+        if isinstance(self.xp, Deferred):
+            if xp is TYPETRACER:
+                return self
+            return Block(NUMPY, self.heading, tuple(self.xp.values(self.buffers))).on(xp)
         to_host = backend_named(self.xp.name).to_host
         return Block(xp, self.heading, tuple(xp.constant(to_host(x)) for x in self.buffers))
 
@@ -65,7 +70,7 @@ class Block:
         A block with no entries adds no labels. Adding a later block into such a one would make its
         labels appear earlier than they should, so that is not allowed.
         """
-        if self.xp is TYPETRACER or self.heading.found is not None:
+        if isinstance(self.xp, TypeTracer) or self.heading.found is not None:
             return False
         return not self.heading.constants or bool(self.xp.item(self.buffers[-1], 0))
 

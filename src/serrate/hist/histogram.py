@@ -19,7 +19,7 @@ from serrate.array.attrs import lines_of
 from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.registry import backend_named
-from serrate.backends.tracer import TYPETRACER
+from serrate.backends.tracer import TYPETRACER, TypeTracer
 from serrate.execution.collection import Collection, Request
 from serrate.hist.assemble import assemble
 from serrate.hist.axes import Axis
@@ -140,7 +140,7 @@ class Hist(Collection):
     def _add(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
             position = self._absorbing.get(block.heading)
-            if position is not None and block.xp is not TYPETRACER:
+            if position is not None and not isinstance(block.xp, TypeTracer):
                 self._blocks[position] = add_blocks([self._blocks[position], block])
                 continue
             if block.can_absorb:

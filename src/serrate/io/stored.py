@@ -73,12 +73,14 @@ class StoredFile(abc.ABC):
     Attributes:
         refused: The columns that `row_type` left out as unsupported, with the reason for each.
         declares_type: Whether its type is known without reading its rows.
+        uuid: The identifier that the file holds, if its format has one.
     """
 
     file: File
     rows: int
     refused: dict[str, str]
     declares_type = True
+    uuid: str | None = None
 
     @abc.abstractmethod
     def row_type(self, columns: Collection[str] | None = None) -> Type:

@@ -23,10 +23,12 @@ class Program:
         rows: The input that counts a tile's rows, or None. Giving it promises that what a row adds
             to the results depends neither on other rows nor on its own position, which lets
             `serrate.ir.passes.preselect` drop rows early.
+        prepared: What each backend has made of it, which so lasts as long as the program does.
     """
 
     def __init__(self, outputs: Iterable[Node], rows: Node | None = None) -> None:
         self.outputs, self.rows = tuple(outputs), rows
+        self.prepared: dict[type, Any] = {}
 
     @functools.cached_property
     def nodes(self) -> list[Node]:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.deferred import Deferred
 from serrate.backends.lookup import Finder, register_lookup
 from serrate.backends.nplike import NumpyLike
 from serrate.backends.registry import backend_named, usable_backend
-from serrate.backends.tracer import TYPETRACER
+from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.layouts.buffers import map_buffers
+from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout
 
 
@@ -17,7 +21,27 @@ def to_host(layout: Layout) -> Layout:
     """Return an eager layout on NumPy."""
     if layout.xp is NUMPY:
         return layout
+    if isinstance(layout.xp, Deferred):
+        return _computed(layout, layout.xp)
     return map_buffers(layout, NUMPY, layout.length, backend_named(layout.xp.name).to_host)
+
+
+def _computed(layout: Layout, xp: Deferred) -> Layout:
+    form, buffers = unpack(layout)
+    _, *values = xp.values([as_node(layout.length), *buffers])
+    # The user may write into these, and pending operations must not see that.
+    return form.layout(NUMPY, xp.count(layout.length), [np.array(value) for value in values])
+
+
+def undeferred(layout: Layout) -> Layout:
+    """Return a deferred layout computed, and any other as it is."""
+    return to_host(layout) if isinstance(layout.xp, Deferred) else layout
+
+
+def length_now(layout: Layout) -> int:
+    """Return the length of a layout that is not lazy, without computing its buffers."""
+    xp = layout.xp
+    return xp.count(layout.length) if isinstance(xp, Deferred) else int(layout.length)
 
 
 def move(layout: Layout, xp: NumpyLike) -> Layout:
@@ -26,8 +50,11 @@ def move(layout: Layout, xp: NumpyLike) -> Layout:
         return layout
     if xp is NUMPY:
         return to_host(layout)
+    host = to_host(layout)
+    if isinstance(xp, Deferred):
+        return map_buffers(host, xp, xp.length_of(int(host.length)), xp.constant)
     send = xp.constant if xp is TYPETRACER else usable_backend(xp.name).from_host
-    return map_buffers(to_host(layout), xp, int(layout.length), send)
+    return map_buffers(host, xp, int(host.length), send)
 
 
 def common_nplike(nplikes: Iterable[NumpyLike]) -> NumpyLike:
@@ -38,6 +65,11 @@ def common_nplike(nplikes: Iterable[NumpyLike]) -> NumpyLike:
     others = set(nplikes) - {NUMPY}
     if TYPETRACER in others:
         return TYPETRACER
+    if len(others) > 1 and all(isinstance(xp, Deferred) for xp in others):
+        raise ValueError(
+            "cannot combine arrays from two partitions\n"
+            "Keep no array between calls of the analysis, or convert it with sr.to_awkward."
+        )
     if len(others) > 1:
         names = sorted(xp.name for xp in others)
         raise ValueError(

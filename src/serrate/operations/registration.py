@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Any, ParamSpec, Protocol, TypeVar, cast, overload
 
-from serrate.array import dispatch
+from serrate.array import dispatch, foreign
 from serrate.array.attrs import inherit
 from serrate.ir.source_line import at_one_line
 
@@ -36,8 +36,8 @@ class Operation(Protocol[Arguments, Result]):
 def operation(function: Callable[Arguments, Result]) -> Operation[Arguments, Result]:
     """Register a function under Awkward's name for it, and accept Awkward's common keywords.
 
-    Results take ``attrs``, or else inherit their arguments'. ``behavior`` is ignored, since a
-    behaviour follows its record name everywhere.
+    Results take ``attrs``, or else inherit their arguments'. They carry any ``behavior``,
+    for what Serrate's own behaviours lack.
     """
 
     @at_one_line
@@ -47,7 +47,8 @@ def operation(function: Callable[Arguments, Result]) -> Operation[Arguments, Res
     ) -> Result:
         if not highlevel:
             raise ValueError("Serrate's layouts are not public\nLeave out highlevel=False.")
-        return inherit(function(*args, **kwargs), (*args, *kwargs.values()), attrs)
+        result = inherit(function(*args, **kwargs), (*args, *kwargs.values()), attrs)
+        return result if behavior is None else foreign.carry(result, behavior)
 
     namespace = "str." if function.__module__.startswith(f"{__package__}.strings.") else ""
     dispatch.AWKWARD[namespace + function.__name__] = wrapper

@@ -100,6 +100,20 @@ class Watcher:
                 call.give_up("starts a debugger or a tracer")
 
 
+@contextlib.contextmanager
+def unwatched() -> Iterator[None]:
+    """Within this block, stop watching, for work of Serrate's own that a user's function causes."""
+    call, _thread.call = _thread.call, None
+    if call is not None:
+        sys.settrace(None)
+    try:
+        yield
+    finally:
+        _thread.call = call
+        if call is not None:
+            sys.settrace(call)
+
+
 class _Call:
     """The trace function for one call of a user's function."""
 

@@ -19,27 +19,39 @@ from serrate.io.root.format import PATH_AND_TREE
 Fileset: TypeAlias = Mapping[str, Any] | PathLike
 Steps: TypeAlias = tuple[tuple[int, int], ...]
 
-# coffea's forms, row counts and UUIDs are accepted but ignored: the files themselves are read.
-_DATASET_KEYS = ("files", "treename", "metadata", "form", "compressed_form")
+# coffea's forms, preloads, row counts and UUIDs are accepted but ignored: the files themselves are
+# read.
+_DATASET_KEYS = ("files", "treename", "metadata", "form", "compressed_form", "preload")
 _FILE_KEYS = ("object_path", "steps", "num_entries", "uuid")
 _LONGEST_FOLDER = 120
 
 
 class Entry(NamedTuple):
-    """A path, glob or folder, with its tree and the ranges of rows to read, if those are given."""
+    """A path, glob or folder, with its tree and the ranges of rows to read, if those are given.
+
+    Attributes:
+        as_written: The path before it was made absolute.
+    """
 
     url: str
     tree: str | None
-    steps: Steps | None = None
+    steps: Steps | None
+    as_written: str
 
 
 class Dataset(NamedTuple):
-    """Some files that are analysed together. ``folder`` is a name for it that is safe in a path."""
+    """Some files that are analysed together.
+
+    Attributes:
+        folder: A name for it that is safe in a path.
+        names: For each path that was made absolute, what the fileset had.
+    """
 
     name: str
     folder: str
     entries: Sequence[Entry]
     metadata: Mapping[str, Any]
+    names: Mapping[str, str]
 
 
 def read_fileset(fileset: Fileset, tree: str | None = None) -> list[Dataset]:
@@ -99,7 +111,8 @@ def _dataset(name: str, folder: str, given: Any, tree: str | None) -> Dataset:
     tree = _tree(given.get("treename"), where) or tree
     pairs = files.items() if isinstance(files, Mapping) else ((path, None) for path in files)
     entries = [_entry(path, details, tree, where) for path, details in pairs]
-    return Dataset(name, folder, entries, {"dataset": name, **metadata})
+    names = {entry.url: entry.as_written for entry in entries if entry.url != entry.as_written}
+    return Dataset(name, folder, entries, {"dataset": name, **metadata}, names)
 
 
 def _entry(path: Any, details: Any, tree: str | None, where: str) -> Entry:
@@ -112,7 +125,7 @@ def _entry(path: Any, details: Any, tree: str | None, where: str) -> Entry:
         where = f"{url} in {where}"
         _require_known(details, _FILE_KEYS, where)
         details, steps = details.get("object_path"), _steps(details.get("steps"), where)
-    return Entry(absolute(url), _tree(details, where) or tree, steps)
+    return Entry(absolute(url), _tree(details, where) or tree, steps, url)
 
 
 def absolute(url: str) -> str:

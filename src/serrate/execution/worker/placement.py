@@ -80,6 +80,12 @@ def resolve_backend(requested: str | None, number: int | None = None) -> Placeme
     return named or _gpu_if_usable("there is a usable GPU, for the stages that repay it", number)
 
 
+def place_deferred(settings: Settings) -> Placement:
+    """Return the backend for deferred arrays. It raises as `resolve_backend` does."""
+    named = _named(settings.backend, settings.device)
+    return named or _on_host("each value that is asked for would have to leave a GPU")
+
+
 class Placer:
     """Chooses one task's backend, as soon as enough is known. It raises as `resolve_backend` does.
 

@@ -60,6 +60,11 @@ def memory_limit(settings: Settings, alone: bool = False, device_memory: int | N
     return process_memory() // _MEMORY_SHARE // (1 if alone else thread_count())
 
 
+def deferred_memory_limit(settings: Settings) -> int:
+    """Return the bytes that one program may take, if its partition cannot be cut into tiles."""
+    return settings.memory_limit or configured_memory_limit() or process_memory() // thread_count()
+
+
 def process_memory() -> int:
     """Return the bytes that this process may hold: the worker's limit, or else the machine's."""
     worker = this_worker()

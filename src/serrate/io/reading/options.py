@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from serrate.io.files.paths import File
 from serrate.io.reading.partitions import partition_rows
-from serrate.io.schema.registry import SchemaName, schema_of_class
+from serrate.io.schema.registry import Schema, SchemaName, schema_of_class
 from serrate.io.stored import Open
 from serrate.layouts.type_parser import parse_type
 from serrate.layouts.types import ArrayType, Type
@@ -22,7 +22,7 @@ class ReadOptions:
     """A reader's keyword arguments. `serrate.from_parquet` describes them."""
 
     columns: str | Sequence[str] | None = None
-    schema: SchemaName | None = None
+    schema: SchemaName | Schema | None = None
     defaults: Mapping[str, Any] | None = None
     rows_per_partition: int | None = None
     storage_options: Mapping[str, Any] | None = None

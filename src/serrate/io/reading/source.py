@@ -6,6 +6,7 @@ columns as the user sees them, and makes the `FileReader` for whichever buffers 
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import functools
 import hashlib
@@ -81,6 +82,12 @@ class FileSource(Source):
     def opener(self) -> Open:
         """What opens a file of this format, with these options."""
         return self._open
+
+    def opened_by(self, open: Open) -> FileSource:
+        """Return the same rows, from files that another function opens."""
+        other = copy.copy(self)
+        other._open = open
+        return other
 
     @functools.cached_property
     def suggested_schema(self) -> str | None:

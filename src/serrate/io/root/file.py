@@ -58,6 +58,7 @@ def open_root(file: File) -> StoredFile:
             stored = _trees.get(version)
         if stored is None:
             stored = _parse(file, ranges, directory)
+            stored.uuid = str(directory.file.uuid)
     if ranges.holds_whole_file:
         return stored
     with _trees_lock:

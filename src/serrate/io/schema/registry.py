@@ -102,8 +102,13 @@ def schema_of_class(cls: type) -> str | None:
     return next((k for k, x in reversed(_SCHEMAS.items()) if full_name in x.classes), None)
 
 
-def find_schema(name: SchemaName) -> Schema:
-    """Return the schema registered under a name, or for a class."""
+def find_schema(name: SchemaName | Schema) -> Schema:
+    """Return the schema registered under a name, or for a class.
+
+    A schema that has been found stands for itself, so that it can be sent to a worker.
+    """
+    if isinstance(name, Schema):
+        return name
     known = schema_of_class(name) if isinstance(name, type) else name
     if not isinstance(known, str) or known not in _SCHEMAS:
         how = "for" if isinstance(name, type) else "named"

@@ -1,7 +1,8 @@
 """How writers learn that they are being traced by a batch run, which gives each dataset a folder.
 
 One trace serves many datasets, so the folder's name is a parameter of the program. A batch run sets
-`DATASET_FOLDERS` while it calls the analysis. At all other times it is None.
+`DATASET_FOLDERS` while it calls the analysis. At all other times it is None. When the analysis is
+called for each partition instead, `PARTITION_PARTS` is set.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from serrate.io.writing.destination import Destination
+from serrate.io.writing.destination import Destination, Part
 from serrate.ir.node import Node
 
 
@@ -27,3 +28,14 @@ class DatasetFolders(NamedTuple):
 
 
 DATASET_FOLDERS: ContextVar[DatasetFolders | None] = ContextVar("dataset_folders", default=None)
+
+
+class PartitionParts(NamedTuple):
+    """The folder of a partition's dataset, its number there, and the parts that it has staged."""
+
+    folder: str
+    number: int
+    staged: list[tuple[Destination, Part]]
+
+
+PARTITION_PARTS: ContextVar[PartitionParts | None] = ContextVar("partition_parts", default=None)

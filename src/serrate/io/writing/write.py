@@ -28,7 +28,7 @@ from serrate.execution.collection import Collection, Request
 from serrate.execution.source import stored_keys
 from serrate.io.files.paths import PathLike
 from serrate.io.writing.collisions import files_read_by, require_distinct, require_unread
-from serrate.io.writing.dataset_folders import DATASET_FOLDERS
+from serrate.io.writing.dataset_folders import DATASET_FOLDERS, PARTITION_PARTS
 from serrate.io.writing.destination import Destination, Part
 from serrate.io.writing.format_writer import FormatWriter
 from serrate.io.writing.part_writer import PartDrain, PartWriter
@@ -106,17 +106,25 @@ def write(
     is_lazy = layout.xp is TYPETRACER
     if not is_lazy and destination.path.endswith(format.suffixes):
         destination = dataclasses.replace(destination, is_file=True)
+    if not destination.is_file and (parts := PARTITION_PARTS.get()) is not None:
+        destination = destination.within(parts.folder)
+        parts.staged.append((destination, _staged(layout, format, destination, parts.number)))
+        return [destination.url_of(parts.number)]
     # A batch run may be resuming. Staging still refuses to replace a part with other rows.
     if not (is_lazy and DATASET_FOLDERS.get()):
         destination.require_free()
     if is_lazy:
         lazy = _trace(layout, format, destination, lines_of([array]))
         return lazy.compute() if compute else lazy
-    with contextlib.ExitStack() as stack:
-        writer = PartWriter(format, destination, 0, layout.type, stack)
-        writer.add(to_host(layout))
-        destination.publish([writer.stage()])
+    destination.publish([_staged(layout, format, destination, 0)])
     return [destination.url_of(0)]
+
+
+def _staged(layout: Layout, format: FormatWriter, destination: Destination, number: int) -> Part:
+    with contextlib.ExitStack() as stack:
+        writer = PartWriter(format, destination, number, layout.type, stack)
+        writer.add(to_host(layout))
+        return writer.stage()
 
 
 @dataclass(frozen=True)

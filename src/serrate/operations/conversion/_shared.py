@@ -17,7 +17,8 @@ _POLICIES = ("error", "promote", "pass-through")
 def eager_layout(array: ArrayLike, function: str) -> Layout:
     """Return the layout for a function that needs values. A number counts as one row."""
     layout, is_item = as_operand(array)
-    Array(layout)._eager(f"pass a lazy array to {function}", f"sr.{function}(array.compute())")
+    holder = array if isinstance(array, Array) and array._layout is layout else Array(layout)
+    layout = holder._eager(f"pass a lazy array to {function}", f"sr.{function}(array.compute())")
     if is_item and isinstance(layout, Record):
         raise TypeError(f"{function} needs an array, but got one record\nPass an array of records.")
     return layout

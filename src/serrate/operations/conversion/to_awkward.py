@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
+from serrate.backends.deferred import Deferred
 from serrate.interop.awkward import layout_to_awkward
+from serrate.interop.awkward_on_demand import virtual_array
 
 
 def to_awkward(array: ArrayLike) -> Any:
@@ -16,8 +19,11 @@ def to_awkward(array: ArrayLike) -> Any:
     array([0, 2, 2, 3])
     """
     layout, is_item = as_operand(array)
-    eager = Array(layout)._on_host(
-        "convert a lazy array to Awkward", "sr.to_awkward(array.compute())"
-    )
-    result = layout_to_awkward(eager)
+    if isinstance(layout.xp, Deferred) and layout.type.fields:
+        result = virtual_array(layout, layout.xp)
+    else:
+        words = "convert a lazy array to Awkward", "sr.to_awkward(array.compute())"
+        result = layout_to_awkward(Array(layout)._on_host(*words))
+    if (behavior := foreign.carried_by(array)) is not None:
+        result = type(result)(result, behavior=behavior)
     return result[0] if is_item else result

@@ -11,9 +11,10 @@ from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.merge import common_parameters
 from serrate.algorithms.strings.values import strings_equal
+from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.behaviors import find_attribute
-from serrate.array.dispatch import NUMPY, implements
+from serrate.array.dispatch import NUMPY, fall_back, implements
 from serrate.array.operands import to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.array.standard_array import StandardArray, like_arguments
@@ -43,6 +44,8 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
 
     if ufunc.nout == 1 and (combined := combine_same_nesting(inputs, at_leaves)) is not None:
         return combined
+    if any(map(foreign.has_operators, inputs)):
+        return fall_back(f"np.{ufunc.__name__} on these records", ufunc, inputs, options)
     given = Inputs(inputs)
 
     def at_values(inner: Sequence[Layout], axis: int, present: Present) -> Sequence[Layout] | None:

@@ -15,11 +15,13 @@ from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array, computed
 from serrate.array.attrs import inherit, lasting, with_lines_of
 from serrate.array.operands import HoldsLayout
+from serrate.backends.deferred import Deferred
 from serrate.backends.tracer import TYPETRACER
 from serrate.execution.collection import outputs_in, request_of
 from serrate.execution.user_code.capture import capture, capture_value
 from serrate.interop.awkward import import_awkward
 from serrate.layouts.layout import Layout
+from serrate.layouts.move import move
 from serrate.layouts.types import Type
 from serrate.operations.conversion.to_awkward import to_awkward
 from serrate.operations.partitioning._declared import admit, declared_type, name_of, rows_of
@@ -87,7 +89,9 @@ def map_partitions(
     notes = {key: (x._is_item, lasting(x._attrs)) for key, x in lazy.items()}
     call = _Call(function, name, fixed, notes, row, awkward, kept)
     if not lazy:
-        return inherit(Array(call()), args)
+        nplikes = [fixed[key]._layout.xp for key in arrays]
+        xp = next((x for x in nplikes if isinstance(x, Deferred)), None)
+        return inherit(Array(call() if xp is None else move(call(), xp)), args)
 
     layouts = {key: x._layout for key, x in lazy.items()}
     rows = [layouts[key] for key in arrays if key in lazy]

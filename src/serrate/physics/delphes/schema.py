@@ -77,7 +77,9 @@ def _group(name: str, fields: Mapping[str, str], columns: Collection[str]) -> Gr
         if all(member in fields for member in coordinates.values()):
             # As a field, E would hide the energy that agrees with the other coordinates.
             kept = {member: column for member, column in fields.items() if member != "E"}
-            return Group(kept | {k: fields[x] for k, x in coordinates.items()}, counter, record_name)
+            return Group(
+                kept | {k: fields[x] for k, x in coordinates.items()}, counter, record_name
+            )
     return Group(fields, counter)
 
 

@@ -5,15 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 import serrate.namespace as sr
 from serrate.physics import random
 from serrate.physics.jets._records import mapped, variation, with_fields
+from serrate.physics.jets.smearing import smearing
 from serrate.physics.jets.stack import CorrectionLibJECStack, input_names
-
-_MIN_ENERGY = 0.01
-_MATCH_RESOLUTIONS = 3
 
 
 class CorrectedJetsFactory:
@@ -91,17 +87,11 @@ class CorrectedJetsFactory:
         return with_fields(jets, {field: jets[field] * factor for field in fields})
 
     def _smearing(self, jets: Any, resolution: Any, gauss: Any, systematic: str) -> Any:
-        """The hybrid method: scale the distance to a close generated jet, or else add noise."""
-        pt, eta = jets[self._fields["JetPt"]], jets[self._fields["JetEta"]]
+        fields = self._fields
+        generated = sr.fill_none(jets[fields["ptGenJet"]], 0) if "ptGenJet" in fields else None
         ratio = self._evaluate(self._stack.jersf, jets, systematic)
-        factor = 1 + np.sqrt(np.maximum(ratio**2 - 1, 0)) * (resolution * gauss)
-        if "ptGenJet" in self._fields:
-            generated = sr.fill_none(jets[self._fields["ptGenJet"]], 0)
-            distance = (pt - generated) / pt
-            matched = (generated > 0) & (np.abs(distance) < _MATCH_RESOLUTIONS * resolution)
-            factor = sr.where(matched, 1 + (ratio - 1) * distance, factor)
-        least_pt = _MIN_ENERGY / np.cosh(eta)
-        return sr.where(factor * pt < least_pt, least_pt / pt, factor)
+        pt, eta = jets[fields["JetPt"]], jets[fields["JetEta"]]
+        return smearing(pt, eta, generated, resolution, gauss, ratio)
 
 
 def _gaussians(jets: Any, keys: Sequence[Any], seed: int) -> Any:

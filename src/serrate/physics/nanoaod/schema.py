@@ -44,8 +44,9 @@ class Flavour:
             if column in counters or column.startswith("_collection"):
                 continue
             prefixes = _prefixes(column)
-            # A counter may mark a longer prefix, as nProton_multiRP does. But nElectron_mvaIso counts
-            # the column Electron_mvaIso, and makes no collection for Electron_mvaIso_WP80 to be in.
+            # A counter may mark a longer prefix, as nProton_multiRP does. But nElectron_mvaIso
+            # counts the column Electron_mvaIso, and makes no collection for Electron_mvaIso_WP80 to
+            # be in.
             counted = [x for x in prefixes if f"n{x}" in counters and x not in columns]
             prefix = counted[-1] if counted else next(iter(prefixes), column)
             # A column of records, as in a skim, is grouped already.
@@ -56,7 +57,9 @@ class Flavour:
             prefix: prefix
             if prefix in columns
             else Group(
-                group, f"n{prefix}" if f"n{prefix}" in counters else None, self._record_name(prefix, group)
+                group,
+                f"n{prefix}" if f"n{prefix}" in counters else None,
+                self._record_name(prefix, group),
             )
             for prefix, group in members.items()
         }

@@ -1,7 +1,7 @@
 """The ``"physlite"`` schema: the variables of ATLAS's auxiliary stores as collections.
 
-    AnalysisMuonsAuxDyn.pt                      Muons.pt
-    AnalysisMuonsAuxDyn.clusterLink.m_persKey   Muons.clusterLink.m_persKey
+AnalysisMuonsAuxDyn.pt                      Muons.pt
+AnalysisMuonsAuxDyn.clusterLink.m_persKey   Muons.clusterLink.m_persKey
 """
 
 from __future__ import annotations

@@ -1,8 +1,8 @@
 """The ``"treemaker"`` schema: split vectors, with the branches that are named after them.
 
-    Jets.fCoordinates.fPt, Jets_ID          Jets.pt, Jets.ID
-    Tracks_referencePoint.fCoordinates.fX   Tracks.referencePoint.x
-    Tracks_hitPattern                       Tracks.hitPattern, cut by Tracks_hitPatternCounts
+Jets.fCoordinates.fPt, Jets_ID          Jets.pt, Jets.ID
+Tracks_referencePoint.fCoordinates.fX   Tracks.referencePoint.x
+Tracks_hitPattern                       Tracks.hitPattern, cut by Tracks_hitPatternCounts
 """
 
 from __future__ import annotations
