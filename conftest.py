@@ -8,7 +8,7 @@ import pytest
 
 import serrate as sr
 
-pytest.register_assert_rewrite("tests.oracle")
+pytest.register_assert_rewrite("tests.oracle", "tests.processors")
 
 
 @pytest.fixture(autouse=True)

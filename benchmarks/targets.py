@@ -8,13 +8,23 @@ import click
 
 from benchmarks import machine
 from benchmarks.measure import ENOUGH_SECONDS
-from benchmarks.rows import adl, growth, json_lines, orders, parallel, startup, systematics
+from benchmarks.rows import (
+    adl,
+    growth,
+    json_lines,
+    orders,
+    parallel,
+    processors,
+    startup,
+    systematics,
+)
 
 ROWS = {
     "adl-parquet": adl.from_parquet,
     "adl-root": adl.from_root,
     "ttbar": systematics.many_events,
     "overhead": systematics.few_events,
+    "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,
     "json": json_lines.against_pyarrow,
     "parallel": parallel.two_against_one,

@@ -87,3 +87,13 @@ def simulator():
     if not simulator.is_installed():
         pytest.skip("this needs the simulated driver")
     return simulator
+
+
+@pytest.fixture(scope="session")
+def simulated(tmp_path_factory):
+    """One dataset of synthetic NanoAOD in two files, whose metadata names its corrections."""
+    from examples import synthetic
+
+    fileset = synthetic.write(tmp_path_factory.mktemp("simulated"), 400)
+    files = [*fileset["ttbar"]["files"], *fileset["single top"]["files"]]
+    return {"top": {**fileset["ttbar"], "files": files}}

@@ -93,3 +93,34 @@ def double(x):
     assert "Traceback" not in messages
     assert process.returncode == 130
     assert all(entry.exists() for entry in entries)
+
+
+def test_a_file_that_defines_a_processor(simulated, tmp_path, cluster_client, monkeypatch):
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    (tmp_path / "fileset.json").write_text(json.dumps(simulated))
+    (tmp_path / "counts.py").write_text("""
+from coffea import processor
+
+class Counts(processor.ProcessorABC):
+    def process(self, events):
+        return {"events": processor.value_accumulator(int, len(events.Jet))}
+
+    def postprocess(self, accumulator):
+        pass
+""")
+    paths = [str(tmp_path / name) for name in ("counts.py", "fileset.json", "out")]
+    arguments = [
+        "run",
+        *paths[:2],
+        "--out",
+        paths[2],
+        "--scheduler",
+        cluster_client.scheduler.address,
+    ]
+    done = CliRunner().invoke(main, arguments)
+    assert done.exit_code == 0, done.output
+    assert "counts.py:6" in done.output
+    assert "Use sr.num(array, axis=0)" in done.output
+    assert json.loads((tmp_path / "out" / "outputs" / "top.json").read_text()) == {"events": 800}
+    assert json.loads((tmp_path / "out" / "report.json").read_text())["level"] == "deferred"
+    assert "called for each partition" in CliRunner().invoke(main, [*arguments, "--dry-run"]).output

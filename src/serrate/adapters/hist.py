@@ -19,7 +19,7 @@ from serrate.array.value_requests import remedy_for
 from serrate.execution.collection import Collection, Request
 from serrate.hist.histogram import Hist
 
-_INSTEAD = "sr.hist.Hist"
+_INSTEAD = "sr.hist.Hist, whose fills are fused"
 _BOOKING = frozenset({"axes", "ndim", "name", "label", "metadata", "storage_type", "shape", "size"})
 
 _waiting: ContextVar[dict[int, tuple[Any, Any, Hist]]] = ContextVar("serrate_waiting_histograms")

@@ -7,14 +7,13 @@ Here, a call of the analysis that seeds gets a generator of its own, which no ot
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 
-from serrate.adapters.patching import adapts
+from serrate.adapters.patching import Target, adapts
 from serrate.array.value_requests import note_request
 
 _own: ContextVar[list[np.random.RandomState]] = ContextVar("serrate_own_random_state")
@@ -30,20 +29,21 @@ def own_random_state() -> Iterator[None]:
         _own.reset(token)
 
 
-def _seed(original: Callable[..., Any], seed: Any = None) -> None:
+@adapts("numpy.random", "seed", every_call=True)
+def _seed(target: Target, original: Callable[..., Any], seed: Any = None) -> None:
     # SciPy and others reach the global generator by another way.
     original(seed)
     _own.get([])[:] = [np.random.RandomState(seed)]
 
 
-def _draw(name: str, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+@adapts(
+    "numpy.random",
+    *{*np.random.__all__} & {*dir(np.random.RandomState)} - {"seed"},
+    every_call=True,
+)
+def _draw(target: Target, original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     own = _own.get(None)
     if own is None:
         # Each chunk would draw numbers of its own, which one trace cannot stand for.
         note_request("draw from np.random", "sr.physics.random")
-    return (getattr(own[0], name) if own else original)(*args, **kwargs)
-
-
-for _name in {*np.random.__all__} & {*dir(np.random.RandomState)}:
-    _adapter = _seed if _name == "seed" else functools.partial(_draw, _name)
-    adapts("numpy.random", _name, every_call=True)(_adapter)
+    return (getattr(own[0], target.name) if own else original)(*args, **kwargs)

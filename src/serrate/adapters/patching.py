@@ -42,8 +42,8 @@ _adapters: defaultdict[str, dict[str, _Adapter]] = defaultdict(dict)
 def adapts(module: str, *names: str, every_call: bool = False) -> Callable[[Adapter], Adapter]:
     """Register a function that takes a `Target`, and then the arguments of a call to it.
 
-    With ``every_call`` it also gets calls that have no Serrate array, and the library's own
-    function in place of the target.
+    With ``every_call`` it also gets calls that have no Serrate array, and takes the library's own
+    function after the target.
     """
 
     def register(adapter: Adapter) -> Adapter:
@@ -107,7 +107,7 @@ class _Patches(importlib.abc.MetaPathFinder):
         @functools.wraps(original)
         def either(*args: Any, **kwargs: Any) -> Any:
             if adapter.takes_every_call:
-                return adapter.function(original, *args, **kwargs)
+                return adapter.function(target, original, *args, **kwargs)
             if arrays_in(args, kwargs):
                 return adapter.function(target, *args, **kwargs)
             return original(*args, **kwargs)

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from serrate.array.array import Array, Record
+from serrate.array.operands import is_awkward_array
 from serrate.batch.fileset.datasets import folder_names
 from serrate.batch.result import Result
 from serrate.version import __version__
@@ -70,7 +71,9 @@ def _plain(value: Any) -> Any:
         import uhi.io.json
 
         return json.loads(json.dumps(value, default=uhi.io.json.default))
-    if isinstance(value, Array | Record | np.ndarray | np.generic):
+    if type(value).__module__ == "coffea.processor.accumulator":
+        value = getattr(value, "value", value)
+    if is_awkward_array(value) or isinstance(value, Array | Record | np.ndarray | np.generic):
         value = value.tolist()
     if (members := _members(value)) is not None:
         return {name: _plain(item) for name, item in members.items()}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import importlib.machinery
 import importlib.util
+import inspect
 import logging
 import sys
 import traceback
@@ -18,6 +19,7 @@ import click
 import cloudpickle
 from distributed import Client
 
+from serrate.batch.analysis import is_processor
 from serrate.batch.batch import Batch
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.export import export
@@ -44,6 +46,9 @@ _COUNT = click.IntRange(min=1)
 @click.option("--backend", help="The backend for every partition. By default, workers choose.")
 @click.option("--checkpoint", metavar="FOLDER", help="Where to save and reuse partitions.")
 @click.option("--skip-bad-files", is_flag=True, help="Go on without what cannot be read.")
+@click.option(
+    "--per-partition", is_flag=True, default=None, help="Call the analysis for each partition."
+)
 @click.option("--dry-run", is_flag=True, help="Print the columns, bytes and tasks, and stop.")
 @click.option("--tree", help="The tree of the ROOT files that name none.")
 @click.option("--schema", help="How to group flat columns, such as nanoaod.")
@@ -65,6 +70,9 @@ def run(
 ) -> None:
     """Run the `analyse` of the Python file ANALYSIS over a JSON or YAML FILESET.
 
+    In place of `analyse`, the file may define one of coffea's processors: an instance, or a class
+    that takes no arguments. Its schema is then NanoAODSchema by default, as in coffea.
+
     The file may also define `options`, a dict of the reader's options.
 
     The exit code is 0 for success, 3 for success with skipped files, 1 for a failure, 2 for a
@@ -77,21 +85,23 @@ def run(
         given["on_bad_file"] = "skip"
     with _exit_codes(analysis, checkpoint, is_verbose):
         module = _load(analysis)
-        options = Options.of(**{**getattr(module, "options", {}), **given})
+        analyse, defaults = _analysis_in(module, analysis.name)
+        options = Options.of(**{**defaults, **getattr(module, "options", {}), **given})
         # Now, so that a mistake does not wait for a cluster to start.
         read_fileset(fileset)
         if dry_run:
             with _client(scheduler, workers) if scheduler else contextlib.nullcontext() as client:
-                click.echo("\n".join(Batch(module.analyse, fileset, options, client).describe()))
+                click.echo("\n".join(Batch(analyse, fileset, options, client).describe()))
             return
         assert out is not None
         out.mkdir(parents=True, exist_ok=True)
         saved = None if checkpoint is None else Checkpoint.at(checkpoint)
         with _client(scheduler, workers) as client:
-            batch = Batch(module.analyse, fileset, options, client)
+            batch = Batch(analyse, fileset, options, client)
             result = batch.run(saved, Settings.capture(backend), progress=True)
         export(result, out)
     report = result.report
+    click.echo(report.advice())
     click.echo(
         f"{sum(report.rows.values()):,} rows from {report.partitions:,} partitions, "
         f"{report.reused:,} of them reused. The report is {out / 'report.json'}."
@@ -130,11 +140,6 @@ def _load(path: Path) -> ModuleType:
     sys.path.insert(0, str(path.parent))
     # Not through the loader, whose cached bytecode can miss an edit within the same second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    if not hasattr(module, "analyse"):
-        raise AttributeError(
-            f"{path.name} defines no `analyse`\n"
-            "Give that name to a function of the events, or to an object with a process method."
-        )
     for name, each in list(sys.modules.items()):
         home = Path(getattr(each, "__dict__", {}).get("__file__") or "")
         top = name.partition(".")[0]
@@ -142,6 +147,29 @@ def _load(path: Path) -> ModuleType:
         if each is module or (is_beside and top not in ("serrate", "__main__")):
             cloudpickle.register_pickle_by_value(each)
     return module
+
+
+def _analysis_in(module: ModuleType, file: str) -> tuple[Any, dict[str, Any]]:
+    """Return what a module has to run, and the options that go with it."""
+    if hasattr(module, "analyse"):
+        return module.analyse, {}
+    base = getattr(sys.modules.get("coffea.processor"), "ProcessorABC", ())
+    values = list(vars(module).values())
+    classes = [x for x in values if inspect.isclass(x) and issubclass(x, base)]
+    own = [x for x in classes if x.__module__ == module.__name__ and not x.__subclasses__()]
+    found = list(filter(is_processor, values)) or own
+    if len(found) != 1:
+        raise AttributeError(
+            f"{file} defines no `analyse`, and {len(found) or 'no'} processors\n"
+            "Give that name to a function of the events, or to an object with a process method."
+        )
+    from coffea.nanoevents import NanoAODSchema
+
+    try:
+        return found[0]() if found is own else found[0], {"schema": NanoAODSchema}
+    except TypeError as error:
+        error.add_note(f"Make an instance in {file}, as in `processor = {own[0].__name__}(...)`.")
+        raise
 
 
 @contextlib.contextmanager
