@@ -125,6 +125,40 @@ def test_rows_and_plain_values_merge_beside_reductions(run):
     assert (merged.files, merged.is_checked) == (3, True)
 
 
+def test_labels_stay_as_they_are_and_paths_are_joined(run, tmp_path):
+    def analysis(e):
+        selection = sr.physics.PackedSelection()
+        selection.add("large", e.x > 2)
+        return selection.cutflow("large").result(), sr.to_parquet(e.x, tmp_path / "out")
+
+    cutflow, paths = run(analysis).merged()
+    assert (cutflow.labels, cutflow.nevcutflow) == (["initial", "large"], [7, 4])
+    assert sr.from_parquet(paths).compute().to_list() == ALL.tolist()
+
+
+def test_a_record_of_sums_merges(run):
+    def analysis(e):
+        vectors = sr.zip({"x": e.x, "y": 2 * e.x}, with_name="Vector2D")
+        return sr.sum(vectors, axis=0), sr.zip({"sum": sr.sum(e.x), "rows": sr.count(e.x)})
+
+    assert [x.to_list() for x in run(analysis).merged()] == [
+        {"x": 43, "y": 86},
+        {"sum": 43, "rows": 7},
+    ]
+
+
+class Accumulator:
+    def __init__(self, value):
+        self.value = value
+
+    def __add__(self, other):
+        return Accumulator(self.value + other.value)
+
+
+def test_an_object_of_sums_merges_by_its_own_addition(run):
+    assert run(lambda e: Accumulator(sr.sum(e.x))).merged().value == ALL.sum()
+
+
 @pytest.mark.parametrize(
     ("output", "cause"),
     [
@@ -135,6 +169,7 @@ def test_rows_and_plain_values_merge_beside_reductions(run):
         (lambda e: sr.max(e.x) if e.metadata["xsec"] > 2 else 0, "different formulas"),
         (lambda e: sr.mean((e.x - sr.mean(e.x)) ** 2), "depend on the other rows"),
         (lambda e: sr.argmax(e.x), "positions"),
+        (lambda e: Accumulator(sr.mean(e.x)), "Accumulator might add a value in it that is no sum"),
         (lambda e: sr.sum(sr.sort(e.x)[:2]), "by their order"),
         (lambda e: np.unique(sr.drop_none(e.x)), "by their order"),
         (lambda e: e.metadata["xsec"] > 2, "different bool values"),

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pickle
+import random
 import sys
 
 import cloudpickle
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.execution.lazy_pickle import _decode
 from serrate.execution.user_code.capture import capture
 from tests.batch.files import corrupt, write
 
@@ -43,7 +45,7 @@ def helper(v, depth=1): return helper(v, depth - 1) if depth else v * k
 class Scale:
     def __call__(self, v): return v * k
     def method(self, v): return v * k
-table, results = np.zeros(1), []
+table, results, helpers = np.zeros(1), [], {"up": helper}
 for k in (1, 2, 3):
     table[0] = k
     results.append(apply(%s))
@@ -55,7 +57,7 @@ for k in (1, 2, 3):
     [
         *("helper", "lambda v: helper(v)", "lambda v: v * table", "lambda v, t=table: v * t"),
         *("functools.partial(np.multiply, table)", "np.vectorize(helper)", "Scale()"),
-        *("Scale().method", "lambda v: eval('v * k')"),
+        *("Scale().method", "lambda v: eval('v * k')", "lambda v: helpers['up'](v)"),
     ],
 )
 def test_globals_and_arrays_are_those_at_the_call(function):
@@ -133,6 +135,42 @@ def test_random_values_are_the_same_in_neighbouring_rows_and_in_each_link():
     for y in (MAPS["items"](noise, zeros()), sr.map_partitions(noise, zeros(), type="float64")):
         values, steps = map(np.asarray, sr.compute(y, y[1:] - y[:-1]))
         np.testing.assert_array_equal(steps, np.diff(values))
+
+
+def test_rows_that_are_joined_twice_draw_twice():
+    y = MAPS["items"](noise, sr.concatenate([zeros(30)] * 3))
+    values, rest = sr.compute(y, sr.sum(y - sr.mean(y)))
+    assert (len(set(values.to_list())), rest) == (90, pytest.approx(0, abs=1e-9))
+
+
+def on_a_worker_each(array):
+    """Return the rows, with each partition's tasks unpickled as if by a process of their own."""
+    rows = []
+    for sent in map(cloudpickle.dumps, array.to_delayed()):
+        _decode.cache_clear()
+        rows += pickle.loads(sent).compute(scheduler="sync").to_list()
+    return rows
+
+
+def test_workers_do_not_repeat_one_anothers_random_numbers():
+    new, old, python = np.random.default_rng(1), np.random.RandomState(1), random.Random(1)
+    functions = [new.normal, old.normal, np.random.normal, lambda v: [python.random() for _ in v]]
+    for function in functions:
+        assert len(set(on_a_worker_each(MAPS["items"](function, zeros(30))))) == 30
+    shared = sr.from_map(lambda rng: rng.random(5), [new] * 3, type="float64")
+    assert len(set(on_a_worker_each(shared))) == 15
+
+
+def test_a_partitions_own_generator_keeps_its_seed():
+    rows = sr.from_map(lambda x: x.random(1), map(np.random.default_rng, [1, 2]), type="float64")
+    assert on_a_worker_each(rows) == [np.random.default_rng(k).random() for k in (1, 2)]
+
+
+def test_a_dask_array_refuses_rows_that_differ_from_those_counted():
+    lengths = iter(range(9))
+    rows = sr.from_map(lambda _: np.zeros(next(lengths)), [0], type="float64")
+    with pytest.raises(ValueError, match="when they were counted"):
+        sr.to_dask_array(rows, lengths=True).compute()
 
 
 def test_a_source_that_draws_random_rows_is_made_once():

@@ -9,10 +9,12 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
+import io
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import cloudpickle
 import numpy as np
 
 from serrate.array.array import Array, Record
@@ -46,6 +48,7 @@ def outline_of(value: Any, numbers: Mapping[int, int], above: tuple[int, ...] = 
     """Return where some objects lie in containers, as nested dicts that end in their numbers.
 
     ``numbers`` has each object's number by its id. ``above`` has the ids of the containers around.
+    An object that merges by its own ``+`` gives a tuple of all the numbers within it.
     """
     if id(value) in numbers or id(value) in above:
         return numbers.get(id(value))
@@ -56,15 +59,30 @@ def outline_of(value: Any, numbers: Mapping[int, int], above: tuple[int, ...] = 
     elif dataclasses.is_dataclass(type(value)):
         members = {x.name: getattr(value, x.name, None) for x in dataclasses.fields(value)}
     else:
-        return None
+        return (_held_by(value, numbers) or None) if hasattr(value, "__add__") else None
     found = {key: outline_of(x, numbers, (*above, id(value))) for key, x in members.items()}
     return {key: inner for key, inner in found.items() if inner is not None} or None
+
+
+def _held_by(value: Any, numbers: Mapping[int, int]) -> tuple[int, ...]:
+    held = []
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, inner: object) -> int | None:
+            if id(inner) in numbers:
+                held.append(numbers[id(inner)])
+            return numbers.get(id(inner))
+
+    Pickler(io.BytesIO()).dump(value)
+    return tuple(held)
 
 
 def with_origins(outline: Any, origins: Sequence[Origin]) -> Any:
     """Return an outline with an origin in place of each number."""
     if isinstance(outline, dict):
         return {key: with_origins(inner, origins) for key, inner in outline.items()}
+    if isinstance(outline, tuple):
+        return tuple(origins[number] for number in outline)
     return None if outline is None else origins[outline]
 
 
@@ -125,7 +143,9 @@ def _merge_plain(parts: Sequence[Part], where: str) -> Any:
             merged[key] = inner(key, among=[part for part in parts if key in part.value])
         return merged
     if all_are(list) and all(isinstance(item, str) for value in values for item in value):
-        return [item for value in values for item in value]
+        # Labels, such as a cutflow's, are the same for every dataset. Paths never are.
+        are_labels = all(value == first for value in values)
+        return list(first) if are_labels else [item for value in values for item in value]
     if all_are(list | tuple) and len(set(map(len, values))) == 1:
         return getattr(type(first), "_make", type(first))([inner(k) for k in range(len(first))])
     if all_are(set | frozenset):
@@ -137,6 +157,12 @@ def _merge_plain(parts: Sequence[Part], where: str) -> Any:
         return merged
     if all_are(str | bytes | bool | np.bool_) and len(set(values)) == 1:
         return first
+    held = [x.rule for part in parts if isinstance(part.origin, tuple) for x in part.origin]
+    if len(parts) > 1 and not all(rule.adds or rule.joins for rule in held):
+        raise UnmergeableError(
+            f"the + of a {type(first).__name__} might add a value in it that is no sum, such as a "
+            "maximum or a mean, which would merge in a dict or a dataclass"
+        )
     return _added(values)
 
 

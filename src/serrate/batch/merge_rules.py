@@ -127,7 +127,8 @@ class MergeRules:
         collectives = {_fold_of(node) or node for node in cut}
         folds = [node for node in collectives if node.op == "fold"]
         adds = self._is_sum(value, nodes)
-        if adds and not folds:
+        # Records have no +, so they are made again from the states.
+        if adds and not folds and not value.fields:
             return Rule(adds=True)
         # The state of such a fold is all its rows, which are too many to keep for every dataset.
         if any(node.params[0] is None for node in folds):

@@ -14,16 +14,23 @@ from typing import Any, Generic, TypeVar
 import cloudpickle
 from dask.sizeof import sizeof
 
+from serrate.execution.user_code.generators import dumps_unseeded
+
 T = TypeVar("T")
 
 _decoding = threading.Lock()
 
 
 class LazyPickle(Generic[T]):
-    """Holds an object that is pickled only if it leaves the process, and unpickled by `open`."""
+    """Holds an object that is pickled only if it leaves the process, and unpickled by `open`.
 
-    def __init__(self, content: T | None, encoded: bytes | None = None) -> None:
-        self._content, self._encoded = content, encoded
+    Random generators in it are seeded afresh in each process, unless it ``keeps_seeds``.
+    """
+
+    def __init__(
+        self, content: T | None, encoded: bytes | None = None, keeps_seeds: bool = False
+    ) -> None:
+        self._content, self._encoded, self._keeps_seeds = content, encoded, keeps_seeds
 
     def open(self) -> T:
         """Return the object."""
@@ -35,7 +42,8 @@ class LazyPickle(Generic[T]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._encoded is None:
-            self._encoded = cloudpickle.dumps(self._content)
+            dumps = cloudpickle.dumps if self._keeps_seeds else dumps_unseeded
+            self._encoded = dumps(self._content)
         return LazyPickle, (None, self._encoded)
 
     @property

@@ -206,7 +206,8 @@ def test_a_write_that_an_analysis_does_not_return_leaves_nothing(tmp_path):
         sr.to_parquet(events, tmp_path / "out")
         return sr.sum(events.x)
 
-    assert sr.run(analyse, {"a": [stored(tmp_path / "a.parquet", [1, 2])]}).outputs["a"] == 3
+    with pytest.warns(RuntimeWarning, match="nothing was written"):
+        assert sr.run(analyse, {"a": [stored(tmp_path / "a.parquet", [1, 2])]}).outputs["a"] == 3
     assert not (tmp_path / "out").exists()
 
 

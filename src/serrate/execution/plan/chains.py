@@ -12,11 +12,13 @@ that there were several sources.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
 
 from serrate.backends.tracer import TYPETRACER, as_node, picks
+from serrate.execution.plan.replay import is_users_call
 from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.node import Node, origin
@@ -75,7 +77,8 @@ class _Rewriter:
             links = range(len(chain.links))
             self._collect(node, [[self._in_link(x, k) for x in node.operands] for k in links])
         else:
-            self.new[node] = [self._rebuilt(node, link) for link in range(len(chain.links))]
+            rebuilt = [self._rebuilt(node, link) for link in range(len(chain.links))]
+            self.new[node] = _called_apart(rebuilt) if is_users_call(node) else rebuilt
 
     def _in_link(self, node: Node, link: int) -> Node:
         return self.new[node][link if isinstance(node.domain, Chain) else 0]
@@ -96,6 +99,15 @@ class _Rewriter:
                 earlier = xp.add(earlier, xp.total(count))
         else:
             self._folded[node] = _fold(node, links)
+
+
+def _called_apart(calls: Sequence[Node]) -> list[Node]:
+    """Give each link a call of its own, so that rows which are joined twice draw twice."""
+    apart: dict[Node, None] = {}
+    for link, call in enumerate(calls):
+        own = dataclasses.replace(call.params[0], token=f"{call.params[0].token} link {link}")
+        apart[build.node("call", call.args, (own,), call.dtype) if call in apart else call] = None
+    return list(apart)
 
 
 def _fold(node: Node, links: Sequence[Sequence[Node]]) -> Sequence[Node]:

@@ -16,6 +16,7 @@ from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.chunk_tasks import ChunkTasks
 from serrate.execution.sources.memory import read_chunk
+from serrate.execution.user_code.generators import is_generator
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -25,7 +26,7 @@ Load: TypeAlias = Callable[[Any], Layout]
 
 
 class MappedSource(Source):
-    """Each partition is loaded from one item, by the task that works on it."""
+    """Each partition is loaded from one tuple of arguments, by the task that works on it."""
 
     def __init__(self, type: Type, load: Load, items: Sequence[Any], name: str) -> None:
         self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(items)
@@ -35,8 +36,11 @@ class MappedSource(Source):
         return functools.partial(_read, self._load, keys)
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
+        # A partition that has a generator to itself draws what it would eagerly.
+        generators = [id(x) for item in self._items for x in item if is_generator(x)]
+        are_own = len(set(generators)) == len(generators)
         # Wrapped, so that neither dask nor a scheduler looks into an item.
-        return [LazyPickle((k, item)) for k, item in enumerate(self._items)]
+        return [LazyPickle(each, keeps_seeds=are_own) for each in enumerate(self._items)]
 
     def repeatable(self, keys: Sequence[BufferKey]) -> Source:
         name = f"serrate-load-{tokenize(self.token, repr(keys))}"

@@ -6,8 +6,9 @@ help, all three of these would multiply by 3:
     [sr.map_items(lambda v: v * k, x, dtype=float) for k in (1, 2, 3)]
 
 So a lazy call holds a copy of the function, with a closure and globals of its own. The functions
-that it names are copied likewise, and so are NumPy arrays, which are often refilled in a loop. All
-other objects are shared with the original, since they may be large or impossible to copy.
+that it names are copied likewise, also from a list or a dict of them, and so are NumPy arrays, which
+are often refilled in a loop. All other objects are shared with the original, since they may be
+large or impossible to copy.
 """
 
 from __future__ import annotations
@@ -97,7 +98,20 @@ class _Copier:
         if kind is tuple:
             items = tuple(map(self.copy, value))
             return value if all(x is y for x, y in zip(items, value, strict=True)) else items
+        if kind in (list, dict):
+            return self._table(value)
         return value
+
+    def _table(self, table: Any) -> Any:
+        """Copy a list or a dict of nothing but functions, whose bindings may change like any."""
+        members = table.values() if type(table) is dict else table
+        if not table or any(type(x) is not types.FunctionType for x in members):
+            return table
+        new = table.copy()
+        self._copies[id(table)] = table, new  # For a function that names the table.
+        for key in table if type(table) is dict else range(len(table)):
+            new[key] = self.copy(table[key])
+        return new
 
     def _array(self, array: NDArray[Any]) -> NDArray[Any]:
         if isinstance(array, np.memmap) and not array.flags.writeable:

@@ -49,8 +49,10 @@ def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:
     elif lengths:
         rows = count_rows(layout)
     parts: list[Any] = whole.to_delayed()
-    name, inner = f"to-dask-array-{tokenize(parts[0].key)}", (0,) * (meta.ndim - 1)
-    tasks = [Task((name, k, *inner), _chunk, TaskRef(part.key)) for k, part in enumerate(parts)]
+    name, inner = f"to-dask-array-{tokenize(parts[0].key, rows)}", (0,) * (meta.ndim - 1)
+    tasks = [
+        Task((name, k, *inner), _chunk, TaskRef(part.key), rows[k]) for k, part in enumerate(parts)
+    ]
     graph = HighLevelGraph.from_collections(name, {task.key: task for task in tasks}, parts[:1])
     return da.Array(graph, name, (tuple(rows), *[(size,) for size in meta.shape[1:]]), meta=meta)
 
@@ -59,5 +61,10 @@ def _is_ragged(type: Type) -> bool:
     return isinstance(type, ListType) or any(map(_is_ragged, type.children))
 
 
-def _chunk(partition: Array) -> NDArray[Any]:
+def _chunk(partition: Array, rows: float) -> NDArray[Any]:
+    if not np.isnan(rows) and len(partition) != rows:
+        raise ValueError(
+            f"a partition has {len(partition)} rows, but had {rows} when they were counted\n"
+            "If a function selects them at random, call persist() before sr.to_dask_array."
+        )
     return to_ndarray(to_layout(partition))
