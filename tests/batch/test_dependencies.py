@@ -4,6 +4,7 @@ import ctypes
 import functools
 import importlib
 import os
+import pickle
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import awkward as ak
 import fsspec
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import serrate as sr
+from serrate.batch.checkpoint.hashing import stage_digest
+from serrate.batch.checkpoint.reuse import StageEntries
+from serrate.batch.checkpoint.store import Checkpoint
+from serrate.execution.plan.planner import make_plan
 from tests.physics.test_models import TYPE, onnx_network
 
 
@@ -234,3 +240,84 @@ def test_a_table_that_a_process_keeps_is_not_saved_as_the_new_files_result(run, 
     assert run(scales.apply) == (4, 0)  # As it would be eagerly.
     scales.kept.clear()
     assert [run(scales.apply), run(scales.apply)] == [(7, 0), (7, 3)]
+
+
+@pytest.fixture
+def helpers(tmp_path, monkeypatch):
+    """Writes and imports a module of the user's own."""
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr("serrate.array.behaviors._behaviors", {})
+    monkeypatch.setattr(ak, "behavior", dict(ak.behavior))
+
+    def load(code):
+        (tmp_path / "own.py").write_text(textwrap.dedent(code))
+        importlib.invalidate_caches()
+        sys.modules.pop("own", None)
+        return importlib.import_module("own")
+
+    yield load
+    sys.modules.pop("own", None)
+
+
+OWN = """
+    import enum, awkward as ak, serrate as sr
+    __scale__ = {constant}
+    class Era(enum.Enum):
+        A = 1
+        def scale(self): return {enum}
+    class Holder:
+        scale = property(lambda self: self.kept, lambda self, x: setattr(self, "kept", {setter}))
+"""
+
+
+def test_every_part_of_a_users_module_counts(run, helpers):
+    scales = dict.fromkeys(["constant", "enum", "setter"], 1)
+    for k, changed in enumerate([{}, {"constant": 2}, {"enum": 2}, {"setter": 2}]):
+        scales |= changed
+        own = helpers(OWN.format(**scales))
+
+        def function(x, own=own):
+            holder = own.Holder()
+            holder.scale = 1
+            return x * own.__scale__ * own.Era.A.scale() * holder.scale
+
+        assert [run(function), run(function)] == [(3 * 2**k, 0), (3 * 2**k, 3)]
+
+
+@pytest.mark.parametrize("decorator", ["sr.register_behavior('Hit')", "ak.mixin_class(ak.behavior)"])
+def test_a_behaviour_that_a_function_uses_counts(run, helpers, decorator):
+    def apply(x):
+        hits, is_awkward = sr.zip({"x": x}, with_name="Hit"), decorator.startswith("ak")
+        return sr.map_partitions(lambda h: h.scaled, hits, type="int64", awkward=is_awkward)
+
+    for scale in (2, 3):
+        helpers(f"""
+            import awkward as ak, serrate as sr
+            @{decorator}
+            class Hit:
+                scaled = property(lambda self: self.x * {scale})
+        """)
+        assert [run(None, apply=apply) for _ in range(2)] == [(3 * scale, 0), (3 * scale, 3)]
+
+
+def test_a_scripts_arguments_count_if_a_function_reads_them(run, monkeypatch):
+    for scale in (2, 3):
+        monkeypatch.setattr(sys, "argv", ["script.py", str(scale)])
+        runs = [run(lambda x: x * float(sys.argv[1])) for _ in range(2)]
+        assert runs == [(3 * scale, 0), (3 * scale, 3)]
+
+
+def test_a_workers_older_copy_of_a_module_is_not_saved_as_the_new_ones_result(helpers, tmp_path):
+    old, new = (helpers(f"def apply(x): return x * {scale}") for scale in (2.0, 3.0))
+    x = sr.typetracer("float64")
+    total = sr.sum(sr.map_items(lambda x: new.apply(x), x, dtype="float64"))
+    (stage,) = make_plan(total._request().outputs)[0].stages
+    sent = pickle.dumps(stage_digest(stage))
+
+    def objection_of_a_worker_with(module):
+        sys.modules["own"] = module
+        return StageEntries(Checkpoint.at(tmp_path / "saved"), *pickle.loads(sent)).untracked()
+
+    assert objection_of_a_worker_with(new) is None
+    assert "own.py has changed since a worker started" in objection_of_a_worker_with(old)

@@ -42,7 +42,7 @@ def register_behavior(*names: str) -> Callable[[Class], Class]:
 
 def find_attribute(record_name: str | None, name: str) -> Any:
     """Return what a record name's behaviour defines under a name, unbound, or None."""
-    for cls in _classes(record_name):
+    for cls in behavior_classes(record_name):
         if name in vars(cls):
             return vars(cls)[name]
     return None
@@ -50,8 +50,9 @@ def find_attribute(record_name: str | None, name: str) -> Any:
 
 def attribute_names(record_name: str | None) -> list[str]:
     """Return the public names that a record name's behaviour defines."""
-    return [name for cls in _classes(record_name) for name in vars(cls) if name[0] != "_"]
+    return [name for cls in behavior_classes(record_name) for name in vars(cls) if name[0] != "_"]
 
 
-def _classes(record_name: str | None) -> tuple[type, ...]:
+def behavior_classes(record_name: str | None) -> tuple[type, ...]:
+    """Return the class that is registered for a record name, if any, and its bases."""
     return _behaviors[record_name].__mro__[:-1] if record_name in _behaviors else ()

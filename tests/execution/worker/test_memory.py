@@ -6,7 +6,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from distributed import Client
+from distributed import Client, get_task_stream
 
 import serrate as sr
 from serrate.cli._cluster import local_cluster
@@ -79,6 +79,15 @@ def test_persisting_works_once_the_partitions_are_small_enough(client, rows):
 
 def test_a_result_that_fits_is_delivered(client, rows):
     assert sr.sum(rows(1).partitions[:4].compute(scheduler=client)) == 4 * GROUP * 49.5
+
+
+def test_no_task_holds_the_outputs_of_all_datasets(client, tmp_path):
+    pq.write_table(pa.table({"x": np.ones(100_000)}), tmp_path / "a.parquet")
+    fileset = {str(k): [tmp_path / "a.parquet"] for k in range(6)}
+    with get_task_stream(client) as stream:
+        result = sr.run(lambda events: events.x, fileset, scheduler=client)
+    assert [sr.sum(x) for x in result.outputs.values()] == [100_000] * 6
+    assert 800_000 < max(task["nbytes"] for task in stream.data) < 2 * 800_000
 
 
 def test_threads_are_held_to_the_machines_memory(rows, monkeypatch):

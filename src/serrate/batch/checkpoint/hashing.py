@@ -21,10 +21,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from serrate.array.behaviors import behavior_classes
 from serrate.batch.checkpoint.dependencies import as_name
-from serrate.batch.checkpoint.reach import Reach
+from serrate.batch.checkpoint.reach import Reach, import_name
 from serrate.execution.plan.plan import Stage
-from serrate.execution.user_code.bytecode import DYNAMIC, global_names, imported_names
+from serrate.execution.user_code.bytecode import (
+    DYNAMIC,
+    attribute_names,
+    global_names,
+    imported_names,
+)
 from serrate.execution.user_code.origin import Origin, is_library_ufunc, origin_of, package_of
 from serrate.ir.digest import digest_of
 from serrate.ir.opaque import Opaque
@@ -35,6 +41,11 @@ _CLASS_NOTES = frozenset(
     {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__"}
     | {"_abc_impl", "__annotations__", "__dataclass_fields__", "__dataclass_params__"}
     | {"__annotate_func__", "__annotations_cache__", "__orig_bases__"}
+)
+_MODULE_NOTES = frozenset(
+    {"__name__", "__doc__", "__package__", "__loader__", "__spec__", "__file__", "__cached__"}
+    | {"__path__", "__builtins__", "__annotations__", "__warningregistry__", "__version__"}
+    | {"__annotate__", "__conditional_annotations__"}
 )
 
 
@@ -50,7 +61,15 @@ class _Library(NamedTuple):
 def digest(value: object, reach: Reach | None = None) -> bytes:
     """Return a digest that changes whenever a value does, and add what it holds to ``reach``."""
     try:
-        return _Hasher(reach or Reach()).digest(value)
+        hasher = _Hasher(reach or Reach())
+        result = hasher.digest(value)
+        # Code reaches a behaviour through a record's name, and one behaviour may name another.
+        seen: set[str] = set()
+        while reach is not None and (names := hasher.texts - seen):
+            seen |= names
+            if behaviors := _behaviors_of(names):
+                result = hasher.digest([result, behaviors])
+        return result
     except UnhashableError:
         raise
     except Exception as error:  # An object may refuse to be taken apart in any way it likes.
@@ -76,18 +95,23 @@ def stage_digest(stage: Stage) -> tuple[bytes, Reach]:
     ]
     folds += [(fold.positions, repr(by_content(fold.drain))) for fold in stage.folds if fold.drain]
     counts = [*stage.counts.values()], [*stage.carries.items()]
-    return digest_of(stage.program.outputs, (folds, counts), by_content).encode(), reach
+    result = digest_of(stage.program.outputs, (folds, counts), by_content).encode()
+    reach.imported = {name: digest(x) for x in reach.named if (name := import_name(x))}
+    return result, reach
 
 
 class _Hasher:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
+        self.texts: set[str] = set()
         self._open: dict[int, int] = {}
         # Each value is kept beside its digest, so that no other takes its id.
         self._done: dict[int, tuple[object, bytes]] = {}
 
     def digest(self, value: Any) -> bytes:
         if type(value) in _PLAIN:
+            if type(value) is str:
+                self.texts.add(value)
             is_bytes = isinstance(value, bytes)
             return hashlib.sha256(
                 b"b" + value if is_bytes else b"r" + ascii(value).encode()
@@ -119,6 +143,8 @@ class _Hasher:
             held = value.ravel().tolist()
         elif kind is _Library and value.origin is Origin.LIBRARY:
             self._reach.packages.add(value.package)
+        elif isinstance(value, type | types.ModuleType):
+            self._reach.named.add(value)
         elif kind is _CACHE and origin_of(getattr(value, "__module__", None) or "") is Origin.USER:
             self._reach.caches.add(value)
         self._reach.strings.update(filter(None, map(as_name, held)))
@@ -141,7 +167,7 @@ class _Hasher:
         if kind is np.ndarray and not value.dtype.hasobject:
             return ["array", repr(value.dtype), value.shape, value.tobytes()]
         if isinstance(value, enum.Enum):
-            return ["enum", kind.__qualname__, value.name, value.value]
+            return ["enum", kind.__qualname__, value.name, value.value, _enum_methods(kind)]
         if isinstance(value, types.ModuleType):
             return _module(value)
         if isinstance(value, type):
@@ -160,7 +186,7 @@ def _instance(value: Any) -> list[Any]:
     if isinstance(value, staticmethod | classmethod):
         return [kind, value.__func__]
     if isinstance(value, property):
-        return [kind, value.fget]
+        return [kind, value.fget, value.fset, value.fdel]
     if isinstance(value, functools.cached_property):
         return [kind, value.func]
     if isinstance(value, types.MemberDescriptorType):
@@ -192,7 +218,22 @@ def _instance(value: Any) -> list[Any]:
 def _module(module: types.ModuleType) -> list[Any]:
     if (library := _library(module.__name__)) is not None:
         return ["module", module.__name__, library]
-    return ["module", {k: x for k, x in sorted(vars(module).items()) if not k.startswith("__")}]
+    return ["module", {k: x for k, x in sorted(vars(module).items()) if k not in _MODULE_NOTES}]
+
+
+def _enum_methods(cls: type) -> list[Any]:
+    kinds = types.FunctionType | property | classmethod | staticmethod
+    own = [vars(base) for base in cls.__mro__ if origin_of(base.__module__) is Origin.USER]
+    return [(name, x) for each in own for name, x in each.items() if isinstance(x, kinds)]
+
+
+def _behaviors_of(names: set[str]) -> list[Any]:
+    """Return the user's own behaviours, in Serrate and in Awkward, for records with some names."""
+    found: list[tuple[Any, Any]] = [(x, cls) for x in sorted(names) for cls in behavior_classes(x)]
+    for key, behavior in list(getattr(sys.modules.get("awkward"), "behavior", {}).items()):
+        if not names.isdisjoint(set(key if isinstance(key, tuple) else [key]) - {"*", "."}):
+            found.append((repr(key), behavior))
+    return [x for x in found if _library(getattr(x[1], "__module__", None) or "") is None]
 
 
 def _class(cls: type) -> list[Any]:
@@ -216,7 +257,19 @@ def _function(function: types.FunctionType) -> list[Any]:
     if hidden := DYNAMIC.intersection(names).difference(scope):
         raise UnhashableError(f"{function.__name__} calls {min(hidden)}")
     used = {name: scope[name] for name in names if name in scope}
-    return ["function", code, used, [*map(_imported, imported_names(code))], state]
+    settings = _settings([*used.values(), *closure], attribute_names(code))
+    return ["function", code, used, [*map(_imported, imported_names(code))], state, settings]
+
+
+def _settings(values: list[Any], names: tuple[str, ...]) -> list[Any]:
+    """Return the plain attributes of modules that a script may have set, such as ``sys.argv``."""
+    modules = [vars(x) for x in values if isinstance(x, types.ModuleType)]
+    found = [(name, module[name]) for module in modules for name in names if name in module]
+    return [
+        (name, x)
+        for name, x in found
+        if all(type(item) in _PLAIN for item in (x if type(x) in (list, tuple) else [x]))
+    ]
 
 
 def _imported(name: str) -> _Library:

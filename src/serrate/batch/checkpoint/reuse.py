@@ -17,6 +17,7 @@ import functools
 import hashlib
 import json
 import os
+import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -24,10 +25,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from serrate.batch.checkpoint.dependencies import Dependency, UntrackedError
+from serrate.batch.checkpoint.hashing import UnhashableError, digest
 from serrate.batch.checkpoint.named import named_by
-from serrate.batch.checkpoint.reach import Reach
+from serrate.batch.checkpoint.reach import Reach, imported
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.checkpoint.watcher import Watcher
+from serrate.execution.user_code.origin import STARTED_NS
 from serrate.execution.worker.partial import Partial
 from serrate.ir.functions import INDEX
 from serrate.ir.opaque import WATCHER
@@ -56,6 +59,22 @@ def _run(token: str, folder: str) -> _Run:
     return _Run(Watcher(os.path.realpath(folder)))
 
 
+def _require_current_code(reach: Reach) -> None:
+    """Refuse to save, under the client's code, what a worker's older copy of it computes."""
+    for name, expected in () if reach.named else reach.imported.items():
+        file = getattr(sys.modules.get(name[0]), "__file__", None)
+        # A copy may also differ by what it has cached, so only a changed file casts doubt on it.
+        if file is None or os.stat(file).st_ctime_ns < STARTED_NS:
+            continue
+        with contextlib.suppress(UnhashableError):
+            if digest(imported(name)) == expected:
+                continue
+        raise UntrackedError(
+            f"{file} has changed since a worker started, and its code there is not the client's\n"
+            "Restart the workers, as with client.restart()."
+        )
+
+
 class StageEntries:
     """One stage's entries in a checkpoint, as a worker uses them."""
 
@@ -75,6 +94,7 @@ class StageEntries:
         """Return the state of all that the stage's functions name, or why there is no telling."""
         packages = [Dependency("package", x) for x in sorted({"serrate", *self._reach.packages})]
         try:
+            _require_current_code(self._reach)
             return self._states([*packages, *named_by(self._reach.strings, self._watcher.ignored)])
         except (UntrackedError, OSError) as error:
             return str(error)

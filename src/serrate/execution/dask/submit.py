@@ -13,10 +13,12 @@ import dask.threaded
 from dask.highlevelgraph import HighLevelGraph
 from dask.typing import Key
 
+from serrate.execution.client import cluster_client
 from serrate.execution.dask.job import Job
 from serrate.execution.dask.layer import JobLayer
 from serrate.execution.dask.local import get_with_processes, get_with_threads
 from serrate.execution.progress import expect_partitions
+from serrate.execution.worker.resources import this_worker
 
 _LOCAL_SCHEDULERS: dict[str, Callable[..., Any]] = {
     "sync": dask.local.get_sync,
@@ -46,6 +48,10 @@ class Tasks:
             # Call the scheduler directly: dask's optimiser is slow, and gains nothing here.
             graph = self._graph.tasks if isinstance(self._graph, JobLayer) else self._graph
             return list(get(graph, self._keys, **options))
+        are_jobs = isinstance(self._graph, JobLayer) and len(self._keys) > 1 and not others
+        # Within a task, only dask's own way of waiting frees the worker's thread.
+        if are_jobs and cluster_client(scheduler) is not None and this_worker() is None:
+            return _one_by_one(self.persist(scheduler, **options))
         scheduler = interruptible(scheduler, [self, *others])
         values, *results = dask.base.compute(self, *others, scheduler=scheduler, **options)
         return [*values, *results]
@@ -75,6 +81,21 @@ class Tasks:
 
     def __dask_postpersist__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         return lambda graph: [graph[key] for key in self._keys], ()
+
+
+def _one_by_one(futures: Sequence[Any]) -> list[Any]:
+    """Fetch each result as it is ready. dask would first bring them all to one worker."""
+    from distributed import as_completed
+
+    values = {}
+    try:
+        for future in as_completed(futures, loop=futures[0].client.loop):
+            values[future.key] = future.result()
+            future.release()
+    finally:
+        for future in futures:
+            future.release()
+    return [values[future.key] for future in futures]
 
 
 def interruptible(given: Any, collections: Sequence[Any]) -> Any:

@@ -17,6 +17,11 @@ def global_names(code: types.CodeType) -> tuple[str, ...]:
     return _arguments_of(code, "LOAD_GLOBAL", "LOAD_NAME")
 
 
+def attribute_names(code: types.CodeType) -> tuple[str, ...]:
+    """Return the attributes that some code reads, of whatever objects."""
+    return _arguments_of(code, "LOAD_ATTR", "LOAD_METHOD")
+
+
 def imported_names(code: types.CodeType) -> tuple[str, ...]:
     """Return the modules that some code imports."""
     return _arguments_of(code, "IMPORT_NAME")
