@@ -61,6 +61,17 @@ def test_tiles_shrink_when_rows_expand_and_grow_when_they_do_not():
     assert running.tile_rows(5) == 5
 
 
+def test_tiles_grow_again_if_their_memory_does_not_come_from_their_rows():
+    inputs = Inputs()
+    counts, _, _ = inputs.lists([])
+    table = xp.cumulative_sum(xp.arange(inputs.scalar(1_000_000)))
+    running = start([xp.take(table, counts)])
+    for _ in range(30):
+        rows = running.tile_rows(10_000)
+        running.feed({**inputs, 0: np.int64(rows), 1: np.ones(rows, np.int64)}, rows)
+    assert rows > 100
+
+
 def test_auto_interprets_a_little_and_compiles_a_lot_with_the_same_sums():
     outputs, bind = histogram_of_local_indexes(7)
     running, reference = start(outputs, "auto"), start(outputs, "never")

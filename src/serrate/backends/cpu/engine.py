@@ -82,6 +82,12 @@ class NativeEngine(Engine):
 
     def _adapt(self, rows: int) -> None:
         """Choose the next tile's number of rows, from the memory that this tile used."""
+        if rows == 1 and 2 * self._arena.used > self._tile_bytes:
+            # Tiles can be no shorter. Some work is the same for any tile, such as finding the lists
+            # in a borrowed partition, and must be spread over many rows.
+            most = self._limit_of_one_row
+            self._tile_bytes = min(2 * self._arena.used, most)
+            self._limit_of_several = min(max(self._limit_of_several, 2 * self._tile_bytes), most)
         fitting = rows * self._tile_bytes // max(self._arena.used, 1)
         # Blocks have a least size, so a short tile overstates what each row needs.
         if 2 * rows >= self._rows or self._arena.used > self._tile_bytes:
