@@ -285,7 +285,9 @@ def test_every_part_of_a_users_module_counts(run, helpers):
         assert [run(function), run(function)] == [(3 * 2**k, 0), (3 * 2**k, 3)]
 
 
-@pytest.mark.parametrize("decorator", ["sr.register_behavior('Hit')", "ak.mixin_class(ak.behavior)"])
+@pytest.mark.parametrize(
+    "decorator", ["sr.register_behavior('Hit')", "ak.mixin_class(ak.behavior)"]
+)
 def test_a_behaviour_that_a_function_uses_counts(run, helpers, decorator):
     def apply(x):
         hits, is_awkward = sr.zip({"x": x}, with_name="Hit"), decorator.startswith("ak")

@@ -85,6 +85,50 @@ def test_other_objects_are_shared_and_an_unchanged_array_is_copied_once():
     assert seen[0] is seen[1] is not table
 
 
+class Variation:
+    shift = None
+
+    def apply(self, values):
+        return values * self.shift
+
+
+@each_map
+@pytest.mark.parametrize("is_sent", [False, True])
+def test_an_object_that_is_changed_for_each_call_is_refused(apply, is_sent):
+    config, variation, results = {}, Variation(), []
+    for shift in (1, 2):
+        config["shift"] = variation.shift = shift
+        results.append([apply(f, LAZY) for f in (lambda v: v * config["shift"], variation.apply)])
+    assert totals(results[1]) == [12, 12]
+    with pytest.raises(ValueError, match=r"'shift'.*no longer 1"):
+        on_a_worker_each(results[0][0]) if is_sent else results[0][0].compute()
+
+
+def test_an_attribute_that_is_changed_for_each_dataset_is_refused(tmp_path):
+    variation = Variation()
+
+    def analysis(events):
+        variation.shift = int(events.metadata["dataset"])
+        return sr.sum(MAPS["items"](variation.apply, events.x))
+
+    with pytest.raises(ValueError, match="'shift'"):
+        sr.run(analysis, {name: [write(tmp_path, 0)] for name in "12"})
+
+
+def test_a_function_may_change_its_own_objects_and_others_may_change_the_rest():
+    state = {"calls": 0, "label": "a"}
+
+    def counted(values):
+        state["calls"] += 1
+        return values
+
+    first = MAPS["items"](counted, LAZY)
+    first.compute(scheduler="sync")
+    state["label"] = "b"
+    assert totals([first, MAPS["items"](counted, LAZY)], scheduler="sync") == [6, 6]
+    assert state["calls"] == 6
+
+
 def test_a_modules_function_travels_with_its_bindings_even_beside_a_lock(tmp_path, monkeypatch):
     code = "import threading\nlock, k = threading.Lock(), 1\ndef f(v):\n with lock: return v * k"
     (tmp_path / "locked.py").write_text(code)

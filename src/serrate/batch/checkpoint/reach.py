@@ -33,7 +33,14 @@ class Reach:
 
     def __reduce__(self) -> tuple[Any, ...]:
         caches = set(filter(_has_a_name, self.caches))
-        return Reach, (self.has_functions, self.strings, self.packages, caches, set(), self.imported)
+        return Reach, (
+            self.has_functions,
+            self.strings,
+            self.packages,
+            caches,
+            set(),
+            self.imported,
+        )
 
 
 def import_name(value: Any) -> tuple[str, str] | None:

@@ -17,9 +17,18 @@ def global_names(code: types.CodeType) -> tuple[str, ...]:
     return _arguments_of(code, "LOAD_GLOBAL", "LOAD_NAME")
 
 
+@functools.lru_cache(maxsize=1024)
 def attribute_names(code: types.CodeType) -> tuple[str, ...]:
     """Return the attributes that some code reads, of whatever objects."""
     return _arguments_of(code, "LOAD_ATTR", "LOAD_METHOD")
+
+
+@functools.lru_cache(maxsize=1024)
+def string_constants(code: types.CodeType) -> tuple[str, ...]:
+    """Return the strings in some code."""
+    return tuple(
+        x.argval for x in _instructions(code) if x.opname == "LOAD_CONST" and type(x.argval) is str
+    )
 
 
 def imported_names(code: types.CodeType) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ help, all three of these would multiply by 3:
 So a lazy call holds a copy of the function, with a closure and globals of its own. The functions
 that it names are copied likewise, also from a list or a dict of them, and so are NumPy arrays, which
 are often refilled in a loop. All other objects are shared with the original, since they may be
-large or impossible to copy.
+large or impossible to copy: see `serrate.execution.user_code.shared`.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ import inspect
 import sys
 import types
 import weakref
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import InitVar, dataclass
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -30,6 +30,7 @@ from numpy.typing import NDArray
 
 from serrate.execution.user_code.bytecode import DYNAMIC, global_names
 from serrate.execution.user_code.origin import Origin, origin_of
+from serrate.execution.user_code.shared import Setting, forget_settings, note_settings, objection_to
 
 T = TypeVar("T")
 
@@ -47,7 +48,9 @@ def capture(function: Callable[..., Any], /, **keywords: Any) -> Callable[..., A
     call = inspect.getattr_static(type(function), "__call__", None)
     if isinstance(call, types.FunctionType) and _is_users(call):
         function = types.MethodType(call, function)
-    return _Captured(_Copier().copy(functools.partial(function, **keywords)))
+    copier = _Copier()
+    copied = copier.copy(functools.partial(function, **keywords))
+    return _Captured(copied, note_settings(copier.shared, copier.codes))
 
 
 def capture_value(value: T) -> T:
@@ -56,21 +59,43 @@ def capture_value(value: T) -> T:
     return copied
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Captured:
     function: Callable[..., Any]
+    # Not a field, since a checkpoint hashes those.
+    settings: InitVar[Sequence[Setting]] = ()
+
+    def __post_init__(self, settings: Sequence[Setting]) -> None:
+        self._settings = settings
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if objection := objection_to(self._settings):
+            _refuse(objection)
+        forget_settings()
         return self.function(*args, **kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        # The error waits for the call, since dask would report one from here as its own.
+        if objection := objection_to(self._settings):
+            return _Captured, (functools.partial(_refuse, objection),)
         return _Captured, (_Packer().copy(self.function),)
 
 
+def _refuse(objection: str, /, *args: Any, **kwargs: Any) -> None:
+    raise ValueError(objection)
+
+
 class _Copier:
-    """Copies functions and arrays. Those that shared a variable still share its copy."""
+    """Copies functions and arrays. Those that shared a variable still share its copy.
+
+    Attributes:
+        shared: The objects that were met, and not copied.
+        codes: The code of the user's functions that were met.
+    """
 
     def __init__(self) -> None:
+        self.shared: list[Any] = []
+        self.codes: list[types.CodeType] = []
         # Each original is kept beside its copy, so that no other object takes its id.
         self._copies: dict[int, tuple[Any, Any]] = {}
 
@@ -86,6 +111,7 @@ class _Copier:
         if kind is types.FunctionType:
             return self._function(value)
         if kind is types.MethodType:
+            self.shared.append(value.__self__)
             return types.MethodType(self.copy(value.__func__), value.__self__)
         if kind is functools.partial:
             keywords = {name: self.copy(x) for name, x in value.keywords.items()}
@@ -98,15 +124,14 @@ class _Copier:
         if kind is tuple:
             items = tuple(map(self.copy, value))
             return value if all(x is y for x, y in zip(items, value, strict=True)) else items
-        if kind in (list, dict):
+        members = value.values() if kind is dict else value if kind is list else ()
+        if members and all(type(x) is types.FunctionType for x in members):
             return self._table(value)
+        self.shared.append(value)
         return value
 
     def _table(self, table: Any) -> Any:
         """Copy a list or a dict of nothing but functions, whose bindings may change like any."""
-        members = table.values() if type(table) is dict else table
-        if not table or any(type(x) is not types.FunctionType for x in members):
-            return table
         new = table.copy()
         self._copies[id(table)] = table, new  # For a function that names the table.
         for key in table if type(table) is dict else range(len(table)):
@@ -158,6 +183,7 @@ class _Copier:
             with contextlib.suppress(ValueError):  # The variable has no value yet.
                 self._copies[id(cell)][1].cell_contents = self.copy(cell.cell_contents)
         if copies_globals:
+            self.codes.append(function.__code__)
             names = global_names(function.__code__)
             scope.update({x: self._global(function, x) for x in names if x in original})
             if not DYNAMIC.isdisjoint(names):
