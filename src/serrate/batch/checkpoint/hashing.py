@@ -222,7 +222,7 @@ def _module(module: types.ModuleType) -> list[Any]:
 
 
 def _enum_methods(cls: type) -> list[Any]:
-    kinds = types.FunctionType | property | classmethod | staticmethod
+    kinds = (types.FunctionType, property, classmethod, staticmethod)
     own = [vars(base) for base in cls.__mro__ if origin_of(base.__module__) is Origin.USER]
     return [(name, x) for each in own for name, x in each.items() if isinstance(x, kinds)]
 

@@ -6,9 +6,9 @@ help, all three of these would multiply by 3:
     [sr.map_items(lambda v: v * k, x, dtype=float) for k in (1, 2, 3)]
 
 So a lazy call holds a copy of the function, with a closure and globals of its own. The functions
-that it names are copied likewise, also from a list or a dict of them, and so are NumPy arrays, which
-are often refilled in a loop. All other objects are shared with the original, since they may be
-large or impossible to copy: see `serrate.execution.user_code.shared`.
+that it names are copied likewise, also from a list or a dict of them, and so are NumPy arrays,
+which are often refilled in a loop. All other objects are shared with the original, since they may
+be large or impossible to copy: see `serrate.execution.user_code.shared`.
 """
 
 from __future__ import annotations
