@@ -63,12 +63,17 @@ def digest(value: object, reach: Reach | None = None) -> bytes:
     try:
         hasher = _Hasher(reach or Reach())
         result = hasher.digest(value)
+        if reach is None:
+            return result
         # Code reaches a behaviour through a record's name, and one behaviour may name another.
         seen: set[str] = set()
-        while reach is not None and (names := hasher.texts - seen):
+        while names := hasher.texts - seen:
             seen |= names
             if behaviors := _behaviors_of(names):
                 result = hasher.digest([result, behaviors])
+        for each in reach.named:
+            if (name := import_name(each)) and name not in reach.imported:
+                reach.imported[name] = digest(each)
         return result
     except UnhashableError:
         raise
@@ -95,9 +100,7 @@ def stage_digest(stage: Stage) -> tuple[bytes, Reach]:
     ]
     folds += [(fold.positions, repr(by_content(fold.drain))) for fold in stage.folds if fold.drain]
     counts = [*stage.counts.values()], [*stage.carries.items()]
-    result = digest_of(stage.program.outputs, (folds, counts), by_content).encode()
-    reach.imported = {name: digest(x) for x in reach.named if (name := import_name(x))}
-    return result, reach
+    return digest_of(stage.program.outputs, (folds, counts), by_content).encode(), reach
 
 
 class _Hasher:
