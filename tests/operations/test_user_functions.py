@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pickle
+import random
 import sys
 
 import cloudpickle
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
+from serrate.execution.lazy_pickle import _decode
 from serrate.execution.user_code.capture import capture
 from tests.batch.files import corrupt, write
 
@@ -43,7 +45,7 @@ def helper(v, depth=1): return helper(v, depth - 1) if depth else v * k
 class Scale:
     def __call__(self, v): return v * k
     def method(self, v): return v * k
-table, results = np.zeros(1), []
+table, results, helpers = np.zeros(1), [], {"up": helper}
 for k in (1, 2, 3):
     table[0] = k
     results.append(apply(%s))
@@ -55,7 +57,7 @@ for k in (1, 2, 3):
     [
         *("helper", "lambda v: helper(v)", "lambda v: v * table", "lambda v, t=table: v * t"),
         *("functools.partial(np.multiply, table)", "np.vectorize(helper)", "Scale()"),
-        *("Scale().method", "lambda v: eval('v * k')"),
+        *("Scale().method", "lambda v: eval('v * k')", "lambda v: helpers['up'](v)"),
     ],
 )
 def test_globals_and_arrays_are_those_at_the_call(function):
@@ -81,6 +83,50 @@ def test_other_objects_are_shared_and_an_unchanged_array_is_copied_once():
     first, second = (capture(lambda: seen.append(table)) for _ in range(2))
     first(), second()
     assert seen[0] is seen[1] is not table
+
+
+class Variation:
+    shift = None
+
+    def apply(self, values):
+        return values * self.shift
+
+
+@each_map
+@pytest.mark.parametrize("is_sent", [False, True])
+def test_an_object_that_is_changed_for_each_call_is_refused(apply, is_sent):
+    config, variation, results = {}, Variation(), []
+    for shift in (1, 2):
+        config["shift"] = variation.shift = shift
+        results.append([apply(f, LAZY) for f in (lambda v: v * config["shift"], variation.apply)])
+    assert totals(results[1]) == [12, 12]
+    with pytest.raises(ValueError, match=r"'shift'.*no longer 1"):
+        on_a_worker_each(results[0][0]) if is_sent else results[0][0].compute()
+
+
+def test_an_attribute_that_is_changed_for_each_dataset_is_refused(tmp_path):
+    variation = Variation()
+
+    def analysis(events):
+        variation.shift = int(events.metadata["dataset"])
+        return sr.sum(MAPS["items"](variation.apply, events.x))
+
+    with pytest.raises(ValueError, match="'shift'"):
+        sr.run(analysis, {name: [write(tmp_path, 0)] for name in "12"})
+
+
+def test_a_function_may_change_its_own_objects_and_others_may_change_the_rest():
+    state = {"calls": 0, "label": "a"}
+
+    def counted(values):
+        state["calls"] += 1
+        return values
+
+    first = MAPS["items"](counted, LAZY)
+    first.compute(scheduler="sync")
+    state["label"] = "b"
+    assert totals([first, MAPS["items"](counted, LAZY)], scheduler="sync") == [6, 6]
+    assert state["calls"] == 6
 
 
 def test_a_modules_function_travels_with_its_bindings_even_beside_a_lock(tmp_path, monkeypatch):
@@ -133,6 +179,42 @@ def test_random_values_are_the_same_in_neighbouring_rows_and_in_each_link():
     for y in (MAPS["items"](noise, zeros()), sr.map_partitions(noise, zeros(), type="float64")):
         values, steps = map(np.asarray, sr.compute(y, y[1:] - y[:-1]))
         np.testing.assert_array_equal(steps, np.diff(values))
+
+
+def test_rows_that_are_joined_twice_draw_twice():
+    y = MAPS["items"](noise, sr.concatenate([zeros(30)] * 3))
+    values, rest = sr.compute(y, sr.sum(y - sr.mean(y)))
+    assert (len(set(values.to_list())), rest) == (90, pytest.approx(0, abs=1e-9))
+
+
+def on_a_worker_each(array):
+    """Return the rows, with each partition's tasks unpickled as if by a process of their own."""
+    rows = []
+    for sent in map(cloudpickle.dumps, array.to_delayed()):
+        _decode.cache_clear()
+        rows += pickle.loads(sent).compute(scheduler="sync").to_list()
+    return rows
+
+
+def test_workers_do_not_repeat_one_anothers_random_numbers():
+    new, old, python = np.random.default_rng(1), np.random.RandomState(1), random.Random(1)
+    functions = [new.normal, old.normal, np.random.normal, lambda v: [python.random() for _ in v]]
+    for function in functions:
+        assert len(set(on_a_worker_each(MAPS["items"](function, zeros(30))))) == 30
+    shared = sr.from_map(lambda rng: rng.random(5), [new] * 3, type="float64")
+    assert len(set(on_a_worker_each(shared))) == 15
+
+
+def test_a_partitions_own_generator_keeps_its_seed():
+    rows = sr.from_map(lambda x: x.random(1), map(np.random.default_rng, [1, 2]), type="float64")
+    assert on_a_worker_each(rows) == [np.random.default_rng(k).random() for k in (1, 2)]
+
+
+def test_a_dask_array_refuses_rows_that_differ_from_those_counted():
+    lengths = iter(range(9))
+    rows = sr.from_map(lambda _: np.zeros(next(lengths)), [0], type="float64")
+    with pytest.raises(ValueError, match="when they were counted"):
+        sr.to_dask_array(rows, lengths=True).compute()
 
 
 def test_a_source_that_draws_random_rows_is_made_once():
