@@ -71,6 +71,7 @@ from serrate.operations.partitioning.from_map import from_map as from_map
 from serrate.operations.partitioning.map_items import map_items as map_items
 from serrate.operations.partitioning.map_partitions import map_partitions as map_partitions
 from serrate.operations.partitioning.map_rows import map_rows as map_rows
+from serrate.operations.partitioning.sample import sample as sample
 from serrate.operations.partitioning.to_dask_array import to_dask_array as to_dask_array
 from serrate.operations.partitioning.to_dask_dataframe import to_dask_dataframe as to_dask_dataframe
 from serrate.operations.rearranging.flip import flip as flip

@@ -76,7 +76,9 @@ def _members(prefix, cls):
             if not name.startswith("_"):
                 yield f"{prefix}.{name}", "attribute"
         for name, value in vars(base).items():
-            is_special = name.endswith("__") and inspect.isfunction(value)
+            is_static = isinstance(value, staticmethod)
+            is_method = inspect.isfunction(getattr(cls, name, None)) and not is_static
+            is_special = name.endswith("__") and is_method
             if (is_special and not _INCIDENTAL.fullmatch(name)) or not name.startswith("_"):
                 yield f"{prefix}.{name}", _describe(getattr(cls, name, value))
 

@@ -2,6 +2,7 @@ import awkward as ak
 import numpy as np
 import pytest
 
+import serrate as sr
 from tests.oracle import assert_agrees, assert_refuses, computed, variants
 from tests.samples import EVERY, NUMBERS, OTHERS
 
@@ -95,3 +96,40 @@ def test_a_row_that_may_be_missing_takes_any_index():
 
 def test_an_index_into_constant_zeros_is_still_checked():
     assert_refuses(lambda x: ak.zeros_like(x)[:, 0], NUMBERS["ragged"], IndexError)
+
+
+HITS = [[[10, 11, 12], [13]], None, [[20, 21], [22, 23]], [[30, 31], [32]]]
+
+
+@pytest.mark.parametrize(
+    ("function", "data"),
+    [
+        (lambda x: x[:, ak.Array([[1, 0], [0]])], HITS),
+        (lambda x: x[2:, ak.Array([[-1], []])], HITS),
+        (lambda x: x[::2][:1, ak.Array([[True, False, True], [False]])], HITS),
+        (lambda x: x[:, ak.Array([[0], [0]]), 1:], [[[[1, 2]], [[3]]], [[[4]], [[5], [6]]]]),
+        (lambda x: x[0, [2, 0]], [{"lo": [1, 2, 3], "hi": [7, 8, 9]}, {"lo": [], "hi": []}]),
+        (lambda x: x[:, -1, [1, 0]], [[{"a": [1, 2]}], [{"a": []}, {"a": [3, 4, 5]}]]),
+        (lambda x: x[:, 0, [1, 0]], [[[10, 11], None], [None, [22]]]),
+        (lambda x: x[:, [0, 1]], ["abc", "de"]),
+    ],
+)
+def test_an_index_array_after_other_parts(function, data):
+    assert_agrees(function, data)
+
+
+def test_a_ragged_index_after_a_slice_must_fit_every_list():
+    with pytest.raises(IndexError, match="2 items with an index made for 1"):
+        sr.Array(HITS)[:, sr.Array([[0]])]
+
+
+@pytest.mark.parametrize("row", [slice(1), slice(2, 3), slice(-1, None)])
+def test_a_slice_of_one_row_stretches_on_either_side(row):
+    assert_agrees(lambda x: (x[row] - x, x - x[row], x[row] - np.arange(4)), [1.0, 2.5, 9.0, 30.0])
+
+
+def test_bare_characters_are_text():
+    for text in ("abc", b"abc"):
+        characters = ak.Array(ak.to_layout(text))
+        assert sr.Array(characters).to_list() == characters.to_list() == text
+        assert_agrees(lambda x: (ak.unflatten(x, [1, 2]), ak.zip({"c": x})), characters)

@@ -63,8 +63,7 @@ def test_products_in_blocks(monkeypatch):
 
 
 def test_every_function_has_the_standards_parameters():
-    later = {"broadcast_shapes", "count_nonzero", "cumulative_prod", "diff", "isin", "nextafter"}
-    later |= {"reciprocal", "take_along_axis"}
+    later = {"broadcast_shapes", "cumulative_prod", "isin", "nextafter", "reciprocal"}
     for name in set(array_api_strict.__all__) - later:
         theirs = getattr(array_api_strict, name)
         if inspect.isfunction(theirs) and "strict" not in name:
@@ -128,3 +127,15 @@ def test_bad_shapes(bad, message, where):
     # A lazy array's error goes on to quote the line above, and with it the message.
     with pytest.raises(ValueError, match=f"^.*({message})"):
         computed(bad(on(where, CUBE)))
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_functions_of_later_versions_that_scipy_uses(is_lazy):
+    def results(xp, x):
+        yield from (xp.take_along_axis(x, xp.argsort(x, axis=k), axis=k) for k in (0, 1, -1))
+        yield from (xp.diff(x, n=2, prepend=x), xp.diff(x, axis=0), xp.count_nonzero(x, axis=1))
+
+    values = np.random.default_rng(0).permutation(24).reshape(4, 2, 3)
+    ours = sr.Array(values).repartition(2) if is_lazy else xp.asarray(values)
+    for found, expected in zip(computed([*results(xp, ours)]), results(np, values), strict=True):
+        assert found.to_list() == expected.tolist()

@@ -140,14 +140,16 @@ def test_variances_are_unknown_once_plain_sums_are_weighted():
 @pytest.mark.parametrize(
     ("action", "kind", "message"),
     [
-        (lambda x: Hist.new.Reg(2, 0, 1).Mean(), NotImplementedError, "Mean storage"),
+        (lambda x: Hist.new.Reg(2, 0, 1).Unlimited(), NotImplementedError, "Unlimited storage"),
+        (lambda x: Hist.new.Reg(2, 0, 1).Mean().fill(x), TypeError, "needs a sample"),
+        (lambda x: Hist.new.Bool().Mean().fill(1, sample="a"), TypeError, "samples of type"),
         (lambda x: Hist(axis.Regular(2, 0, 1, growth=True)), NotImplementedError, "growing Reg"),
         (lambda x: Hist((2, 0, 1)), TypeError, "expected an axis"),
         (lambda x: Hist(axis.Boolean(), storage="wait"), TypeError, "expected a storage"),
         (lambda x: Hist.new.Bool(name="a").Bool(name="a").Double(), ValueError, "repeat"),
         (lambda x: book().fill(y=x), TypeError, r"axes \['x'\]"),
         (lambda x: book().fill(x, x), TypeError, "2 values by position"),
-        (lambda x: book().fill(x, sample=x), NotImplementedError, "sample="),
+        (lambda x: book().fill(x, sample=x), TypeError, "takes no sample"),
         (lambda x: book().fill("a"), TypeError, "real numbers"),
         (lambda x: book().fill(sr.zip({"a": x})), TypeError, "real numbers"),
         (lambda x: book().fill(x * 1j), TypeError, "complex128"),

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import serrate as sr
 from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow
 from serrate.interop.awkward import layout_from_awkward, layout_to_awkward
 
@@ -81,3 +82,12 @@ def test_types_with_no_counterpart_are_refused():
         layout_from_arrow(pa.array([(1, 2, 3)], pa.month_day_nano_interval()))
     with pytest.raises(TypeError, match="complex128"):
         layout_to_arrow(layout_from_awkward(ak.Array([1j])))
+
+
+def test_a_data_frame_is_its_rows_wherever_it_is_given():
+    frame = (
+        pytest.importorskip("pandas").DataFrame({"a": [1, 2, 3], "b": [4, 5, 6]}).iloc[[2, 0, 1]]
+    )
+    for function in (sr.Array, sr.from_iter, sr.zip):
+        assert function(frame).to_list() == frame.to_dict("records")
+    assert sr.num(pa.array([[1, 2], []])).to_list() == [2, 0]

@@ -47,3 +47,11 @@ def test_nesting(name, nested):
 )
 def test_bad_arguments(bad):
     assert_refuses(bad, NUMBERS["ragged"], ValueError)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_cartesian_repeats_an_array_that_has_no_lists(nested):
+    def products(x):
+        return [ak.cartesian(pair, nested=nested) for pair in ([x.n, x.s], [x.s, x.n])]
+
+    assert_agrees(products, {"n": [1, 2, 3], "s": [["a", "b"], [], ["c"]]})

@@ -83,3 +83,10 @@ def test_the_order_of_variants_and_hidden_values_do_not_count():
     assert sr.array_equal(sr.Array([1, "a"]), sr.Array(["a", 1])[::-1])
     assert sr.array_equal(sr.mask([1, 2], [True, False]), sr.mask([1, 3], [True, False]))
     assert sr.almost_equal(sr.Array([1, "a"])[:1], [1])
+
+
+def test_array_equal_may_overlook_regular_lists():
+    table = np.array([[1, 2], [3, 4]])
+    for check in (True, False):
+        expected = ak.array_equal(table.tolist(), table, check_regular=check)
+        assert sr.array_equal(table.tolist(), table, check_regular=check) == expected != check

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from tests.oracle import assert_agrees, assert_refuses
+from tests.oracle import assert_agrees, assert_refuses, computed, variants
 from tests.samples import NUMBERS, OTHERS
 
 
@@ -106,3 +106,14 @@ def test_a_scalar_condition_acts_as_the_same_flag_for_every_row():
     for flag in (True, False):
         expected = ak.where([flag] * 3, rows, 1).to_list()
         assert sr.where(flag, sr.from_awkward(rows), 1).to_list() == expected
+
+
+def test_where_keeps_a_list_whose_unchosen_list_is_missing():
+    data = {"c": [[True, False], [False, True]], "x": [[1, 2], None], "y": [[5, 6], [7, 8]]}
+    assert_agrees(lambda a: ak.where(a.c, a.x, a.y), data)
+    for a, compile in variants(ak.Array({"c": [[False], None, []], "x": [None, [1], None]})):
+        assert computed(sr.where(a.c, a.x, 0), compile).to_list() == [[0], None, []]
+
+
+def test_where_finds_positions_along_every_axis():
+    assert_agrees(lambda x: ak.where(x > 4), np.array([[5, 0, 8], [1, 9, 2], [0, 0, 7]]))

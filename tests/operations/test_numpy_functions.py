@@ -190,3 +190,55 @@ def test_bad_input(bad, kind, message):
     for x, compile in variants(NUMBERS["ragged"]):
         with pytest.raises(kind, match=message):
             computed(bad(x), compile)
+
+
+DRAWS = np.random.default_rng(3).normal(size=40).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.histogram(x, 7),
+        lambda x: np.histogram(x[x > 99], 2),
+        lambda x: np.histogram(x * 0, 2),
+        lambda x: np.histogram(np.round(x, 1), 10, range=(-1, 1)),
+        lambda x: np.histogram(np.where(x > 1, np.nan, x // 1), [-1, 0, 0.5, 1]),
+        lambda x: np.histogram(x, np.sort(x[:4])),
+        lambda x: [np.bincount((x > 0) * 3), np.bincount(x > 99, minlength=4)],
+        lambda x: [np.bincount(x[x > 99] > 0), np.bincount(x > 0, weights=x)],
+        lambda x: [np.polyval([3, -1, 2], x), np.polyval(np.float32([0.5, 2]), x)],
+    ],
+)
+def test_counting_and_polynomials_are_lazy(function):
+    lazy = function(partitioned(ak.Array(DRAWS), 0, 13))
+    for ours, theirs in zip(computed(lazy), function(DRAWS), strict=True):
+        np.testing.assert_array_equal(np.asarray(ours), theirs, strict=True)
+
+
+def test_a_weighted_histogram_of_lists():
+    x = partitioned(ak.Array({"pt": [[1.0, None, 3.0], [], [2.0]], "w": [0.5, 9.0, 2.0]}), 1)
+    ours = computed(np.histogram(x.pt, 2, weights=x.w, density=True), "always")
+    expected = np.histogram([1.0, 3.0, 2.0], 2, weights=[0.5, 0.5, 2.0], density=True)
+    np.testing.assert_allclose(ours[0].to_list(), expected[0])
+    assert ours[1].to_list() == expected[1].tolist()
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda x: np.histogram(x * np.nan), "cannot be cut into bins"),
+        (lambda x: np.histogram(x, -x), "do not rise"),
+        (lambda x: np.bincount(x - 2), "cannot count -1"),
+    ],
+)
+def test_counting_refuses_what_numpy_does(function, message):
+    with pytest.raises(ValueError, match=r"."):
+        function(np.array([1, 2, 3]))
+    with pytest.raises(ValueError, match=message):
+        computed(function(partitioned(ak.Array([1, 2, 3]), 1)))
+
+
+def test_take_along_a_ragged_axis():
+    for x, compile in variants(ak.Array([[3, 1, 2], None, [], [5]])):
+        ordered = np.take_along_axis(x, sr.argsort(x), axis=-1)
+        assert computed(ordered, compile).to_list() == [[1, 2, 3], None, [], [5]]

@@ -167,3 +167,29 @@ def test_a_data_frame_without_pandas_says_what_to_install(monkeypatch):
 def test_lists_do_not_fit_in_a_table(events, convert):
     with pytest.raises(ValueError, match=r"sr\.flatten"):
         convert(events)
+
+
+def test_methods_of_dask_awkward():
+    x = sr.Array([1, 2, 3]).repartition(2)
+    assert x.map_partitions(np.add, 10).compute().to_list() == [11, 12, 13]
+    assert x.to_dask_array(lengths=True)[1:].compute().tolist() == [2, 3]
+
+
+def test_a_sample_does_not_depend_on_the_partitions():
+    rows = sr.Array(np.arange(10_000))
+    kept = sr.sample(rows, probability=0.3, seed=1)
+    assert abs(len(kept) - 3000) < 4 * np.sqrt(10_000 * 0.3 * 0.7)
+    assert abs(np.mean(np.diff(kept.to_numpy()) == 1) - 0.3) < 0.04
+    assert kept.to_list() != sr.sample(rows, probability=0.3, seed=2).to_list()
+    lazy = rows.repartition(3)
+    assert computed(sr.sample(lazy, probability=0.3, seed=1), "always").to_list() == kept.to_list()
+    assert computed(sr.sample(lazy, factor=7)).to_list() == list(range(0, 10_000, 7))
+    assert [len(sr.sample(rows, probability=p)) for p in (0, 1)] == [0, 10_000]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"factor": 2, "probability": 0.5}, {"factor": 0}, {"probability": 1.5}]
+)
+def test_sample_refuses(options):
+    with pytest.raises(ValueError, match=r"factor|probability"):
+        sr.sample([1, 2], **options)

@@ -181,3 +181,9 @@ def test_a_behaviour_can_define_a_reducer():
             assert_same(computed(np.sum(x, 1, **options), compile), expected)
         with pytest.raises(TypeError, match="Select a field"):
             sr.prod(x, axis=1)
+
+
+def test_count_takes_whole_strings():
+    for tags, compile in variants(ak.Array([["ab", None, ""], [], ["c"]])):
+        assert computed(sr.count(tags, axis=1), compile).to_list() == [2, 0, 1]
+        assert computed(sr.count(tags), compile) == 3

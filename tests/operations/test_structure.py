@@ -226,3 +226,10 @@ def test_rows_of_unknown_type_flatten_to_nothing(data):
 
 def test_concatenation_inside_missing_records():
     assert_agrees(lambda x: ak.concatenate([x, x], axis=1), [{"x": [1], "y": []}, None])
+
+
+def test_full_like_takes_an_array():
+    assert_agrees(lambda x: ak.full_like(x, ak.Array([7.5, 8, 9])), [[1, 2], [], [3]])
+    assert_agrees(lambda x: ak.full_like(x, np.array([7, 8])), np.zeros((3, 2)))
+    assert_agrees(lambda x: ak.full_like(x, x[::-1]), [1, 2, 3])
+    assert_refuses(lambda x: ak.full_like(x, [7, 8]), [[1, 2], [3]], ValueError, "3 numbers with 2")

@@ -234,3 +234,30 @@ def test_an_index_out_of_range_gives_none():
 
 def test_an_empty_file_has_references():
     assert computed(ours("root/nano_dy_empty.root").GenPart.children.pt).to_list() == []
+
+
+def test_a_docstring_is_the_title_of_the_branch():
+    tree = uproot.open(public(DY))["Events"]
+    events = sr.from_root(public(DY), "Events", schema="nanoaod")
+    jets = events[events.run > 0].Jet
+    assert jets[jets.pt > 30].rawFactor.__doc__ == tree["Jet_rawFactor"].title
+    assert jets.__doc__ == tree["nJet"].title
+    assert sr.from_root(public(DY), "Events").MET_pt.__doc__ == tree["MET_pt"].title
+    for other in (events, events.MET, jets.pt * 2, events.run.compute()):
+        assert other.__doc__ == sr.Array.__doc__
+    assert sr.Array.__doc__.startswith("An array of nested")
+
+
+@pytest.mark.parametrize("per_partition", [False, True])
+def test_each_dataset_of_a_run_has_its_own_titles(tmp_path, per_partition):
+    for name in "ab":
+        with uproot.recreate(tmp_path / f"{name}.root") as file:
+            file.mktree("Events", {"w": "f4"}).extend({"w": np.ones(2, "f4")})
+        # uproot titles a branch by its type, so the title is changed in the file's bytes.
+        raw = (tmp_path / f"{name}.root").read_bytes()
+        (tmp_path / f"{name}.root").write_bytes(raw.replace(b"w/F", name.encode() + b"/F"))
+    fileset = {name: [str(tmp_path / f"{name}.root")] for name in "ab"}
+    result = sr.run(
+        lambda x: [x.w.__doc__, x.doc("w")], fileset, schema="nanoaod", per_partition=per_partition
+    )
+    assert result.outputs == {"a": ["a/F"] * 2, "b": ["b/F"] * 2}

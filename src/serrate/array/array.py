@@ -21,6 +21,7 @@ from serrate.algorithms.structure.mask import mask_items
 from serrate.algorithms.structure.unknown_items import refuse_unknown_items
 from serrate.array import behaviors, dispatch, foreign
 from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
+from serrate.array.awkward_probes import rows_for_awkward
 from serrate.array.display import rows_text, to_html
 from serrate.array.field_access import read_field, still_linking, with_assigned
 from serrate.array.operands import (
@@ -39,6 +40,7 @@ from serrate.array.placement import on_backend
 from serrate.array.preview import preview, shorten
 from serrate.array.standard_attributes import StandardAttributes
 from serrate.array.subscript import field_path, parse_subscript
+from serrate.array.titles import with_titles
 from serrate.array.value_requests import USE_A_CALLBACK, asking, note_request, remedy_for
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.deferred import Deferred
@@ -46,7 +48,7 @@ from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.execution.collection import Request
 from serrate.execution.source import Source
 from serrate.interop.numpy import to_ndarray
-from serrate.interop.python.to_python import to_python
+from serrate.interop.python.to_python import array_to_python, to_python
 from serrate.ir.source_line import at_one_line
 from serrate.layouts import layout as kinds
 from serrate.layouts.buffers import same_size_paths, to_buffers
@@ -114,14 +116,10 @@ class _Value(HoldsLayout, Operators):
 
     def to_list(self) -> Any:
         """Return the values as Python objects."""
-        items = to_python(
-            self._on_host(
-                "convert a lazy array to a list",
-                "array.compute().to_list()",
-                "the array as an output",
-            )
+        layout = self._on_host(
+            "convert a lazy array to a list", "array.compute().to_list()", "the array as an output"
         )
-        return items[0] if self._is_item else items
+        return to_python(layout)[0] if self._is_item else array_to_python(layout)
 
     def tolist(self) -> Any:
         """Return the values as Python objects, like `to_list`."""
@@ -294,6 +292,7 @@ class Array(StandardAttributes, _Value, Partitioned):
     """
 
     __slots__ = ("__weakref__",)
+    __doc__ = with_titles(__doc__)
 
     def __init__(
         self,
@@ -347,6 +346,15 @@ class Array(StandardAttributes, _Value, Partitioned):
         """Return an eager array as a NumPy array, as `serrate.to_numpy` does."""
         return dispatch.AWKWARD["to_numpy"](self, allow_missing=allow_missing)
 
+    def to_dask_array(self, lengths: bool = False) -> Any:
+        """Return the array as a `dask.array`, as `serrate.to_dask_array` does."""
+        return dispatch.METHODS["to_dask_array"](self, lengths)
+
+    def map_partitions(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Array:
+        """Return ``sr.map_partitions(function, self, *args, **kwargs)``."""
+        mapped: Array = dispatch.METHODS["map_partitions"](function, self, *args, **kwargs)
+        return mapped
+
     def __len__(self) -> int:
         faster = "sr.num(array, axis=0)"
         layout = self._not_lazy("take len() of a lazy array", f"{faster}.compute()", faster)
@@ -358,6 +366,8 @@ class Array(StandardAttributes, _Value, Partitioned):
             return length_now(layout)
 
     def __iter__(self) -> Iterator[Any]:
+        if (theirs := rows_for_awkward(self)) is not None:
+            return theirs
         if isinstance(self._layout.xp, Deferred) and self.fields and "awkward" in sys.modules:
             # Awkward's rows read only the fields that the loop uses.
             rows: Iterator[Any] = dispatch.fall_back("iteration", iter, (self,), {})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from serrate.array.operands import HoldsLayout
+from serrate.array.operands import HoldsLayout, is_awkward_array
 from serrate.backends.tracer import TYPETRACER
 from serrate.ir.source_line import Lines, with_current_line
 from serrate.layouts.types import Type
@@ -42,13 +42,22 @@ def inherit(
     Where two arguments have the same key, the earlier wins. Results also inherit the source lines
     that the arguments came from, which `serrate.explain` needs.
     """
-    arrays = _arrays(arguments)
-    if given is None and (found := [array._attrs for array in arrays if array._attrs]):
+    arrays: list[HoldsLayout] = []
+    found: list[Mapping[str, Any]] = []
+    for value in _unpacked(arguments):
+        if isinstance(value, HoldsLayout):
+            arrays.append(value)
+            if value._attrs:
+                found.append(value._attrs)
+        elif is_awkward_array(value) and value.attrs:
+            found.append(value.attrs)
+    if given is None and found:
         given = {key: value for attrs in reversed(found) for key, value in attrs.items()}
-    for array in _arrays([result]):
-        with_lines_of(array, arrays)
-        if given is not None:
-            object.__setattr__(array, "_attrs", dict(given))
+    for array in _unpacked([result]):
+        if isinstance(array, HoldsLayout):
+            with_lines_of(array, arrays)
+            if given is not None:
+                object.__setattr__(array, "_attrs", dict(given))
     return result
 
 
@@ -68,15 +77,16 @@ def lines_of(values: Iterable[Any]) -> Lines:
     return with_current_line(lines)
 
 
-def _arrays(values: Iterable[Any]) -> list[HoldsLayout]:
-    """Return the arrays among some values, and directly inside the containers among them."""
+def _unpacked(values: Iterable[Any]) -> list[Any]:
+    """Return some values, with the arrays directly inside each container in place of it."""
     found = []
     for value in values:
-        if isinstance(value, HoldsLayout):
-            found.append(value)
-        elif isinstance(value, (list, tuple, dict)):
+        if isinstance(value, (list, tuple, dict)):
             inner = value.values() if isinstance(value, dict) else value
-            found += [each for each in inner if isinstance(each, HoldsLayout)]
+            # A list may be a million numbers, which a test of their attributes rules out quickly.
+            found += [each for each in inner if hasattr(each, "attrs")]
+        else:
+            found.append(value)
     return found
 
 

@@ -19,7 +19,13 @@ AWKWARD: dict[str, Callable[..., Any]] = {}
 """Operations by Awkward's name for them, such as ``"num"`` or ``"str.upper"``."""
 
 NUMPY: dict[object, Callable[..., Any]] = {}
-"""Operations by NumPy function, or by ``(ufunc, method)``; under ``np.ufunc``, every ufunc."""
+"""Operations by NumPy function, or by ``(ufunc, method)``; under ``np.ufunc``, every ufunc.
+
+One that returns NotImplemented leaves the call to the fallback.
+"""
+
+METHODS: dict[str, Callable[..., Any]] = {}
+"""The functions that arrays also have as methods, by name."""
 
 
 _WRITERS = ("to_json", "to_parquet")
@@ -49,6 +55,12 @@ def implements(*numpy_functions: object) -> Callable[[Function], Function]:
     return register
 
 
+def also_method(function: Function) -> Function:
+    """Register a function for the arrays' method of the same name."""
+    METHODS[function.__name__] = function
+    return function
+
+
 def call_awkward(
     function: Callable[..., Any],
     array_likes: Sequence[Any],
@@ -74,9 +86,10 @@ def call_awkward(
 @at_one_line
 def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
     """Run the operation for a NumPy function."""
-    if function not in NUMPY:
+    result = NUMPY[function](*args, **kwargs) if function in NUMPY else NotImplemented
+    if result is NotImplemented:
         return fall_back(f"np.{function.__name__}", function, args, kwargs)
-    return inherit(NUMPY[function](*args, **kwargs), args)
+    return inherit(result, args)
 
 
 @at_one_line

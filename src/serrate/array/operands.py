@@ -13,6 +13,7 @@ from serrate.algorithms.rows.align import align_rows
 from serrate.algorithms.rows.gather import as_one_list
 from serrate.backends.lookup import Finder, backend_of, register_lookup
 from serrate.backends.registry import backend_named
+from serrate.interop.arrow.arrays import layout_from_arrow
 from serrate.interop.arrow.tables import layout_from_table
 from serrate.interop.awkward import layout_from_awkward
 from serrate.interop.backend_arrays import from_arraylib
@@ -61,6 +62,18 @@ def is_awkward_array(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("awkward"), "Array", ()))
 
 
+def is_data_frame(value: object) -> bool:
+    """Return whether a value is a table, over which iteration gives columns or their names."""
+    return hasattr(type(value), "__arrow_c_stream__") and hasattr(value, "columns")
+
+
+def _from_data_frame(frame: Any) -> Layout:
+    table = pa.table(frame)
+    # After a selection, pandas stores the old row numbers in a column that the user never made.
+    unnamed = [name for name in table.column_names if name.startswith("__index_level_")]
+    return layout_from_table(table.drop_columns(unnamed))
+
+
 def as_operand(value: Any) -> tuple[Layout, bool]:
     """Return a value's layout, and whether it is a single item, which a layout of one row holds."""
     if isinstance(value, HoldsLayout):
@@ -77,9 +90,10 @@ def as_operand(value: Any) -> tuple[Layout, bool]:
         return layout_from_awkward(value), False
     if awkward is not None and isinstance(value, awkward.Record):
         return layout_from_awkward(value.layout.array).slice(value.layout.at, 1), True
-    # Iterating over a data frame would give its columns, or their names.
-    if hasattr(type(value), "__arrow_c_stream__") and hasattr(value, "columns"):
-        return layout_from_table(pa.table(value)), False
+    if is_data_frame(value):
+        return _from_data_frame(value), False
+    if isinstance(value, pa.Array | pa.ChunkedArray):
+        return layout_from_arrow(value), False
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping):
         return from_python(list(value)), False
     return from_python([value]), True

@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeVar, cast
 
 import numpy as np
 
+from serrate.array.awkward_probes import taking_over_operators
 from serrate.array.dispatch import call_ufunc
 
 Operand = TypeVar("Operand")
@@ -81,5 +82,6 @@ class Operators:
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
     __hash__ = None  # type: ignore[assignment]
 
+    @taking_over_operators
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         return call_ufunc(ufunc, method, inputs, **options)

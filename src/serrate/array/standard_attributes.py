@@ -17,6 +17,7 @@ from serrate.algorithms.structure.rectangular import ragged_axes, shape_of, stil
 from serrate.array import dlpack
 from serrate.array.assignment import assigned
 from serrate.array.attrs import inherit
+from serrate.array.awkward_probes import asking_module, hidden_unless_regular
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import HoldsLayout, as_operand
 from serrate.array.placement import device_of, placed
@@ -89,6 +90,8 @@ class StandardAttributes(HoldsLayout):
     @_UnlessField
     def T(self) -> Any:  # noqa: N802
         """The transpose of a matrix."""
+        if asking_module() is not None:
+            return None  # Awkward tells an array from an integer by its having this attribute.
         if (ndim := len(shape_of(self._layout, self._is_item))) != 2:
             raise ValueError(
                 f"T needs 2 dimensions, but the array has {ndim}\nUse mT or np.transpose."
@@ -124,6 +127,7 @@ class StandardAttributes(HoldsLayout):
         """Export an eager, rectangular array of numbers; anything else is a `BufferError`."""
         return dlpack.export(self._layout, self._is_item, stream, max_version, dl_device, copy)
 
+    @hidden_unless_regular
     def __dlpack_device__(self, /) -> tuple[int, int]:
         """Return DLPack's type and number for the device."""
         return dlpack.device_of_buffer(dlpack.exportable(self._layout)[0].data)

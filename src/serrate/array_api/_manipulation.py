@@ -129,3 +129,23 @@ def tile(x: Array, repetitions: tuple[int, ...], /) -> Array:
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Array, ...]:
     """Split an array into one for each place along an axis."""
     return unstacked(x, axis)
+
+
+@standard
+def diff(
+    x: Array,
+    /,
+    *,
+    axis: int = -1,
+    n: int = 1,
+    prepend: Array | None = None,
+    append: Array | None = None,
+) -> Array:
+    """Return the differences between neighbours along an axis, taken ``n`` times over."""
+    if n < 0:
+        raise ValueError(f"cannot take differences {n} times\nPass an n of zero or more.")
+    result = concat([each for each in (prepend, x, append) if each is not None], axis=axis)
+    before = [slice(None)] * normalize_axis_index(axis, result.ndim)
+    for _ in range(n):
+        result = result[*before, 1:] - result[*before, :-1]
+    return result

@@ -6,15 +6,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from serrate.algorithms.reduce.along_axis import without_nan
-from serrate.algorithms.structure.rectangular import innermost
+from serrate.algorithms.reduce.several_axes import Axes
+from serrate.algorithms.structure.rectangular import holds_plain_numbers, ragged_axes
 from serrate.array.array import Array
 from serrate.array.operands import to_layout
+from serrate.array.standard_attributes import dtype_of
 from serrate.array_api._shared import promoted, standard
-from serrate.layouts.layout import Layout, Leaf, Lists, lists_of, unmask
+from serrate.layouts.layout import Layout, List, Lists, lists_of, masked, unmask
 from serrate.layouts.segments import Segments
 from serrate.operations.elementwise.searchsorted import searchsorted as places_in
 from serrate.operations.elementwise.where import where as chosen
 from serrate.operations.numpy_functions import searching
+from serrate.operations.reducers.count_nonzero import count_nonzero as counted
 from serrate.operations.sorting.argsort import argsort as order_of
 from serrate.operations.sorting.sort import sort as in_order
 
@@ -57,22 +60,29 @@ def argsort(x: Array, /, *, axis: int = -1, descending: bool = False, stable: bo
 def _sorted(operation: Callable[..., Array], x: Array, axis: int, descending: bool) -> Array:
     """Sort NaN as the largest value. `sr.sort` puts it first, so to ascend it becomes None."""
     layout = to_layout(x)
-    if not isinstance(innermost(layout), Leaf):
+    keys = layout if descending else without_nan(layout)
+    if holds_plain_numbers(layout):
+        return Array(_typed_like(operation(keys, axis, ascending=not descending)._layout, layout))
+    is_last = axis in (-1, layout.type.ndim - 1)
+    if dtype_of(layout) is None or (ragged_axes(layout) and not is_last):
         return operation(layout, axis, ascending=not descending)
-    result = operation(
-        layout if descending else without_nan(layout), axis, ascending=not descending
-    )
-    return Array(_typed_like(result._layout, layout))
+    # Among values that may be None, a sorted None could have been either, so go by position.
+    order = Array(_typed_like(order_of(keys, axis, ascending=not descending)._layout, layout))
+    return order if operation is order_of else searching.take_along_axis(layout, order, axis)
 
 
 def _typed_like(result: Layout, original: Layout) -> Layout:
     """Give sorted values the original's type: its regular lists, and NaN where it became None."""
-    if not (isinstance(result, Lists) and isinstance(original, Lists)):
-        return unmask(result)[1]
-    lists = result.packed()
+    (valid, lists), original = unmask(result), unmask(original)[1]
+    if not (isinstance(lists, Lists) and isinstance(original, Lists)):
+        return lists
+    if valid is not None and original.size is not None:
+        counts = lists.xp.full(lists.length, original.size)
+        lists = List(Segments(lists.xp, counts, lists.segments.starts), lists.content)
+    lists = lists.packed()
     segments = Segments(lists.xp, lists.counts, same_size=original.segments.same_size)
     content = _typed_like(lists.content, original.content)
-    return lists_of(segments, content, original.size, original.parameters)
+    return masked(valid, lists_of(segments, content, original.size, original.parameters))
 
 
 @standard
@@ -118,3 +128,15 @@ def unique_values(x: Array, /) -> Array:
     """Return the distinct values in order. Every NaN is distinct."""
     values: Array = searching.unique(x, equal_nan=False)
     return values
+
+
+@standard
+def take_along_axis(x: Array, indices: Array, /, *, axis: int = -1) -> Array:
+    """Index each list along an axis by the matching list of ``indices``."""
+    return searching.take_along_axis(x, indices, axis)
+
+
+@standard
+def count_nonzero(x: Array, /, *, axis: Axes = None, keepdims: bool = False) -> Array:
+    """Return the number of values that are not zero."""
+    return counted(x, axis, keepdims=keepdims)

@@ -13,7 +13,7 @@ from serrate.algorithms.broadcast.descend import map_children
 from serrate.algorithms.reduce.method import Method
 from serrate.algorithms.reduce.reducers import Reducer
 from serrate.algorithms.reduce.several_axes import Axes
-from serrate.algorithms.structure.rectangular import innermost, ragged_axes
+from serrate.algorithms.structure.rectangular import holds_plain_numbers, ragged_axes
 from serrate.array.array import Array
 from serrate.array.operands import as_operand
 from serrate.array_api._shared import as_array, standard
@@ -140,7 +140,7 @@ def _best(name: str, x: Array, axis: Axes, keepdims: bool) -> Array:
     layout, _ = as_operand(x)
     result, is_item = reduced(x, _NanWins(name, mask_identity=True), axis, keepdims)
     axes = () if axis is None else normalize_axis_tuple(axis, layout.type.depths[0])
-    may_be_empty = set(axes) & set(ragged_axes(layout)) or not isinstance(innermost(layout), Leaf)
+    may_be_empty = set(axes) & set(ragged_axes(layout)) or not holds_plain_numbers(layout)
     if axis is not None and may_be_empty and not is_item:
         return Array(result)
     nothing = Failure(ValueError, f"there is no {name} of no values", f"sr.{name} gives None.")

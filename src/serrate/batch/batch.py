@@ -187,6 +187,7 @@ class Batch:
                     trace = Trace(
                         self._analysis,
                         schema.source,
+                        found.columns.open().survey.files[0],
                         finish,
                         dataset,
                         self._floats,

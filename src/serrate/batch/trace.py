@@ -38,9 +38,11 @@ from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.source import Source
+from serrate.io.files.paths import File
+from serrate.io.reading.source import FileSource
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
 from serrate.ir.node import Node
-from serrate.layouts.buffers import BufferKey
+from serrate.layouts.buffers import BufferKey, Path
 
 _FOLDER = "folder"
 
@@ -50,8 +52,18 @@ class AnyDataset(Source):
 
     npartitions = 1
 
-    def __init__(self, like: Source) -> None:
+    def __init__(self, like: FileSource, first: File) -> None:
         self.type, self.left_out, self.token = like.type, like.left_out, uuid.uuid4().hex
+        self._like, self._first, self.titles_were_read = like, first, False
+
+    def descriptions(self) -> dict[str, str]:
+        """Return the titles in the first file of the dataset that is being traced."""
+        self.titles_were_read = True
+        return self._like.descriptions(self._first)
+
+    def title(self, path: Path) -> str | None:
+        self.titles_were_read = True
+        return self._like.title(path, self._first)
 
     def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
         note_request("compute the events", "lazy results as outputs")
@@ -81,21 +93,23 @@ class Trace:
     def __init__(
         self,
         analysis: Any,
-        source: Source,
+        source: FileSource,
+        first: File,
         finish: Callable[[Array], Array] | None,
         dataset: Dataset,
         floats: Set[str],
         behavior: Mapping[Any, Any] | None,
         as_chunks: bool,
     ) -> None:
-        self.events, self._dataset, self._floats = AnyDataset(source), dataset, floats
+        self.events, self._dataset, self._floats = AnyDataset(source, first), dataset, floats
         self._metadata = meta.Metadata(dataset.metadata)
         self._parameters = meta.Parameters(dataset.metadata, floats, self._metadata)
         rows = self.events.trace()
         folder = meta.parameter_buffer(_FOLDER, np.dtype(np.uint8))
         token = DATASET_FOLDERS.set(folders := DatasetFolders(folder, []))
         try:
-            events = Array(rows) if finish is None else finish(Array(rows))
+            attrs = {"@describe": self.events.descriptions}
+            events = Array(rows) if finish is None else finish(Array(rows, attrs=attrs))
             add_attributes(events, metadata=self._metadata, parameters=self._parameters)
             with adapted_libraries(), lazy_fills():
                 returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
@@ -136,6 +150,8 @@ class Trace:
         ours, theirs = self._dataset.metadata, dataset.metadata
         if self._metadata.all_read:
             return False  # The datasets' names differ, if nothing else.
+        if self.events.titles_were_read:
+            return False  # A title may say how a sample was made, as that of PSWeight does.
         for key in self._metadata.read:
             if (key in ours) != (key in theirs) or not _same(ours.get(key), theirs.get(key)):
                 return False

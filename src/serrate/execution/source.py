@@ -33,7 +33,7 @@ from serrate.ir import build
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.program import Program
-from serrate.layouts.buffers import BufferKey, from_buffers, same_size_paths
+from serrate.layouts.buffers import BufferKey, Path, from_buffers, same_size_paths
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 
@@ -158,6 +158,10 @@ class Source(abc.ABC):
     @abc.abstractmethod
     def describe(self) -> str:
         """Return a few words for `serrate.explain`."""
+
+    def title(self, path: Path) -> str | None:
+        """Return what the files say of the column at a path, if they say anything."""
+        return None
 
     def structure_columns(self, keys: Sequence[BufferKey]) -> Sequence[str]:
         """Return the stored columns that are read only for their list lengths or missing values."""

@@ -51,20 +51,29 @@ def assemble(
     final = [x.with_labels(list(bins[k])) if x.grows else x.original for k, x in enumerate(axes)]
     result: hist.Hist[Any] = hist.Hist(*final, storage=storage.original, **attributes)
     shape = [*(axes[k].extent for k in fixed), storage.width]
-    for which, array in enumerate(storage.arrays(result.view(flow=True))):
-        by_label = array.transpose(*growing, *fixed, len(axes))
-        with np.errstate(all="ignore"):
-            for places, sums in placed:
-                if places:
-                    for place, row in zip(
-                        places, sums[which].reshape(len(places), *shape), strict=True
-                    ):
-                        by_label[tuple(place)] += row
+    arrays = storage.arrays(result.view(flow=True))
+    by_label = [array.transpose(*growing, *fixed, len(axes)) for array in arrays]
+    with np.errstate(all="ignore"):
+        for place, sums in _by_place(storage, placed).items():
+            for array, row in zip(by_label, storage.stored(sums), strict=True):
+                array[place] = row.reshape(shape)
     if weighted and storage.count == 1:
         # After a weighted fill, hist must not report the counts as variances. Scaling by one
         # sets its flag for that.
         result *= 1
     return result
+
+
+def _by_place(
+    storage: BinStorage, blocks: Sequence[tuple[Sequence[Sequence[int]], Sequence[NDArray[Any]]]]
+) -> dict[tuple[int, ...], Sequence[NDArray[Any]]]:
+    """Add up the rows of blocks that have the same place on the growing axes."""
+    totals: dict[tuple[int, ...], Sequence[NDArray[Any]]] = {}
+    for places, sums in blocks:
+        for row, place in enumerate(map(tuple, places)):
+            own = [x.reshape(len(places), len(x) // len(places))[row] for x in sums]
+            totals[place] = storage.added(NUMPY, totals[place], own) if place in totals else own
+    return totals
 
 
 def _labels(heading: Heading, buffers: Sequence[NDArray[Any]]) -> Iterator[dict[int, Label]]:

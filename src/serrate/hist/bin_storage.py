@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from serrate.algorithms.broadcast.broadcast import broadcast, is_list, or_absent
 from serrate.algorithms.broadcast.descend import Present
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
+from serrate.hist import means
 from serrate.ir.failure import Failure
 from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.layout import Layout, Leaf, Lists, Record, both, unmask
 from serrate.layouts.segments import Segments
 
-_SUPPORTED = (storages.Double, storages.Int64, storages.Weight, storages.MultiCell)
+_MEANS = (storages.Mean, storages.WeightedMean)
+_SUPPORTED = (storages.Double, storages.Int64, storages.Weight, storages.MultiCell, *_MEANS)
 _WRONG_WIDTH = Failure(
     ValueError,
     "an entry has {} weights, but the storage is MultiCell({})",
@@ -29,8 +32,9 @@ class BinStorage:
 
     Attributes:
         is_vector: Whether it is `MultiCell`, in which each entry has a list of ``width`` weights.
-        count: How many buffers there are: one for the weights, and for `Weight` one for their
-            squares.
+        is_mean: Whether each entry has a sample, of which a bin keeps the `Moments`.
+        count: How many buffers there are. Other than for means, there is one for the weights, and
+            for `Weight` one for their squares.
     """
 
     def __init__(self, storage: Any) -> None:
@@ -42,12 +46,14 @@ class BinStorage:
         if not isinstance(storage, _SUPPORTED):
             raise NotImplementedError(
                 f"{type(storage).__name__} storage is not supported\n"
-                "Use Double, Int64, Weight or MultiCell storage."
+                "Use Double, Int64, Weight, Mean, WeightedMean or MultiCell storage."
             )
         self.original = storage
         self.is_vector = isinstance(storage, storages.MultiCell)
         self.width: int = storage.nelem if isinstance(storage, storages.MultiCell) else 1
-        self.count = 2 if isinstance(storage, storages.Weight) else 1
+        self.is_mean = isinstance(storage, _MEANS)
+        self.keeps_squares = isinstance(storage, storages.Weight | storages.WeightedMean)
+        self.count = len(means.Moments._fields) if self.is_mean else 1 + self.keeps_squares
         self.dtype = INDEX if isinstance(storage, storages.Int64) else FLOAT
 
     def matches(self, other: BinStorage) -> bool:
@@ -109,9 +115,14 @@ class BinStorage:
         return items, present
 
     def addends(
-        self, xp: NumpyLike, index: Buffer, weights: Buffer | None
+        self, xp: NumpyLike, index: Buffer, weights: Buffer | None, samples: Layout | None
     ) -> tuple[Buffer, list[Buffer]]:
         """Given each entry's bin, return positions in the sums, and what to add to each sum."""
+        if samples is not None:
+            if not (isinstance(samples, Leaf) and samples.dtype.kind in "biuf"):
+                raise TypeError(f"cannot average samples of type {samples.type}\nUse real numbers.")
+            weights = xp.full(xp.length(index), 1.0) if weights is None else weights
+            return index, [*means.of_entries(xp, weights, xp.astype(samples.data, FLOAT))]
         if weights is None:
             return index, [xp.full(xp.length(index), self.dtype.type(1))] * self.count
         if self.is_vector:
@@ -119,11 +130,48 @@ class BinStorage:
             return index, [xp.slice(weights, 0, xp.length(index))]
         return index, [weights, xp.multiply(weights, weights)] if self.count == 2 else [weights]
 
+    def merged(
+        self, xp: NumpyLike, index: Buffer, addends: Sequence[Buffer], length: Scalar
+    ) -> Sequence[Buffer]:
+        """Return sums of some length, given addends or other sums, and the position of each."""
+        if self.is_mean:
+            return means.merged(xp, index, addends, length)
+        return [xp.bincount(index, x, length) for x in addends]
+
+    def added(
+        self, xp: NumpyLike, first: Sequence[Buffer], second: Sequence[Buffer]
+    ) -> Sequence[Buffer]:
+        """Return the sums of two sets of the same bins together."""
+        if not self.is_mean:
+            return [*map(xp.add, first, second)]
+        length = xp.length(first[0])
+        index = xp.concat([xp.arange(length)] * 2)
+        joined = [xp.concat(pair) for pair in zip(first, second, strict=True)]
+        return self.merged(xp, index, [xp.slice(x, 0, xp.length(index)) for x in joined], length)
+
+    def values(self, xp: NumpyLike, sums: Sequence[Buffer]) -> Buffer:
+        """Return what hist calls the values of some bins."""
+        return means.aligned(xp, sums).means(xp) if self.is_mean else sums[0]
+
+    def variances(self, xp: NumpyLike, sums: Sequence[Buffer]) -> Buffer:
+        """Return what hist calls their variances."""
+        if self.is_mean:
+            return means.aligned(xp, sums).variances_of_means(xp, self.keeps_squares)
+        return sums[-1]
+
+    def stored(self, sums: Sequence[NDArray[Any]]) -> Sequence[NDArray[Any]]:
+        """Return some bins' sums as a view's `arrays` hold them."""
+        if not self.is_mean:
+            return sums
+        bins = means.Moments(*sums)
+        squares = [bins.squared_weights] if self.keeps_squares else []
+        return [bins.weights, *squares, bins.means(NUMPY), bins.spread]
+
     def arrays(self, view: Any) -> list[NDArray[Any]]:
-        """Return an array for each sum in a `hist.Hist`'s view, with a last axis of ``width``."""
+        """Return each member of a `hist.Hist`'s view, with a last axis of ``width``."""
         if self.is_vector:
             return [view.transpose(*range(1, view.ndim), 0)]
-        sums = [view.value, view.variance] if self.count == 2 else [view]
+        sums = [view[name] for name in view.dtype.names] if self.count > 1 else [view]
         return [each[..., None] for each in sums]
 
 

@@ -19,6 +19,7 @@ from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.backends.registry import backend_named
 from serrate.backends.tracer import TYPETRACER, TypeTracer
 from serrate.hist.axes import Label
+from serrate.hist.bin_storage import BinStorage
 from serrate.layouts.flat_form import FlatForm
 
 
@@ -75,11 +76,13 @@ class Block:
         return not self.heading.constants or bool(self.xp.item(self.buffers[-1], 0))
 
 
-def add_blocks(blocks: Sequence[Block]) -> Block:
+def add_blocks(storage: BinStorage, blocks: Sequence[Block]) -> Block:
     """Return the sum of dense blocks that have one heading."""
     nplikes = [block.xp for block in blocks if block.xp is not NUMPY] or [NUMPY]
     xp = TYPETRACER if TYPETRACER in nplikes else nplikes[0]
     sums = blocks[0].on(xp).buffers
     for block in blocks[1:]:
-        sums = tuple(map(xp.add, sums, block.on(xp).buffers))
+        more, count = block.on(xp).buffers, storage.count
+        entries = map(xp.add, sums[count:], more[count:])
+        sums = (*storage.added(xp, sums[:count], more[:count]), *entries)
     return Block(xp, blocks[0].heading, sums)

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.broadcast.entries import flat_entries
 from serrate.algorithms.grouping.codes import distinct
 from serrate.array.operands import as_operand
 from serrate.backends.cpu.nplike import NUMPY
@@ -21,15 +22,14 @@ from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
 from serrate.hist.axes import Axis
 from serrate.hist.bin_storage import BinStorage, runs
 from serrate.hist.blocks import Block, Heading
-from serrate.hist.entries import flat_entries
 from serrate.interop.python.to_python import to_python
 from serrate.ir.failure import Failure
 from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, Leaf, Option, Record, both
 from serrate.layouts.move import on_one_nplike
 
-_WEIGHT = -1
-"""Stands for the weight, among the positions of the axes."""
+_WEIGHT, _SAMPLE = -1, -2
+"""These stand for the weight and the sample, among the positions of the axes."""
 _INT32 = np.iinfo(np.int32)
 _LABEL_TOO_LARGE = Failure(
     ValueError,
@@ -39,7 +39,7 @@ _LABEL_TOO_LARGE = Failure(
 
 
 def trace_fill(
-    axes: Sequence[Axis], storage: BinStorage, values: Sequence[Any], weight: Any
+    axes: Sequence[Axis], storage: BinStorage, values: Sequence[Any], weight: Any, sample: Any
 ) -> Block:
     """Return the block that a fill adds, given a value or array for each axis, and any weight."""
     plain, arrays = _plain_and_arrays(axes, values)
@@ -47,6 +47,13 @@ def trace_fill(
         arrays[_WEIGHT] = storage.one_per_entry(as_operand(weight)[0])
     elif storage.is_vector:
         raise storage.needs_vectors()
+    if (sample is not None) != storage.is_mean:
+        raise TypeError(
+            f"{storage.original!r} storage {'needs a' if storage.is_mean else 'takes no'} sample\n"
+            "Pass sample= with Mean and WeightedMean storage, and with no other."
+        )
+    if sample is not None:
+        arrays[_SAMPLE] = as_operand(sample)[0]
     arrays = dict(zip(arrays, on_one_nplike([*arrays.values()]), strict=True))
     xp = next((layout.xp for layout in arrays.values()), NUMPY)
 
@@ -58,6 +65,7 @@ def trace_fill(
     columns, length, weights = dict(zip(arrays, flat, strict=False)), flat[0].length, None
     if weight is not None:
         weights, present = storage.accept(columns.pop(_WEIGHT), present)
+    samples = columns.pop(_SAMPLE, None)
     columns = plain | {k: axes[k].accept(column) for k, column in (columns | given).items()}
 
     fixed = [(axis, columns[k]) for k, axis in enumerate(axes) if not axis.grows]
@@ -67,14 +75,19 @@ def trace_fill(
     labels = Record(xp, found, 1 if has_one_group else length)
     if not has_one_group:
         labels, index = _by_label(labels, index, bins, present)
-    index, addends = storage.addends(xp, index, weights)
+    index, addends = storage.addends(xp, index, weights, samples)
     size = bins * storage.width
     form, label_buffers = unpack(labels)
-    if has_one_group:
-        buffers = [*(xp.accumulate(index, x, size) for x in addends), *label_buffers]
+    if not has_one_group:
+        sums = storage.merged(xp, index, addends, xp.multiply(labels.length, size))
+        buffers = [*_fold_by_label(storage, labels, sums, size)]
+    elif storage.is_mean:
+        buffers = [
+            *_fold(xp, storage, storage.merged(xp, index, addends, size), size),
+            *label_buffers,
+        ]
     else:
-        sums = [xp.bincount(index, x, xp.multiply(labels.length, size)) for x in addends]
-        buffers = [*_fold_by_label(labels, sums, size)]
+        buffers = [*(xp.accumulate(index, x, size) for x in addends), *label_buffers]
 
     if any(axis.grows for axis in axes):
         entries = length if present is None else xp.sum(present)
@@ -143,7 +156,22 @@ def _by_label(labels: Record, index: Buffer, bins: int, present: Present) -> tup
     return groups, xp.where(xp.less(index, 0), MISSING, xp.add(xp.multiply(codes, bins), index))
 
 
-def _fold_by_label(labels: Record, sums: Sequence[Buffer], size: int) -> Sequence[Buffer]:
+def _fold(
+    xp: NumpyLike, storage: BinStorage, sums: Sequence[Buffer], size: int
+) -> Sequence[Buffer]:
+    """Merge, over all partitions, sums that have ``size`` items."""
+
+    def merge(xp: NumpyLike, joined: Sequence[Buffer]) -> Sequence[Buffer]:
+        length = xp.length(joined[0])
+        index = xp.remainder(xp.arange(length), size)
+        return storage.merged(xp, index, [xp.slice(x, 0, length) for x in joined], size)
+
+    return xp.fold(sums, merge)
+
+
+def _fold_by_label(
+    storage: BinStorage, labels: Record, sums: Sequence[Buffer], size: int
+) -> Sequence[Buffer]:
     """Merge, over all partitions, sums that have ``size`` items for each label."""
     form, label_buffers = unpack(labels)
     count = len(sums)
@@ -154,6 +182,6 @@ def _fold_by_label(labels: Record, sums: Sequence[Buffer], size: int) -> Sequenc
         merged, codes = distinct(repeated)
         index, length = runs(xp, xp.multiply(codes, size), size), xp.multiply(merged.length, size)
         addends = [xp.slice(x, 0, xp.length(index)) for x in joined[:count]]
-        return [*(xp.bincount(index, x, length) for x in addends), *unpack(merged)[1]]
+        return [*storage.merged(xp, index, addends, length), *unpack(merged)[1]]
 
     return labels.xp.fold([*sums, *label_buffers], merge)

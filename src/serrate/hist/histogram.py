@@ -6,7 +6,7 @@ import copy
 import functools
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from serrate.array.array import Array
 from serrate.array.attrs import lines_of
 from serrate.array.operands import ArrayLike
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.backends.registry import backend_named
 from serrate.backends.tracer import TYPETRACER, TypeTracer
 from serrate.execution.collection import Collection, Request
@@ -43,7 +44,8 @@ class Hist(Collection):
 
     Args:
         *axes: Axes from ``sr.hist.axis``. Only category axes may grow. A storage may come last.
-        storage: `Double` (the default), `Int64`, `Weight` or `MultiCell`, or its name.
+        storage: `Double` (the default), `Int64`, `Weight`, `Mean`, `WeightedMean` or
+            `MultiCell`, or its name.
         name: The name of the result.
         label: The label of the result.
         metadata: The metadata of the result.
@@ -100,7 +102,13 @@ class Hist(Collection):
         return NamedAxesTuple(copy.copy(axis.original) for axis in self._axes)
 
     @at_one_line
-    def fill(self, *values: ArrayLike, weight: ArrayLike | None = None, **named: ArrayLike) -> Self:
+    def fill(
+        self,
+        *values: ArrayLike,
+        weight: ArrayLike | None = None,
+        sample: ArrayLike | None = None,
+        **named: ArrayLike,
+    ) -> Self:
         """Add entries to this histogram, and return it.
 
         The values and weights are broadcast together by their rows, to any depth. An entry is
@@ -109,11 +117,13 @@ class Hist(Collection):
         Args:
             *values: An array or a single value for each of the first axes.
             weight: An array or a number. With `MultiCell` storage, a list for each entry.
+            sample: With `Mean` or `WeightedMean` storage, the numbers to average in each bin.
             **named: The values of the other axes, by name.
         """
-        self._add([trace_fill(self._axes, self._storage, self._in_order(values, named), weight)])
+        columns = self._in_order(values, named)
+        self._add([trace_fill(self._axes, self._storage, columns, weight, sample)])
         self._weighted |= weight is not None
-        self._lines |= lines_of((*values, *named.values(), weight))
+        self._lines |= lines_of((*values, *named.values(), weight, sample))
         return self
 
     def fill_flattened(
@@ -123,11 +133,6 @@ class Hist(Collection):
         return self.fill(*values, weight=weight, **named)
 
     def _in_order(self, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
-        if "sample" in named:
-            raise NotImplementedError(
-                "sample= needs Mean storage, which is not supported\n"
-                "Fill one histogram with weight=sample, and divide it by one without."
-            )
         rest = [axis.name for axis in self._axes[len(values) :]]
         if len(values) + len(named) != self.ndim or set(named) != set(rest):
             names = [axis.name or "(no name)" for axis in self._axes]
@@ -141,7 +146,7 @@ class Hist(Collection):
         for block in blocks:
             position = self._absorbing.get(block.heading)
             if position is not None and not isinstance(block.xp, TypeTracer):
-                self._blocks[position] = add_blocks([self._blocks[position], block])
+                self._blocks[position] = add_blocks(self._storage, [self._blocks[position], block])
                 continue
             if block.can_absorb:
                 self._absorbing[block.heading] = len(self._blocks)
@@ -150,20 +155,22 @@ class Hist(Collection):
     def values(self, flow: bool = False) -> Array:
         """Return the sum of weights in each bin, as an array that is lazy if any fill was.
 
-        No axis may grow. With `MultiCell` storage, the first dimension is the cell.
+        No axis may grow. With `MultiCell` storage, the first dimension is the cell. With a storage
+        of means, the values are those means.
         """
-        return self._dense(0, flow)
+        return self._dense(self._storage.values, flow)
 
     def variances(self, flow: bool = False) -> Array | None:
         """Return the sum of squared weights in each bin, like `values`.
 
-        As in hist, this is None after a weighted fill, unless the storage is `Weight`.
+        As in hist, this is None after a weighted fill, unless the storage is `Weight`. For means,
+        it is the variance of each mean.
         """
         if self._storage.count == 1 and self._weighted:
             return None
-        return self._dense(self._storage.count - 1, flow)
+        return self._dense(self._storage.variances, flow)
 
-    def _dense(self, which: int, flow: bool) -> Array:
+    def _dense(self, of_sums: Callable[[NumpyLike, Sequence[Buffer]], Buffer], flow: bool) -> Array:
         for axis in self._axes:
             if axis.grows:
                 raise TypeError(
@@ -173,13 +180,13 @@ class Hist(Collection):
         storage = self._storage
         extents = [*(axis.extent for axis in self._axes), storage.width]
         zeros = (np.zeros(math.prod(extents), storage.dtype),) * storage.count
-        total = add_blocks(self._blocks or [Block(NUMPY, Heading(), zeros)])
+        total = add_blocks(storage, self._blocks or [Block(NUMPY, Heading(), zeros)])
         places = np.arange(math.prod(extents)).reshape(extents)
         if not flow:
             places = places[tuple(slice(x.underflow, x.underflow + x.size) for x in self._axes)]
         places = np.moveaxis(places, -1, 0) if storage.is_vector else places[..., 0]
         xp = total.xp
-        layout: Layout = Leaf(xp, xp.take(total.buffers[which], xp.constant(places.ravel())))
+        layout: Layout = Leaf(xp, xp.take(of_sums(xp, total.buffers), xp.constant(places.ravel())))
         for depth in range(places.ndim - 1, 0, -1):
             layout = Regular(layout, places.shape[depth], math.prod(places.shape[:depth]))
         array = Array(layout)

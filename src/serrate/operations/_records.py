@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from serrate.array.array import Array
+from serrate.array.operands import is_data_frame
 from serrate.layouts.types import Parameters
 
 
@@ -15,6 +17,9 @@ def record_parameters(parameters: Parameters | None, with_name: str | None) -> P
 
 def named_arrays(arrays: Any) -> tuple[list[str] | None, list[Any]]:
     """Return the names in a dict of arrays, or None for a sequence, and the arrays."""
+    if is_data_frame(arrays):
+        rows = Array(arrays)
+        arrays = {name: rows[name] for name in rows.fields}
     names = list(arrays) if isinstance(arrays, Mapping) else None
     if names is not None and not all(isinstance(name, str) for name in names):
         raise TypeError(f"the field names {names} are not all strings\nUse str keys.")

@@ -6,6 +6,7 @@ the others index inside lists (`list_index`). A ragged array as an index goes to
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -13,10 +14,12 @@ from types import EllipsisType
 from typing import TypeAlias
 
 from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.indexing.list_index import (
     At,
     ListIndex,
     Picks,
+    Ragged,
     index_lists,
     too_many_indexes,
 )
@@ -28,7 +31,8 @@ from serrate.algorithms.rows.gather import as_one_list, gather_rows, only_list
 from serrate.algorithms.structure.fields import get_field, map_records, select_fields
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import Scalar
-from serrate.layouts.layout import Layout, Leaf, List, Regular, masked, with_shape
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Regular, lists_of, masked, with_shape
+from serrate.layouts.segments import Segments
 
 Part: TypeAlias = At | Span | Layout | None
 """A part of an index that uses or adds axes."""
@@ -70,12 +74,14 @@ def _index_axes(layout: Layout, parts: Sequence[Part]) -> tuple[Layout, bool]:
         row = index_rows(layout, Leaf(layout.xp, layout.xp.full(1, head.index)))
         if has_ragged:
             return _index_axes(plain_lists(row).content, rest)
+        if arrays and isinstance(rest[0], Layout | At):
+            return index_lists(Regular(row, 1, 1), _list_indexes([At(0), *rest])), True
         return index_lists(row, _list_indexes(rest)), True
     if isinstance(head, Layout) and len(arrays) == 1:
         return _by_one_array(layout, head, _list_indexes(rest)), False
-    if has_ragged:
+    if has_ragged and len(arrays) > 1:
         raise ValueError(
-            "a ragged index must come first, and cannot be mixed with other index arrays\n"
+            "a ragged index cannot be mixed with other index arrays\n"
             "Apply it by itself, as in array[ragged][:, other]."
         )
     if isinstance(head, Span):
@@ -161,6 +167,10 @@ def _where_true(layout: Layout, mask: Layout) -> Layout:
 
 def _list_indexes(parts: Sequence[Part]) -> list[ListIndex]:
     """Return the parts with each array replaced by its `Picks`, all broadcast to one length."""
+    for position, part in enumerate(parts):
+        if isinstance(part, Layout) and _is_ragged(part):
+            apply = functools.partial(_by_same_ragged, part, _list_indexes(parts[position + 1 :]))
+            return [*_list_indexes(parts[:position]), Ragged(apply)]
     arrays = [part for part in parts if isinstance(part, Layout)]
     runs = itertools.groupby(parts, key=lambda part: isinstance(part, Layout | At))
     if arrays and sum(is_advanced for is_advanced, _ in runs) > 1:
@@ -173,6 +183,18 @@ def _list_indexes(parts: Sequence[Part]) -> list[ListIndex]:
     for part in parts:
         indexes += next(picks) if isinstance(part, Layout) else [part]
     return indexes
+
+
+def _by_same_ragged(
+    index: Layout, rest: Sequence[ListIndex], lists: Lists, present: Present
+) -> Layout:
+    """Index each list by the whole of one ragged array, as if the list were an array of rows."""
+    xp, whole = lists.xp, as_one_list(index)
+    picked = index_ragged(lists, whole.take(xp.zeros(lists.length)), rest, present)
+    assert isinstance(picked, Lists)
+    # A list that is not present has been emptied, but regular lists must all be full.
+    each = Segments.repeated(xp, lists.length, whole.content.length, picked.segments.starts)
+    return lists_of(each.packed, picked.content.take(each.positions), whole.size)
 
 
 def _picks(arrays: Sequence[Layout]) -> Iterator[list[Picks]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from serrate.algorithms.broadcast.broadcast import or_absent
@@ -50,7 +50,13 @@ class Picks(NamedTuple):
     expected: Scalar | None = None
 
 
-ListIndex: TypeAlias = At | Span | Picks | None
+class Ragged(NamedTuple):
+    """A ragged array. ``apply`` indexes some lists by it, and by all the parts after it."""
+
+    apply: Callable[[Lists, Present], Layout]
+
+
+ListIndex: TypeAlias = At | Span | Picks | Ragged | None
 """What an index does to one axis. None adds a new one."""
 
 
@@ -77,6 +83,14 @@ def index_lists(
         return through(layout, present, lambda inner, mask: index_lists(inner, parts, mask, cursor))
     if isinstance(part, Span):
         return _slice(layout, part, rest, present, cursor)
+    if isinstance(part, Ragged):
+        return part.apply(layout, present)
+    following = next((each for each in rest if isinstance(each, Picks)), None)
+    if isinstance(part, At) and following is not None and not isinstance(layout.content, Lists):
+        # An integer beside an array stands for an array too, so the array's axis starts here:
+        # above the records or the missing values that lie between the two.
+        positions = layout.xp.full(layout.xp.length(following.positions), part.index)
+        part = Picks(positions, shape=following.shape)
     if isinstance(part, Picks) and cursor is None:
         return _start_picking(layout, part, rest, present)
     return _pick_one(layout, part, rest, present, cursor)

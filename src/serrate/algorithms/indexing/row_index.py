@@ -18,7 +18,7 @@ from serrate.algorithms.indexing.positions import (
 )
 from serrate.algorithms.rows.align import align_rows
 from serrate.algorithms.rows.gather import gather_rows
-from serrate.backends.nplike import Buffer, Scalar
+from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.layouts.layout import Layout, masked
 from serrate.layouts.segments import Segments
 
@@ -36,6 +36,9 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
     skipped = xp.minimum(steps_within(xp, xp.subtract(0, start), step), count)
     reached = xp.minimum(steps_within(xp, xp.subtract(layout.length, start), step), count)
     start, length = xp.add(start, xp.multiply(skipped, step)), xp.subtract(reached, skipped)
+    if _takes_at_most_one(xp, span):
+        # This changes no value, but shows `align_rows` that these are the rows to stretch.
+        length = xp.minimum(length, 1)
     if step == 1:
         rows = layout.slice(start, length)
     else:
@@ -44,6 +47,16 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
         return rows
     rows = gather_rows(rows)
     return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))
+
+
+def _takes_at_most_one(xp: NumpyLike, span: Span) -> bool:
+    """Return whether a slice is like ``[:1]``, ``[3:4]`` or ``[-1:]``."""
+    start = 0 if span.start is None else xp.known(span.start)
+    if start is None or span.step < 0:
+        return False
+    if span.stop is None:
+        return start == -1
+    return start != -1 and xp.known(span.stop) == start + 1
 
 
 def pad_rows(layout: Layout, target: Scalar, clip: bool) -> Layout:

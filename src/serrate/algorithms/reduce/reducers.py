@@ -17,7 +17,7 @@ from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.ir.opaque import Opaque
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.segments import Segments
-from serrate.layouts.types import Type
+from serrate.layouts.types import Type, is_string
 
 _REFUSED_KINDS = {"sum": "M", "prod": "mM"}
 _COMPLEX: DType = np.dtype(np.complex128)
@@ -39,6 +39,8 @@ class Reducer:
     def method(self, type: Type, flat: bool) -> Method:
         """Return the method for a type of value, or refuse it."""
         name = self.name
+        if name == "count" and is_string(type.parameters):
+            return _Count()
         dtype = number_dtype(name, type, _REFUSED_KINDS.get(name, ""))
         # As in Awkward, NaN is the minimum and maximum of a flat array, but is skipped in lists.
         extremum = ComplexExtremum if dtype.kind == "c" else Extremum

@@ -28,15 +28,19 @@ def align_rows(
 ) -> list[Layout]:
     """Return layouts with their rows in the same partitions, checking that they are as long.
 
-    With ``stretch``, a layout of a single row is repeated. The first partitioned layout stays where
-    it is, and the others move to match it. If one has the same number of partitions, only its rows
-    that lie in the wrong partition are gathered into one task. Otherwise all its rows are.
+    With ``stretch``, a layout of a single row is repeated. The first partitioned layout that is
+    not such a row stays where it is, and the others move to match it. If one has the same number of
+    partitions, only its rows that lie in the wrong partition are gathered into one task. Otherwise
+    all its rows are.
     """
     xp = layouts[0].xp
     if all(xp.same(layout.length, layouts[0].length) for layout in layouts[1:]):
         return list(layouts)
     lengths = [layout.length for layout in layouts]
-    length = min(lengths, key=lambda n: (not xp.partitioned(n), xp.known(n) == 1))
+    length = min(
+        lengths,
+        key=lambda n: (stretch and _is_single(xp, n), not xp.partitioned(n), xp.known(n) == 1),
+    )
 
     def aligned(layout: Layout) -> Layout:
         if xp.same(layout.length, length):
@@ -53,6 +57,12 @@ def align_rows(
         return gather_rows(layout).take(positions)
 
     return [aligned(layout) for layout in layouts]
+
+
+def _is_single(xp: NumpyLike, length: Scalar) -> bool:
+    """Return whether a length is known to be one, or is that of a lazy slice such as ``[:1]``."""
+    known = xp.known(length)
+    return xp.same(xp.minimum(length, 1), length) if known is None else known == 1
 
 
 def _take_nearby(layout: Layout, positions: Buffer, single: Scalar) -> Layout:

@@ -16,7 +16,17 @@ from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present, resolve_axis
 from serrate.algorithms.rows.gather import as_one_list, only_list
 from serrate.algorithms.structure.repeated_records import about_to_repeat
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, lists_of
+from serrate.layouts.layout import (
+    Layout,
+    Leaf,
+    List,
+    Lists,
+    Option,
+    Record,
+    Regular,
+    Union,
+    lists_of,
+)
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
 
@@ -68,8 +78,12 @@ def combine(lists: Lists, n: int, replacement: bool, slots: Slots, present: Pres
 def cartesian_product(
     layouts: Sequence[Layout], axis: int, nested: Collection[int], slots: Slots
 ) -> Layout:
-    """Return the product along an axis, with a list level after each operand in ``nested``."""
-    axes = {resolve_axis(layout.type, axis) for layout in layouts}
+    """Return the product along an axis, with a list level after each operand in ``nested``.
+
+    An operand that has no lists along the axis is broadcast, and gives one item to choose from.
+    """
+    deep = [x for x in layouts if x.type.depths[1] > axis or slots.positions]
+    axes = {resolve_axis(layout.type, axis) for layout in deep or layouts}
     if len(axes) > 1 or min(axes) < 0:
         raise ValueError(
             f"axis={axis} is not the same dimension in all the arrays\n"
@@ -84,6 +98,9 @@ def cartesian_product(
         if depth < posaxis - 1:
             return None
         optional.update(k for k, layout in enumerate(inner) if isinstance(layout, Option))
+        if any(isinstance(layout, Option | Union) for layout in inner):
+            return None
+        inner = [Regular(x, 1, x.length) if x.type.depths[1] == 1 else x for x in inner]
         every = [layout.packed() for layout in inner if isinstance(layout, Lists)]
         return [_product(every, nested, slots, optional)] if len(every) == len(inner) else None
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from serrate.algorithms.broadcast.broadcast import is_list
+from serrate.algorithms.broadcast.broadcast import is_list, or_absent
 from serrate.algorithms.broadcast.descend import (
     Present,
     as_ragged,
+    beneath,
     descend,
     map_children,
     resolve_axis,
 )
 from serrate.algorithms.merge import union_of
 from serrate.backends.nplike import Buffer
+from serrate.ir.failure import Failure
 from serrate.layouts.layout import (
     Layout,
     Leaf,
@@ -38,6 +40,28 @@ def filter_items(layout: Layout, keep: Buffer) -> Layout:
 def drop_missing(layout: Layout) -> Layout:
     """Return the items that are not themselves missing."""
     return filter_items(layout.content, layout.valid) if isinstance(layout, Option) else layout
+
+
+def without_options(layout: Layout, purpose: str, present: Present = None) -> Layout:
+    """Return numbers or lists of them with a type that allows no None, and a check that none is.
+
+    Most tools write every column as nullable, so a function that has no use for None must refuse
+    it by value, and not by type.
+    """
+    xp = layout.xp
+    if isinstance(layout, Option):
+        failure = Failure(
+            ValueError,
+            f"{purpose} cannot have missing values",
+            "Remove them with sr.drop_none, or replace them with sr.fill_none.",
+        )
+        start = xp.check(0, or_absent(xp, layout.valid, present), failure)
+        layout = layout.content.slice(start, layout.length)
+    if not (isinstance(layout, Lists) and is_list(layout)):
+        return layout
+    lists = layout.packed()
+    inner = without_options(lists.content, purpose, beneath(lists.segments, present))
+    return lists.with_content(inner)
 
 
 def drop_missing_inside(lists: Lists, _: Present = None) -> Layout:

@@ -10,6 +10,7 @@ from serrate.algorithms.broadcast.descend import Present, apply_at_axis, descend
 from serrate.algorithms.rows.align import align_rows
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.structure.concatenate import concatenate_rows
+from serrate.algorithms.structure.flatten import without_options
 from serrate.backends.nplike import Buffer
 from serrate.ir.failure import Failure
 from serrate.ir.functions import INDEX
@@ -64,7 +65,7 @@ def _single(repeats: Layout) -> bool:
 
 
 def _counts(repeats: Layout, present: Present) -> Buffer:
-    xp = repeats.xp
+    xp, repeats = repeats.xp, without_options(repeats, "the counts of repeat", present)
     if not isinstance(repeats, Leaf) or not (repeats.unknown or repeats.dtype.kind in "biu"):
         raise TypeError(f"cannot repeat by counts of type {repeats.type}\nPass integers.")
     counts = xp.astype(repeats.data, INDEX)

@@ -11,7 +11,7 @@ from serrate.algorithms.rows.gather import as_one_list, gather_rows
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import NumpyLike, Scalar
 from serrate.ir.failure import Failure
-from serrate.layouts.layout import Layout, Leaf, Lists, Option, lists_of, unmask
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Regular, lists_of, masked, unmask
 from serrate.layouts.segments import Segments
 
 
@@ -143,7 +143,7 @@ def still_rectangular(result: Layout, operands: Sequence[Layout]) -> Layout:
     """Mark the lists that slicing or broadcasting made as same-size, if no operand was ragged."""
     if not isinstance(result, Lists) or any(map(ragged_axes, operands)):
         return result
-    if None not in result.type.shape or not all(map(_holds_numbers, operands)):
+    if None not in result.type.shape or not all(map(holds_plain_numbers, operands)):
         return result
     lists = result.packed()
     segments = Segments(lists.xp, lists.counts, same_size=True)
@@ -151,24 +151,31 @@ def still_rectangular(result: Layout, operands: Sequence[Layout]) -> Layout:
     return lists_of(segments, content, lists.size, lists.parameters)
 
 
-def _holds_numbers(layout: Layout) -> bool:
+def holds_plain_numbers(layout: Layout) -> bool:
+    """Return whether a layout is numbers or lists of them, of a type that allows no None."""
     while isinstance(layout, Lists) and is_list(layout):
         layout = layout.content
     return isinstance(layout, Leaf)
 
 
 def with_values(layout: Layout, values: Layout) -> Layout:
-    """Return a layout's lists around other values, one for each of its own."""
-    if not (isinstance(layout, Lists) and is_list(layout)):
+    """Return a layout's lists, missing or not, around other values: one for each of its own."""
+    if not is_list(unmask(layout)[1]):
         return values.fitted(layout.length)
-    packed = layout.packed()
-    return packed.with_content(with_values(packed.content, values))
+    packed = plain_lists(layout)
+    content = with_values(packed.content, values)
+    valid, lists = unmask(layout)
+    if valid is not None and isinstance(lists, Regular):
+        # A missing list has no values, but a regular one takes up room all the same.
+        places = Segments.repeated(layout.xp, lists.length, lists.size, packed.segments.starts)
+        return Option(valid, lists.with_content(content.take(places.positions)))
+    return masked(valid, packed.with_content(content))
 
 
 def innermost(layout: Layout) -> Layout:
     """Return the values that `with_values` replaces."""
-    while isinstance(layout, Lists) and is_list(layout):
-        layout = layout.packed().content
+    while is_list(unmask(layout)[1]):
+        layout = plain_lists(layout).content
     return layout
 
 

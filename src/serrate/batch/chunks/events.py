@@ -15,7 +15,7 @@ from serrate.io.reading.source import FileSource
 from serrate.io.stored import StoredFile
 from serrate.ir.functions import INDEX, DType
 from serrate.ir.node import Node
-from serrate.layouts.buffers import BufferKey, Buffers, from_buffers
+from serrate.layouts.buffers import BufferKey, Buffers, Path, from_buffers
 from serrate.layouts.layout import Layout
 
 
@@ -53,6 +53,10 @@ class Columns:
     def layout(self) -> Layout:
         """Return the rows."""
         return from_buffers(self._xp, self.source.type, self.length, self.buffer)
+
+    def title(self, path: Path) -> str | None:
+        """Return what the file says of a column."""
+        return self.source.title(path, self._rows.file)
 
     def buffer(self, key: BufferKey, dtype: DType, length: Node) -> Node:
         """Return the node of one buffer."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 def to_python(layout: Layout) -> list[Any]:
     """Return the items of a NumPy layout as Python objects."""
     match layout:
+        case Leaf() if _is_text(layout) and layout.parameters["__array__"] == "char":
+            return _strings(layout, range(layout.length + 1))
         case Leaf():
             return list(layout.data.tolist())
         case Lists():
@@ -33,12 +36,27 @@ def to_python(layout: Layout) -> list[Any]:
     return [next(variants[tag]) for tag in layout.tags.tolist()]
 
 
+def array_to_python(layout: Layout) -> Any:
+    """Like `to_python`, but an array of characters or of bytes is one string, as in Awkward."""
+    if isinstance(layout, Leaf) and _is_text(layout):
+        return _strings(layout, [0, layout.length])[0]
+    return to_python(layout)
+
+
 def _lists_to_python(lists: Lists) -> list[Any]:
-    spans = itertools.pairwise(lists.segments.offsets.tolist())
-    if lists.is_string and isinstance(lists.content, Leaf):
-        raw = lists.content.data.tobytes()
-        if lists.parameters["__array__"] == "bytestring":
-            return [raw[start:stop] for start, stop in spans]
-        return [raw[start:stop].decode(errors="surrogateescape") for start, stop in spans]
-    items = to_python(lists.content)
-    return [items[start:stop] for start, stop in spans]
+    offsets, content = lists.segments.offsets.tolist(), lists.content
+    if isinstance(content, Leaf) and (lists.is_string or _is_text(content)):
+        return _strings(content, offsets, lists.parameters.get("__array__"))
+    items = to_python(content)
+    return [items[start:stop] for start, stop in itertools.pairwise(offsets)]
+
+
+def _is_text(leaf: Leaf) -> bool:
+    return leaf.parameters.get("__array__") in ("char", "byte") and leaf.dtype == np.uint8
+
+
+def _strings(characters: Leaf, offsets: Iterable[int], kind: str | None = None) -> list[Any]:
+    raw, spans = characters.data.tobytes(), itertools.pairwise(offsets)
+    if (kind or characters.parameters["__array__"]) in ("bytestring", "byte"):
+        return [raw[start:stop] for start, stop in spans]
+    return [raw[start:stop].decode(errors="surrogateescape") for start, stop in spans]

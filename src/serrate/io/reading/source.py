@@ -47,6 +47,8 @@ class FileSource(Source):
         patterns, files = _patterns(options.columns), survey.files
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
         self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
+        self._has_titles = format.has_titles
+        self._descriptions: dict[File, dict[str, str]] = {}
         arrange = None if options.schema is None else find_schema(options.schema).arrange
         self._arrangement, self._defaults = arrangement_with_defaults(
             survey.type, arrange, options.defaults
@@ -93,10 +95,20 @@ class FileSource(Source):
     def suggested_schema(self) -> str | None:
         return fitting_schema(self.type) if self._arrangement.fields is None else None
 
-    def descriptions(self) -> dict[str, str]:
-        """Open the first file, and return what it says about each column."""
-        with closing(self._open(self._files[0])) as stored, reading(stored.file.name):
-            return stored.descriptions()
+    def descriptions(self, file: File | None = None) -> dict[str, str]:
+        """Return what a file, by default the first, says about each column."""
+        file = file or self._files[0]
+        if self._has_titles and file not in self._descriptions:
+            with closing(self._open(file)) as stored, reading(stored.file.name):
+                self._descriptions[file] = stored.descriptions()
+        return self._descriptions.get(file, {})
+
+    def title(self, path: Path, file: File | None = None) -> str | None:
+        if not (self._has_titles and path and path[0] in self.type.fields):
+            return None
+        stored = self._arrangement.stored_path(path)
+        column = self._arrangement.group_at(path).counter if stored is None else str(stored[0])
+        return None if column is None else self.descriptions(file).get(column)
 
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
         reader = self._reader(keys, is_copied)

@@ -142,6 +142,8 @@ def _identity(
             return last.args[0]
         neutral = int(function == "multiply")
         return first if values[1] == neutral else last if values[0] == neutral else None
+    if function == "minimum":
+        return first if build.is_map(first, function) and last in first.args else None
     if function == "floor_divide":
         return first if values[1] == 1 else None
     if function == "subtract":

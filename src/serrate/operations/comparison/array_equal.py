@@ -32,10 +32,10 @@ def array_equal(
     Args:
         equal_nan: Whether NaN equals NaN, and NaT equals NaT.
         dtype_exact: If false, all integers are one type; so are all floats, and all complex.
-        same_content_types: If false, a union may equal an array of the one variant that it uses,
-            and ``check_regular`` may be turned off.
+        same_content_types: If false, a union may equal an array of the one variant that it uses.
         check_parameters: Whether parameters, such as record names, must be the same.
-        check_regular: Whether lists of a fixed size differ from lists of any length.
+        check_regular: Whether lists of a fixed size differ from lists of any length. If false,
+            so is ``same_content_types``.
         check_named_axis: Has no effect, since axes have no names.
 
     >>> bool(sr.array_equal(sr.Array([[1, 2], []]), sr.Array([[1], [2]])))
@@ -45,7 +45,7 @@ def array_equal(
         functools.partial(numbers_equal, equal_nan=equal_nan),
         dtype_exact,
         check_parameters,
-        check_regular=check_regular or same_content_types,
-        check_unions=same_content_types,
+        check_regular,
+        check_unions=same_content_types and check_regular,
     )
     return wrap(compare(*to_layouts([a1, a2])), is_item=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, overload
 
 from serrate.array.array import Array, Record, wrap
+from serrate.array.operands import is_data_frame
 from serrate.interop.python.from_python import from_python
 from serrate.operations.registration import operation
 
@@ -25,4 +26,4 @@ def from_iter(iterable: Iterable[Any], *, allow_record: bool = True) -> Any:
         if not allow_record:
             raise ValueError("a dict gives one record, not an array\nPut it in a list.")
         return wrap(from_python([iterable]), is_item=True)
-    return Array(from_python(list(iterable)))
+    return Array(iterable if is_data_frame(iterable) else from_python(list(iterable)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from serrate.algorithms.reduce.method import numbers_of
 from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.structure.flatten import without_options
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -20,11 +21,11 @@ from serrate.operations.elementwise._numbers import map_numbers
 
 def as_table(name: str, array: ArrayLike) -> Leaf:
     """Return a flat array of numbers, unpartitioned. An eager one stays so, to be prepared once."""
-    table = gather_rows(to_layout(array))
+    table = gather_rows(without_options(to_layout(array), f"the table {name}"))
     if not isinstance(table, Leaf):
         raise ValueError(
             f"{name} holds items of type {table.type}, but must be a flat array of numbers\n"
-            "Use sr.flatten or sr.drop_none, or select a field."
+            "Use sr.flatten, or select a field."
         )
     return table
 

@@ -7,15 +7,28 @@ from typing import Any, overload
 
 import numpy as np
 
-from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.broadcast import Action, broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.indexing.nonzero import true_positions
 from serrate.algorithms.merge import as_mask, choose
 from serrate.algorithms.structure.rectangular import line_up, still_rectangular
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
 from serrate.array.operands import ArrayLike, to_layout, to_operands
 from serrate.ir.functions import BOOL, INDEX
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, masked, unmask
+from serrate.layouts.layout import (
+    Layout,
+    Leaf,
+    List,
+    Lists,
+    Option,
+    Record,
+    Regular,
+    both,
+    masked,
+    unmask,
+)
+from serrate.layouts.segments import Segments
 from serrate.operations.elementwise._numbers import combine_same_nesting
 from serrate.operations.registration import operation
 
@@ -27,31 +40,36 @@ def where(
     condition: ArrayLike, x: ArrayLike, y: ArrayLike, /, *, mergebool: bool = True, **common: Any
 ) -> Array: ...
 @overload
-def where(condition: ArrayLike, **common: Any) -> tuple[Array]: ...
+def where(condition: ArrayLike, **common: Any) -> tuple[Array, ...]: ...
 @implements(np.where)
 @operation
 def where(
     condition: ArrayLike, *choices: ArrayLike, mergebool: bool = True
-) -> Array | tuple[Array]:
+) -> Array | tuple[Array, ...]:
     """Return the first choice where the condition is true, and the second elsewhere.
 
-    A Python number counts as int64 or float64. With no choices, return a tuple that holds the
-    positions at which a flat condition is true.
+    A Python number counts as int64 or float64. With no choices, return the positions at which
+    the condition is true: an array for each axis.
 
     >>> values = sr.Array([[1, 5], [7]])
     >>> sr.where(values > 4, values, 0).to_list()
     [[0, 5], [7]]
     """
     if not choices:
-        return (_true_positions(to_layout(condition)),)
+        return tuple(map(Array, true_positions(to_layout(condition))))
     if len(choices) != 2:
         raise TypeError(f"where got {len(choices)} choices\nPass two, or none.")
 
-    def at_condition(inner: Sequence[Layout], axis: int, _: Present) -> Sequence[Layout] | None:
+    def at_condition(
+        inner: Sequence[Layout], axis: int, present: Present
+    ) -> Sequence[Layout] | None:
         flags = as_mask(inner[0])
         if flags is None:
             if inner[0].is_string or isinstance(inner[0], Record):
                 raise TypeError(f"the condition holds {inner[0].type}\nUse a comparison.")
+            lists = unmask(inner[0])[1]
+            if is_list(lists) and any(_can_move_inside(x, lists) for x in inner[1:]):
+                return _past_missing(inner[0], inner[1:], present, at_condition)
             return None
         valid, truth = flags
         return [masked(valid, choose(truth, _unboxed(inner[1]), _unboxed(inner[2]), mergebool))]
@@ -67,19 +85,48 @@ def where(
         if combined is not None:
             return combined
     layouts, is_item = to_operands([condition, *choices])
-    flags, *others = line_up(layouts)
-    others = [_boxed(x) if x.type.ndim < flags.type.ndim else x for x in others]
-    (result,) = broadcast([flags, *others], at_condition)
+    (result,) = broadcast(line_up(layouts), at_condition)
     return wrap(still_rectangular(result, layouts), is_item)
 
 
-def _boxed(layout: Layout) -> Layout:
-    """Put values that may be None in records, which a broadcast repeats and does not look into."""
-    if isinstance(layout, Lists | Option) and layout.type.ndim > 1:
-        return layout.with_content(_boxed(layout.content))
-    if isinstance(layout, Option):
-        return Record(layout.xp, {"value": layout}, layout.length, _BOX)
-    return layout
+def _past_missing(
+    condition: Layout, choices: Sequence[Layout], present: Present, action: Action
+) -> Sequence[Layout]:
+    """Broadcast lists of conditions with choices that may be None, but may not be chosen.
+
+    A broadcast would make the whole list None, so the None is first moved to the list's items.
+    """
+    valid, lists = unmask(condition)
+    assert isinstance(lists, Lists)
+    inner = [_missing_inside(choice, lists) for choice in choices]
+    there = both(lists.xp, valid, present)
+    (result,) = broadcast([masked(there, lists), *inner], action, right=False)
+    is_option = valid is not None or any(isinstance(x, Option) for x in inner)
+    return [result if is_option else unmask(result)[1]]
+
+
+def _can_move_inside(choice: Layout, condition: Layout) -> bool:
+    """A regular list of one condition stretches, so it cannot say how long a missing list is."""
+    stretches = isinstance(condition, Regular) and condition.size == 1
+    return isinstance(choice, Option) and not (
+        stretches and isinstance(choice.content, List) and is_list(choice.content)
+    )
+
+
+def _missing_inside(choice: Layout, condition: Lists) -> Layout:
+    """Return a choice that is not an option, but has None for each item of the condition."""
+    valid, lists = unmask(choice)
+    if valid is None or not _can_move_inside(choice, condition):
+        return choice
+    xp = choice.xp
+    if not (isinstance(lists, Lists) and is_list(lists)):
+        # A broadcast repeats records, and does not look into them.
+        return Record(xp, {"value": choice}, choice.length, _BOX)
+    if lists.size is None:
+        counts = xp.where(valid, lists.counts, condition.counts)
+        lists = List(Segments(xp, counts, lists.segments.starts), lists.content, lists.parameters)
+    packed = lists.packed()
+    return packed.with_content(Option(packed.segments.repeat(valid), packed.content))
 
 
 def _unboxed(layout: Layout) -> Layout:
@@ -91,7 +138,7 @@ def _unboxed(layout: Layout) -> Layout:
 
 
 def _may_be_missing(layout: Layout) -> bool:
-    while isinstance(layout, List):
+    while isinstance(layout, Lists):
         layout = layout.content
     return isinstance(layout, Option)
 
@@ -99,15 +146,3 @@ def _may_be_missing(layout: Layout) -> bool:
 def _spread(scalar: Any, like: Leaf) -> Leaf:
     typed = np.array(scalar, INDEX if type(scalar) is int else None)[()]
     return Leaf(like.xp, like.xp.full(like.length, typed))
-
-
-def _true_positions(condition: Layout) -> Array:
-    valid, flags = unmask(condition)
-    if not isinstance(flags, Leaf):
-        raise ValueError(
-            f"cannot find positions among items of type {condition.type}\n"
-            "Write sr.local_index(condition)[condition]."
-        )
-    xp, truth = flags.xp, flags.xp.astype(flags.data, bool)
-    found = xp.positions(truth if valid is None else xp.logical_and(truth, valid))
-    return Array(Leaf(xp, xp.add(found, xp.before(condition.length))))

@@ -4,6 +4,7 @@ Importing this package registers them.
 """
 
 from serrate.operations.numpy_functions import axes as axes
+from serrate.operations.numpy_functions import counting as counting
 from serrate.operations.numpy_functions import elementwise as elementwise
 from serrate.operations.numpy_functions import matrices as matrices
 from serrate.operations.numpy_functions import reductions as reductions

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from serrate.array.dispatch import implements
-from serrate.array.operands import ArrayLike
+from serrate.array.operands import ArrayLike, HoldsLayout
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.ir.functions import BOOL
 from serrate.operations.elementwise._numbers import common_dtype, map_numbers
@@ -81,3 +81,19 @@ def _select(
         return result
 
     return map_numbers("select", [*condlist, *choicelist, default], first_true)
+
+
+@implements(np.polyval)
+def _polyval(p: ArrayLike, x: ArrayLike) -> Any:
+    if isinstance(p, HoldsLayout) and p._layout.xp.known(p._layout.length) is None:
+        return NotImplemented  # The number of terms decides the program.
+    if isinstance(x, np.poly1d) or (coefficients := np.asarray(p)).ndim != 1:
+        return NotImplemented
+
+    def horner(xp: NumpyLike, values: Buffer) -> Buffer:
+        result = xp.zeros(xp.length(values), xp.dtype(values))
+        for coefficient in coefficients:
+            result = xp.add(xp.multiply(result, values), coefficient)
+        return result
+
+    return map_numbers("polyval", [x], horner)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from serrate.algorithms.reduce.method import number_dtype, numbers_of
+from serrate.algorithms.structure.flatten import without_options
 from serrate.algorithms.structure.rectangular import Rectangular, as_rectangular, shape_of
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
@@ -111,7 +112,9 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: int | Sequence[Any] = 2) -> Arra
 
 
 def _triangle(m: ArrayLike, k: int, name: str, keeps: str) -> Array:
-    regular = as_rectangular(to_layout(m), name, keep_partitions=True)
+    regular = as_rectangular(
+        without_options(to_layout(m), f"the input of {name}"), name, keep_partitions=True
+    )
     if len(regular.shape) < 2:
         raise ValueError(f"{name} needs at least 2 dimensions\nReshape the array first.")
     xp, (height, width) = regular.items.xp, regular.shape[-2:]

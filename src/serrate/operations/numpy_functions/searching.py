@@ -2,46 +2,37 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from serrate.algorithms.broadcast.broadcast import broadcast
+from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.grouping.unique import sorted_unique
-from serrate.algorithms.reduce.across_lists import holds_lists
+from serrate.algorithms.indexing.nonzero import true_positions
+from serrate.algorithms.indexing.ragged_index import index_ragged
+from serrate.algorithms.indexing.row_index import index_rows
 from serrate.algorithms.reduce.along_axis import all_values
-from serrate.algorithms.reduce.method import number_dtype, numbers_of
 from serrate.algorithms.rows.gather import gather_rows
-from serrate.algorithms.structure.flatten import plain_lists
+from serrate.algorithms.structure.flatten import plain_lists, without_options
 from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.array import Array, wrap
 from serrate.array.dispatch import implements
-from serrate.array.operands import ArrayLike, as_operand, to_layout
+from serrate.array.operands import ArrayLike, as_operand, to_layout, to_layouts
 from serrate.array.standard_attributes import dtype_of
 from serrate.ir.functions import BOOL
-from serrate.layouts.layout import Leaf, unmask
+from serrate.layouts.layout import Layout, Leaf, Lists
 from serrate.operations.elementwise.take import take
 from serrate.operations.numpy_functions._arguments import refuse
+from serrate.operations.numpy_functions.axes import moveaxis
 
 
 @implements(np.nonzero)
 def nonzero(a: ArrayLike) -> tuple[Array, ...]:
     """Return the position along each axis, ragged or not, of every value that is not zero."""
-    rows = layout = to_layout(a)
-    xp, levels = layout.xp, []
-    while holds_lists(unmask(layout)[1]):
-        lists = plain_lists(layout)
-        levels.append(lists.segments)
-        layout = lists.content
-    valid, values = unmask(layout)
-    number_dtype("nonzero", values.type)
-    truth = xp.astype(numbers_of(values), BOOL)
-    found = xp.positions(truth if valid is None else xp.logical_and(truth, valid))
-    inner = []
-    for segments in reversed(levels):
-        inner.append(xp.take(segments.local_index, found))
-        found = xp.take(segments.parents, found)
-    return tuple(Array(Leaf(xp, x)) for x in (xp.add(found, xp.before(rows.length)), *inner[::-1]))
+    return tuple(map(Array, true_positions(to_layout(a))))
 
 
 @implements(np.unique)
@@ -58,11 +49,10 @@ def unique(
     """Return the distinct numbers at any depth, in order. A lazy array passes through one task."""
     refuse("unique", axis=axis)
     layout, is_item = as_operand(ar)
-    layout = gather_rows(layout)
+    layout = gather_rows(without_options(layout, "the input of unique"))
     if not isinstance(numbers := innermost(layout), Leaf):
         raise TypeError(
-            f"cannot find the distinct items of type {numbers.type}\n"
-            "Select numbers, and remove missing values with sr.drop_none."
+            f"cannot find the distinct items of type {numbers.type}\nSelect a field of numbers."
         )
     found = sorted_unique(numbers, equal_nan)
     results = [Array(found.values)]
@@ -90,3 +80,32 @@ def take_along(
     array = Array(a)
     taken: Array = array[*[slice(None)] * normalize_axis_index(axis, array.ndim), indices]
     return taken
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr: ArrayLike, indices: ArrayLike, axis: int | None = -1) -> Array:
+    """Index each list along an axis by the matching list of ``indices``. The last may be ragged."""
+    layout, index = to_layouts([arr, indices])
+    if axis is None:
+        layout, axis = all_values(layout), 0
+    if (ndim := layout.type.ndim) != index.type.ndim:
+        raise ValueError(
+            f"the array has {ndim} dimensions, but the indices have {index.type.ndim}\n"
+            "Give them as many, for instance with keepdims=True."
+        )
+    if dtype_of(index) == BOOL:
+        raise IndexError("cannot take at booleans\nIndex with the mask, or pass integers.")
+    if normalize_axis_index(axis, ndim) < ndim - 1:
+        last = (moveaxis(each, axis, -1) for each in (layout, index))
+        return moveaxis(take_along_axis(next(last), next(last)), -1, axis)
+    if ndim == 1:
+        return Array(index_rows(layout, index))
+
+    def at_axis(inner: Sequence[Layout], depth: int, present: Present) -> Sequence[Layout] | None:
+        lists, positions = inner
+        if depth < ndim - 2 or not (isinstance(lists, Lists) and isinstance(positions, Lists)):
+            return None
+        taken = index_ragged(lists, positions, (), present)
+        return [positions.packed().with_content(plain_lists(taken).content)]
+
+    return Array(broadcast([layout, index], at_axis, right=False)[0])

@@ -14,6 +14,7 @@ from serrate.algorithms.host_call import call_on_host
 from serrate.algorithms.rows.align import align_rows
 from serrate.array.array import Array, computed
 from serrate.array.attrs import inherit, lasting, with_lines_of
+from serrate.array.dispatch import also_method
 from serrate.array.operands import HoldsLayout
 from serrate.backends.deferred import Deferred
 from serrate.backends.tracer import TYPETRACER
@@ -32,6 +33,7 @@ _Arguments = Mapping[int | str, Any]
 _registering = threading.Lock()
 
 
+@also_method
 def map_partitions(
     function: Callable[..., Any],
     /,

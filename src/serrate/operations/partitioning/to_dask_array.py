@@ -11,6 +11,7 @@ from dask.tokenize import tokenize
 from numpy.typing import NDArray
 
 from serrate.array.array import Array
+from serrate.array.dispatch import also_method
 from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.execution.sources.repartitioned import count_rows
@@ -19,6 +20,7 @@ from serrate.layouts.buffers import blank
 from serrate.layouts.types import ListType, Type
 
 
+@also_method
 def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:
     """Return an array with no variable-length lists as a `dask.array`, a chunk a partition.
 

@@ -34,9 +34,7 @@ def roll(
     if axis is None:
         layout = gather_rows(layout)
         if innermost(layout).type.shape:
-            raise ValueError(
-                "cannot roll values through missing lists\nPass an axis, or use sr.drop_none."
-            )
+            raise ValueError(f"cannot roll the values of {layout.type}\nPass an axis.")
         values = roll_items(innermost(layout), operator.index(np.sum(shift)), 0)
         return wrap(with_values(layout, values), is_item)
     for by, along in np.broadcast(shift, axis):

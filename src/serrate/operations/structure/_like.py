@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from serrate.algorithms.broadcast.descend import map_values
+from serrate.algorithms.structure.flatten import without_options
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.interop.python.from_python import from_strings
@@ -28,8 +29,9 @@ def filled_like(
     layout, given = on_one_nplike([layout, given])
     xp = layout.xp
     if is_lazy_value:
+        given = without_options(given, "the value to fill with")
         if not isinstance(given, Leaf) or xp.known(given.length) != 1:
-            raise TypeError(f"cannot fill with {number!r}\nPass a single number, or use sr.where.")
+            raise TypeError(f"cannot fill with {number!r}\nPass a number, or an array of them.")
         number = xp.item(given.data, 0)
 
     def fill(values: Layout) -> Layout:

@@ -25,8 +25,10 @@ def concatenate(arrays: Iterable[ArrayLike], axis: int = 0, *, mergebool: bool =
     [[1, 2, 3], [4]]
     """
     if isinstance(arrays, HoldsLayout):
-        # The arrays to join are this array's rows.
-        return Array(flatten_axis(to_layout(arrays), axis + 1 if axis >= 0 else axis))
+        # The arrays to join are this array's rows. Along their first axis, no values are needed.
+        rows = to_layout(arrays)
+        if axis in (0, 1 - rows.type.ndim, -rows.type.ndim):
+            return Array(flatten_axis(rows, 1))
     operands = [as_operand(array) for array in arrays]
     types = [layout.type for layout, is_item in operands if not is_item]
     if not types:

@@ -1,4 +1,4 @@
-"""The arguments of a fill as flat columns, with one item for each entry."""
+"""The arguments of a histogram's fill as flat columns, with one item for each entry."""
 
 from __future__ import annotations
 
