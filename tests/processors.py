@@ -39,11 +39,13 @@ def in_coffea(analysis, fileset, schema=NanoAODSchema, **options):
 
 def in_serrate(analysis, fileset, schema=NanoAODSchema, **options):
     options = {"rows_per_partition": CHUNK, "scheduler": "sync", **options}
-    return sr.run(analysis, fileset, schema=schema, **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Missing cross-reference")
+        return sr.run(analysis, fileset, schema=schema, **options)
 
 
 def assert_unchanged(function, fileset, level, **options):
-    """Assert that a function, as a processor, gives coffea's output at a level. Return the report."""
+    """Assert that a processor gives coffea's output, at a level. Return the report."""
     analysis = function if isinstance(function, processor.ProcessorABC) else Processor(function)
     result = in_serrate(analysis, fileset, **options)
     assert result.report.level == level, result.report.advice()
@@ -61,7 +63,8 @@ def assert_equal(ours, theirs):
     elif isinstance(theirs, hist.Hist):
         assert (type(ours), ours.axes) == (type(theirs), theirs.axes)
         assert_equal(ours.values(flow=True), theirs.values(flow=True))
-        assert_equal(ours.variances(flow=True), theirs.variances(flow=True))
+        if theirs.variances() is not None:
+            assert_equal(ours.variances(flow=True), theirs.variances(flow=True))
     elif isinstance(theirs, processor.value_accumulator | processor.column_accumulator):
         assert type(ours) is type(theirs)
         assert_equal(ours.value, theirs.value)

@@ -104,8 +104,8 @@ def test_weights_of_no_size_are_as_those_of_the_events_length(simulated):
     assert_equal(lazy.merged(), in_coffea(Processor(analysis), simulated))
 
 
-@pytest.mark.filterwarnings("ignore:There is no name mapping", "ignore:Input jet collections")
-@pytest.mark.parametrize("left_out", [(), ("ptGenJet", "massRaw")])
+@pytest.mark.filterwarnings("ignore:There is no name mapping")
+@pytest.mark.parametrize("left_out", [(), ("ptRaw", "massRaw")])
 def test_jets_and_met_have_coffeas_fields_and_random_numbers(simulated, left_out):
     stack = CorrectionLibJECStack.from_file(**simulated["top"]["metadata"]["jets"])
     names = {name: field for name, field in NAMES.items() if name not in left_out}

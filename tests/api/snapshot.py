@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 import serrate
-from serrate.batch.result import Failure, Result, RunReport
+from serrate.batch.result import Failure, Result, RunReport, SlowLine
 from serrate.execution.report import PartitionReport, Report
 from serrate.interop.forms.writer import Form
 from serrate.layouts.types import ArrayType
@@ -19,6 +19,7 @@ REGENERATE = "python -m tests.api.snapshot"
 # Users get these from public functions, and never name them.
 _RESULTS = {"<report>": Report, "<partition>": PartitionReport, "<type>": ArrayType, "<form>": Form}
 _RESULTS |= {"<result>": Result, "<run-report>": RunReport, "<failure>": Failure}
+_RESULTS |= {"<slow-line>": SlowLine}
 # Special methods that no caller depends on, or that dataclasses add differently in each Python.
 _INCIDENTAL = re.compile(
     r"__(annotate.*|init|post_init|new|replace|repr|reduce|[gs]etstate|(set|del)attr|hash)__"

@@ -11,6 +11,8 @@ import serrate.coffea
 from tests.batch.files import write
 from tests.processors import Processor, assert_equal, in_coffea, spectrum
 
+pytestmark = pytest.mark.filterwarnings("ignore:Missing cross-reference")
+
 QUIET = processor.IterativeExecutor(status=False, retries=0)
 
 
@@ -70,6 +72,8 @@ def test_preprocessed_chunks_can_be_run(simulated):
     assert wrapped["out"]["sizes"] == [len(chunk) for chunk in chunks]
     assert wrapped["processed"] == set(chunks)
     assert runner.report.level == "deferred"
+    every = runner.run(simulated, sums, treename="Events")["processed"]
+    assert every == set(runner.preprocess(simulated, treename="Events"))
 
 
 def test_bad_files_and_chosen_errors_are_skipped(simulated, tmp_path):

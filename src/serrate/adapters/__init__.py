@@ -11,6 +11,11 @@ Serrate array, and then does one of three things:
 No library is imported here. Each is adapted if the analysis imports it.
 """
 
-from serrate.adapters import coffea_jets, coffea_tools, correctionlib, hist, numpy_random, others
-
-__all__ = ["coffea_jets", "coffea_tools", "correctionlib", "hist", "numpy_random", "others"]
+from serrate.adapters import (  # noqa: F401
+    coffea_jets,
+    coffea_tools,
+    correctionlib,
+    hist,
+    numpy_random,
+    others,
+)

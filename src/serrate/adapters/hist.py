@@ -59,8 +59,12 @@ def twin_of(value: object) -> tuple[Any, Hist] | None:
 
 
 def _added(before: Any, assemble: Callable[[list[Any]], Any], values: list[Any]) -> Any:
-    total = copy.deepcopy(before)
-    total += assemble(values)
+    total, filled = copy.deepcopy(before), assemble(values)
+    if type(total) is type(filled) and total.empty(flow=True):
+        # A sum of histograms would forget that its entries had no weights, and so its variances.
+        vars(filled).update({k: x for k, x in vars(total).items() if not k.startswith("_")})
+        return filled
+    total += filled
     return total
 
 

@@ -513,14 +513,16 @@ def wrap(layout: Layout, is_item: bool = False) -> Array:
 def _deferred_value(layout: Layout) -> Any:
     xp, (valid, content) = layout.xp, kinds.unmask(layout)
     assert isinstance(xp, Deferred)
+    if isinstance(content, kinds.Leaf) and xp.is_reduced([*to_buffers(layout).values()]):
+        return _Reduced._of(layout, is_item=True) if _holds(xp, valid) else None
     with asking("take one value from an array", "operations on whole arrays"):
-        if valid is not None and not xp.values([valid])[0][0]:
-            return None
-        if isinstance(content, kinds.Leaf) and xp.is_reduced([*to_buffers(layout).values()]):
-            return _Reduced._of(layout, is_item=True)
         if valid is not None:
-            return wrap(content, is_item=True)
+            return wrap(content, is_item=True) if _holds(xp, valid) else None
         return _eager_value(layout if isinstance(layout, kinds.Record) else to_host(layout))
+
+
+def _holds(xp: Deferred, valid: Any) -> bool:
+    return valid is None or bool(xp.values([valid])[0][0])
 
 
 def _eager_value(layout: Layout) -> Any:

@@ -96,7 +96,8 @@ def _histograms(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, A
 
 
 def _fits_root(histogram: Any) -> bool:
-    has_bins = histogram.ndim <= _MOST_ROOT_AXES and all(map(len, histogram.axes))
+    most_axes = 1 if histogram.kind == "MEAN" else _MOST_ROOT_AXES
+    has_bins = histogram.ndim <= most_axes and all(map(len, histogram.axes))
     return bool(has_bins and np.shape(histogram.values()) == histogram.shape)
 
 

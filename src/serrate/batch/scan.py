@@ -60,6 +60,7 @@ class Scan(NamedTuple):
         columns: None if no file can be read. The client unpickles only one for each ``schema``.
         schema: A digest that is the same for datasets with the same format and columns.
         failures: The files that were found to be bad, and so are not among the partitions.
+        uuids: The identifiers that the files hold, by name, if they were opened to be cut.
     """
 
     files: Sequence[File]
@@ -68,6 +69,7 @@ class Scan(NamedTuple):
     columns: LazyPickle[Columns] | None
     schema: str
     failures: Sequence[Failure]
+    uuids: Mapping[str, str | None] = {}
 
     def partitions(self) -> list[DatasetPartition]:
         """Return the partitions."""

@@ -114,7 +114,7 @@ class Trace:
             with adapted_libraries(), lazy_fills():
                 returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
                 if as_chunks:
-                    one_trace.require_additive(returned)
+                    one_trace.require_additive(returned, as_awkward=behavior is not None)
                 self._skeleton = Skeleton(returned)
         finally:
             DATASET_FOLDERS.reset(token)

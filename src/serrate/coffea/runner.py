@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from coffea import processor
@@ -13,8 +13,9 @@ from coffea.processor.executor import WorkItem
 from serrate.batch.analysis import is_processor
 from serrate.batch.batch import AsCoffea, Batch
 from serrate.batch.checkpoint.store import Checkpoint
-from serrate.batch.chunks.cutting import Cutting
+from serrate.batch.chunks.cutting import Cutting, file_uuid
 from serrate.batch.chunks.run import ChunkedResult
+from serrate.batch.fileset.datasets import absolute
 from serrate.batch.options import Options
 from serrate.batch.result import RunReport
 from serrate.coffea.executors import scheduler_for
@@ -80,8 +81,9 @@ class Runner(processor.Runner):  # type: ignore[misc]
         cutting = Cutting(
             at_least(1, "chunksize", self.chunksize), self.maxchunks, self.align_clusters
         )
-        if not isinstance(fileset, Mapping | str | os.PathLike):
-            fileset, cutting = _fileset_of(fileset), Cutting()
+        chunks = None if isinstance(fileset, Mapping | str | os.PathLike) else list(fileset)
+        if chunks is not None:
+            fileset, cutting = _fileset_of(chunks), Cutting()
         # coffea calls anything else, even if it has a process method.
         called = analysis if is_processor(analysis) else types.SimpleNamespace(process=analysis)
         with scheduler_for(self.executor) as scheduler:
@@ -95,7 +97,11 @@ class Runner(processor.Runner):  # type: ignore[misc]
             )
         if callable(postprocess := getattr(analysis, "postprocess", None)):
             out = out if (changed := postprocess(out)) is None else changed
-        wrapped = {"out": out, "processed": _processed(batch, result.report), "exception": 0}
+        wrapped = {
+            "out": out,
+            "processed": _processed(chunks or _chunks_of(batch), result.report),
+            "exception": 0,
+        }
         if self.savemetrics:
             assert isinstance(result, ChunkedResult)
             counts = result.account.counts
@@ -132,12 +138,19 @@ def _fileset_of(chunks: Iterable[WorkItem]) -> dict[str, Any]:
     return fileset
 
 
-def _processed(batch: Batch, report: RunReport) -> set[WorkItem]:
-    """Return the chunks that are in the output. Their files' UUIDs are left blank."""
+def _chunks_of(batch: Batch) -> Iterator[WorkItem]:
+    for dataset, scan in zip(batch.datasets, batch.scans, strict=True):
+        for file, start, stop in scan.partitions():
+            name = dataset.names.get(file.name, file.name)
+            uuid = file_uuid(scan.uuids.get(file.name), name)
+            yield WorkItem(dataset.name, name, file.tree, start, stop, uuid.bytes)
+
+
+def _processed(chunks: Iterable[WorkItem], report: RunReport) -> set[WorkItem]:
     failed = {(x.dataset, x.file, x.start) for x in report.failures}
-    return {
-        WorkItem(dataset.name, dataset.names.get(file.name, file.name), file.tree, start, stop, b"")
-        for dataset, scan in zip(batch.datasets, batch.scans, strict=True)
-        for file, start, stop in scan.partitions()
-        if (dataset.name, file.name, start) not in failed
-    }
+
+    def has_failed(chunk: WorkItem) -> bool:
+        file = chunk.dataset, absolute(chunk.filename)
+        return (*file, None) in failed or (*file, chunk.entrystart) in failed
+
+    return {chunk for chunk in chunks if not has_failed(chunk)}

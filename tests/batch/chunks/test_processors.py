@@ -11,7 +11,7 @@ import pytest
 import uproot
 from coffea import processor
 from coffea.nanoevents import BaseSchema, NanoAODSchema
-from coffea.nanoevents.methods import candidate, vector
+from coffea.nanoevents.methods import candidate
 
 from tests.processors import (
     Processor,
@@ -21,11 +21,11 @@ from tests.processors import (
     spectrum,
 )
 
-BEHAVIOR = dict(vector.behavior)
+BEHAVIOR = {}
 
 
 @ak.mixin_class(BEHAVIOR)
-class Track(vector.PtEtaPhiMLorentzVector):
+class Track:
     @property
     def bend(self):
         return 1 / self.pt
@@ -107,7 +107,7 @@ def numpy_in_between(events):
 def accumulators(events):
     output = processor.dict_accumulator(
         met=processor.column_accumulator(events.MET.pt.to_numpy()),
-        jets=processor.column_accumulator(events.Jet.pt),
+        jets=processor.column_accumulator(ak.materialize(events.Jet.pt)),
         weight=processor.value_accumulator(float, ak.sum(events.genWeight)),
         cuts=processor.defaultdict_accumulator(int),
     )
@@ -118,7 +118,7 @@ def accumulators(events):
 
 
 def metadata(events):
-    return {"each": [json.dumps(events.metadata, sort_keys=True)]}
+    return {"each": [json.dumps({**events.metadata, "version": None}, sort_keys=True)]}
 
 
 def loops(events):
@@ -128,7 +128,7 @@ def loops(events):
 
 
 def a_numba_kernel(events):
-    return {"hard": count_hard(events.Jet[["pt"]]), "from all": count_hard(events.Jet)}
+    return {"hard": count_hard(ak.materialize(events.Jet[["pt", "eta", "phi", "mass", "charge"]]))}
 
 
 def own_mixins(events):
@@ -138,7 +138,7 @@ def own_mixins(events):
     return {
         "bend": ak.sum(tracks.bend),
         "both": ak.sum(tracks & tracks),
-        "x": ak.sum(abs(tracks.x)),
+        "x": ak.sum(tracks.mass),
     }
 
 

@@ -24,7 +24,8 @@ def functions_in(program):
 def test_a_step_that_is_still_held_is_computed_once_and_no_other_is_stored(programs):
     jets = deferred(JETS)
     held = np.sqrt(jets)
-    assert sr.sum(np.exp(held) > 500, axis=1).to_list() == [1, 0, 1]
+    counts = sr.sum(np.exp(held) > 500, axis=1)
+    assert counts.to_list() == [1, 0, 1]
     assert (held + 1).to_list() == (np.sqrt(JETS) + 1).to_list()
     first, second = programs
     assert {"sqrt", "exp"} <= functions_in(first)

@@ -20,6 +20,7 @@ from typing import Any
 import boost_histogram as bh
 
 from serrate.adapters.hist import twin_of
+from serrate.array.array import Array
 from serrate.array.value_requests import ValueRequests
 from serrate.backends.tracer import TYPETRACER
 from serrate.batch.merge_rules import Rule
@@ -75,11 +76,17 @@ def require_all_written(unreturned: int) -> None:
         raise DependsOnChunksError("it writes files that are not among its outputs")
 
 
-def require_additive(output: Any, where: str = "its output") -> None:
-    """Refuse an output that would be different for two calls, even if one had no rows."""
+def require_additive(output: Any, as_awkward: bool, where: str = "its output") -> None:
+    """Refuse an output that would be different for two calls, even if one had no rows.
+
+    With ``as_awkward``, also refuse arrays, which only a call for each chunk gives in coffea's
+    types.
+    """
     if isinstance(output, Mapping):
         for key, value in output.items():
-            require_additive(value, f"{where}[{key!r}]")
+            require_additive(value, as_awkward, f"{where}[{key!r}]")
+    elif as_awkward and isinstance(output, Array) and output.ndim:
+        raise DependsOnChunksError(f"{where} is an array")
     elif not _is_from_rows(output):
         raise DependsOnChunksError(f"{where} is added up over the chunks, but is no sum of rows")
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import io
 import itertools
+import marshal
+import types
 import uuid
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -68,7 +71,7 @@ class ChunkedRun:
             # The workers may not have registered it.
             options = dataclasses.replace(options, schema=find_schema(options.schema))
         saving = None if checkpoint is None else self._saving(checkpoint, options)
-        analysis = cloudpickle.dumps(self.analysis)
+        analysis = _pickled(self.analysis)
         work = Work(
             installed(), analysis, options, settings, saving, self.is_coffeas, self.skipped_errors
         )
@@ -143,6 +146,20 @@ class ChunkedRun:
 
 
 _WHAT_IS_READ = ("columns", "schema", "coffea_schema", "defaults", "type", "line_delimited")
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """Keeps the file names in code, which cloudpickle drops, for errors and the report to show."""
+
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, types.CodeType):
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+def _pickled(analysis: Any) -> bytes:
+    _Pickler(stream := io.BytesIO()).dump(analysis)
+    return stream.getvalue()
 
 
 def _tasks(shared: DataNode, dataset: Dataset, scan: Scan, suffix: str) -> Iterator[Any]:

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import functools
 import hashlib
-import uuid
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from serrate.batch.checkpoint.reach import Reach
 from serrate.batch.checkpoint.reuse import StageEntries
 from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.chunks.call import Caller, Chunk
+from serrate.batch.chunks.cutting import file_uuid
 from serrate.batch.chunks.one_trace import described
 from serrate.batch.chunks.stored_output import UnstorableError, from_entry, to_entry
 from serrate.batch.chunks.tally import Tally
@@ -162,14 +162,13 @@ class _Task:
 
     def _metadata(self, stored: StoredFile, rows: RowRange) -> dict[str, Any]:
         name = self._own.dataset.names.get(self._file.name, self._file.name)
-        from_name = uuid.UUID(bytes=hashlib.md5(name.encode(), usedforsecurity=False).digest())
         return {
             "dataset": self._own.dataset.name,
             "filename": name,
             "treename": self._file.tree,
             "entrystart": rows.start,
             "entrystop": rows.stop,
-            "fileuuid": stored.uuid or str(from_name),
+            "fileuuid": str(file_uuid(stored.uuid, name)),
             **self._own.dataset.metadata,
         }
 
