@@ -1,6 +1,5 @@
 """The signatures of all public names. To record them anew: ``python -m tests.api.snapshot``."""
 
-import dataclasses
 import importlib
 import inspect
 import pkgutil
@@ -70,10 +69,7 @@ def _public_objects():
 
 def _members(prefix, cls):
     for base in filter(_is_ours, reversed(cls.__mro__)):
-        fields = (
-            [x.name for x in dataclasses.fields(base)] if dataclasses.is_dataclass(base) else []
-        )
-        for name in [*fields, *inspect.get_annotations(base)]:
+        for name in inspect.get_annotations(base):
             if not name.startswith("_"):
                 yield f"{prefix}.{name}", "attribute"
         for name, value in vars(base).items():
@@ -92,7 +88,7 @@ def _describe(value):
     if inspect.ismodule(value):
         return "module"
     if inspect.isclass(value):
-        has_own = _is_ours(value) and inspect.isfunction(value.__init__)
+        has_own = inspect.isfunction(value.__init__) and _is_ours(value.__init__)
         return "class" + (_signature(value) if has_own else "")
     return (
         _signature(value) if inspect.isfunction(value) or inspect.ismethod(value) else "attribute"
