@@ -54,3 +54,22 @@ def test_tables_and_calls_that_do_not_fit_are_refused():
         sr.physics.dense_lookup(hist.Hist.new.IntCat([11, 13]).Double())
     with pytest.raises(TypeError, match=r"takes 2 numbers, but got \(real\)"):
         sr.physics.dense_lookup(VALUES, EDGES)(JETS.eta)
+
+
+@pytest.mark.parametrize("shape", [(4, 2), (3, 3), (4, 3)])
+def test_a_value_more_than_there_are_bins_is_the_overflow(shape):
+    values = np.arange(float(np.prod(shape))).reshape(shape)
+    lookups = sr.physics.dense_lookup(values, EDGES), dense_lookup(values, EDGES)
+    assert_matches_coffea(*lookups, "eta", "pt")
+
+
+def test_a_table_with_both_flow_bins_gives_the_bin_that_hist_fills():
+    histogram = hist.Hist.new.Var(EDGES[0]).Var(EDGES[1]).Double()
+    histogram.view(flow=True)[...] = np.arange(20.0).reshape(5, 4)
+    jets = ak.flatten(JETS)
+    places = histogram.axes.index(jets.eta.to_numpy(), jets.pt.to_numpy())
+    expected = histogram.values(flow=True)[places[0] + 1, places[1] + 1].tolist()
+    lookup = sr.physics.dense_lookup(histogram.values(flow=True), EDGES)
+    assert lookup(jets.eta, jets.pt).to_list() == expected
+    with pytest.raises(ValueError, match=r"shape \(5,\), but the edges make \(2,\)"):
+        sr.physics.dense_lookup(np.ones(5), EDGES[1])

@@ -234,3 +234,30 @@ def test_a_constant_that_no_item_can_pass_fails_while_tracing():
 def test_wrong_inputs_fail_while_tracing_and_name_the_right_ones(arguments, problem):
     with pytest.raises(TypeError, match=rf"'sf' {problem}\n.*\(x: real, n: int, s: string\)"):
         load(1.0, "xns").evaluate(*lazy_columns(*arguments))
+
+
+@pytest.mark.parametrize("text", ["pow(x, 0.5)", "x^y", "1 / x^0.5", "x^-0.5", "x^2", "x^-1"])
+def test_powers_of_infinities_and_zeros_are_those_of_c(text):
+    x = np.array([-np.inf, -4, -0.0, 0, 4, np.inf, np.nan])
+    assert_matches(formula(text), "xy", x, np.full(len(x), 0.5))
+    assert_matches(formula(text), "xy", x, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("edges", "value", "remedy"),
+    [
+        (["-inf", 0, 1], 0.5, "cannot wrap"),
+        ([0, 1, "inf"], 0.5, "cannot wrap"),
+        ([0, 1, 2], np.inf, "Mask such items"),
+        ([0, 1, 2], np.nan, "Mask such items"),
+    ],
+)
+def test_what_cannot_be_wrapped_is_an_error_as_in_correctionlib(edges, value, remedy):
+    node = category("n", {0: 7.0, 1: binning("x", edges, [1.0, 2.0], "wrap")})
+    theirs = correctionlib.CorrectionSet.from_string(document(correction(node, "xn")))["sf"]
+    with pytest.raises(RuntimeError):
+        theirs.evaluate(value, 1)
+    for arguments in [(value, 1), ([value] * 2, [0, 1]), lazy_columns([value] * 2, [0, 1])]:
+        with pytest.raises(ValueError, match=f"no bin for x = {value}(?s:.*){remedy}"):
+            computed(load(node, "xn").evaluate(*arguments), "always")
+    assert_matches(node, "xn", np.array([value] * 2), np.array([0, 0]))

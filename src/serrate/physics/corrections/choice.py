@@ -67,12 +67,17 @@ def binning_key(nodes: Sequence[Binning], at: Value, value: Value) -> Value:
     with np.errstate(all="ignore"):
         fraction = (value - low) / (high - low)
         wrapped = fraction - np.floor(fraction)
+        # Rounding must not put a wrapped value on the last edge. Only NaN lies beyond the bins,
+        # which is what an infinite value or edge gives.
         if not uniform:
-            return low + wrapped * (high - low)
+            highest = column([np.nextafter(x.high, x.low) for x in nodes], at)
+            return np.minimum(low + wrapped * (high - low), highest)
         bins = column([x.edges[-1] for x in nodes], at)
         inside = np.minimum(bins * fraction, bins - 1)
         if wraps:
-            return where((value >= low) & (value < high), inside, bins * wrapped)
+            return where(
+                (value >= low) & (value < high), inside, np.minimum(bins * wrapped, bins - 1)
+            )
         return where(value < low, -1.0, where(value < high, inside, np.inf))
 
 

@@ -14,7 +14,8 @@ class dense_lookup:  # noqa: N801  coffea's name.
     """A table of values in bins. Call it with an array for each axis, at any depth.
 
     A bin includes its lower edge. A value outside an axis counts as in its nearest bin, and NaN as
-    in the last.
+    in the last. Along an axis with one value more than it has bins, the last value is the overflow
+    bin. With two more, the first is the underflow bin.
 
     Args:
         values: An array with a dimension for each axis; or a ``hist.Hist``, or a ROOT histogram
@@ -36,14 +37,20 @@ class dense_lookup:  # noqa: N801  coffea's name.
         bins = tuple(len(edges) - 1 for edges in self._edges)
         if self._values.dtype.kind not in "biuf":
             raise TypeError(f"cannot look up values of dtype {self._values.dtype}\nPass numbers.")
-        if self._values.shape != bins or not bins or not self._values.size:
+        extra = [size - count for size, count in zip(self._values.shape, bins, strict=False)]
+        if self._values.ndim != len(bins) or not bins or min(bins) < 1 or {*extra} - {0, 1, 2}:
             raise ValueError(
                 f"the values have shape {self._values.shape}, but the edges make {bins} bins\n"
-                "Give each axis at least one bin, and one more edge than it has values."
+                "Give each axis at least one bin and a value for each, with or without flow bins."
             )
         for axis, edges in enumerate(self._edges):
             if not (edges[:-1] < edges[1:]).all():
                 raise ValueError(f"the edges of axis {axis} do not rise\nSort them and the values.")
+        # An outer edge parts two values only if a flow bin lies beyond it.
+        self._edges = [
+            edges[int(more < 2) : len(edges) - int(more < 1)]
+            for edges, more in zip(self._edges, extra, strict=True)
+        ]
 
     def __call__(self, *args: Any) -> Any:
         """Return the value of each item's bin."""
@@ -57,7 +64,7 @@ class dense_lookup:  # noqa: N801  coffea's name.
         values = broadcast(values)
         cell: Value = 0
         for edges, value in zip(self._edges, values, strict=True):
-            cell = cell * (len(edges) - 1) + rank(edges[1:-1], value)
+            cell = cell * (len(edges) + 1) + rank(edges, value)
         return shaped_like(column(self._values.ravel(), cell), values)
 
     def __repr__(self) -> str:

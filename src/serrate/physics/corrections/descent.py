@@ -149,7 +149,7 @@ class Descent:
         variable, value = self._inputs[miss.input], self._values[miss.input]
         what = "category" if miss.is_category else "bin"
         cause = f"the correction {self._name!r} has no {what} for {variable.name} = "
-        remedy = "Mask such items first, or bring them in range with sr.clip."
+        remedy = miss.remedy or "Mask such items first, or bring them in range with sr.clip."
         if miss.is_category:
             remedy = "Pass a category that the correction has, or mask such items first."
         shown = "{!r}" if variable.type == "string" else "{}"

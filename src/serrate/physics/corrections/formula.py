@@ -60,6 +60,10 @@ def _as_number(test: np.ufunc) -> Callable[[Value, Value], Value]:
 
 
 def _power(base: Value, exponent: Value) -> Value:
+    if is_array(exponent) or exponent == 0.5:
+        # NumPy may take a square root instead, which differs from C's pow at -inf and at -0.
+        is_special = (exponent == 0.5) & ((base == -np.inf) | (base == 0))
+        base = where(is_special, abs(base), base)
     # Only a Python exponent lets a square be a product.
     return np.power(base, exponent if is_array(exponent) else float(exponent))
 

@@ -75,6 +75,7 @@ class Miss(NamedTuple):
 
     input: int
     is_category: bool
+    remedy: str = ""
 
 
 class NotBuilt(NamedTuple):

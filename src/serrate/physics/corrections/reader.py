@@ -112,7 +112,7 @@ class _Reader:
         default = None if rule else self.node(flow, depth)
         nodes = [self.node(item, depth) for item in content.items()]
         for axis in reversed(axes):
-            outside = Miss(axis.input, is_category=False) if rule == "error" else default
+            outside = _miss(axis, rule) if rule in ("error", "wrap") else default
             edges = np.arange(axis.bins + 1.0) if axis.edges is None else axis.edges
             rows = [nodes[at : at + axis.bins] for at in range(0, len(nodes), axis.bins)]
             style = axis.low, axis.high, axis.edges is None, rule == "wrap"
@@ -164,6 +164,14 @@ class _Reader:
         if not inputs:
             raise place["inputs"].fault("a hashprng needs at least one input")
         return HashPRNG(inputs, place["distribution"].one_of(DISTRIBUTIONS))
+
+
+def _miss(axis: _Axis, rule: str) -> Miss:
+    """Return where the values that are in no bin go. Under ``wrap``, they are not finite."""
+    if rule == "wrap" and math.isinf(axis.high - axis.low):
+        remedy = 'Bins with an infinite edge cannot wrap: change their "flow" to "clamp".'
+        return Miss(axis.input, is_category=False, remedy=remedy)
+    return Miss(axis.input, is_category=False)
 
 
 def _with_flow(bins: Sequence[Node], outside: Node | None) -> list[Node]:
