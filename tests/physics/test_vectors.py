@@ -48,7 +48,8 @@ def vectors(form, dtype=np.float64, seed=0):
 def defined(form, kind):
     """The public names that a form's behaviour has, either properties or methods."""
     cls = getattr(sr.physics.vectors, form.split()[0])
-    elsewhere = ("_", "boost", "rotate", "to_", "unit")  # See test_coffea_vectors.
+    # See test_coffea_vectors and test_vector_methods.
+    elsewhere = ("_", "boost", "rotate", "to_", "unit", "scale", "neg", "transform", "is_")
     sample = vectors(form)
     names = [x for x in dir(cls) if not x.startswith(elsewhere) and hasattr(sample, x)]
     return [name for name in names if kind(getattr(cls, name))]
@@ -85,7 +86,7 @@ def test_every_coordinate_has_the_value_and_dtype_of_the_vector_package(form, dt
 )
 def test_methods_of_two_vectors(left, right):
     a, b = vectors(left), vectors(right, seed=1)
-    skipped = {"scale"} if "3D" in left else {"scale", "cross"}
+    skipped = {"allclose", "like"} if "3D" in left else {"allclose", "like", "cross"}
     if left == right == POLAR:
         skipped.add("subtract")  # The vector package keeps a mass, and so loses the energy's sign.
     for name in set(defined(left, callable)) - skipped:
@@ -97,7 +98,9 @@ def test_methods_of_two_vectors(left, right):
 def test_multiples(form):
     theirs, factors = vectors(form), np.array([2.0, 1.0, -0.5, 3.0])
     for scale in [lambda v: 3 * v, lambda v: -v, lambda v: v / -2.0, lambda v: v * factors]:
-        assert_same_coordinates(scale(sr.from_awkward(theirs)), scale(theirs), 1e-9)
+        # With a stored mass, the vector package loses the energy's sign.
+        expected = scale(theirs.to_xyzt() if "4D" in form else theirs)
+        assert_same_coordinates(scale(sr.from_awkward(theirs)), expected, 1e-9)
 
 
 def test_a_multiple_keeps_other_fields_and_float32():
@@ -162,9 +165,9 @@ def test_equality_compares_components():
 
 def test_a_field_named_like_an_alias_changes_no_coordinate():
     plain = sr.from_awkward(vectors(POLAR))
-    crowded = plain
-    for field in ["rho", "x", "y", "z", "t", "deltaphi"]:
-        crowded = sr.with_field(crowded, 7.0, field)
+    others = dict.fromkeys(["rho", "x", "y", "z", "t", "deltaphi"], 7.0)
+    crowded = sr.zip({x: plain[x] for x in plain.fields} | others, with_name="Momentum4D")
+    crowded["x"] = 8.0
     assert sr.flatten(crowded.rho).to_list() == [7.0] * 6
     for measure in [lambda v: v.px, lambda v: (v + v).mass, lambda v: v.deltaR(-v)]:
         assert measure(crowded).to_list() == measure(plain).to_list()

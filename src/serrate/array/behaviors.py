@@ -15,8 +15,9 @@ def register_behavior(*names: str) -> Callable[[Class], Class]:
 
     The class is never instantiated. Its methods and properties get the `Array` as ``self``, however
     deeply its records are nested, and are traced like any other code. Its operators, such as
-    ``__add__`` and ``__rmul__``, also answer the matching NumPy ufuncs. To extend a base class's
-    method, call ``Base.method(self)``. A later registration of a name replaces an earlier one.
+    ``__add__`` and ``__rmul__``, also answer the matching NumPy ufuncs, and ``__pow__`` answers
+    ``np.square``, ``np.sqrt`` and ``np.cbrt``. To extend a base class's method, call
+    ``Base.method(self)``. A later registration of a name replaces an earlier one.
 
     A method ``__before_assignment__(self, name)`` returns the records in which a field is about to
     be set. ``__links_fields__ = True`` lets the records' lists refer to one another: see `follow`.

@@ -15,17 +15,24 @@ from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.behaviors import find_attribute
 from serrate.array.dispatch import NUMPY, fall_back, implements
-from serrate.array.operands import to_layout
+from serrate.array.operands import HoldsLayout, to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.array.standard_array import StandardArray, like_arguments
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.operations.elementwise._loops import run_ufunc
 from serrate.operations.elementwise._numbers import Inputs, combine_same_nesting
 
+_EXPONENTS = {np.square: 2, np.sqrt: 1 / 2, np.cbrt: 1 / 3}
+"""The ufuncs that a behaviour's ``__pow__`` answers."""
+
 
 @implements(np.ufunc)
 def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
     """Broadcast the inputs, and apply a ufunc to their numbers or through their behaviour."""
+    if ufunc is np.matmul and isinstance(inputs[0], HoldsLayout):
+        method = find_attribute(inputs[0]._layout.type.record_name, "__matmul__")
+        if method is not None:
+            return method(*inputs)
     if (ufunc, "__call__") in NUMPY:
         return like_arguments(NUMPY[ufunc, "__call__"](*inputs, **options), inputs)
     if ufunc.signature is not None:
@@ -82,7 +89,10 @@ def _with_infinite_quotients(floored: Leaf, operands: Sequence[Any]) -> Leaf:
 
 def _on_records(ufunc: np.ufunc, operands: Sequence[Any]) -> Layout:
     values = [Array(x) if isinstance(x, Layout) else x for x in operands]
-    for position, method_name in enumerate(OPERATOR_NAMES.get(ufunc, ())):
+    names = OPERATOR_NAMES.get(ufunc, ())
+    if ufunc in _EXPONENTS:
+        names, values = ("__pow__",), [*values, _EXPONENTS[ufunc]]
+    for position, method_name in enumerate(names):
         operand = operands[position]
         name = operand.type.record_name if isinstance(operand, Record) else None
         method = find_attribute(name, method_name)

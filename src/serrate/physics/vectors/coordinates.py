@@ -2,7 +2,7 @@
 
 These are functions, and call one another as such, because a field hides an attribute of the same
 name. Each reads only the fields that it needs, and its constants are Python numbers, which leave
-float32 as it is.
+float32 as it is. A difference of squares would cancel, so it is taken in float64.
 """
 
 from __future__ import annotations
@@ -12,8 +12,13 @@ from typing import Any
 
 import numpy as np
 
+from serrate.physics._values import converted, where
 from serrate.physics.vectors.hyperbolic import sinh
-from serrate.physics.vectors.stored import Vectors, azimuthal, longitudinal, temporal
+from serrate.physics.vectors.precision import dtype_of, in_float64
+from serrate.physics.vectors.stored import Vectors, azimuthal, energy_sign, longitudinal, temporal
+
+_PI = float(np.float32(math.pi))
+_REST_OF_A_TURN = math.tau - 2 * _PI
 
 
 def x(v: Vectors) -> Any:
@@ -48,7 +53,12 @@ def phi(v: Vectors) -> Any:
 def z(v: Vectors) -> Any:
     """The third Cartesian component."""
     held = longitudinal(v)
-    return v[held["z"]] if "z" in held else rho(v) * cottheta(v)
+    if "z" in held:
+        return v[held["z"]]
+    if "eta" in held:
+        return rho(v) * cottheta(v)
+    across, sine = rho(v), sintheta(v)
+    return across * costheta(v) / (sine + both_zero(across, sine))
 
 
 def eta(v: Vectors) -> Any:
@@ -57,9 +67,9 @@ def eta(v: Vectors) -> Any:
     if "eta" in held:
         return v[held["eta"]]
     if "theta" in held:
-        return -np.log(np.tan(0.5 * theta(v)))
+        return np.arcsinh(cottheta(v))
     along, across = z(v), rho(v)
-    return np.arcsinh(along / (across + _both_zero(along, across)))
+    return np.arcsinh(along / (across + both_zero(along, across)))
 
 
 def theta(v: Vectors) -> Any:
@@ -85,15 +95,26 @@ def costheta(v: Vectors) -> Any:
     return (z(v) + null) / (length + null)
 
 
+def sintheta(v: Vectors) -> Any:
+    """The sine of the polar angle."""
+    held = longitudinal(v)
+    if "eta" in held:
+        return 1 / np.cosh(eta(v))
+    if "theta" in held:
+        return abs(np.sin(theta(v)))  # In float32, pi is rounded up, and its sine is negative.
+    length = mag(v)
+    return rho(v) / (length + (length == 0))
+
+
 def cottheta(v: Vectors) -> Any:
     """The cotangent of the polar angle."""
     held = longitudinal(v)
     if "eta" in held:
         return sinh(eta(v))
     if "theta" in held:
-        return 1 / np.tan(theta(v))
+        return costheta(v) / sintheta(v)
     along, across = z(v), rho(v)
-    return (along + _both_zero(along, across)) / across
+    return (along + both_zero(along, across)) / across
 
 
 def mag(v: Vectors) -> Any:
@@ -109,7 +130,7 @@ def mag2(v: Vectors) -> Any:
 def t(v: Vectors) -> Any:
     """The time component, or energy."""
     held = temporal(v)
-    return v[held["t"]] if "t" in held else np.sqrt(t2(v))
+    return v[held["t"]] if "t" in held else _t_given_z(v, z(v))
 
 
 def t2(v: Vectors) -> Any:
@@ -120,7 +141,12 @@ def t2(v: Vectors) -> Any:
 def z_and_t(v: Vectors) -> tuple[Any, Any]:
     """The last two Cartesian components, of which the second may need the first."""
     along = z(v)
-    return along, t(v) if "t" in temporal(v) else np.sqrt(_t2_given_z(v, along))
+    return along, t(v) if "t" in temporal(v) else _t_given_z(v, along)
+
+
+def _t_given_z(v: Vectors, along: Any) -> Any:
+    size, sign = np.sqrt(_t2_given_z(v, along)), energy_sign(v)
+    return size if sign is None else size * sign
 
 
 def _t2_given_z(v: Vectors, along: Any) -> Any:
@@ -138,35 +164,51 @@ def tau2(v: Vectors) -> Any:
     if "tau" in temporal(v):
         stored = tau(v)
         return stored * abs(stored)
-    return t2(v) - mag2(v)
+    return _tau2_from_t(v)
+
+
+@in_float64
+def _tau2_from_t(v: Vectors) -> Any:
+    return transverse_mass2(v) - rho2(v)
 
 
 def beta(v: Vectors) -> Any:
     """The speed, as a fraction of that of light."""
     length, time = mag(v), t(v)
-    return length / (time + _both_zero(length, time))
+    return length / (time + both_zero(length, time))
 
 
 def gamma(v: Vectors) -> Any:
     """The Lorentz factor."""
     time, proper = t(v), tau(v)
-    return (time + _both_zero(time, proper)) / proper
+    return (time + both_zero(time, proper)) / proper
 
 
 def rapidity(v: Vectors) -> Any:
     """The rapidity along the z axis."""
-    time, along = t(v), z(v)
-    return 0.5 * np.log((time + along) / (time - along))
+    along, squared = z(v), transverse_mass2(v)
+    if "t" in temporal(v):
+        time, across = t(v), rho2(v)
+        # Far forward, a light particle's energy is rounded to its z, or below. It is then massless
+        # as far as its fields can tell, and its rapidity is not infinite.
+        rounding = 4 * float(np.finfo(np.result_type(dtype_of(time), 1.0)).eps) * square(time)
+        squared = where((squared <= 0) & (across - squared < rounding), across, squared)
+        along = along * np.sign(time)
+    elif (sign := energy_sign(v)) is not None:
+        along = along * sign
+    return np.arcsinh(along / np.sqrt(squared + both_zero(along, squared)))
 
 
+@in_float64
 def transverse_energy(v: Vectors) -> Any:
     """The energy times the sine of the polar angle."""
-    return t(v) * rho(v) / mag(v)
+    return t(v) * sintheta(v)
 
 
+@in_float64
 def transverse_energy2(v: Vectors) -> Any:
     """The square of the transverse energy."""
-    return t2(v) * rho2(v) / mag2(v)
+    return square(transverse_energy(v))
 
 
 def transverse_mass(v: Vectors) -> Any:
@@ -174,26 +216,39 @@ def transverse_mass(v: Vectors) -> Any:
     return _signed_root(transverse_mass2(v))
 
 
+@in_float64
 def transverse_mass2(v: Vectors) -> Any:
     """The squared energy less the square of the momentum along the z axis."""
-    return tau2(v) + rho2(v) if "tau" in temporal(v) else t2(v) - square(z(v))
+    if "tau" in temporal(v):
+        return tau2(v) + rho2(v)
+    time, along = t(v), z(v)
+    return (time - along) * (time + along)
+
+
+BY_NAME = {f.__name__: f for f in (x, y, rho, phi, z, eta, theta, t, tau)}
+"""The function for each coordinate that a vector can store."""
 
 
 def square(value: Any) -> Any:
-    """Return a value times itself."""
+    """Return a value times itself. Integers, such as momenta in MeV, are given room for that."""
+    value = converted(value, np.int64) if dtype_of(value).kind in "iu" else value
     return value * value
 
 
-def wrapped(angle: Any) -> Any:
-    """Return the same angle between -pi and pi."""
-    # Unlike a remainder, this vectorises, and it leaves an angle in range exactly as it was.
-    return angle - math.tau * np.floor((angle + math.pi) / math.tau)
+def angle_between(first: Any, second: Any) -> Any:
+    """Return the difference of two angles, between -pi and pi."""
+    # Unlike a remainder, this vectorises, and it leaves a difference in range exactly as it was.
+    turns = np.floor((first - second + math.pi) / math.tau)
+    # Angles on either side of pi are each moved by half a turn, which is exact. Their difference,
+    # nearly a whole turn, would be rounded more coarsely than either of them.
+    half = turns * _PI
+    return (first - half) - (second + half) - turns * _REST_OF_A_TURN
 
 
 def _signed_root(value: Any) -> Any:
     return np.copysign(np.sqrt(abs(value)), value)
 
 
-def _both_zero(numerator: Any, denominator: Any) -> Any:
+def both_zero(numerator: Any, denominator: Any) -> Any:
     """Return where a ratio is 0/0. Added to its bottom or its top, this makes it 0 or infinite."""
     return (numerator == 0) & (denominator == 0)

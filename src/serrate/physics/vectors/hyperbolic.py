@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 import serrate.namespace as sr
+from serrate.physics.vectors.precision import dtype_of
 
 _SERIES_BELOW = 1.0
 
 
 def sinh(x: Any) -> Any:
     """Return the hyperbolic sine: in float32, from one exponential or a short series."""
-    if not _is_float32(x):
+    if not (isinstance(x, sr.Array) and x.ndim and dtype_of(x) == np.float32):
         return np.sinh(x)
     size = abs(x)
     # Past 88.7 the exponential overflows before the result does, so it is taken of a little less.
@@ -27,13 +28,3 @@ def sinh(x: Any) -> Any:
     square = near * near
     terms = 1 / 6 + square * (1 / 120 + square * (1 / 5040 + square * (1 / 362880)))
     return sr.where(is_near, near + near * square * terms, np.copysign(far, x))
-
-
-def _is_float32(x: Any) -> bool:
-    if not isinstance(x, sr.Array) or not x.ndim:
-        return False
-    items: Any = x.type
-    items = items.content
-    while len(items.children) == 1:
-        (items,) = items.children
-    return bool(getattr(items, "dtype", None) == np.float32)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from serrate.namespace import register_behavior
 from serrate.physics.vectors import algebra, coordinates, transforms
-from serrate.physics.vectors.coordinates import square
+from serrate.physics.vectors.coordinates import both_zero, square
+from serrate.physics.vectors.scaling import scaled
 from serrate.physics.vectors.spatial import Momentum3D, Vector3D
 from serrate.physics.vectors.stored import Vectors
 
@@ -40,7 +42,37 @@ class Vector4D(Vector3D):
     def to_beta3(self) -> Vectors:
         """Return the velocity, as a fraction of that of light."""
         *parts, time = algebra.components(self)
-        return algebra.from_components([part / time for part in parts], self)
+        return algebra.from_components([x / (time + both_zero(x, time)) for x in parts], self)
+
+    def is_timelike(self, tolerance: Any = 0) -> Any:
+        """Return where ``tau2`` is above a tolerance."""
+        return coordinates.tau2(self) > abs(tolerance)
+
+    def is_spacelike(self, tolerance: Any = 0) -> Any:
+        """Return where ``tau2`` is negative, by more than a tolerance."""
+        return coordinates.tau2(self) < -abs(tolerance)
+
+    def is_lightlike(self, tolerance: Any = 1e-05) -> Any:
+        """Return where ``tau2`` is within a tolerance of zero."""
+        return abs(coordinates.tau2(self)) < abs(tolerance)
+
+    def transform4D(self, obj: Mapping[str, Any]) -> Vectors:  # noqa: N802
+        """Return the vectors times a matrix, with entries ``obj["xx"]`` to ``"tt"``."""
+        return transforms.transformed(self, obj, 4)
+
+    def scale4D(self, factor: Any) -> Vectors:  # noqa: N802
+        """Return a multiple, as ``*`` does."""
+        return scaled(self, factor)
+
+    @property
+    def neg4D(self) -> Vectors:  # noqa: N802
+        """The opposite, as ``-`` gives."""
+        return scaled(self, -1)
+
+    @property
+    def pvec(self) -> Vectors:
+        """The spatial part, with the fields ``x``, ``y`` and ``z``."""
+        return algebra.from_components(algebra.components(self)[:3], self)
 
     def boost(self, booster: Vectors) -> Vectors:
         """Return the vectors boosted by a velocity, or by that of a Lorentz vector."""
@@ -64,8 +96,10 @@ class Vector4D(Vector3D):
 
     boost_p4 = boost_beta3 = boost
     boostCM_of_p4 = boostCM_of_beta3 = boostCM_of  # noqa: N815
-    pvec = property(Vector3D.to_Vector3D)
     boostvec = property(to_beta3)
+
+    def _squared(self) -> Any:
+        return coordinates.tau2(self)
 
     def __abs__(self) -> Any:
         return coordinates.tau(self)
