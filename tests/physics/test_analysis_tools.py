@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 import awkward as ak
+import dask
+import hist
 import numpy as np
 import pytest
 from coffea import analysis_tools, lumi_tools
@@ -202,3 +204,86 @@ def test_a_malformed_file_is_named_with_the_place(tmp_path, text, place):
     (tmp_path / "bad.json").write_text(text)
     with pytest.raises(ValueError, match=rf"bad\.json .*{place}"):
         sr.physics.LumiMask(tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("study", ["cutflow", "nminusone"])
+@pytest.mark.parametrize(("is_lazy", "is_plain"), [(False, True), (True, False)])
+def test_plotted_variables_match_coffea(study, is_lazy, is_plain):
+    def plots(tools, events, size):
+        selection, weights = booked(tools, events, size)
+        options, more = {}, {"edges": [None, [0.5, 0.7, 1.5]]}
+        if not is_plain:
+            options = {"weights": weights, "weightsmodifier": "upUp", "commonmask": events.w > 0.6}
+            axis = hist.axis.IntCategory([0, 1], name="high")
+            values = ak.values_astype(events.v > 1, int)
+            more |= {"scale": 2.0, "categorical": {"axis": axis, "values": values, "labels": "ab"}}
+        if is_lazy:
+            more |= {"bins": [5, None], "start": [0.6, None], "stop": [1.4, None]}
+        lists = ak.concatenate([events.u[:, None], events.v[:, None]], axis=1)
+        lists = ak.from_regular(lists)
+        named = {"all": lists, "some": lists[lists > 0.9]}
+        return getattr(selection, study)("a", "b", "c", **options).plot_vars(named, **more)
+
+    events = partitioned(COLUMNS) if is_lazy else sr.from_awkward(COLUMNS)
+    actual, expected = plots(sr.physics, events, None), plots(analysis_tools, COLUMNS, ROWS)
+    groups = 2 if study == "cutflow" else 1
+    assert actual[groups:] == expected[groups:]
+    for mine, theirs in zip(sr.compute(*actual[:groups]), expected[:groups], strict=True):
+        for one, other in zip(mine, theirs, strict=True):
+            assert (one.axes, one.storage_type) == (other.axes, other.storage_type)
+            np.testing.assert_allclose(one.values(flow=True), other.values(flow=True))
+            if not is_plain:
+                np.testing.assert_allclose(one.variances(), other.variances())
+
+
+def test_plotting_one_value_an_event_and_what_cannot_be_plotted():
+    selection = sr.physics.PackedSelection()
+    selection.add("cut", [True, False, True, True])
+    cutflow = selection.cutflow("cut")
+    (alone,), _, _ = cutflow.plot_vars({"x": [1e12, 2e12, None, np.nan]}, bins=[2])
+    assert sr.compute(alone)[0].values().tolist() == [[1, 1], [1, 0]]
+    with pytest.raises(ValueError, match="range of 'x' is not known"):
+        cutflow.plot_vars({"x": partitioned(ak.Array([1.0, 2, 3, 4]))})
+    with pytest.raises(ValueError, match="'x' has 2 values, but there are 4 events"):
+        cutflow.plot_vars({"x": [1, 2]})
+    with pytest.raises(ValueError, match="another length"):
+        cutflow.plot_vars({"x": [1, 2, 3, 4]}, bins=[3, 4])
+
+
+BLOCKS = ak.Array({"run": RNG.integers(7, 10, ROWS), "block": RNG.integers(1, 9, ROWS)})
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_lumi_list_has_each_block_once(is_lazy):
+    rows = partitioned(BLOCKS) if is_lazy else sr.from_awkward(BLOCKS)
+    expected = lumi_tools.LumiList(BLOCKS.run.to_numpy(), BLOCKS.block.to_numpy()).array.tolist()
+    total = sr.physics.LumiList()
+    for part in (rows[rows.block < 6], rows[rows.block > 3], rows[rows.block > 99]):
+        total += sr.physics.LumiList(part.run, part.block)
+    for seen in (sr.physics.LumiList(rows.run, rows.block), total):
+        assert sr.compute(seen)[0].array.tolist() == expected
+        assert dask.compute(seen)[0].array.tolist() == expected
+        assert sr.compute(seen.array)[0].tolist() == expected
+    total.clear()
+    assert total.array.shape == (0, 2)
+
+
+def test_lumi_lists_merge_across_datasets(tmp_path):
+    fileset = {}
+    for name, rows in {"early": BLOCKS[:40], "late": BLOCKS[20:]}.items():
+        fileset[name] = [str(tmp_path / f"{name}.parquet")]
+        ak.to_parquet(rows, fileset[name][0], extensionarray=False)
+    result = sr.run(lambda rows: {"seen": sr.physics.LumiList(rows.run, rows.block)}, fileset)
+    expected = sorted({(row.run, row.block) for row in BLOCKS})
+    assert list(map(tuple, result.merged()["seen"].array.tolist())) == expected
+
+
+def test_a_lumi_list_skips_none_and_refuses_what_is_no_block():
+    assert sr.physics.LumiList([3, None], [1, 2]).array.tolist() == [[3, 1]]
+    assert sr.physics.LumiList(3, 1).array.tolist() == [[3, 1]]
+    with pytest.raises(ValueError, match="not between 0 and"):
+        sr.physics.LumiList([3], [-1])
+    with pytest.raises(TypeError, match="must be integers"):
+        sr.physics.LumiList([3.5], [1])
+    with pytest.raises(ValueError, match="both runs and blocks"):
+        sr.physics.LumiList([3])

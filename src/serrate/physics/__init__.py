@@ -10,6 +10,7 @@ __all__ = [
     "Correction",
     "CorrectionLibJECStack",
     "CorrectionSet",
+    "LumiList",
     "LumiMask",
     "Model",
     "PackedSelection",
@@ -26,6 +27,7 @@ _MODULES = {
     "Correction": "corrections.correction",
     "CorrectionLibJECStack": "jets.stack",
     "CorrectionSet": "corrections.correction_set",
+    "LumiList": "lumi_list",
     "LumiMask": "lumi_mask",
     "Model": "models",
     "PackedSelection": "selection",
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from serrate.physics.jets.jets_factory import CorrectedJetsFactory
     from serrate.physics.jets.met_factory import CorrectedMETFactory
     from serrate.physics.jets.stack import CorrectionLibJECStack
+    from serrate.physics.lumi_list import LumiList
     from serrate.physics.lumi_mask import LumiMask
     from serrate.physics.models import Model
     from serrate.physics.selection import PackedSelection

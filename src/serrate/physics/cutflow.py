@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import serrate.namespace as sr
 from serrate.physics._values import Value
+from serrate.physics.plotted import Variable, variables
 from serrate.physics.weights import Weights
 
 
@@ -49,15 +50,19 @@ class Sample:
         scale: float | None,
         categorical: Mapping[str, Any] | None,
         label: str = "",
+        variable: Variable | None = None,
     ) -> Any:
-        """Return a histogram with a bin for each step."""
+        """Return a histogram with a bin for each step, after the axis of a variable if given."""
         if weighted and self.weight is None:
             raise ValueError("there are no weights\nPass weights= to cutflow or nminusone.")
         weighted = self.weight is not None if weighted is None else weighted
         from serrate import hist  # Slow to import, and most cutflows are only printed.
 
         axes = [hist.axis.Integer(0, len(steps), name=name, label=label)]
-        categories = []
+        before, categories = [], []
+        if variable is not None:
+            axes.insert(0, variable.axis)
+            before.append(variable.values)
         if categorical is not None:
             axes.append(categorical["axis"])
             categories.append(categorical["values"])
@@ -67,7 +72,8 @@ class Sample:
         storage = hist.storage.Weight() if weighted else hist.storage.Double()
         histogram = hist.Hist(*axes, storage=storage)
         for step, mask in enumerate(steps):
-            histogram.fill(sr.mask(sr.full_like(mask, step, int), mask), *categories, weight=weight)
+            passing = sr.mask(sr.full_like(mask, step, int), mask)
+            histogram.fill(*before, passing, *categories, weight=weight)
         return histogram
 
 
@@ -153,6 +159,34 @@ class Cutflow:
             *_labels(self._labels, categorical),
         )
 
+    def plot_vars(
+        self,
+        vars: Mapping[str, Any],
+        axes: Sequence[Any] | None = None,
+        bins: Sequence[int | None] | None = None,
+        start: Sequence[float | None] | None = None,
+        stop: Sequence[float | None] | None = None,
+        edges: Sequence[Any] | None = None,
+        transform: Sequence[Any] | None = None,
+        weighted: bool | None = None,
+        scale: float | None = None,
+        categorical: Mapping[str, Any] | None = None,
+    ) -> tuple[Any, ...]:
+        """Return each variable's histogram after each cut alone, then in turn, and their labels.
+
+        ``vars`` has an array for each name, with a value or a list for each event. ``axes`` has
+        their axes, in order. Otherwise each axis comes from the same place in ``edges``, or in
+        ``bins`` (20), ``start``, ``stop`` and ``transform``. An eager array needs no range. The
+        other options are `yieldhist`'s.
+        """
+        sample, options = self._sample, (weighted, scale, categorical)
+        plotted = variables(vars, sample.everything, axes, bins, start, stop, edges, transform)
+        return (
+            [sample.histogram(self._alone, "onecut", *options, variable=x) for x in plotted],
+            [sample.histogram(self._in_turn, "cutflow", *options, variable=x) for x in plotted],
+            *_labels(self._labels, categorical),
+        )
+
     def print(self, weighted: bool | None = None, scale: float | None = None) -> None:
         """Compute the yields, and print them as a table."""
         _print(self._labels, self.yieldhist(weighted, scale)[:2], ["alone", "in turn"])
@@ -186,6 +220,27 @@ class NminusOne:
         """Return a histogram of the yields, and its labels. Options are `Cutflow.yieldhist`'s."""
         return (
             self._sample.histogram(self._steps, "nminusone", weighted, scale, categorical, "N-1"),
+            *_labels(self._labels, categorical),
+        )
+
+    def plot_vars(
+        self,
+        vars: Mapping[str, Any],
+        axes: Sequence[Any] | None = None,
+        bins: Sequence[int | None] | None = None,
+        start: Sequence[float | None] | None = None,
+        stop: Sequence[float | None] | None = None,
+        edges: Sequence[Any] | None = None,
+        transform: Sequence[Any] | None = None,
+        weighted: bool | None = None,
+        scale: float | None = None,
+        categorical: Mapping[str, Any] | None = None,
+    ) -> tuple[Any, ...]:
+        """Return each variable's histogram, and the labels. Options are `Cutflow.plot_vars`'s."""
+        sample, options = self._sample, (weighted, scale, categorical)
+        plotted = variables(vars, sample.everything, axes, bins, start, stop, edges, transform)
+        return (
+            [sample.histogram(self._steps, "nminusone", *options, variable=x) for x in plotted],
             *_labels(self._labels, categorical),
         )
 

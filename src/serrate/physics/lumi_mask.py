@@ -10,11 +10,9 @@ from typing import Any
 import fsspec
 import numpy as np
 
+from serrate.physics._lumi_keys import LIMIT, keys_of
 from serrate.physics._search import rank
-from serrate.physics._values import Value, as_value, converted, kind_of
-
-_LIMIT = 2**31
-"""Runs and blocks are below this, so that a pair of them makes one int64."""
+from serrate.physics._values import Value
 
 
 class LumiMask:
@@ -44,19 +42,8 @@ class LumiMask:
 
     def __call__(self, runs: Any, lumis: Any) -> Value:
         """Return whether each pair of a run and a luminosity block is good."""
-        run, block = _integers(runs, "runs"), _integers(lumis, "luminosity blocks")
-        in_range = (run >= 0) & (run < _LIMIT) & (block >= 0) & (block < _LIMIT)
-        return in_range & (rank(self._edges, run * _LIMIT + block) & 1 == 1)
-
-
-def _integers(given: Any, what: str) -> Value:
-    value = as_value(given)
-    if kind_of(value) != "int":
-        raise TypeError(
-            f"{what} must be integers, not {kind_of(value)}\n"
-            "Pass events.run and events.luminosityBlock."
-        )
-    return converted(value, np.int64)
+        keys, in_range = keys_of(runs, lumis)
+        return in_range & (rank(self._edges, keys) & 1 == 1)
 
 
 def _ranges(document: Any) -> Iterator[tuple[int, int]]:
@@ -64,12 +51,12 @@ def _ranges(document: Any) -> Iterator[tuple[int, int]]:
     if not isinstance(document, tuple):
         raise ValueError("its top level is not an object")
     for run, ranges in document:
-        if not (run.isdecimal() and int(run) < _LIMIT):
+        if not (run.isdecimal() and int(run) < LIMIT):
             raise ValueError(f"the key {run[:40]!r} is not a run number")
         if not isinstance(ranges, list):
             raise ValueError(f"run {run} does not have a list of ranges")
         for position, pair in enumerate(ranges):
             is_pair = isinstance(pair, list) and [type(end) for end in pair] == [int, int]
-            if not (is_pair and 0 <= pair[0] <= pair[1] < _LIMIT):
+            if not (is_pair and 0 <= pair[0] <= pair[1] < LIMIT):
                 raise ValueError(f"range {position} of run {run} is {str(pair)[:40]}")
-            yield int(run) * _LIMIT + pair[0], int(run) * _LIMIT + pair[1] + 1
+            yield int(run) * LIMIT + pair[0], int(run) * LIMIT + pair[1] + 1
