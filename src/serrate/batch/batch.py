@@ -9,7 +9,8 @@ A dataset with several stages may have a partition that one stage read and anoth
 outputs would then disagree about which rows they cover, so the dataset is run again in another
 round, with that partition left out of every stage.
 
-If one trace cannot give the analysis's answer, `serrate.batch.chunks` takes over after the scan.
+If one trace cannot give the analysis's answer, `serrate.batch.per_partition` takes over after the
+scan.
 """
 
 from __future__ import annotations
@@ -26,13 +27,13 @@ from dask.utils import format_bytes
 
 from serrate.batch.analysis import entry_point, is_processor
 from serrate.batch.checkpoint.store import Checkpoint
-from serrate.batch.chunks import cutting
-from serrate.batch.chunks.cutting import Cutting
-from serrate.batch.chunks.one_trace import DependsOnChunksError, asking_for_no_value
-from serrate.batch.chunks.run import ChunkedRun
 from serrate.batch.dataset_source import DatasetSource, SharedReaders
 from serrate.batch.fileset.datasets import Dataset, Fileset, read_fileset
 from serrate.batch.options import Options
+from serrate.batch.per_partition import cutting
+from serrate.batch.per_partition.cutting import Cutting
+from serrate.batch.per_partition.one_trace import NotOneTraceError, asking_for_no_value
+from serrate.batch.per_partition.run import PerPartitionRun
 from serrate.batch.result import Failure, Result, RunReport
 from serrate.batch.scan import Scan, scan
 from serrate.batch.trace import Trace
@@ -94,27 +95,27 @@ class Batch:
         self._schemas: dict[str, SharedReaders] = {}
         self._traces: defaultdict[str, list[Trace]] = defaultdict(list)
         self._sources: list[DatasetSource] = []
-        self._chunked: ChunkedRun | None = None
+        self._per_partition: PerPartitionRun | None = None
         try:
             self._trace_all()
-        except DependsOnChunksError as reason:
+        except NotOneTraceError as reason:
             self._sources = []
             if self._is_coffeas:
                 self._cut_as_coffea()
             else:
                 self._look_at_all_files()
             found = analysis, self.datasets, self.scans, options, str(reason)
-            self._chunked = ChunkedRun(*found, self._is_coffeas, skipped_errors)
+            self._per_partition = PerPartitionRun(*found, self._is_coffeas, skipped_errors)
         self._require_no_collision(
             [(each.dataset.name, x) for each in self._sources for x in each.destinations]
         )
 
     def _trace_all(self) -> None:
-        """Give each dataset a trace, or raise `DependsOnChunksError`."""
+        """Give each dataset a trace, or raise `NotOneTraceError`."""
         if self._options.per_partition:
-            raise DependsOnChunksError("it was asked to be")
+            raise NotOneTraceError("it was asked to be")
         if self._options.lacks_twin:
-            raise DependsOnChunksError("its schema has no twin")
+            raise NotOneTraceError("its schema has no twin")
         self._bind_all()
         if not self._is_coffeas:
             return
@@ -123,7 +124,7 @@ class Batch:
         for found in self.scans:
             in_some = found.columns and found.columns.open().survey.in_some
             if in_some and not self._options.defaults:
-                raise DependsOnChunksError(f"only some of a dataset's files have {min(in_some)}")
+                raise NotOneTraceError(f"only some of a dataset's files have {min(in_some)}")
         if any(not stage.is_tiled for each in self._sources for stage in each.traced.stages):
             self._cut_as_coffea()
         self._bind_all()
@@ -214,8 +215,8 @@ class Batch:
 
     def run(self, checkpoint: Checkpoint | None, settings: Settings, progress: bool) -> Result:
         """Compute every dataset."""
-        if self._chunked is not None:
-            return self._run_chunked(self._chunked, checkpoint, settings, progress)
+        if self._per_partition is not None:
+            return self._run_per_partition(self._per_partition, checkpoint, settings, progress)
         values: dict[str, Sequence[Any]] = {}
         reused: dict[str, int] = {}
         unsaved: list[str] = []
@@ -246,8 +247,12 @@ class Batch:
             _warn(f"{len(unsaved):,} partitions are not in the checkpoint: {unsaved[0]}")
         return self._result(values, sum(reused.values()), backends)
 
-    def _run_chunked(
-        self, run: ChunkedRun, checkpoint: Checkpoint | None, settings: Settings, progress: bool
+    def _run_per_partition(
+        self,
+        run: PerPartitionRun,
+        checkpoint: Checkpoint | None,
+        settings: Settings,
+        progress: bool,
     ) -> Result:
         with with_progress(settings, progress, self._scheduler) as settings:
             tallies = run.tallies(checkpoint, settings, self._scheduler)
@@ -296,8 +301,8 @@ class Batch:
 
     def describe(self) -> Iterator[str]:
         """Yield the lines of a dry run. Bytes are estimated from each dataset's first file."""
-        if self._chunked is not None:
-            yield from self._chunked.describe()
+        if self._per_partition is not None:
+            yield from self._per_partition.describe()
         work = [(x.schema.source, x.scan.files[0], _keys(x)) for x in self._sources]
         sizes = self._on_workers(_bytes_in_file, work)
         for each, size in zip(self._sources, sizes, strict=True):

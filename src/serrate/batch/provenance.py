@@ -11,7 +11,7 @@ from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.deferred import Supplied
 from serrate.backends.nplike import NumpyLike
 from serrate.backends.tracer import TypeTracer, as_node
-from serrate.batch.chunks.events import Columns
+from serrate.batch.per_partition.events import Columns
 from serrate.batch.trace import AnyDataset
 from serrate.io.reading.provenance import ENTRY, NAME_LENGTHS, NAMES
 from serrate.io.reading.source import FileSource

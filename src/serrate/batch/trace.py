@@ -28,10 +28,10 @@ from serrate.batch import metadata as meta
 from serrate.batch.analysis import entry_point
 from serrate.batch.checkpoint.hashing import UnhashableError, digest, stage_digest
 from serrate.batch.checkpoint.reach import Reach
-from serrate.batch.chunks import one_trace
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.merge import Origin, with_origins
 from serrate.batch.merge_rules import MergeRules
+from serrate.batch.per_partition import one_trace
 from serrate.batch.skeleton import Skeleton
 from serrate.execution.collection import lines_of_all
 from serrate.execution.lazy_pickle import LazyPickle
@@ -86,7 +86,7 @@ class Trace:
         stages: The stages that read ``events``.
         writes: The folder of each write that was returned, by the position of its parts' output.
 
-    With ``as_chunks``, it raises `DependsOnChunksError` unless a call for each chunk would give the
+    With ``is_coffeas``, it raises `NotOneTraceError` unless a call for each chunk would give the
     same outputs.
     """
 
@@ -99,7 +99,7 @@ class Trace:
         dataset: Dataset,
         floats: Set[str],
         behavior: Mapping[Any, Any] | None,
-        as_chunks: bool,
+        is_coffeas: bool,
     ) -> None:
         self.events, self._dataset, self._floats = AnyDataset(source, first), dataset, floats
         self._metadata = meta.Metadata(dataset.metadata)
@@ -113,7 +113,7 @@ class Trace:
             add_attributes(events, metadata=self._metadata, parameters=self._parameters)
             with adapted_libraries(), lazy_fills():
                 returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
-                if as_chunks:
+                if is_coffeas:
                     one_trace.require_additive(returned, as_awkward=behavior is not None)
                 self._skeleton = Skeleton(returned)
         finally:
@@ -123,7 +123,7 @@ class Trace:
         self._merging = MergeRules(self._skeleton.lazy, self._skeleton.requests, self._is_events)
         outputs += self._merging.states
         self.writes = {outputs.index(x): place for place, x in folders.writes if x in outputs}
-        if as_chunks:
+        if is_coffeas:
             one_trace.require_local(outputs, self.events, self._merging.rules)
             one_trace.require_all_written(len(folders.writes) - len(self.writes))
         self.plan, self.sources = make_plan(outputs, lines_of_all(self._skeleton.requests))
@@ -131,7 +131,7 @@ class Trace:
         self.pickled: Callable[[Any], LazyPickle[Any]] = functools.cache(LazyPickle)
         self.digest: Callable[[Stage], tuple[bytes, Reach]] = functools.cache(stage_digest)
         self._note_captured_metadata()
-        if as_chunks:
+        if is_coffeas:
             one_trace.require_dataset_metadata(self._metadata)
 
     def _is_events(self, node: Node) -> bool:

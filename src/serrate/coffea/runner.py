@@ -13,10 +13,10 @@ from coffea.processor.executor import WorkItem
 from serrate.batch.analysis import is_processor
 from serrate.batch.batch import AsCoffea, Batch
 from serrate.batch.checkpoint.store import Checkpoint
-from serrate.batch.chunks.cutting import Cutting, file_uuid
-from serrate.batch.chunks.run import ChunkedResult
 from serrate.batch.fileset.datasets import absolute
 from serrate.batch.options import Options
+from serrate.batch.per_partition.cutting import Cutting, file_uuid
+from serrate.batch.per_partition.run import PerPartitionResult
 from serrate.batch.result import RunReport
 from serrate.coffea.executors import scheduler_for
 from serrate.execution.settings import Settings, at_least
@@ -103,7 +103,7 @@ class Runner(processor.Runner):  # type: ignore[misc]
             "exception": 0,
         }
         if self.savemetrics:
-            assert isinstance(result, ChunkedResult)
+            assert isinstance(result, PerPartitionResult)
             counts = result.account.counts
             wrapped["metrics"] = {
                 "bytesread": counts["bytes"],

@@ -27,13 +27,13 @@ from serrate.array.attrs import add_attributes
 from serrate.array.value_requests import ValueRequests
 from serrate.batch.analysis import entry_point
 from serrate.batch.checkpoint.watcher import unwatched
-from serrate.batch.chunks.coffea_events import CoffeaEvents
-from serrate.batch.chunks.events import Columns
-from serrate.batch.chunks.one_trace import described
-from serrate.batch.chunks.output import computed_output
-from serrate.batch.chunks.tally import Tally
 from serrate.batch.options import Options
 from serrate.batch.partitions import RowRange
+from serrate.batch.per_partition.coffea_events import CoffeaEvents
+from serrate.batch.per_partition.events import Columns
+from serrate.batch.per_partition.one_trace import described
+from serrate.batch.per_partition.output import computed_output
+from serrate.batch.per_partition.tally import Tally
 from serrate.execution.deferred.evaluator import EVALUATOR, Evaluator
 from serrate.execution.settings import Settings
 from serrate.execution.user_code.origin import Origin, origin_of
@@ -46,7 +46,7 @@ from serrate.ir.opaque import WATCHER
 from serrate.ir.source_line import SourceLine
 
 
-class Chunk(NamedTuple):
+class OpenPartition(NamedTuple):
     """Some rows of an open file, and what the analysis and its writers are told about them."""
 
     source: Callable[[], FileSource]
@@ -67,23 +67,23 @@ class Caller:
         self._failed: dict[str, str] = {}
         """By dataset, why deferred arrays did not serve. They are not tried again."""
 
-    def __call__(self, chunk: Chunk) -> Tally:
+    def __call__(self, partition: OpenPartition) -> Tally:
         began, schema = time.perf_counter(), self._options.coffea_schema
         if self._options.lacks_twin:
-            tally = self._on_coffeas_events(chunk, f"the schema {schema.__name__} has no twin")
-        elif chunk.folder in self._failed:
-            tally = self._on_coffeas_events(chunk, self._failed[chunk.folder])
+            tally = self._on_coffeas_events(partition, f"the schema {schema.__name__} has no twin")
+        elif partition.folder in self._failed:
+            tally = self._on_coffeas_events(partition, self._failed[partition.folder])
         else:
-            tally = self._on_either(chunk)
+            tally = self._on_either(partition)
         tally.counts.update(calls=1, seconds=time.perf_counter() - began)  # type: ignore[call-overload]
         return tally
 
-    def _on_either(self, chunk: Chunk) -> Tally:
+    def _on_either(self, partition: OpenPartition) -> Tally:
         interruption = Interruption()
-        xp = Evaluator(self._settings, chunk.rows.stop - chunk.rows.start, unwatched)
-        columns = Columns(chunk.source(), chunk.stored, chunk.rows, xp)
+        xp = Evaluator(self._settings, partition.rows.stop - partition.rows.start, unwatched)
+        columns = Columns(partition.source(), partition.stored, partition.rows, xp)
         try:
-            tally = self._on_deferred(chunk, xp, columns)
+            tally = self._on_deferred(partition, xp, columns)
         except Exception as error:
             interruption.check()
             is_final = isinstance(error, MemoryError | CancelledError)
@@ -91,30 +91,32 @@ class Caller:
                 raise
             if columns.error is None:
                 reason = f"on Serrate's arrays it raised {described(error)}{_line_of(error)}"
-                tally = self._on_coffeas_events(chunk, reason)
-                self._failed[chunk.folder] = reason
+                tally = self._on_coffeas_events(partition, reason)
+                self._failed[partition.folder] = reason
         # The analysis may have caught either of these, and gone on without the values.
         interruption.check()
         if columns.error is not None:
             raise columns.error
         return tally
 
-    def _on_deferred(self, chunk: Chunk, xp: Evaluator, columns: Columns) -> Tally:
+    def _on_deferred(self, partition: OpenPartition, xp: Evaluator, columns: Columns) -> Tally:
         options, requests = self._options, ValueRequests()
         finish = None if options.schema is None else find_schema(options.schema).finish
-        events = Array(columns.layout(), attrs={"@describe": chunk.stored.descriptions})
+        events = Array(columns.layout(), attrs={"@describe": partition.stored.descriptions})
         events = foreign.carry(events if finish is None else finish(events), self._behavior)
-        metadata = copy.deepcopy(dict(chunk.metadata))
-        add_attributes(events, metadata=metadata, parameters=chunk.metadata)
+        metadata = copy.deepcopy(dict(partition.metadata))
+        add_attributes(events, metadata=metadata, parameters=partition.metadata)
         with _setting(EVALUATOR, xp), adapted_libraries():
             with requests.noting():
-                returned, staged = self._call(chunk, events)
+                returned, staged = self._call(partition, events)
             output = computed_output(returned, xp, as_awkward=options.coffea_schema is not None)
-        rows, (backend, _, reason, _) = chunk.rows.stop - chunk.rows.start, xp.placement
-        size = columns.source.stored_bytes([*columns.read], chunk.rows.file) if columns.read else 0
+        rows, (backend, _, reason, _) = partition.rows.stop - partition.rows.start, xp.placement
+        size = (
+            columns.source.stored_bytes([*columns.read], partition.rows.file) if columns.read else 0
+        )
         return Tally(
             output,
-            Counter(bytes=size * rows // max(chunk.stored.rows, 1)),
+            Counter(bytes=size * rows // max(partition.stored.rows, 1)),
             Counter({(backend.name, "partitions"): 1, (backend.name, "rows"): rows}),
             {backend.name: reason},
             requests.calls,
@@ -123,19 +125,19 @@ class Caller:
             staged=staged,
         )
 
-    def _on_coffeas_events(self, chunk: Chunk, reason: str) -> Tally:
+    def _on_coffeas_events(self, partition: OpenPartition, reason: str) -> Tally:
         log: list[Any] = []
-        schema, metadata = self._options.coffea_schema, copy.deepcopy(dict(chunk.metadata))
-        with self._coffea.of(chunk.rows, schema, chunk.is_root, metadata, log) as events:
+        schema, metadata = self._options.coffea_schema, copy.deepcopy(dict(partition.metadata))
+        with self._coffea.of(partition.rows, schema, partition.is_root, metadata, log) as events:
             with adapted_libraries():
-                returned, staged = self._call(chunk, events)
+                returned, staged = self._call(partition, events)
             # A copy holds no virtual array, and nothing that a later call could change.
             output = computed_output(returned, Evaluator(self._settings, 0), as_awkward=True)
         read = {access.branch for access in log}
         return Tally(output, reasons={"awkward": reason}, columns=read, staged=staged)
 
-    def _call(self, chunk: Chunk, events: Any) -> tuple[Any, list[Any]]:
-        parts, watching = PartitionParts(chunk.folder, chunk.number, []), WATCHER.get()
+    def _call(self, partition: OpenPartition, events: Any) -> tuple[Any, list[Any]]:
+        parts, watching = PartitionParts(partition.folder, partition.number, []), WATCHER.get()
         watched = contextlib.nullcontext() if watching is None else watching()
         with _setting(PARTITION_PARTS, parts), own_random_state(), watched:
             return entry_point(pickle.loads(self._analysis))(events), parts.staged

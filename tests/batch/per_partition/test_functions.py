@@ -13,7 +13,7 @@ from coffea import processor
 from coffea.analysis_tools import WeightStatistics
 
 import serrate as sr
-from serrate.batch.chunks.stored_output import UnstorableError, from_entry, to_entry
+from serrate.batch.per_partition.stored_output import UnstorableError, from_entry, to_entry
 from serrate.io.reading.reader import FileReader
 from tests.batch.files import corrupt, values, write
 
@@ -87,9 +87,7 @@ def test_the_report_lists_the_lines_that_asked(fileset):
     assert report.backends["numpy"]["rows"] == 120
     (line,) = report.slow_lines
     assert (line.calls, line.instead) == (6, "sr.num(array, axis=0)")
-    assert re.search(
-        r"test_per_partition.py:\d+ .*len\(events\).*\n.* s in 6 calls", report.advice()
-    )
+    assert re.search(r"test_functions.py:\d+ .*len\(events\).*\n.* s in 6 calls", report.advice())
 
 
 def test_a_bad_file_is_skipped_even_if_the_analysis_catches_its_error(fileset):
@@ -112,9 +110,7 @@ def test_a_bad_file_is_skipped_even_if_the_analysis_catches_its_error(fileset):
 
 
 def test_a_failed_check_names_its_line_and_its_rows(fileset):
-    with pytest.raises(
-        IndexError, match=r"(?s)test_per_partition.py.*\[:, 1\].*parquet, rows \d+ to"
-    ):
+    with pytest.raises(IndexError, match=r"(?s)test_functions.py.*\[:, 1\].*parquet, rows \d+ to"):
         sr.run(lambda events: events.x[:, None][events.x[:, None] > 0][:, 1], fileset, **PARTS)
 
 

@@ -14,14 +14,14 @@ from serrate.batch.checkpoint.hashing import digest
 from serrate.batch.checkpoint.reach import Reach
 from serrate.batch.checkpoint.reuse import StageEntries
 from serrate.batch.checkpoint.store import Checkpoint
-from serrate.batch.chunks.call import Caller, Chunk
-from serrate.batch.chunks.cutting import file_uuid
-from serrate.batch.chunks.one_trace import described
-from serrate.batch.chunks.stored_output import UnstorableError, from_entry, to_entry
-from serrate.batch.chunks.tally import Tally
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.options import Options
 from serrate.batch.partitions import DatasetPartition, RowRange
+from serrate.batch.per_partition.call import Caller, OpenPartition
+from serrate.batch.per_partition.cutting import file_uuid
+from serrate.batch.per_partition.one_trace import described
+from serrate.batch.per_partition.stored_output import UnstorableError, from_entry, to_entry
+from serrate.batch.per_partition.tally import Tally
 from serrate.batch.result import Failure
 from serrate.batch.retry import retrying
 from serrate.batch.scan import Columns
@@ -91,7 +91,7 @@ class DatasetWork(NamedTuple):
     schema: str
 
 
-def run_chunk(
+def run_task(
     shared: LazyPickle[Work], own: LazyPickle[DatasetWork], number: int, partition: DatasetPartition
 ) -> Tally:
     """Return what one partition gives."""
@@ -152,11 +152,11 @@ class _Task:
             )
             metadata, folder = self._metadata(stored, rows), self._own.dataset.folder
             is_root = columns.format.name == ROOT.name
-            chunk = Chunk(source, stored, rows, is_root, metadata, folder, self._number)
-            saving = self._work.saving
-            tally = (
-                self._work.caller(chunk) if saving is None else self._saved_or_new(chunk, saving)
-            )
+            partition = OpenPartition(source, stored, rows, is_root, metadata, folder, self._number)
+            if (saving := self._work.saving) is None:
+                tally = self._work.caller(partition)
+            else:
+                tally = self._saved_or_new(partition, saving)
         tally.counts["rows"] += rows.stop - rows.start
         return tally
 
@@ -172,27 +172,21 @@ class _Task:
             **self._own.dataset.metadata,
         }
 
-    def _saved_or_new(self, chunk: Chunk, saving: Saving) -> Tally:
+    def _saved_or_new(self, partition: OpenPartition, saving: Saving) -> Tally:
         file, reach = self._file, saving.reach
         with reading(file.name):
             version = version_of(file.system, file.path)
             file.require_unchanged()
         columns = None if self._work.types_files_apart else self._own.schema
-        facts = (
-            self._work.version,
-            saving.digest,
-            digest(chunk.metadata),
-            file.name,
-            columns,
-            version,
-        )
+        place = file.name, file.tree, partition.rows[1:], version, digest(partition.metadata)
+        facts = self._work.version, saving.digest, columns, place
         key = hashlib.sha256(ascii(facts).encode()).hexdigest()
         entries = StageEntries(saving.checkpoint, saving.digest, reach)
         with contextlib.suppress(OSError):
             if version.tag is not None and (entry := entries.load(key)) is not None:
                 return Tally(from_entry(entry), Counter(reused=1))
         with entries.watching():
-            tally = self._work.caller(chunk)
+            tally = self._work.caller(partition)
 
         def save() -> None:
             if version_of(file.system, file.path) == version:

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from serrate.array.value_requests import ValueRequest
-from serrate.batch.chunks.accumulate import accumulate
+from serrate.batch.per_partition.accumulate import accumulate
 from serrate.batch.result import Failure
 from serrate.io.writing.destination import Destination, Part
 

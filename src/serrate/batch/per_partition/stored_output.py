@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.array.array import Array
-from serrate.batch.chunks import accumulate
+from serrate.batch.per_partition import accumulate
 from serrate.execution.worker.partial import Partial
 from serrate.ir.functions import INDEX
 from serrate.operations.conversion.from_buffers import from_buffers

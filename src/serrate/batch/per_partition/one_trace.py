@@ -33,30 +33,30 @@ from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk
 
 
-class DependsOnChunksError(Exception):
+class NotOneTraceError(Exception):
     """Says why a processor must be called for each chunk, in words that follow "because"."""
 
 
 @contextlib.contextmanager
-def asking_for_no_value(as_chunks: bool) -> Iterator[None]:
-    """Listen for requests while tracing. With ``as_chunks``, one or an error ends the trace."""
+def asking_for_no_value(is_coffeas: bool) -> Iterator[None]:
+    """Listen for requests while tracing. With ``is_coffeas``, one or an error ends the trace."""
     requests, fault = ValueRequests(), None
     try:
         with requests.noting():
             yield
     except Exception as error:
-        if not as_chunks:
+        if not is_coffeas:
             raise
         fault = error
-    if as_chunks and requests.calls:
+    if is_coffeas and requests.calls:
         line, what, _ = next(iter(requests.calls))
-        raise DependsOnChunksError(f"it needs values to {what}" + (f"\n  {line}" if line else ""))
-    if isinstance(fault, DependsOnChunksError):
+        raise NotOneTraceError(f"it needs values to {what}" + (f"\n  {line}" if line else ""))
+    if isinstance(fault, NotOneTraceError):
         raise fault
     if isinstance(fault, KeyError) and str(fault).strip("'") in CHUNK_KEYS:
-        raise DependsOnChunksError(f"it reads events.metadata[{fault}]")
+        raise NotOneTraceError(f"it reads events.metadata[{fault}]")
     if fault is not None:
-        raise DependsOnChunksError(f"tracing it raised {described(fault)}")
+        raise NotOneTraceError(f"tracing it raised {described(fault)}")
 
 
 def described(error: BaseException) -> str:
@@ -67,13 +67,13 @@ def described(error: BaseException) -> str:
 def require_dataset_metadata(metadata: Metadata) -> None:
     """Refuse a trace that may have looked for the metadata that only a chunk has."""
     if metadata.all_read or not CHUNK_KEYS.isdisjoint(metadata.read):
-        raise DependsOnChunksError("it reads the metadata of its chunk")
+        raise NotOneTraceError("it reads the metadata of its chunk")
 
 
 def require_all_written(unreturned: int) -> None:
     """Refuse a trace with writes that it has not returned, which a chunk would make at once."""
     if unreturned:
-        raise DependsOnChunksError("it writes files that are not among its outputs")
+        raise NotOneTraceError("it writes files that are not among its outputs")
 
 
 def require_additive(output: Any, as_awkward: bool, where: str = "its output") -> None:
@@ -86,9 +86,9 @@ def require_additive(output: Any, as_awkward: bool, where: str = "its output") -
         for key, value in output.items():
             require_additive(value, as_awkward, f"{where}[{key!r}]")
     elif as_awkward and isinstance(output, Array) and output.ndim:
-        raise DependsOnChunksError(f"{where} is an array")
+        raise NotOneTraceError(f"{where} is an array")
     elif not _is_from_rows(output):
-        raise DependsOnChunksError(f"{where} is added up over the chunks, but is no sum of rows")
+        raise NotOneTraceError(f"{where} is added up over the chunks, but is no sum of rows")
 
 
 def _is_from_rows(value: Any) -> bool:
@@ -113,8 +113,8 @@ def require_local(outputs: Sequence[Node], events: Source, rules: Sequence[Rule]
         gathers = node.op == "before" or (node.op == "fold" and node.params[0] is None)
         if gathers or node.domain not in (None, events) or (is_later and node.domain is not None):
             line = f"\n  {node.source}" if node.source else ""
-            raise DependsOnChunksError(f"it works across rows{line}")
+            raise NotOneTraceError(f"it works across rows{line}")
         if is_collective or is_later:
             after_reduction.add(node)
     if any(rule.counts_calls or rule.obstacle for rule in rules):
-        raise DependsOnChunksError("an output is added up over the chunks, but is no sum of rows")
+        raise NotOneTraceError("an output is added up over the chunks, but is no sum of rows")

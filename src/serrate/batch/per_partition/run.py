@@ -18,11 +18,11 @@ from dask.task_spec import DataNode, Task
 from serrate.batch.checkpoint.hashing import UnhashableError, digest
 from serrate.batch.checkpoint.reach import Reach
 from serrate.batch.checkpoint.store import Checkpoint
-from serrate.batch.chunks.accumulate import accumulate, finished, with_shares
-from serrate.batch.chunks.tally import Tally, account_of, combined
-from serrate.batch.chunks.task import DatasetWork, Saving, Work, run_chunk
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.options import Options
+from serrate.batch.per_partition.accumulate import accumulate, finished, with_shares
+from serrate.batch.per_partition.tally import Tally, account_of, combined
+from serrate.batch.per_partition.task import DatasetWork, Saving, Work, run_task
 from serrate.batch.result import Result, RunReport, SlowLine
 from serrate.batch.scan import Scan
 from serrate.batch.versions import installed
@@ -34,7 +34,7 @@ from serrate.execution.settings import Settings
 from serrate.io.schema.registry import find_schema
 
 
-class ChunkedResult(Result):
+class PerPartitionResult(Result):
     """The result of a call for each partition. ``account`` has the sums behind its report."""
 
     def __init__(self, tallies: Mapping[str, Tally], report: RunReport) -> None:
@@ -48,7 +48,7 @@ class ChunkedResult(Result):
 
 
 @dataclasses.dataclass(frozen=True)
-class ChunkedRun:
+class PerPartitionRun:
     """Datasets that have been scanned, and why their analysis is called for each partition.
 
     ``is_coffeas`` and ``skipped_errors`` are as `Work` has them.
@@ -102,7 +102,7 @@ class ChunkedRun:
             )
             return None
 
-    def result(self, tallies: Sequence[Tally]) -> ChunkedResult:
+    def result(self, tallies: Sequence[Tally]) -> PerPartitionResult:
         """Return the outputs and the report."""
         by_name = {x.name: tally for x, tally in zip(self.datasets, tallies, strict=True)}
         total = account_of(*tallies)
@@ -132,7 +132,7 @@ class ChunkedRun:
             total.reasons.get("awkward", self.reason),
             lines,
         )
-        return ChunkedResult(by_name, report)
+        return PerPartitionResult(by_name, report)
 
     def describe(self) -> Iterator[str]:
         """Yield the lines of a dry run."""
@@ -170,7 +170,7 @@ def _tasks(shared: DataNode, dataset: Dataset, scan: Scan, suffix: str) -> Itera
         yield (own := DataNode(f"serrate-dataset-{suffix}", LazyPickle(work)))
         row = [
             Task(
-                (f"serrate-partition-{suffix}", k), run_chunk, shared.ref(), own.ref(), k, partition
+                (f"serrate-partition-{suffix}", k), run_task, shared.ref(), own.ref(), k, partition
             )
             for k, partition in enumerate(scan.partitions())
         ]

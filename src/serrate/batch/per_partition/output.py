@@ -6,8 +6,8 @@ from typing import Any
 
 from serrate.array.array import Array
 from serrate.backends.deferred import Deferred
-from serrate.batch.chunks.accumulate import AwkwardRows, Reduction, Rows, merges_by_key
 from serrate.batch.merge_rules import MergeRules
+from serrate.batch.per_partition.accumulate import AwkwardRows, Reduction, Rows, merges_by_key
 from serrate.batch.skeleton import Skeleton
 from serrate.execution.collection import Request, request_of
 from serrate.operations.conversion.to_awkward import to_awkward
