@@ -147,6 +147,9 @@ from serrate.operations.structure.unflatten import unflatten as unflatten
 from serrate.operations.structure.validity_error import validity_error as validity_error
 from serrate.operations.structure.values_astype import values_astype as values_astype
 from serrate.operations.structure.zeros_like import zeros_like as zeros_like
+from serrate.operations.tables.group_by import group_by as group_by
+from serrate.operations.tables.join import join as join
+from serrate.operations.tables.sort_by import sort_by as sort_by
 from serrate.operations.types.broadcast_fields import broadcast_fields as broadcast_fields
 from serrate.operations.types.categories import categories as categories
 from serrate.operations.types.enforce_type import enforce_type as enforce_type

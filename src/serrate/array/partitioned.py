@@ -25,6 +25,7 @@ from serrate.execution.collection import Collection, assemble_chunks, compute_to
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.submit import interruptible
+from serrate.execution.exchange import transport  # noqa: F401
 from serrate.execution.settings import Settings, at_least
 from serrate.execution.source import Source
 from serrate.execution.sources.memory import MemorySource

@@ -25,6 +25,7 @@ class Settings:
         device: The GPU that was current in the caller's thread, if not the first.
         enough_rows: For `head`, whose one sum counts rows: the total at which a task stops reading.
         progress_topic: Where tasks say that they have ended, if a progress bar is showing.
+        on_cluster: Whether the tasks are known to go to a distributed scheduler.
     """
 
     backend: str | None = None
@@ -34,6 +35,7 @@ class Settings:
     device: int | None = None
     progress_topic: str | None = None
     enough_rows: int | None = None
+    on_cluster: bool = False
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:

@@ -124,12 +124,14 @@ class Source(abc.ABC):
         token: Changes whenever the rows or their partitioning might.
         npartitions: At least one.
         left_out: The stored columns that could not be read and so are not in the type, and why.
+        is_bound_later: Whether it only stands for rows that a finished plan will be given.
     """
 
     type: Type
     token: str
     npartitions: int
     left_out: Mapping[str, str] = MappingProxyType({})
+    is_bound_later = False
 
     @property
     def suggested_schema(self) -> str | None:

@@ -15,6 +15,8 @@ Algorithms never loop over lists. They use these buffers to work on all the item
 
 from __future__ import annotations
 
+from typing import Any
+
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.layouts.cached import cached_property
 
@@ -99,6 +101,14 @@ class Segments:
     def reduce(self, reducer: str, values: Buffer) -> Buffer:
         """Return one value for each list, from a value for each item."""
         return self.xp.reduce(reducer, values, self.offsets)
+
+    def reduced_early(self, items: Any, pieces: Any) -> Any:
+        """Return a layout with each list's state, if that can be had without its items.
+
+        It can for the lists of a group-by, whose rows need then never move. ``pieces`` is the
+        `InPieces` of a reduction, or None to keep each list's first item.
+        """
+        return None
 
     def take(self, index: Buffer) -> Segments:
         """Return some of the lists; an empty one for a position out of range."""

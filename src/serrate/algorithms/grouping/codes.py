@@ -66,7 +66,8 @@ def _data(leaf: Layout) -> Buffer:
     return leaf.data
 
 
-def _arrow(values: Layout) -> Any:
+def as_arrow(values: Layout) -> Any:
+    """Return NumPy numbers, or packed strings, as an Arrow array to hash or to sort."""
     if isinstance(values, Lists):
         parts = values.segments.offsets, _data(values.content)
         buffers = [None, *(pa.py_buffer(np.ascontiguousarray(part)) for part in parts)]
@@ -83,7 +84,7 @@ def _codes(integers: Any) -> Leaf:
 @dataclass(frozen=True)
 class _Encode:
     def __call__(self, values: Layout) -> Layout:
-        codes = _codes(_arrow(values).dictionary_encode().indices)
+        codes = _codes(as_arrow(values).dictionary_encode().indices)
         # Arrow numbers values as it meets them, so a new one is where the running maximum rises.
         is_new = np.diff(np.maximum.accumulate(codes.data), prepend=-1) > 0
         return Record(NUMPY, {"0": codes, "1": Leaf(NUMPY, is_new)}, values.length)
@@ -94,7 +95,7 @@ class _Rank:
     def __call__(self, strings: Layout) -> Layout:
         import pyarrow.compute as pc  # Slow to import, and many programs have no strings.
 
-        return _codes(pc.rank(_arrow(strings), tiebreaker="dense"))
+        return _codes(pc.rank(as_arrow(strings), tiebreaker="dense"))
 
 
 @dataclass(frozen=True)
@@ -102,4 +103,4 @@ class _LookUp:
     def __call__(self, strings: Layout, table: Layout) -> Layout:
         import pyarrow.compute as pc
 
-        return _codes(pc.index_in(_arrow(strings), _arrow(table)).fill_null(table.length))
+        return _codes(pc.index_in(as_arrow(strings), as_arrow(table)).fill_null(table.length))

@@ -5,10 +5,18 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from serrate.algorithms.broadcast.broadcast import is_list
-from serrate.algorithms.broadcast.descend import Present, apply_at_axis, without_regular
+from serrate.algorithms.broadcast.descend import (
+    Present,
+    apply_at_axis,
+    resolve_axis,
+    without_regular,
+)
 from serrate.algorithms.grouping.codes import string_ranks
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import columns_of
+from serrate.algorithms.rows.arrangements import Sorted
+from serrate.algorithms.rows.exchange import Side, rearranged, transport
+from serrate.algorithms.rows.gather import row_numbers
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import INDEX
@@ -24,6 +32,13 @@ def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool)
             f"cannot sort along axis={axis}, since the fields or variants differ in depth\n"
             "Index the array with sr.argsort of one field."
         )
+    valid, content = unmask(layout)
+    is_flat = content.is_string or (isinstance(content, Leaf) and content.dtype.kind != "c")
+    if is_flat and resolve_axis(layout.type, axis) == 0:
+        xp, keys = layout.xp, masked(valid, _nan_first(content, descending))
+        rows = Leaf(xp, row_numbers(xp, layout.length)) if positions else layout
+        if transport().can_move([side := Side(keys, rows)]):
+            return rearranged(side, Sorted((descending,)))
     sorter = _Sorter(descending, positions)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
@@ -32,6 +47,17 @@ def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool)
         return packed.with_content(sorter.sort(packed.content, groups, groups.local_index))
 
     return apply_at_axis(without_regular(layout), axis, at_axis)
+
+
+def _nan_first(values: Layout, descending: bool) -> Layout:
+    """Return keys that an exchange puts in the order that `_Sorter` gives some values."""
+    if not isinstance(values, Leaf) or values.dtype.kind not in "fmM":
+        return values
+    xp, data = values.xp, values.data
+    if values.dtype.kind != "f":
+        return Leaf(xp, xp.bitcast(data, INDEX))
+    is_later = (xp.not_equal if descending else xp.equal)(data, data)
+    return Record(xp, {"is_later": Leaf(xp, is_later), "value": values}, values.length)
 
 
 def inverse(xp: NumpyLike, order: Buffer) -> Buffer:

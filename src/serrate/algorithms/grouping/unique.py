@@ -1,52 +1,49 @@
-"""The distinct numbers of a flat layout."""
+"""The distinct values of a flat layout, as the first of each group of equal ones."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from serrate.algorithms.grouping.sort import inverse
-from serrate.ir.functions import INDEX
-from serrate.layouts.layout import Leaf
-from serrate.layouts.segments import Segments
-
-
-class Unique(NamedTuple):
-    """The four results of ``np.unique``. ``first`` is what NumPy calls the index."""
-
-    values: Leaf
-    first: Leaf
-    inverse: Leaf
-    counts: Leaf
+from serrate.algorithms.rows.arrangements import Grouped
+from serrate.algorithms.rows.exchange import Side, rearranged
+from serrate.algorithms.rows.gather import row_numbers
+from serrate.algorithms.rows.join import matches
+from serrate.layouts.layout import Layout, Leaf, List, Record
 
 
-def sorted_unique(numbers: Leaf, equal_nan: bool) -> Unique:
-    """Return the distinct numbers of a leaf that is not partitioned, in order.
+class Unique:
+    """The four results of ``np.unique``, for numbers or strings. NaN comes last.
 
-    NaN comes last. Each NaN counts as a distinct value, unless ``equal_nan``.
+    Each NaN counts as a distinct value, unless ``equal_nan``.
     """
-    xp, data, kind = numbers.xp, numbers.data, numbers.dtype.kind
-    keys = [xp.bitcast(data, INDEX) if kind in "mM" else data]
-    if kind == "c":
-        keys = [xp.map("imag", data), xp.map("real", data)]
-    if kind in "fcmM":
-        keys.append(xp.not_equal(data, data))
-    whole, places = Segments.whole(xp, numbers.length), xp.arange(numbers.length)
-    order = places
-    for key in keys:
-        order = xp.take(order, xp.argsort(xp.take(key, order), whole.offsets))
 
-    ordered = xp.take(data, order)
-    previous = xp.slice(ordered, -1, numbers.length)
-    differs = xp.not_equal(ordered, previous)
+    def __init__(self, values: Layout, equal_nan: bool) -> None:
+        xp = values.xp
+        numbers = Leaf(xp, row_numbers(xp, values.length))
+        self._keys = _keys_of(values, numbers, equal_nan)
+        rows = Record(xp, {"value": values, "number": numbers, "key": self._keys}, values.length)
+        groups = rearranged(Side(self._keys, rows), Grouped())
+        assert isinstance(groups, List)
+        early = groups.segments.reduced_early(groups.content, None)
+        self._firsts: Record = early or groups.content.take(groups.segments.starts)  # type: ignore[assignment]
+        self.values, self.index = self._firsts.field("value"), self._firsts.field("number")
+        self.counts = Leaf(xp, groups.counts)
+
+    def inverse(self) -> Layout:
+        """Return the position of each value among the distinct ones."""
+        xp = self.values.xp
+        places = Leaf(xp, row_numbers(xp, self.values.length))
+        found = matches(self._keys, Side(self._firsts.field("key"), places))
+        return found.content.take(found.segments.starts)
+
+
+def _keys_of(values: Layout, numbers: Leaf, equal_nan: bool) -> Layout:
+    if not isinstance(values, Leaf) or values.dtype.kind not in ("c" if equal_nan else "fcmM"):
+        return values
+    xp, data = values.xp, values.data
+    is_nan = xp.not_equal(data, data)
+    parts = [xp.map(x, data) for x in ("real", "imag")] if values.dtype.kind == "c" else [data]
     if equal_nan:
-        differs = xp.logical_and(differs, xp.equal(previous, previous))
-    opens = xp.logical_or(differs, xp.equal(places, 0))
-    starts = xp.positions(opens)
-    stops = xp.take(starts, xp.add(xp.arange(xp.length(starts)), 1), numbers.length)
-    group = xp.subtract(xp.slice(xp.cumulative_sum(opens), 1, numbers.length), 1)
-    return Unique(
-        Leaf(xp, xp.take(ordered, starts)),
-        Leaf(xp, xp.take(order, starts)),
-        Leaf(xp, xp.take(group, inverse(xp, order))),
-        Leaf(xp, xp.subtract(stops, starts)),
-    )
+        parts = [xp.where(is_nan, xp.dtype(x).type(0), x) for x in parts]
+    else:
+        parts.append(xp.where(is_nan, numbers.data, 0))
+    fields = {str(k): Leaf(xp, x) for k, x in enumerate([is_nan, *parts])}
+    return Record(xp, fields, values.length)

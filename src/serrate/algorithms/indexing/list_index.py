@@ -131,6 +131,8 @@ def _pick_one(
     xp, valid = lists.xp, None
     if isinstance(part, At):
         index, known = part.index, xp.known(part.index)
+        if known == 0 and (firsts := lists.segments.reduced_early(lists.content, None)):
+            return index_lists(firsts, rest, present, cursor)
         if lists.size is not None and known is not None and not -lists.size <= known < lists.size:
             raise OUT_OF_RANGE.error([known, lists.size])
     else:

@@ -17,9 +17,12 @@ from serrate.algorithms.indexing.positions import (
     steps_within,
 )
 from serrate.algorithms.rows.align import align_rows
-from serrate.algorithms.rows.gather import gather_rows
+from serrate.algorithms.rows.arrangements import Sorted
+from serrate.algorithms.rows.exchange import Side, rearranged, transport
+from serrate.algorithms.rows.gather import gather_rows, row_numbers
+from serrate.algorithms.rows.join import rows_numbered
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
-from serrate.layouts.layout import Layout, masked
+from serrate.layouts.layout import Layout, Leaf, masked
 from serrate.layouts.segments import Segments
 
 
@@ -28,6 +31,9 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
     xp, step = layout.xp, abs(span.step)
     if span.start is None and span.stop is None and span.step == 1:
         return layout
+    bounds = [None if x is None else xp.known(x) for x in (span.start or 0, span.stop)]
+    if span.step > 0 and all(x is not None and x >= 0 for x in bounds):
+        layout = transport().first_rows(layout, bounds[1] or 0)
     first, count = first_and_count(xp, span, xp.total(layout.length))
     if span.step < 0:
         first = xp.subtract(first, xp.multiply(xp.subtract(count, 1), step))
@@ -45,6 +51,8 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
         rows = layout.take(xp.add(xp.multiply(xp.arange(length), step), start))
     if span.step > 0:
         return rows
+    if transport().can_move([numbered := Side(Leaf(xp, row_numbers(xp, rows.length)), rows)]):
+        return rearranged(numbered, Sorted(descending=(True,)))
     rows = gather_rows(rows)
     return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))
 
@@ -74,9 +82,10 @@ def index_rows(layout: Layout, index: Layout) -> Layout:
         valid, keep, _ = flat_index(index)
         kept = xp.positions(keep)
         return masked(None if valid is None else xp.take(valid, kept, True), layout.take(kept))
-    valid, positions, _ = flat_index(gather_rows(index) if xp.partitioned(layout.length) else index)
+    valid, positions, _ = flat_index(index)
     positions = checked_position(xp, positions, xp.total(layout.length), valid, NO_SUCH_ROW)
-    return masked(valid, take_rows(layout, positions))
+    take = rows_numbered if xp.partitioned(index.length) else take_rows
+    return masked(valid, take(layout, positions))
 
 
 def take_rows(layout: Layout, positions: Buffer) -> Layout:

@@ -10,12 +10,13 @@ from __future__ import annotations
 from serrate.algorithms.broadcast.descend import Present, descend, map_children, resolve_axis
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import Position, holds_lists, reduce_groups
-from serrate.algorithms.reduce.method import Additive, Reduction, State, numbers_of
+from serrate.algorithms.reduce.extrema import Best
+from serrate.algorithms.reduce.in_pieces import InPieces, masked_if_empty
+from serrate.algorithms.reduce.method import Additive, Reduction, State
 from serrate.algorithms.rows.gather import fold_rows, row_numbers
-from serrate.algorithms.structure.fields import map_records
 from serrate.algorithms.structure.flatten import drop_missing, plain_lists
-from serrate.backends.nplike import Buffer, NumpyLike
-from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Regular, unmask
+from serrate.backends.nplike import Buffer
+from serrate.layouts.layout import Layout, Leaf, Lists, Option, Regular, unmask
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import ListType, OptionType, RegularType, Type, UnionType, is_string
 
@@ -23,15 +24,21 @@ from serrate.layouts.types import ListType, OptionType, RegularType, Type, Union
 def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:
     """Reduce along an axis that is not the rows."""
     axis, type = resolve_axis(layout.type, axis), value_type(layout.type)
-    method = reduction.method(type, flat=False)
+    method = (pieces := InPieces(reduction, type, flat=False)).method
 
     def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
         result = method.reduce(conform(values, type), groups, position)
-        return _masked(reduction, result, groups.counts)
+        return masked_if_empty(reduction, result, groups.counts)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
         packed = lists.packed()
-        result = reduce_groups(packed.content, packed.segments, at_values)
+        # A position in a piece of a list says nothing of that in the whole list.
+        is_plain = not (isinstance(method, Best) or holds_lists(unmask(packed.content)[1]))
+        states = packed.segments.reduced_early(packed.content, pieces) if is_plain else None
+        if states is None:
+            result = reduce_groups(packed.content, packed.segments, at_values)
+        else:
+            result = pieces.finish(states)
         return Regular(result, 1, lists.length) if keepdims else result
 
     return descend(layout, axis, at_axis)
@@ -45,28 +52,14 @@ def reduce_all(layout: Layout, reduction: Reduction) -> Layout:
 def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
     """Reduce along the rows of all partitions, to one row."""
     xp, type, flat = layout.xp, value_type(layout.type), not holds_lists(unmask(layout)[1])
-    method = reduction.method(type, flat)
-
-    def start(values: Layout, groups: Segments, position: Position | None) -> Layout:
-        state = method.start(conform(values, type), groups, position)
-        return _as_record(xp, {**state, "count": groups.counts})
-
-    def combine(records: Layout, groups: Segments, _: Position | None) -> Layout:
-        states = _as_state(records)
-        count = groups.reduce("sum", states["count"])
-        return _as_record(xp, {**method.combine(states, groups), "count": count})
-
-    def finish(state: State) -> Layout:
-        return _masked(reduction, method.finish(xp, state), state["count"])
-
+    method = (pieces := InPieces(reduction, type, flat)).method
     if flat and isinstance(method, Additive):
-        return finish(_sums_in_row_order(method, conform(drop_missing(layout), type)))
+        return pieces.result(xp, _sums_in_row_order(method, conform(drop_missing(layout), type)))
     whole = Segments.whole(xp, layout.length)
-    partial = reduce_groups(layout, whole, start, lambda: row_numbers(xp, layout.length))
-    total = fold_rows(
-        partial, lambda rows: reduce_groups(rows, Segments.whole(xp, rows.length), combine)
+    partial = pieces.start(layout, whole, lambda: row_numbers(xp, layout.length))
+    return pieces.finish(
+        fold_rows(partial, lambda rows: pieces.combine(rows, Segments.whole(xp, rows.length)))
     )
-    return map_records(total, lambda record: finish(_as_state(record)))
 
 
 def all_values(layout: Layout) -> Layout:
@@ -108,17 +101,3 @@ def _sums_in_row_order(method: Additive, values: Layout) -> State:
 
     sums = {key: total(terms) for key, terms in method.terms(values).items()}
     return {**sums, "count": xp.full(1, xp.total(values.length))}
-
-
-def _masked(reduction: Reduction, result: Layout, counts: Buffer) -> Layout:
-    return Option(result.xp.greater(counts, 0), result) if reduction.mask_identity else result
-
-
-def _as_record(xp: NumpyLike, state: State) -> Record:
-    fields = {key: Leaf(xp, buffer) for key, buffer in state.items()}
-    return Record(xp, fields, xp.length(state["count"]))
-
-
-def _as_state(record: Layout) -> State:
-    assert isinstance(record, Record)
-    return {key: numbers_of(record.field(key)) for key in record.fields}

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from serrate.algorithms.merge import choose
 from serrate.algorithms.rows.gather import gather_rows, row_numbers
+from serrate.algorithms.rows.join import rows_numbered
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.ir.failure import Failure
 from serrate.layouts.buffers import map_buffers
@@ -31,7 +32,7 @@ def align_rows(
     With ``stretch``, a layout of a single row is repeated. The first partitioned layout that is
     not such a row stays where it is, and the others move to match it. If one has the same number of
     partitions, only its rows that lie in the wrong partition are gathered into one task. Otherwise
-    all its rows are.
+    they are exchanged.
     """
     xp = layouts[0].xp
     if all(xp.same(layout.length, layouts[0].length) for layout in layouts[1:]):
@@ -54,7 +55,7 @@ def align_rows(
         positions = xp.multiply(row_numbers(xp, length), stride)
         if xp.paired(layout.length, length):
             return _take_nearby(layout, positions, single)
-        return gather_rows(layout).take(positions)
+        return rows_numbered(layout, positions)
 
     return [aligned(layout) for layout in layouts]
 

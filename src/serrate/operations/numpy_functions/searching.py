@@ -10,12 +10,11 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
-from serrate.algorithms.grouping.unique import sorted_unique
+from serrate.algorithms.grouping.unique import Unique
 from serrate.algorithms.indexing.nonzero import true_positions
 from serrate.algorithms.indexing.ragged_index import index_ragged
 from serrate.algorithms.indexing.row_index import index_rows
 from serrate.algorithms.reduce.along_axis import all_values
-from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.structure.flatten import plain_lists, without_options
 from serrate.algorithms.structure.rectangular import innermost, with_values
 from serrate.array.array import Array, wrap
@@ -46,20 +45,21 @@ def unique(
     equal_nan: bool = True,
     sorted: bool = True,
 ) -> Any:
-    """Return the distinct numbers at any depth, in order. A lazy array passes through one task."""
+    """Return the distinct numbers or strings at any depth, in order."""
     refuse("unique", axis=axis)
     layout, is_item = as_operand(ar)
-    layout = gather_rows(without_options(layout, "the input of unique"))
-    if not isinstance(numbers := innermost(layout), Leaf):
+    layout = without_options(layout, "the input of unique")
+    if not (isinstance(values := innermost(layout), Leaf) or values.is_string):
         raise TypeError(
-            f"cannot find the distinct items of type {numbers.type}\nSelect a field of numbers."
+            f"cannot find the distinct items of type {values.type}\n"
+            "Select a field of numbers or strings, or use sr.group_by."
         )
-    found = sorted_unique(numbers, equal_nan)
+    found = Unique(values, equal_nan)
     results = [Array(found.values)]
     if return_index:
-        results.append(Array(found.first))
+        results.append(Array(found.index))
     if return_inverse:
-        results.append(wrap(with_values(layout, found.inverse), is_item))
+        results.append(wrap(with_values(layout, found.inverse()), is_item))
     if return_counts:
         results.append(Array(found.counts))
     return results[0] if len(results) == 1 else tuple(results)

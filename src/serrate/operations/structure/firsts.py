@@ -25,7 +25,10 @@ def firsts(array: ArrayLike, axis: int = 1) -> Array:
 
     def first(lists: Lists, _: Present) -> Layout:
         # An empty list takes some arbitrary item, which is safe, and the mask hides it.
-        return Option(xp.greater(lists.counts, 0), lists.content.take(lists.segments.starts))
+        early = lists.segments.reduced_early(lists.content, None)
+        return Option(
+            xp.greater(lists.counts, 0), early or lists.content.take(lists.segments.starts)
+        )
 
     if resolve_axis(layout.type, axis) == 0:
         # Bring the first row to one task, and treat it as a list of at most one item.

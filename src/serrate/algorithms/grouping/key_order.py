@@ -1,0 +1,131 @@
+"""The order of keys, worked out on the host for all the keys of a partition at once.
+
+A key is a number, a time, a string, or a record of those. Each is first given an integer *code*
+that sorts as it does, and everything else is done on the codes. NaN and NaT are each one key, above
+all others. A missing key comes last, whichever the direction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from serrate.algorithms.grouping.codes import as_arrow
+from serrate.algorithms.merge import join
+from serrate.ir.functions import INDEX
+from serrate.layouts.layout import Layout, Leaf, Lists, Record, unmask
+
+_ROOM = 2**64
+_SIGN = np.uint64(2**63)
+
+
+class Codes(NamedTuple):
+    """Integers below ``width`` that are equal, and in order, just where some keys are."""
+
+    values: NDArray[np.uint64]
+    width: int
+
+    def dense(self) -> Codes:
+        """Return codes with no gaps between them."""
+        return _ranked(pa.array(self.values))
+
+    def order(self) -> NDArray[np.int64]:
+        """Return the positions that sort the codes stably."""
+        return self.runs()[0]
+
+    def runs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Return `order`, and how many times each distinct code occurs."""
+        count = len(self.values)
+        shift = count.bit_length()
+        codes = self if self.width << shift <= _ROOM else self.dense()
+        # With the position in its low bits, no two are equal, so the fastest sort is stable too.
+        packed = codes.values << shift | np.arange(count, dtype=np.uint64)
+        packed.sort()
+        ordered = packed >> shift
+        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][:count])
+        return (packed & (2**shift - 1)).view(INDEX), np.diff(starts, append=count)
+
+    def first(self, count: int) -> NDArray[np.int64]:
+        """Return the start of `order`, without sorting the rest."""
+        if count >= len(self.values):
+            return self.order()
+        near = np.flatnonzero(self.values <= np.partition(self.values, count)[count])
+        return near[Codes(self.values[near], self.width).order()[:count]]
+
+
+def codes_of(keys: Layout, descending: Sequence[bool] = ()) -> Codes:
+    """Return the codes of NumPy keys. ``descending`` has one flag, or one for each field."""
+    valid, content = unmask(keys)
+    if not isinstance(content, Record):
+        codes = _of_values(content)
+        if any(descending):
+            codes = Codes(np.uint64(codes.width - 1) - codes.values, codes.width)
+        return _missing_last(codes, valid)
+    codes = Codes(np.zeros(content.length, np.uint64), 1)
+    for k, name in enumerate(content.fields):
+        flag = descending[k] if len(descending) > 1 else any(descending)
+        codes = _then(codes, codes_of(content.field(name), [flag]))
+    return _missing_last(codes, valid)
+
+
+def codes_together(
+    first: Layout, second: Layout, descending: Sequence[bool] = ()
+) -> tuple[Codes, Codes]:
+    """Return codes that can be compared between two layouts of one type."""
+    values, width = codes_of(join([first, second]), descending)
+    return Codes(values[: first.length], width), Codes(values[first.length :], width)
+
+
+def _of_values(values: Layout) -> Codes:
+    if isinstance(values, Lists):
+        return _ranked(as_arrow(values.packed()))
+    assert isinstance(values, Leaf)
+    data = values.data
+    if data.dtype.kind == "f":
+        # Adding zero turns -0.0 into 0.0. The bits of negative numbers run backwards.
+        bits = (np.where(np.isnan(data), np.nan, data.astype(np.float64)) + 0.0).view(np.uint64)
+        ordinals = np.where(bits >= _SIGN, ~bits, bits | _SIGN)
+    elif data.dtype.kind in "mM":
+        # NaT is the least integer, so going down by one makes it the greatest.
+        ordinals = (data.view(np.uint64) ^ _SIGN) - np.uint64(1)
+    else:
+        ordinals = data.astype(np.uint64) ^ (_SIGN if data.dtype.kind == "i" else np.uint64(0))
+    if not len(ordinals):
+        return Codes(ordinals, 1)
+    ordinals -= ordinals.min()
+    return Codes(ordinals, int(ordinals.max()) + 1)
+
+
+def _ranked(values: Any) -> Codes:
+    """Hash the values, so that only the distinct ones are sorted."""
+    import pyarrow.compute as pc  # Slow to import, and most programs have no keys.
+
+    encoded = values.dictionary_encode()
+    distinct = encoded.dictionary
+    is_text = pa.types.is_large_binary(distinct.type)
+    order = pc.sort_indices(distinct).to_numpy() if is_text else np.argsort(distinct.to_numpy())
+    ranks = np.empty(len(order), np.uint64)
+    ranks[order] = np.arange(len(order))
+    return Codes(ranks.take(encoded.indices.to_numpy()), max(len(order), 1))
+
+
+def _missing_last(codes: Codes, valid: NDArray[np.bool_] | None) -> Codes:
+    if valid is None or valid.all():
+        return codes
+    values, width = codes.dense() if codes.width == _ROOM else codes
+    return Codes(np.where(valid, values, np.uint64(width)), width + 1)
+
+
+def _then(major: Codes, minor: Codes) -> Codes:
+    """Return the codes of pairs."""
+    if major.width == 1:
+        return minor
+    if major.width * minor.width >= _ROOM:
+        minor = minor.dense()
+    if major.width * minor.width >= _ROOM:
+        major = major.dense()
+    return Codes(major.values * np.uint64(minor.width) + minor.values, major.width * minor.width)

@@ -1,0 +1,114 @@
+"""What happens to rows before they move, so that fewer do, and after they have arrived."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from serrate.algorithms.reduce.in_pieces import InPieces
+from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, Sorted
+from serrate.execution.exchange.tables import (
+    KEYS,
+    REQUESTS,
+    ROWS,
+    SIZES,
+    layout_in,
+    taken,
+    under,
+    within,
+)
+from serrate.execution.source import Chunk
+from serrate.execution.worker.tiles import Nesting, join
+from serrate.layouts.buffers import BufferKey, Buffers, Items, to_buffers
+from serrate.layouts.layout import Leaf, List
+from serrate.layouts.types import Type
+
+_COUNTS, _SIZES = BufferKey((ROWS,), "counts"), BufferKey((SIZES,), "data")
+
+
+class Aggregate(NamedTuple):
+    """Something that each group has one of: a reduction's state, or else its first item."""
+
+    pieces: InPieces | None
+    items: Type
+    states: Type
+
+
+@dataclass(frozen=True)
+class Arranger:
+    """The steps of one exchange that depend on its arrangement.
+
+    Attributes:
+        keys: The type of the keys.
+        aggregates: Those that are needed of each group, by name.
+        moves_rows: Whether the groups' rows themselves are needed. If not, each partition sends
+            only a row for each of its groups, with that piece's size and its aggregates.
+    """
+
+    arrangement: Arrangement
+    keys: Type
+    aggregates: Mapping[str, Aggregate]
+    moves_rows: bool
+
+    @property
+    def reduces_first(self) -> bool:
+        """Whether `before_moving` has anything to do."""
+        return not self.moves_rows or getattr(self.arrangement, "limit", None) is not None
+
+    def before_moving(self, chunk: Chunk) -> Chunk:
+        """Return what a partition has to send."""
+        keys = layout_in(chunk, KEYS, self.keys)
+        if isinstance(self.arrangement, Sorted):
+            best = self.arrangement(keys)
+            return Chunk(best.length, taken(chunk, None, best.data))
+        groups = Grouped()(keys)
+        buffers = self._aggregated(chunk, groups, are_states=False)
+        buffers |= taken(chunk, [KEYS], _firsts(groups))
+        return Chunk(groups.length, {**buffers, _SIZES: groups.counts})
+
+    def after_moving(self, *pieces: tuple[int, Chunk]) -> Chunk:
+        """Return a new partition, given each old one's piece of it in order, with its side."""
+        sides = [
+            _joined([x for own, x in pieces if own == side]) for side in range(pieces[-1][0] + 1)
+        ]
+        chunk, keys = sides[-1], [layout_in(each, KEYS, self.keys) for each in sides]
+        found = self.arrangement(*keys)
+        if isinstance(found, Leaf):
+            return Chunk(found.length, taken(chunk, [ROWS], found.data))
+        found = found.packed()
+        assert isinstance(found.content, Leaf)
+        buffers: Buffers = {_COUNTS: found.counts}
+        if self.moves_rows:
+            rows = within((ROWS,), taken(chunk, [ROWS], found.content.data))
+            buffers |= under((ROWS, Items()), rows)
+        else:
+            sizes = chunk.buffers[_SIZES].take(found.content.data)
+            buffers[_COUNTS] = found.segments.reduce("sum", sizes)
+        if isinstance(self.arrangement, Matched):
+            buffers |= under((REQUESTS,), within((ROWS,), sides[0].buffers))
+        return Chunk(found.length, buffers | self._aggregated(chunk, found, not self.moves_rows))
+
+    def _aggregated(self, chunk: Chunk, groups: List, are_states: bool) -> Buffers:
+        assert isinstance(groups.content, Leaf)
+        buffers: Buffers = {}
+        for name, (pieces, items, states) in self.aggregates.items():
+            if pieces is None:
+                buffers |= taken(chunk, [name], _firsts(groups))
+                continue
+            ordered = Chunk(chunk.rows, taken(chunk, [name], groups.content.data))
+            if are_states:
+                reduced = pieces.combine(layout_in(ordered, name, states), groups.segments)
+            else:
+                reduced = pieces.start(layout_in(ordered, name, items), groups.segments)
+            buffers |= under((name,), to_buffers(reduced))
+        return buffers
+
+
+def _firsts(groups: List) -> Any:
+    assert isinstance(groups.content, Leaf)
+    return groups.content.data.take(groups.segments.starts)
+
+
+def _joined(chunks: Sequence[Chunk]) -> Chunk:
+    return join(Nesting(chunks[0].buffers), chunks)

@@ -1,0 +1,112 @@
+"""Deciding which new partition each row goes to, and cutting a partition into those pieces.
+
+The new partitions get ranges of keys that hold about equally many rows, going by a sample of each
+old one. The ranges depend only on the keys, so that every stage sees the same partitions whichever
+columns it reads.
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from serrate.algorithms.grouping.key_order import codes_of, codes_together
+from serrate.algorithms.rows.arrangements import Sorted
+from serrate.backends.cpu.nplike import NUMPY
+from serrate.execution.exchange.arranging import Arranger
+from serrate.execution.exchange.tables import KEYS, layout_in, taken
+from serrate.execution.source import Chunk
+from serrate.execution.worker.memory import Purpose, require_room
+from serrate.execution.worker.tiles import Cutter, Nesting, join
+from serrate.layouts.buffers import BufferKey
+from serrate.layouts.layout import Layout
+
+_SAMPLED = 256
+_PLACE, _WEIGHT, _BYTES = (BufferKey((name,), "data") for name in ("place", "weight", "bytes"))
+_ROW_BITS = 40
+_COPIES = 3
+"""A new partition is held as pieces, then joined, and then arranged."""
+
+_ONE_RANGE = Purpose(
+    "bringing together the rows of one key, or of one range of keys,",
+    "Only count, sum or otherwise reduce such groups, which moves no rows; or select fewer fields, "
+    "use a finer key, or lower the reader's rows_per_partition=.",
+)
+
+
+@dataclass(frozen=True)
+class Router:
+    """The steps of one exchange that find the rows' ways to so many new ``partitions``."""
+
+    arranger: Arranger
+    partitions: int
+
+    def sample(self, number: int, chunk: Chunk) -> Chunk:
+        """Return some keys of a partition, with their places and how much each stands for."""
+        count = min(chunk.rows, _SAMPLED)
+        rows = np.sort(np.random.default_rng(number).choice(chunk.rows, count, replace=False))
+        notes = {
+            _PLACE: _places(number, rows),
+            _WEIGHT: np.full(count, chunk.rows / max(count, 1)),
+            _BYTES: np.full(count, chunk.nbytes / max(count, 1)),
+        }
+        return Chunk(count, taken(chunk, [KEYS], rows) | notes)
+
+    def borders(self, *samples: Chunk) -> Chunk:
+        """Return the key, and the place, at which each new partition but the first begins."""
+        sample = join(Nesting(samples[0].buffers), samples)
+        order = codes_of(self._keys(sample), self._descending).order()
+        rows = np.cumsum(sample.buffers[_WEIGHT][order])
+        shares = np.arange(1, self.partitions) / self.partitions
+        chosen = order[np.searchsorted(rows, shares * rows[-1])] if sample.rows else order
+        borders = Chunk(len(chosen), taken(sample, [KEYS, "place"], chosen))
+        if self.arranger.moves_rows:
+            # dask would load all the pieces before a task could refuse them.
+            ways = self._destinations(sample, sample.buffers[_PLACE], borders)
+            sizes = np.bincount(ways, sample.buffers[_BYTES], minlength=1)
+            require_room(_COPIES * int(sizes.max()), _ONE_RANGE)
+        return borders
+
+    def cut(self, number: int, chunk: Chunk, borders: Chunk | None) -> list[Chunk]:
+        """Return the piece of a partition for each new one. Rows keep their order."""
+        if self.partitions == 1:
+            return [chunk]
+        if borders is None:
+            ways = chunk.buffers[BufferKey((KEYS, self.arranger.keys.fields[0]), "data")]
+        else:
+            ways = self._destinations(chunk, _places(number, np.arange(chunk.rows)), borders)
+        if np.any(ways[1:] < ways[:-1]):
+            order = np.argsort(ways.astype(np.min_scalar_type(self.partitions)), kind="stable")
+            chunk = Chunk(chunk.rows, taken(chunk, None, order))
+        cutter = Cutter(Nesting(chunk.buffers), chunk)
+        edges = [0, *np.cumsum(np.bincount(ways, minlength=self.partitions)).tolist()]
+        return [Chunk(b - a, cutter.buffers(a, b)) for a, b in itertools.pairwise(edges)]
+
+    def _destinations(self, chunk: Chunk, places: NDArray[Any], borders: Chunk) -> NDArray[Any]:
+        own, edges = codes_together(self._keys(chunk), self._keys(borders), self._descending)
+        ways: NDArray[Any] = np.searchsorted(edges.values, own.values, "right")
+        if isinstance(self.arranger.arrangement, Sorted):
+            # Equal keys need not meet, so a common one is spread out by its rows' places.
+            tied = np.flatnonzero(NUMPY.take(edges.values, ways - 1) == own.values)
+            while len(tied := tied[ways[tied] > 0]):
+                border = ways[tied] - 1
+                is_earlier = places[tied] < borders.buffers[_PLACE][border]
+                tied = tied[is_earlier & (edges.values[border] == own.values[tied])]
+                ways[tied] -= 1
+        return ways
+
+    def _keys(self, chunk: Chunk) -> Layout:
+        return layout_in(chunk, KEYS, self.arranger.keys)
+
+    @property
+    def _descending(self) -> tuple[bool, ...]:
+        return getattr(self.arranger.arrangement, "descending", ())
+
+
+def _places(partition: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return numbers that are in the order of the rows of all partitions."""
+    return rows + (partition << _ROW_BITS)

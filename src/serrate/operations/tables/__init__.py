@@ -1,0 +1,1 @@
+"""Sorting, grouping and joining rows by their keys, across partitions."""
