@@ -7,12 +7,15 @@ import click
 import hist
 import numpy as np
 import pytest
+import uproot
 from click.testing import CliRunner
 
-from benchmarks import chart, measure, targets
+import serrate as sr
+from benchmarks import chart, measure, schemas, targets
 from benchmarks.figures import Figure, Row, geometric_mean
 from benchmarks.rows.checks import require_agreement
-from benchmarks.workloads import catalogue, orders
+from benchmarks.workloads import catalogue, enlarged, orders
+from tests.io.sources import public
 
 
 def test_the_orders_analyses_give_awkwards_histograms(tmp_path):
@@ -89,3 +92,20 @@ def test_a_chart_of_another_file_says_how_to_get_figures(tmp_path):
     result = CliRunner().invoke(chart.command, [str(other), str(tmp_path / "chart.svg")])
     assert result.exit_code == 1
     assert "targets --json" in result.stderr
+
+
+def test_an_enlarged_copy_holds_the_events_that_were_drawn(tmp_path, monkeypatch):
+    monkeypatch.setattr(enlarged, "CLUSTER_BYTES", 100_000)
+    source, path = public("root/treemaker.root"), tmp_path / "enlarged.root"
+    names = ["MET", "Jets_ID", "Jets.fCoordinates.fPt"]
+    drawn = enlarged.enlarge(source, "PreSelection", path, names, 100)
+    with uproot.open(source) as short, uproot.open(path) as long:
+        assert long["PreSelection/MET"].num_baskets > 10
+        expected = short["PreSelection"].arrays(names)[drawn]
+        assert long["PreSelection"].arrays(names).to_list() == expected.to_list()
+    assert sr.from_root(path, columns=names).compute()[names].to_list() == expected.to_list()
+
+
+def test_the_schemas_benchmark_skips_without_its_samples(tmp_path, monkeypatch):
+    monkeypatch.setattr(schemas, "DATA", tmp_path)
+    assert CliRunner().invoke(schemas.command).output.count("skipped") == len(schemas.SCHEMAS)

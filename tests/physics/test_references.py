@@ -109,7 +109,7 @@ def selections(events):
 @pytest.mark.parametrize("how", ["eager", "never", "always"])
 def test_references_survive_selections(how):
     events = ours(TTBAR)[["MET", "Jet", "Muon", "Electron", "GenJet", "GenPart"]]
-    events = sr.with_name(events, "NanoEvents").compute()
+    events = events.compute()
     if how != "eager":
         events = partitioned(sr.to_awkward(events), 70, 70, 71)
     results = computed(selections(events), "never" if how == "eager" else how)

@@ -83,6 +83,8 @@ def finish(events: Any) -> Any:
         if field and name in events.fields and field + _COUNTS in events[name].fields:
             objects = events[name]
             parts = sr.unflatten(events[dotted], objects[field + _COUNTS], axis=1)
+            # That checks the counts in the outer lists' lengths, which every field would then read.
+            parts = parts[sr.local_index(objects, axis=1)]
             events = sr.with_field(events, with_fields(objects, {field: parts}), name)
             events = sr.without_field(events, dotted)
     return sr.with_name(events, "NanoEvents")

@@ -168,7 +168,14 @@ def argsort(code: StepFunction, signature: Signature) -> None:
     room, end = code.length(0), Variable(code.lift(0))
     with _segments(code, code.data(2), code.length(2) - 1, end, room) as (_, start, stop):
         _rank_short(result, keys, start, stop)
+        # Lists are often stored in order, and seeing that costs little beside sorting a long one.
+        descents = Variable(code.lift(0))
         with code.when(stop - start > _LANES):
+            result[start] = start
+            with code.count(start + 1, stop, hint=VECTOR_LOOP) as i:
+                result[i] = i
+                descents.value += cast(keys[i] < keys[i - 1], INDEX)
+        with code.when(descents.value > 0):
             with code.count(start, stop, _RUN) as first:
                 _rank_run(code, result, keys, first, (first + _RUN).at_most(stop))
             width = Variable(code.lift(_RUN))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import cramjam
+import numpy as np
 import pyarrow as pa
 import uproot
 import xxhash
@@ -14,7 +16,7 @@ _ZSTD_DESCRIPTOR, _ZSTD_HAS_CHECKSUM = 4, 0x04
 # zstd decodes up to 128 KiB at a time, so stopping short of the end by less seldom saves anything.
 _WORTH_SKIPPING = 1 << 16
 
-_ZSTD, _LZ4 = pa.Codec("zstd"), uproot.LZ4(1)
+_ZSTD, _LZ4, _ZLIB = pa.Codec("zstd"), uproot.LZ4(1), uproot.ZLIB(1)
 
 
 def _lz4(stream: memoryview, size: int) -> Any:
@@ -24,9 +26,16 @@ def _lz4(stream: memoryview, size: int) -> Any:
     return _LZ4.decompress(stream, size)
 
 
-# Going through uproot honours its choice of a faster library for zlib.
+def _zlib(stream: memoryview, size: int) -> Any:
+    # uproot can be told to use a faster library. Its default is slower than cramjam.
+    if _ZLIB.library != "zlib":
+        return _ZLIB.decompress(stream, size)
+    content = np.empty(size, np.uint8)
+    return content[: cramjam.zlib.decompress_into(stream, content)]
+
+
 _CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
-    b"ZL": uproot.ZLIB(1).decompress,
+    b"ZL": _zlib,
     b"XZ": uproot.LZMA(1).decompress,
     b"L4": _lz4,
     b"ZS": _ZSTD.decompress,

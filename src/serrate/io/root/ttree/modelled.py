@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -18,6 +18,13 @@ from serrate.io.root.ttree.embedded import EmbeddedBasket, embedded_basket
 from serrate.io.root.ttree.entries import CStrings, LeafList, ObjectBits
 from serrate.io.root.ttree.objects import decoding_fault, needs_trial
 from serrate.io.root.ttree.record import baskets_at
+from serrate.io.root.ttree.vectors import (
+    LINK_MEMBERS,
+    VECTOR_HEADER,
+    LinkVectors,
+    NestedLinkVectors,
+    NumberVectors,
+)
 from serrate.io.root.uproot_arrays import reason_of, type_of_form
 from serrate.layouts.types import Type
 
@@ -78,12 +85,12 @@ class ModelledBranch(Branch):
         is_bits = model.member("fStreamerType", none_if_missing=True) == uproot.const.kBits
         if is_bits and has_table:
             return ObjectBits(is_jagged=isinstance(content, uproot.AsJagged))
-        return None
+        return _vector_decoder(model) if has_table else None
 
     @cached_property
     def object_kind(self) -> Hashable | None:
         interpretation = self.model.interpretation
-        return repr(interpretation) if needs_trial(interpretation) else None
+        return repr(interpretation) if needs_trial(interpretation) and not self.decoder else None
 
     def decoding_fault(self) -> str | None:
         return self._decoding_fault
@@ -132,10 +139,12 @@ class ModelledBranch(Branch):
         return starts
 
     def span(self, k: int) -> Span | None:
-        if k >= self._written:
-            return None
-        start = int(self.model.member("fBasketSeek")[k])
-        return start, start + self.model.basket_compressed_bytes(k)
+        return self._spans[k] if k < self._written else None
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        seeks, sizes = (self.model.member(x).tolist() for x in ("fBasketSeek", "fBasketBytes"))
+        return [(seek, seek + size) for seek, size in zip(seeks, sizes, strict=True)]
 
     def embedded(self, k: int) -> EmbeddedBasket:
         return self._embedded[k - self._written]
@@ -160,6 +169,30 @@ class ModelledBranch(Branch):
             return type_of_form(model.interpretation.awkward_form(model.file))
         except Exception as error:  # uproot has many ways to say that it cannot read a class.
             return reason_of(error)
+
+
+def _vector_decoder(model: Any) -> Decoder | None:
+    """Return what decodes a branch, if each entry is one vector of numbers or of element links."""
+    content = model.interpretation
+    decoder: Callable[[Type], Decoder]
+    if isinstance(content, uproot.AsJagged) and content.header_bytes == VECTOR_HEADER:
+        item = content.content
+        if type(item) is uproot.AsDtype and model.typename.startswith("std::vector<"):
+            is_converted = item.from_dtype.newbyteorder("=") != item.to_dtype
+            is_plain = item.from_dtype.kind in "biuf" and not is_converted
+            return NumberVectors(item.from_dtype) if is_plain else None
+        decoder, start = LinkVectors, "std::vector<ElementLink<"
+    elif isinstance(content, uproot.AsObjects) and getattr(content.model, "header", False):
+        decoder, start = NestedLinkVectors, "std::vector<std::vector<ElementLink<"
+    else:
+        return None
+    if not model.typename.startswith(start):
+        return None
+    try:
+        found = type_of_form(content.awkward_form(model.file))
+    except Exception:  # `entry_type` will say why.
+        return None
+    return decoder(found) if found.fields == LINK_MEMBERS else None
 
 
 def _finds_baskets(model: Any) -> bool:

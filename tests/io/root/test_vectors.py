@@ -1,0 +1,61 @@
+"""Vectors of numbers and of element links, decoded from their bytes."""
+
+import struct
+
+import awkward as ak
+import numpy as np
+import pytest
+
+import serrate as sr
+from serrate.io.root.ttree.vectors import LinkVectors, NestedLinkVectors, NumberVectors
+from tests.io.sources import public
+from tests.oracle import computed
+
+
+def vector(length, content, version=9):
+    return struct.pack(">IHI", 0x40000000 + 6 + len(content), version, length) + content
+
+
+def link(key, index):
+    return bytes(20) + struct.pack(">II", key, index)
+
+
+MEMBERWISE = struct.pack(">IHHII4I", 0x4000001C, 0x4009, 0, 0, 2, 7, 8, 1, 2)
+CASES = [
+    (NumberVectors(np.dtype(">f8")), [vector(2, struct.pack(">2d", 1.5, -2)), vector(0, b"")]),
+    (NumberVectors(np.dtype("?")), [vector(0, b""), vector(3, b"\0\2\1")]),
+    (LinkVectors(None), [MEMBERWISE, vector(0, b""), vector(2, link(5, 3) + link(6, 4))]),
+    (NestedLinkVectors(None), [vector(0, b""), vector(2, bytes(7) + b"\1" + link(5, 3))]),
+]
+EXPECTED = [
+    [[2, 0], [1.5, -2]],
+    [[0, 3], [False, True, True]],
+    [[2, 0, 2], [7, 8, 5, 6], [1, 2, 3, 4]],
+    [[0, 2], [0, 1], [5], [3]],
+]
+
+
+def decoded(decoder, entries):
+    sizes, data = np.array([len(x) for x in entries]), np.frombuffer(b"".join(entries), np.uint8)
+    return [buffer.tolist() for buffer in decoder.buffers(sizes, data, ("x",)).values()]
+
+
+@pytest.mark.parametrize(("case", "expected"), zip(CASES, EXPECTED, strict=True))
+def test_entries_are_decoded_unless_they_are_cut_short(case, expected):
+    decoder, entries = case
+    assert decoded(decoder, entries) == expected
+    for k, entry in enumerate(entries):
+        for size in range(len(entry)):
+            with pytest.raises(ValueError, match="do not fill their entries"):
+                decoded(decoder, [*entries[:k], entry[:size], *entries[k + 1 :]])
+
+
+def test_memberwise_links_point_to_the_jets():
+    events = sr.from_root(public("root/PHYSLITE_example.root"))
+    names = ("METAssoc_AnalysisMETAux.jetLink", "METAssoc_AnalysisMETAux.isMisc")
+    links, is_misc, jets = map(
+        sr.to_awkward, computed([*(events[x] for x in names), events["AnalysisJetsAuxDyn.pt"]])
+    )
+    # There is an association for each jet, in order, and one for what is in no jet.
+    assert links[is_misc == 0].m_persIndex.to_list() == ak.local_index(jets).to_list()
+    assert len(set(ak.flatten(links[is_misc == 0].m_persKey))) == 1
