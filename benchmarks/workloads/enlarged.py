@@ -72,7 +72,7 @@ def _read_noting_words(file, tree):
 
 
 def _spliced(record, tables, words, key_length):
-    """Return a record with some spans replaced, and its byte counts and references moved to suit."""
+    """Return a record with some spans replaced, and its byte counts and references adjusted."""
     spans = sorted(tables)
     ends = np.array([end for _, end in spans])
     shifts = np.cumsum([0, *(len(tables[start, end]) - (end - start) for start, end in spans)])

@@ -14,7 +14,6 @@ from coffea import nanoevents
 import serrate as sr
 from benchmarks.workloads.selections import SAMPLES, coffea_events
 from serrate.cli import main
-from serrate.physics.physlite.links import TRUTH, container_key
 from tests.io.sources import public
 from tests.oracle import computed
 
@@ -127,17 +126,41 @@ def test_objects_are_coffeas_vectors(schema, paths):
         np.testing.assert_allclose(sr.ravel(result), expected, 1e-4, 1e-5, err_msg=path)
 
 
-def test_truth_relatives_are_coffeas(monkeypatch):
-    # coffea refuses the sample's truth particles, because they have both a mass and an energy.
-    monkeypatch.setattr(
-        nanoevents.methods.vector.LorentzVector, "__awkward_validation__", lambda self: None
-    )
-    events, expected = ours("physlite"), theirs("physlite")
-    paths = ["TruthBottom.children", "TruthTaus.children", "TruthTaus.children.parents"]
-    paths += [f"Truth{x}.parents" for x in ("Bottom", "Electrons", "Muons", "Neutrinos", "Photons")]
-    for path, result in computed({x: at(events, x).barcode for x in paths}).items():
-        assert result.to_list() == at(expected, path).barcode.to_list(), path
-    assert container_key("TruthTop", TRUTH) == 660928181
+# As ATLAS's files list them, under MetaData/EventFormat.
+TRUTH_KEYS = {
+    13267281: "Photons",
+    342174277: "Muons",
+    368360608: "Neutrinos",
+    375408000: "Taus",
+    394100163: "Electrons",
+    779635413: "Bottom",
+}
+
+
+def test_truth_relatives_are_those_of_the_branches():
+    # coffea raises: it refuses particles with both a mass and an energy.
+    @functools.cache
+    def branch(kind, name):
+        return tree_of("physlite")[f"Truth{kind}AuxDyn.{name}"].array().to_list()
+
+    def found(links, row, name):
+        if isinstance(links, list):
+            return [found(each, row, name) for each in links]
+        kind = links and TRUTH_KEYS.get(links["m_persKey"])
+        return kind and branch(kind, name)[row][links["m_persIndex"]]
+
+    def of_all(links, name):
+        return [found(each, row, name) for row, each in enumerate(links)]
+
+    events, actual, expected = ours("physlite"), [], []
+    for kind in TRUTH_KEYS.values():
+        particles = events[f"Truth{kind}"]
+        actual += [particles.parents.barcode, particles.children.barcode]
+        expected += [of_all(branch(kind, f"{x}Links"), "barcode") for x in ("parent", "child")]
+    actual.append(events.TruthTaus.children.parents.px)
+    expected.append(of_all(of_all(branch("Taus", "childLinks"), "parentLinks"), "px"))
+    assert [x.to_list() for x in computed(actual)] == expected
+    assert ak.count(expected[-1]) > 0
 
 
 def test_a_link_into_another_container_is_none():

@@ -33,7 +33,7 @@ def container_key(name: str, class_id: int) -> int:
         crc ^= byte
         for _ in range(8):
             crc = crc >> 1 ^ (_POLYNOMIAL if crc & 1 else 0)
-    return crc % 2**_KEY_BITS
+    return crc & (1 << _KEY_BITS) - 1
 
 
 def _links(records: Any, variable: str) -> Any:

@@ -31,7 +31,7 @@ def _zlib(stream: memoryview, size: int) -> Any:
     if _ZLIB.library != "zlib":
         return _ZLIB.decompress(stream, size)
     content = np.empty(size, np.uint8)
-    return content[: cramjam.zlib.decompress_into(stream, content)]
+    return content[: cramjam.zlib.decompress_into(stream, content.data)]
 
 
 _CODECS: dict[bytes, Callable[[memoryview, int], Any]] = {
