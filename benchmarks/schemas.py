@@ -17,9 +17,10 @@ SCHEMAS = ("physlite", "delphes", "treemaker", "pfnano", "scouting")
 
 @click.command("schemas")
 @click.argument("schemas", nargs=-1, type=click.Choice(SCHEMAS))
-@click.option("--events", default=500_000, show_default=True, help="In each enlarged copy.")
+@click.option("--events", default=300_000, show_default=True, help="In each enlarged copy.")
+@click.option("--jets", default=2, show_default=True, help="Find the heaviest group of so many.")
 @click.option("--repeats", default=3, show_default=True)
-def command(schemas, events, repeats):
+def command(schemas, events, jets, repeats):
     """Time a selection for each schema against coffea, over an enlarged copy of its sample.
 
     Each time is from a file that has not been opened before to the selected values, so it includes
@@ -36,32 +37,36 @@ def command(schemas, events, repeats):
             click.echo(f"{schema:12}skipped: {source.name} is not in SERRATE_TEST_DATA")
             continue
         with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-            slow, fast = _compare(schema, source, Path(folder), events, repeats)
+            slow, fast = _compare(schema, source, Path(folder), events, jets, repeats)
         ratio, once_open = slow / fast
         verdict = "" if ratio >= TARGET else "  below the target"
         times = f"{slow[0]:8.2f}{fast[0]:9.2f}"
         click.echo(f"{schema:12}{times}{ratio:9.1f}x{once_open:10.1f}x{verdict}")
 
 
-def _compare(schema, source, folder, events, repeats):
+def _compare(schema, source, folder, events, jets, repeats):
     import numpy as np
 
     import serrate as sr
     from benchmarks.workloads.enlarged import enlarge
-    from benchmarks.workloads.selections import SAMPLES, coffea_events
+    from benchmarks.workloads.selections import SAMPLES, coffea_events, heaviest
 
     sample, accessed, path = SAMPLES[schema], [], folder / "enlarged.root"
-    sample.select(coffea_events(schema, source, access_log=accessed))
+
+    def select(events):
+        return heaviest(sample.select(events), jets)
+
+    select(coffea_events(schema, source, access_log=accessed))
     names = {each.branch.rpartition("/")[2] for each in accessed}
-    ours = sr.necessary_columns(sample.select(sr.from_root(source, sample.tree, schema=schema)))
+    ours = sr.necessary_columns(select(sr.from_root(source, sample.tree, schema=schema)))
     # Serrate finds a jet's constituents by their own index, where coffea counts them off.
     enlarge(source, sample.tree, path, names | {x.replace(".", "_") for x in ours}, events)
 
     def with_serrate(events):
-        return sample.select(events).compute(backend="numpy", scheduler="sync")
+        return select(events).compute(backend="numpy", scheduler="sync")
 
     engines = [
-        (lambda path: coffea_events(schema, path), sample.select),
+        (lambda path: coffea_events(schema, path), select),
         (lambda path: sr.from_root(path, sample.tree, schema=schema), with_serrate),
     ]
     # They take turns, so that other work on the machine slows both alike.

@@ -1,6 +1,6 @@
 """A typical selection for each schema. The same lines run on Serrate's events and on coffea's.
 
-Each cleans jets against leptons or the like, cuts on the events, and returns a number for each.
+Each cleans jets against leptons or the like, cuts on the events, and returns their jets.
 """
 
 from collections.abc import Callable
@@ -13,9 +13,10 @@ def _apart(objects, others):
     return objects[ak.all(objects.metric_table(others) > 0.4, axis=2)]
 
 
-def _best_pair_mass(objects):
-    first, second = ak.unzip(ak.combinations(objects, 2))
-    return ak.max((first + second).mass, axis=1)
+def heaviest(jets, count):
+    """Return the greatest mass of so many of each event's jets."""
+    first, *others = ak.unzip(ak.combinations(jets, count))
+    return ak.fill_none(ak.max(sum(others, first).mass, axis=1), 0)
 
 
 def physlite(events):
@@ -24,33 +25,33 @@ def physlite(events):
     electrons = electrons[(electrons.pt > 10_000) & (abs(electrons.eta) < 2.47) & is_prompt]
     muons = muons[(muons.pt > 10_000) & (abs(muons.eta) < 2.7)]
     jets = _apart(jets[(jets.pt > 25_000) & (abs(jets.eta) < 2.5)], electrons)
-    return _best_pair_mass(jets[(ak.num(electrons) + ak.num(muons) > 0) & (ak.num(jets) > 1)])
+    return jets[(ak.num(electrons) + ak.num(muons) > 0) & (ak.num(jets) > 1)]
 
 
 def delphes(events):
     photons, jets = events.EFlowPhoton, events.Jet
     jets = _apart(jets[(jets.pt > 30) & (abs(jets.eta) < 2.5)], photons[photons.pt > 20])
-    return _best_pair_mass(jets[ak.num(jets) > 1])
+    return jets[ak.num(jets) > 1]
 
 
 def treemaker(events):
     muons, jets, wide = events.Muons, events.Jets, events.JetsAK8
     jets = _apart(jets[(jets.pt > 30) & (abs(jets.eta) < 2.4) & jets.ID], muons[muons.passIso])
     wide = wide[(wide.pt > 200) & ak.any(wide.subjets.pt > 50, axis=2)]
-    return _best_pair_mass(jets[(events.MET > 20) & (ak.num(wide) > 0) & (ak.num(jets) > 1)])
+    return jets[(events.MET > 20) & (ak.num(wide) > 0) & (ak.num(jets) > 1)]
 
 
 def pfnano(events):
     muons, jets = events.Muon, events.Jet
     jets = _apart(jets[(jets.pt > 30) & (abs(jets.eta) < 2.4)], muons[muons.pt > 20])
     jets = jets[ak.max(jets.constituents.pt, axis=2) < 0.5 * jets.pt]
-    return _best_pair_mass(jets[ak.num(jets) > 1])
+    return jets[ak.num(jets) > 1]
 
 
 def scouting(events):
     photons, jets = events.ScoutingPhoton, events.ScoutingJet
     jets = _apart(jets[(jets.pt > 30) & (abs(jets.eta) < 2.4)], photons[photons.pt > 50])
-    return _best_pair_mass(jets[(events.ScoutingMET.pt > 20) & (ak.num(jets) > 1)])
+    return jets[(events.ScoutingMET.pt > 20) & (ak.num(jets) > 1)]
 
 
 class Sample(NamedTuple):

@@ -39,11 +39,20 @@ class Record(NamedTuple):
 
 
 class ModelledBranch(Branch):
-    """A branch as uproot has read it. ``siblings`` are its tree's, by their models' ``id``."""
+    """A branch as uproot has read it. ``siblings`` are its tree's, by their models' ``id``.
 
-    def __init__(self, model: Any, siblings: Mapping[int, Branch], record: Record) -> None:
+    ``by_class`` is shared with them too. It has the decoders that are known for top branches.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        siblings: Mapping[int, Branch],
+        record: Record,
+        by_class: dict[str, Decoder],
+    ) -> None:
         self.model, self.name, self.title = model, model.name, str(model.title)
-        self._siblings, self._record = siblings, record
+        self._siblings, self._record, self._by_class = siblings, record, by_class
         # ROOT counts a basket's bytes only when it writes it.
         unwritten = sum(len(basket.data) for basket in self._embedded)
         self.stored_bytes = int(model.compressed_bytes) + unwritten
@@ -71,9 +80,14 @@ class ModelledBranch(Branch):
 
     @cached_property
     def decoder(self) -> Decoder | None:
-        model, content = self.model, self.model.interpretation
+        model = self.model
         # Without a table of where they start, entries can only be read one after another.
         has_table = model.member("fEntryOffsetLen") > 0
+        # uproot is slow to interpret a class, and PHYSLITE has a thousand vectors of a few classes.
+        cls = _whole_class(model) if has_table else ""
+        if cls in self._by_class:
+            return self._by_class[cls]
+        content = model.interpretation
         if isinstance(content, uproot.AsStrings):
             leaves = [leaf.classname for leaf in model.member("fLeaves")]
             return CStrings() if has_table and leaves == ["TLeafC"] else None
@@ -85,12 +99,16 @@ class ModelledBranch(Branch):
         is_bits = model.member("fStreamerType", none_if_missing=True) == uproot.const.kBits
         if is_bits and has_table:
             return ObjectBits(is_jagged=isinstance(content, uproot.AsJagged))
-        return _vector_decoder(model) if has_table else None
+        decoder = _vector_decoder(model) if has_table else None
+        if cls and decoder:
+            self._by_class[cls] = decoder
+        return decoder
 
     @cached_property
     def object_kind(self) -> Hashable | None:
-        interpretation = self.model.interpretation
-        return repr(interpretation) if needs_trial(interpretation) and not self.decoder else None
+        if self.decoder or not needs_trial(interpretation := self.model.interpretation):
+            return None
+        return repr(interpretation)
 
     def decoding_fault(self) -> str | None:
         return self._decoding_fault
@@ -171,6 +189,12 @@ class ModelledBranch(Branch):
             return reason_of(error)
 
 
+def _whole_class(model: Any) -> str:
+    """Return the name of the class, if a branch is at the top and holds whole objects."""
+    is_whole = model.classname == "TBranchElement" and model.top_level and not model.branches
+    return str(model.member("fClassName")) if is_whole and model.member("fID") == -1 else ""
+
+
 def _vector_decoder(model: Any) -> Decoder | None:
     """Return what decodes a branch, if each entry is one vector of numbers or of element links."""
     content = model.interpretation
@@ -244,9 +268,10 @@ def modelled_branches(tree: Any) -> dict[str, Branch]:
     uses = Counter(names.values())
     branches: dict[str, Branch] = {}
     siblings: dict[int, Branch] = {}
+    by_class: dict[str, Decoder] = {}
     record = Record(bytes(tree.chunk.raw_data), tree.chunk.start)
     for path, model in models:
-        siblings[id(model)] = branch = ModelledBranch(model, siblings, record)
+        siblings[id(model)] = branch = ModelledBranch(model, siblings, record, by_class)
         is_shared = uses[model.name] > 1 or model.name in names
         branches.setdefault(path if is_shared else model.name, branch)
     return branches

@@ -6,6 +6,8 @@ Each begins with a count of its bytes, a version and, in most cases, its length.
 from __future__ import annotations
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from serrate.io.root.ttree.branch import Decoder, Numbers
@@ -23,11 +25,10 @@ _LINK_HEADER, _LINK = 20, 28
 Indexes = NDArray[np.int64]
 
 
-def _at(data: NDArray[np.uint8], places: Indexes, item: DType) -> NDArray[np.generic]:
-    """Return the numbers that start at some bytes, however those are aligned."""
-    room = max(len(data) - item.itemsize + 1, 0)
-    values: NDArray[np.generic] = np.ndarray(room, item, data, strides=(1,))[places]
-    return values.view(_BYTE) != 0 if item == BOOL else values.astype(item.newbyteorder("="))
+def _words(data: NDArray[np.uint8], places: Indexes) -> NDArray[np.uint32]:
+    """Return the integers that start at some bytes, however those are aligned."""
+    room = max(len(data) - _WORD.itemsize + 1, 0)
+    return np.ndarray(room, _WORD, data, strides=(1,))[places].astype(np.uint32)
 
 
 def _item_places(firsts: Indexes, counts: Indexes, step: int) -> Indexes:
@@ -46,12 +47,12 @@ def _require_fit(fits: NDArray[np.bool_], path: Path) -> None:
 def _lengths(data: NDArray[np.uint8], ends: Indexes, stops: Indexes, path: Path) -> Indexes:
     """Return the lengths that come just before some places, which must be within their entries."""
     _require_fit(ends <= stops, path)
-    return _at(data, ends - _WORD.itemsize, _WORD).astype(INDEX)
+    return _words(data, ends - _WORD.itemsize).astype(INDEX)
 
 
 def _links(data: NDArray[np.uint8], places: tuple[Indexes, Indexes], path: Path) -> Buffers:
     pairs = zip(LINK_MEMBERS, places, strict=True)
-    return {BufferKey((*path, name), "data"): _at(data, at, _WORD) for name, at in pairs}
+    return {BufferKey((*path, name), "data"): _words(data, at) for name, at in pairs}
 
 
 class _Vectors(Decoder):
@@ -73,11 +74,16 @@ class NumberVectors(_Vectors):
         self._item = item
 
     def buffers(self, sizes: Indexes, data: NDArray[np.uint8], path: Path) -> Buffers:
-        stops = np.cumsum(sizes)
-        firsts, step = stops - sizes + VECTOR_HEADER, self._item.itemsize
+        offsets, item = np.cumulative_sum(sizes, include_initial=True), self._item
+        firsts, stops = offsets[:-1] + VECTOR_HEADER, offsets[1:]
         counts = _lengths(data, firsts, stops, path)
-        _require_fit(firsts + counts * step == stops, path)
-        values = _at(data, _item_places(firsts, counts, step), self._item)
+        _require_fit(firsts + counts * item.itemsize == stops, path)
+        # Arrow copies each entry's values at once, which is several times as fast as NumPy's mask.
+        parts = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        entries = pa.Array.from_buffers(pa.large_binary(), len(sizes), parts)
+        joined = pc.binary_slice(entries, VECTOR_HEADER, len(data)).buffers()[2]
+        stored = np.frombuffer(joined, item, counts.sum())
+        values = stored.view(_BYTE) != 0 if item == BOOL else stored.astype(item.newbyteorder("="))
         return {BufferKey(path, "counts"): counts, BufferKey((*path, Items()), "data"): values}
 
 
