@@ -201,6 +201,13 @@ def test_links_survive_selections_and_a_skim(tmp_path):
     assert electron.trackParticle.pt == theirs("physlite").Electrons.trackParticle.pt[0, 0]
 
 
+def test_a_tracks_momentum_follows_a_change():
+    tracks = ours("physlite").GSFTrackParticles
+    expected = 2 * ak.flatten(theirs("physlite").GSFTrackParticles.p).to_numpy()
+    for changed in (tracks * 2, sr.with_field(tracks, tracks.pt * 2, "pt")):
+        np.testing.assert_allclose(computed(sr.flatten(changed.p)), expected, rtol=1e-5)
+
+
 def test_constituents_are_the_rows_that_name_a_jet():
     pt, owners = (tree_of("pfnano")[f"FatJetPFCands_{x}"].array() for x in ("pt", "jetIdx"))
     places = ak.local_index(tree_of("pfnano")["FatJet_pt"].array())[:, ::-1]
@@ -229,8 +236,10 @@ def test_delphes_tracks_without_a_mass_are_massless():
     pt, eta = (tree_of("delphes")[f"Track.{x}"].array() for x in ("PT", "Eta"))
     assert ak.almost_equal(sr.to_awkward(computed(tracks.energy)), pt * np.cosh(eta))
     assert "Flavor" not in ours("delphes").Particle.fields
+    jets = ours("delphes", columns=["Jet.pt", "Jet.eta", "Jet.phi", "Jet.Area.fE"]).Jet
+    assert jets.Area.fields == ["fE"]
     with pytest.raises(ValueError, match="no mass or energy"):
-        _ = ours("delphes", columns=["Jet.pt", "Jet.eta", "Jet.phi"]).Jet.energy
+        _ = jets.energy
 
 
 def test_delphes_collections_that_the_sample_lacks(tmp_path):

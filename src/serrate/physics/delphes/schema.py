@@ -90,7 +90,7 @@ def finish(events: Any) -> Any:
             continue
         objects = events[name]
         members = _record_type(type).contents.items()
-        stored = [member for member, x in members if x.record_name == "TLorentzVector"]
+        stored = [member for member, x in members if _is_lorentz_vector(x)]
         added = {member: _lorentz_vector(objects[member]) for member in stored}
         if type.record_name == _MASSLESS and "mass" not in type.fields:
             added["mass"] = np.float32(0)
@@ -104,6 +104,13 @@ def _record_type(type: Any) -> Any:
     while not hasattr(type, "contents"):
         type = type.content
     return type
+
+
+def _is_lorentz_vector(type: Any) -> bool:
+    """Return whether a type has TLorentzVectors, of which ``columns=`` has left out no part."""
+    if type.record_name != "TLorentzVector" or set(type.fields) != {"fP", "fE"}:
+        return False
+    return len(_record_type(type).contents["fP"].fields) == 3
 
 
 def _lorentz_vector(stored: Any) -> Any:

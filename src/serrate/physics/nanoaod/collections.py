@@ -26,7 +26,7 @@ class NanoEvents:
         """Return what a ROOT file says of a collection or a field, as ``"Jet"`` or ``"Jet.pt"``."""
         describe = self.attrs.get("@describe")
         descriptions: dict[str, str] = describe() if describe else {}
-        for branch in (name.replace(".", "_"), f"n{name}"):
+        for branch in (name.replace(".", "_"), f"n{name}", name):
             if branch in descriptions:
                 return descriptions[branch]
         raise ValueError(

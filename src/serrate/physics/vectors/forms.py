@@ -45,6 +45,7 @@ def stored_as(vectors: Vectors, fields: Mapping[str, Any], size: int | None = No
         and (field in everything.values() or is_own_name(vectors, field))
         and FIRST_DIMENSION[COORDINATES[field]] <= own
     ]
+    dropped += [x for x in getattr(vectors, "_derived_fields", ()) if x in vectors.fields]
     has_mass = any(COORDINATES.get(field) == "tau" for field in kept)
     if "tau" in everything and not has_mass and energy_sign(vectors) is not None:
         # In a union, only a field that all the records have can be removed.
