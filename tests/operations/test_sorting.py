@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import serrate as sr
-from tests.oracle import assert_agrees, assert_refuses
+from tests.oracle import assert_agrees, assert_refuses, computed
 from tests.samples import NUMBERS, OTHERS, with_axes
 
 nan, inf = float("nan"), float("inf")
@@ -68,3 +68,12 @@ def test_top_k_of_none_or_more_than_all():
     assert_agrees(lambda x: (ak.top_k_values(x, 0), ak.top_k_indices(x, 20)), RANKED[0])
     assert_refuses(lambda x: ak.top_k(x, -1), RANKED[1], ValueError)
     assert_refuses(lambda x: ak.top_k(x, 1), [["a"]], TypeError)
+
+
+@pytest.mark.parametrize("ascending", [True, False])
+def test_long_lists_that_are_in_order_or_nearly(ascending):
+    steps = [k // 3 for k in range(100)]
+    lists = ak.Array([steps, [2, 1], [*steps, 0], [40, *steps], steps[::-1], [7] * 70])
+    result = sr.argsort(sr.from_awkward(lists, npartitions=1), ascending=ascending, stable=True)
+    expected = ak.argsort(lists, ascending=ascending, stable=True)
+    assert computed(result, "always").to_list() == expected.to_list()
