@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -18,6 +18,13 @@ from serrate.io.root.ttree.embedded import EmbeddedBasket, embedded_basket
 from serrate.io.root.ttree.entries import CStrings, LeafList, ObjectBits
 from serrate.io.root.ttree.objects import decoding_fault, needs_trial
 from serrate.io.root.ttree.record import baskets_at
+from serrate.io.root.ttree.vectors import (
+    LINK_MEMBERS,
+    VECTOR_HEADER,
+    LinkVectors,
+    NestedLinkVectors,
+    NumberVectors,
+)
 from serrate.io.root.uproot_arrays import reason_of, type_of_form
 from serrate.layouts.types import Type
 
@@ -32,11 +39,20 @@ class Record(NamedTuple):
 
 
 class ModelledBranch(Branch):
-    """A branch as uproot has read it. ``siblings`` are its tree's, by their models' ``id``."""
+    """A branch as uproot has read it. ``siblings`` are its tree's, by their models' ``id``.
 
-    def __init__(self, model: Any, siblings: Mapping[int, Branch], record: Record) -> None:
+    ``by_class`` is shared with them too. It has the decoders that are known for top branches.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        siblings: Mapping[int, Branch],
+        record: Record,
+        by_class: dict[str, Decoder],
+    ) -> None:
         self.model, self.name, self.title = model, model.name, str(model.title)
-        self._siblings, self._record = siblings, record
+        self._siblings, self._record, self._by_class = siblings, record, by_class
         # ROOT counts a basket's bytes only when it writes it.
         unwritten = sum(len(basket.data) for basket in self._embedded)
         self.stored_bytes = int(model.compressed_bytes) + unwritten
@@ -64,9 +80,14 @@ class ModelledBranch(Branch):
 
     @cached_property
     def decoder(self) -> Decoder | None:
-        model, content = self.model, self.model.interpretation
+        model = self.model
         # Without a table of where they start, entries can only be read one after another.
         has_table = model.member("fEntryOffsetLen") > 0
+        # uproot is slow to interpret a class, and PHYSLITE has a thousand vectors of a few classes.
+        cls = _whole_class(model) if has_table else ""
+        if cls in self._by_class:
+            return self._by_class[cls]
+        content = model.interpretation
         if isinstance(content, uproot.AsStrings):
             leaves = [leaf.classname for leaf in model.member("fLeaves")]
             return CStrings() if has_table and leaves == ["TLeafC"] else None
@@ -78,12 +99,16 @@ class ModelledBranch(Branch):
         is_bits = model.member("fStreamerType", none_if_missing=True) == uproot.const.kBits
         if is_bits and has_table:
             return ObjectBits(is_jagged=isinstance(content, uproot.AsJagged))
-        return None
+        decoder = _vector_decoder(model) if has_table else None
+        if cls and decoder:
+            self._by_class[cls] = decoder
+        return decoder
 
     @cached_property
     def object_kind(self) -> Hashable | None:
-        interpretation = self.model.interpretation
-        return repr(interpretation) if needs_trial(interpretation) else None
+        if self.decoder or not needs_trial(interpretation := self.model.interpretation):
+            return None
+        return repr(interpretation)
 
     def decoding_fault(self) -> str | None:
         return self._decoding_fault
@@ -132,10 +157,12 @@ class ModelledBranch(Branch):
         return starts
 
     def span(self, k: int) -> Span | None:
-        if k >= self._written:
-            return None
-        start = int(self.model.member("fBasketSeek")[k])
-        return start, start + self.model.basket_compressed_bytes(k)
+        return self._spans[k] if k < self._written else None
+
+    @cached_property
+    def _spans(self) -> list[Span]:
+        seeks, sizes = (self.model.member(x).tolist() for x in ("fBasketSeek", "fBasketBytes"))
+        return [(seek, seek + size) for seek, size in zip(seeks, sizes, strict=True)]
 
     def embedded(self, k: int) -> EmbeddedBasket:
         return self._embedded[k - self._written]
@@ -160,6 +187,36 @@ class ModelledBranch(Branch):
             return type_of_form(model.interpretation.awkward_form(model.file))
         except Exception as error:  # uproot has many ways to say that it cannot read a class.
             return reason_of(error)
+
+
+def _whole_class(model: Any) -> str:
+    """Return the name of the class, if a branch is at the top and holds whole objects."""
+    is_whole = model.classname == "TBranchElement" and model.top_level and not model.branches
+    return str(model.member("fClassName")) if is_whole and model.member("fID") == -1 else ""
+
+
+def _vector_decoder(model: Any) -> Decoder | None:
+    """Return what decodes a branch, if each entry is one vector of numbers or of element links."""
+    content = model.interpretation
+    decoder: Callable[[Type], Decoder]
+    if isinstance(content, uproot.AsJagged) and content.header_bytes == VECTOR_HEADER:
+        item = content.content
+        if type(item) is uproot.AsDtype and model.typename.startswith("std::vector<"):
+            is_converted = item.from_dtype.newbyteorder("=") != item.to_dtype
+            is_plain = item.from_dtype.kind in "biuf" and not is_converted
+            return NumberVectors(item.from_dtype) if is_plain else None
+        decoder, start = LinkVectors, "std::vector<ElementLink<"
+    elif isinstance(content, uproot.AsObjects) and getattr(content.model, "header", False):
+        decoder, start = NestedLinkVectors, "std::vector<std::vector<ElementLink<"
+    else:
+        return None
+    if not model.typename.startswith(start):
+        return None
+    try:
+        found = type_of_form(content.awkward_form(model.file))
+    except Exception:  # `entry_type` will say why.
+        return None
+    return decoder(found) if found.fields == LINK_MEMBERS else None
 
 
 def _finds_baskets(model: Any) -> bool:
@@ -211,9 +268,10 @@ def modelled_branches(tree: Any) -> dict[str, Branch]:
     uses = Counter(names.values())
     branches: dict[str, Branch] = {}
     siblings: dict[int, Branch] = {}
+    by_class: dict[str, Decoder] = {}
     record = Record(bytes(tree.chunk.raw_data), tree.chunk.start)
     for path, model in models:
-        siblings[id(model)] = branch = ModelledBranch(model, siblings, record)
+        siblings[id(model)] = branch = ModelledBranch(model, siblings, record, by_class)
         is_shared = uses[model.name] > 1 or model.name in names
         branches.setdefault(path if is_shared else model.name, branch)
     return branches
