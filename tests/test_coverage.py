@@ -49,5 +49,5 @@ def test_a_function_that_is_left_out_is_awkwards_own_if_there_are_values():
     same = ak.transform(lambda layout, **_: None, lists)
     assert (type(same), same.to_list()) == (sr.Array, [[1, 2], [3]])
     assert (ak.Array([10, 20]) * sr.num(lists)).to_list() == [20, 20]
-    assert np.median(sr.flatten(lists)) == 2
+    assert np.trapezoid(sr.flatten(lists)) == 4
     assert np.histogram(sr.flatten(lists), [0, 2, 4])[0].tolist() == [1, 2]

@@ -118,10 +118,12 @@ from serrate.operations.statistics.corr import corr as corr
 from serrate.operations.statistics.covar import covar as covar
 from serrate.operations.statistics.linear_fit import linear_fit as linear_fit
 from serrate.operations.statistics.mean import mean as mean
+from serrate.operations.statistics.median import median as median
 from serrate.operations.statistics.moment import moment as moment
 from serrate.operations.statistics.nanmean import nanmean as nanmean
 from serrate.operations.statistics.nanstd import nanstd as nanstd
 from serrate.operations.statistics.nanvar import nanvar as nanvar
+from serrate.operations.statistics.quantile import quantile as quantile
 from serrate.operations.statistics.softmax import softmax as softmax
 from serrate.operations.statistics.std import std as std
 from serrate.operations.statistics.var import var as var

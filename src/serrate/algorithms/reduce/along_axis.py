@@ -10,7 +10,7 @@ from __future__ import annotations
 from serrate.algorithms.broadcast.descend import Present, descend, map_children, resolve_axis
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import Position, holds_lists, reduce_groups
-from serrate.algorithms.reduce.method import Additive, Reduction, State, numbers_of
+from serrate.algorithms.reduce.method import Additive, Holistic, Reduction, State, numbers_of
 from serrate.algorithms.rows.gather import fold_rows, row_numbers
 from serrate.algorithms.structure.fields import map_records
 from serrate.algorithms.structure.flatten import drop_missing, plain_lists
@@ -46,6 +46,8 @@ def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
     """Reduce along the rows of all partitions, to one row."""
     xp, type, flat = layout.xp, value_type(layout.type), not holds_lists(unmask(layout)[1])
     method = reduction.method(type, flat)
+    if isinstance(method, Holistic):
+        return method.reduce_rows(layout)
 
     def start(values: Layout, groups: Segments, position: Position | None) -> Layout:
         state = method.start(conform(values, type), groups, position)

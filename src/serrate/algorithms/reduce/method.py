@@ -65,6 +65,18 @@ class Additive(Method):
         return {key: group_sums(groups, x) for key, x in states.items() if key != "count"}
 
 
+class Holistic(abc.ABC):
+    """How to reduce values that no small state can stand for, as for a median."""
+
+    @abc.abstractmethod
+    def reduce(self, values: Layout, groups: Segments, position: Position | None) -> Layout:
+        """Return the result for each group of values."""
+
+    @abc.abstractmethod
+    def reduce_rows(self, layout: Layout) -> Layout:
+        """Return one row: the result along the rows of all partitions."""
+
+
 class Reduction(Protocol):
     """A reducer or a statistic, with its options."""
 
@@ -72,7 +84,7 @@ class Reduction(Protocol):
     def mask_identity(self) -> bool:
         """Whether a group with no values gives None."""
 
-    def method(self, type: Type, flat: bool) -> Method:
+    def method(self, type: Type, flat: bool) -> Method | Holistic:
         """Return the method for a type of value, or raise if the type cannot be reduced.
 
         ``flat`` says that the values are the rows of a flat array, and not the items of lists.
