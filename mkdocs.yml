@@ -14,6 +14,7 @@ nav:
   - index.md
   - Using Serrate:
       - arrays.md
+      - times.md
       - porting.md
       - reading.md
       - writing.md

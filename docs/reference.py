@@ -7,7 +7,7 @@ import re
 import serrate
 
 MARKER = "<!-- generated -->"
-NAMESPACES = ["hist", "str", "io", "physics", "physics.random", "array_api", "backends"]
+NAMESPACES = ["hist", "str", "dt", "io", "physics", "physics.random", "array_api", "backends"]
 
 
 def on_page_markdown(markdown, **_):

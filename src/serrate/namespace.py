@@ -12,6 +12,7 @@ from serrate.io.json.to_json import to_json as to_json
 from serrate.io.parquet.from_parquet import from_parquet as from_parquet
 from serrate.io.parquet.to_parquet import to_parquet as to_parquet
 from serrate.io.schema.registry import register_schema as register_schema
+from serrate.operations import dates as _dates
 from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
@@ -162,4 +163,5 @@ from serrate.operations.types.merge_union_of_records import (
 )
 from serrate.operations.types.strings_astype import strings_astype as strings_astype
 
+dt = _dates
 str = _strings

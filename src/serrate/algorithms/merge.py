@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from serrate.algorithms.times.units import convert
 from serrate.backends.nplike import MISSING, Buffer, Scalar
 from serrate.ir.functions import BOOL
 from serrate.layouts.buffers import TAG, blank, from_buffers, to_buffers
@@ -31,6 +32,7 @@ from serrate.layouts.layout import (
 )
 from serrate.layouts.links import merged_link, with_joined_links
 from serrate.layouts.segments import Segments
+from serrate.layouts.time_zones import with_common_zone
 from serrate.layouts.types import (
     LeafType,
     ListType,
@@ -103,7 +105,8 @@ def _merged(first: Type, second: Type, mergebool: bool) -> Type | None:
         case LeafType(dtype=one), LeafType(dtype=other):
             apart = {"m", "M"} if mergebool else {"m", "M", "b"}
             if one.kind == other.kind or not apart & {one.kind, other.kind}:
-                return LeafType(np.result_type(one, other), parameters)
+                dtype, every = np.result_type(one, other), (first.parameters, second.parameters)
+                return LeafType(dtype, with_common_zone(parameters, dtype, every))
         case (ListType() | RegularType(), ListType() | RegularType()):
             content = _merged(first.children[0], second.children[0], mergebool)
             sizes = {getattr(first, "size", None), getattr(second, "size", None)}
@@ -120,14 +123,18 @@ def _merged(first: Type, second: Type, mergebool: bool) -> Type | None:
     return None
 
 
-def conform(layout: Layout, target: Type) -> Layout:
-    """Return a layout's items under a `common_type` that includes theirs."""
+def conform(layout: Layout, target: Type, present: Buffer | None = None) -> Layout:
+    """Return a layout's items under a `common_type` that includes theirs.
+
+    A time that a finer unit cannot hold is an error, if it is among the items ``present``.
+    """
     xp = layout.xp
     if layout.type == target:
         return layout
     if isinstance(target, OptionType):
         option = layout if isinstance(layout, Option) else Option.unmasked(layout)
-        return Option(option.valid, conform(option.content, target.content), target.parameters)
+        content = conform(option.content, target.content, both(xp, present, option.valid))
+        return Option(option.valid, content, target.parameters)
     if isinstance(layout, Leaf) and layout.unknown:
         return blank(xp, target, layout.length)
     match layout, target:
@@ -136,15 +143,25 @@ def conform(layout: Layout, target: Type) -> Layout:
         case _, UnionType():
             return select_by_tag(xp.zeros(layout.length, TAG), [layout], target)
         case Leaf(), LeafType():
-            return Leaf(xp, xp.astype(layout.data, target.dtype), target.parameters)
+            return Leaf(xp, convert(xp, layout.data, target.dtype, present), target.parameters)
         case Lists(), ListType() | RegularType():
-            content, size = conform(layout.content, target.content), getattr(target, "size", None)
-            return lists_of(layout.segments, content, size, target.parameters)
+            lists, inner = layout, None
+            if _holds_times(target):
+                lists = layout.packed()
+                inner = None if present is None else lists.segments.repeat(present)
+            content = conform(lists.content, target.content, inner)
+            size = getattr(target, "size", None)
+            return lists_of(lists.segments, content, size, target.parameters)
         case Record(), RecordType():
-            fields = {name: conform(layout.field(name), x) for name, x in target.contents.items()}
+            fields = {k: conform(layout.field(k), x, present) for k, x in target.contents.items()}
             record = Record(xp, fields, layout.length, target.parameters, target.is_tuple)
             return record.with_link(layout.link)
     raise AssertionError(f"{layout.type} is no part of {target}")
+
+
+def _holds_times(type: Type) -> bool:
+    is_time = isinstance(type, LeafType) and type.dtype.kind in "mM"
+    return is_time or any(map(_holds_times, type.children))
 
 
 def conform_all(layouts: Sequence[Layout], mergebool: bool = True) -> list[Layout]:
@@ -178,7 +195,7 @@ def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
             place = _place_among(variants, piece.type)
             tags = xp.where(mask, TAG.type(place), tags)
             index = xp.where(mask, xp.add(xp.arange(layout.length), sizes[place]), index)
-            members[place].append(conform(piece, variants[place]))
+            members[place].append(conform(piece, variants[place], both(xp, valid, mask)))
             sizes[place] = xp.add(sizes[place], layout.length)
         columns.append((everywhere if valid is None else valid, tags, index))
     valid, tags, index = (xp.concat(column) for column in zip(*columns, strict=True))
@@ -248,7 +265,7 @@ def select_by_tag(tags: Buffer, contents: Sequence[Layout], target: Type) -> Lay
             valid = both(xp, valid, xp.logical_or(own, xp.logical_not(held)))
         for mask, piece in _pieces(content, held):
             place = _place_among(variants, piece.type)
-            piece = conform(piece, variants[place])
+            piece = conform(piece, variants[place], mask)
             filled[place] = _choose(mask, piece, filled[place]) if place in filled else piece
             new_tags = xp.where(mask, TAG.type(place), new_tags)
     layouts = [filled.get(k) or blank(xp, each, length) for k, each in enumerate(variants)]

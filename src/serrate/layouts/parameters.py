@@ -6,6 +6,7 @@ import json
 
 import numpy as np
 
+from serrate.layouts.time_zones import TIME_ZONE
 from serrate.layouts.types import (
     LeafType,
     ListType,
@@ -27,7 +28,7 @@ def checked_parameters(given: object) -> Parameters:
     if not isinstance(copied, dict):
         raise ValueError("parameters are not a JSON object\nGive names and plain JSON values.")
     parameters = {name: value for name, value in copied.items() if value is not None}
-    for name in ("__array__", "__record__"):
+    for name in ("__array__", "__record__", TIME_ZONE):
         if not isinstance(parameters.get(name, ""), str):
             raise ValueError(f"the parameter {name} is not a string\nGive a name, or leave it out.")
     return parameters

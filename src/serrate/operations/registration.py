@@ -13,6 +13,8 @@ from serrate.ir.source_line import at_one_line
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", covariant=True)
 
+_PREFIXES = {f"{__package__}.strings": "str.", f"{__package__}.dates": "dt."}
+
 
 class Operation(Protocol[Arguments, Result]):
     """To a type checker, a function that also takes Awkward's common keywords.
@@ -50,6 +52,6 @@ def operation(function: Callable[Arguments, Result]) -> Operation[Arguments, Res
         result = inherit(function(*args, **kwargs), (*args, *kwargs.values()), attrs)
         return result if behavior is None else foreign.carry(result, behavior)
 
-    namespace = "str." if function.__module__.startswith(f"{__package__}.strings.") else ""
-    dispatch.AWKWARD[namespace + function.__name__] = wrapper
+    prefix = _PREFIXES.get(function.__module__.rpartition(".")[0], "")
+    dispatch.AWKWARD[prefix + function.__name__] = wrapper
     return cast("Operation[Arguments, Result]", wrapper)

@@ -17,6 +17,7 @@ from serrate.algorithms.structure.flatten import drop_missing, plain_lists
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Regular, unmask
 from serrate.layouts.segments import Segments
+from serrate.layouts.time_zones import with_common_zone
 from serrate.layouts.types import ListType, OptionType, RegularType, Type, UnionType, is_string
 
 
@@ -27,7 +28,7 @@ def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool
 
     def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
         result = method.reduce(conform(values, type), groups, position)
-        return _masked(reduction, result, groups.counts)
+        return _finished(reduction, type, result, groups.counts)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
         packed = lists.packed()
@@ -59,7 +60,7 @@ def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
         return _as_record(xp, {**method.combine(states, groups), "count": count})
 
     def finish(state: State) -> Layout:
-        return _masked(reduction, method.finish(xp, state), state["count"])
+        return _finished(reduction, type, method.finish(xp, state), state["count"])
 
     if flat and isinstance(method, Additive):
         return finish(_sums_in_row_order(method, conform(drop_missing(layout), type)))
@@ -112,7 +113,10 @@ def _sums_in_row_order(method: Additive, values: Layout) -> State:
     return {**sums, "count": xp.full(1, xp.total(values.length))}
 
 
-def _masked(reduction: Reduction, result: Layout, counts: Buffer) -> Layout:
+def _finished(reduction: Reduction, type: Type, result: Layout, counts: Buffer) -> Layout:
+    """Return a result in the time zone of the values, and masked if the reduction asks for it."""
+    if isinstance(result, Leaf) and type.parameters:
+        result = result.with_parameters(with_common_zone({}, result.dtype, [type.parameters]))
     return Option(result.xp.greater(counts, 0), result) if reduction.mask_identity else result
 
 

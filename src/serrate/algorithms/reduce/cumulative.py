@@ -12,11 +12,11 @@ from serrate.algorithms.broadcast.descend import Present, apply_at_axis, resolve
 from serrate.algorithms.merge import conform
 from serrate.algorithms.reduce.across_lists import columns_of, holds_lists
 from serrate.algorithms.reduce.along_axis import reduce_lists, value_type
-from serrate.algorithms.reduce.extrema import NAT
 from serrate.algorithms.reduce.method import number_dtype, numbers_of
 from serrate.algorithms.reduce.reducers import Reducer, narrowed
 from serrate.algorithms.structure.concatenate import concatenate_lists, concatenate_rows
 from serrate.algorithms.structure.flatten import plain_lists
+from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
 from serrate.ir.functions import FLOAT, INDEX
 from serrate.ir.opaque import Opaque

@@ -14,13 +14,11 @@ import numpy as np
 
 from serrate.algorithms.reduce.across_lists import Position
 from serrate.algorithms.reduce.method import Method, State, numbers_of
+from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import MISSING, Buffer, NumpyLike, Scalar
 from serrate.ir.functions import BOOL, INDEX, DType, identity
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.segments import Segments
-
-NAT = np.iinfo(INDEX).min
-"""NaT ("not a time"), as the int64 count of ticks that NumPy stores for it."""
 
 
 @dataclass(frozen=True)

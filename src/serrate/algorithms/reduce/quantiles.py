@@ -17,10 +17,10 @@ from serrate.algorithms.indexing.row_index import index_rows, take_rows
 from serrate.algorithms.merge import conform
 from serrate.algorithms.reduce.across_lists import Position, holds_lists
 from serrate.algorithms.reduce.along_axis import reduce_rows, value_type
-from serrate.algorithms.reduce.extrema import NAT
 from serrate.algorithms.reduce.method import Holistic, number_dtype, numbers_of
 from serrate.algorithms.reduce.reducers import Reducer
 from serrate.algorithms.structure.flatten import drop_missing, filter_items, plain_lists
+from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import FLOAT, INDEX, DType
 from serrate.layouts.layout import Layout, Leaf, Lists, Record, masked, unmask

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.algorithms.reduce.across_lists import Position
-from serrate.algorithms.reduce.extrema import NAT, Best, ComplexExtremum, Extremum, Range, Truth
+from serrate.algorithms.reduce.extrema import Best, ComplexExtremum, Extremum, Range, Truth
 from serrate.algorithms.reduce.method import Additive, Method, State, number_dtype, numbers_of
+from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.ir.opaque import Opaque

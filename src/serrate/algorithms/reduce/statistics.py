@@ -15,7 +15,6 @@ import numpy as np
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.reduce.across_lists import Position
-from serrate.algorithms.reduce.extrema import NAT
 from serrate.algorithms.reduce.method import (
     Additive,
     Method,
@@ -24,6 +23,7 @@ from serrate.algorithms.reduce.method import (
     number_dtype,
     numbers_of,
 )
+from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.ir.functions import FLOAT, INDEX, DType
 from serrate.layouts.layout import Layout, Leaf, Record

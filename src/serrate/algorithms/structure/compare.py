@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from serrate.algorithms.rows.gather import gather_rows, row_numbers
+from serrate.algorithms.times.units import compare
 from serrate.backends.nplike import Buffer
 from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
@@ -128,7 +129,7 @@ def _variants(layout: Layout) -> Sequence[tuple[Buffer, Layout]]:
 def numbers_equal(left: Leaf, right: Leaf, equal_nan: bool) -> Buffer:
     """Return where numbers are equal, or with ``equal_nan`` both NaN or NaT."""
     xp = left.xp
-    equal = xp.equal(left.data, right.data)
+    equal = compare(xp, "equal", left.data, right.data)
     if not equal_nan:
         return equal
     both_nan = xp.logical_and(*(xp.not_equal(x.data, x.data) for x in (left, right)))
@@ -138,7 +139,7 @@ def numbers_equal(left: Leaf, right: Leaf, equal_nan: bool) -> Buffer:
 def numbers_close(left: Leaf, right: Leaf, rtol: float, atol: float) -> Buffer:
     """Return where numbers are close, as `np.isclose` has it. Times must be equal."""
     xp = left.xp
-    equal = xp.equal(left.data, right.data)
+    equal = compare(xp, "equal", left.data, right.data)
     if left.dtype.kind in "Mm":
         return equal
     reference = xp.astype(right.data, np.result_type(right.dtype, 1.0))

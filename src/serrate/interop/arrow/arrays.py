@@ -18,6 +18,7 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import BOOL, FLOAT, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
 from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union, both
+from serrate.layouts.time_zones import with_zone, zone_of
 from serrate.layouts.types import (
     BYTE,
     BYTES,
@@ -118,9 +119,10 @@ def _content_type(arrow: pa.DataType, notes: Notes, depth: int) -> Type:
         return RecordType(contents, bool(notes.get("record_is_tuple")), parameters)
     if isinstance(arrow, pa.UnionType):
         return _union_type(arrow, inner)
-    return (
-        UnknownType() if pa.types.is_null(arrow) else LeafType(dtype_from_arrow(arrow), parameters)
-    )
+    if pa.types.is_null(arrow):
+        return UnknownType()
+    dtype = dtype_from_arrow(arrow)
+    return LeafType(dtype, with_zone(parameters, dtype, getattr(arrow, "tz", None)))
 
 
 def _union_type(arrow: pa.UnionType, inner: list[Type]) -> Type:
@@ -316,7 +318,7 @@ def _variants(array: pa.UnionArray) -> tuple[NDArray[Any], list[pa.Array]]:
 
 
 def type_to_arrow(type: Type, name: str = "") -> pa.Field:
-    """Return the Arrow field that holds items of a type. Only strings' parameters are kept."""
+    """Return the Arrow field that holds items of a type. Of parameters, text and zones stay."""
     match type:
         case OptionType(content=UnionType() as union):
             return type_to_arrow(UnionType(tuple(map(OptionType, union.contents))), name)
@@ -342,6 +344,8 @@ def type_to_arrow(type: Type, name: str = "") -> pa.Field:
                 raise TypeError(
                     f"Arrow has no type for {type.dtype}\nConvert it to real numbers first."
                 ) from None
+            if pa.types.is_timestamp(arrow):
+                arrow = pa.timestamp(arrow.unit, zone_of(type.parameters))
         case _:
             return pa.field(name, pa.null())
     return pa.field(name, arrow, nullable=False)

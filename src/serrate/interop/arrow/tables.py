@@ -12,6 +12,7 @@ import pyarrow as pa
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.arrow.arrays import Notes, layout_from_arrow, layout_to_arrow, type_from_arrow
 from serrate.layouts.layout import Layout, Option, Record
+from serrate.layouts.time_zones import TIME_ZONE
 from serrate.layouts.types import OptionType, RecordType, Type, UnknownType, is_string
 
 _KEY = b"serrate"
@@ -66,7 +67,7 @@ def _notes(type: Type) -> dict[str, Any]:
         notes, type = {"mask_parameters": type.parameters}, type.content
     notes["record_is_tuple"] = isinstance(type, RecordType) and type.is_tuple
     if not is_string(type.parameters):
-        notes["node_parameters"] = type.parameters
+        notes["node_parameters"] = {k: x for k, x in type.parameters.items() if k != TIME_ZONE}
         inner = [_notes(child) for child in type.children]
         notes["subfield_metadata"] = inner if any(inner) else None
     return {key: value for key, value in notes.items() if value}

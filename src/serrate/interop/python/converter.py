@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.interop.python.inference import kind_of
+from serrate.interop.python.times import for_numpy
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path, Variant
 from serrate.layouts.types import (
@@ -132,6 +133,7 @@ class Converter:
     def _exactly(self, items: Sequence[Any], dtype: DType) -> NDArray[Any] | None:
         """Return an array of some values, or None if it would change any."""
         try:
+            items = [*map(for_numpy, items)] if dtype.kind in "Mm" else items
             with np.errstate(all="ignore"):
                 numbers = np.array(items, dtype)
         except (OverflowError, TypeError, ValueError):

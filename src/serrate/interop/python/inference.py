@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.interop.python.times import type_of_times
 from serrate.ir.functions import BOOL, FLOAT, INDEX
 from serrate.layouts.buffers import TAG
 from serrate.layouts.types import (
@@ -114,7 +115,7 @@ def _of_one_kind(kind: str, items: Sequence[Any], depth: int, most_fields: int |
             return RecordType({str(k): inner(column) for k, column in columns}, is_tuple=True)
         case "record":
             return RecordType({k: inner(x) for k, x in _columns(items, most_fields).items()})
-    return LeafType(np.array(items, kind).dtype)
+    return type_of_times(items, kind)
 
 
 def _columns(records: Sequence[Any], most_fields: int | None) -> dict[str, list[Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from serrate.interop.python.times import values_of
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 
 
@@ -17,7 +18,7 @@ def to_python(layout: Layout) -> list[Any]:
         case Leaf() if _is_text(layout) and layout.parameters["__array__"] == "char":
             return _strings(layout, range(layout.length + 1))
         case Leaf():
-            return list(layout.data.tolist())
+            return values_of(layout)
         case Lists():
             return _lists_to_python(layout.packed())
         case Record():

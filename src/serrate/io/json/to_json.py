@@ -9,7 +9,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, TextIO
+from typing import Any, Literal, TextIO
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from serrate.io.writing.format_writer import Append, FormatWriter
 from serrate.io.writing.write import Write, write
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.move import to_host
+from serrate.layouts.time_zones import zone_of
 from serrate.layouts.types import LeafType, Type
 from serrate.operations.conversion._shared import eager_layout
 from serrate.operations.registration import operation
@@ -130,7 +131,8 @@ def _rows(layout: Layout) -> Iterator[str]:
 def _with_times_as_text(layout: Layout) -> Layout:
     match layout:
         case Leaf() if layout.dtype.kind == "M":
-            return from_strings(np.datetime_as_string(layout.data).tolist())
+            zone: Literal["UTC", "naive"] = "UTC" if zone_of(layout.parameters) else "naive"
+            return from_strings(np.datetime_as_string(layout.data, timezone=zone).tolist())
         case Lists() | Option():
             return layout.with_content(_with_times_as_text(layout.content))
         case Record():

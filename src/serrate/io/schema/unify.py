@@ -18,6 +18,7 @@ import numpy as np
 
 from serrate.ir.functions import INDEX, DType
 from serrate.layouts.buffers import Items, Path
+from serrate.layouts.time_zones import with_common_zone
 from serrate.layouts.types import (
     LeafType,
     ListType,
@@ -64,7 +65,9 @@ class Unifier:
     def _of_one_kind(self, types: Sequence[Any], path: Path) -> Type:
         first, parameters = types[0], _parameters(types)
         if isinstance(first, LeafType):
-            return LeafType(_common_dtype({each.dtype for each in types}), parameters)
+            dtype = _common_dtype({each.dtype for each in types})
+            every = (each.parameters for each in types)
+            return LeafType(dtype, with_common_zone(parameters, dtype, every))
         if isinstance(first, RecordType):
             return RecordType(self._fields(types, path), first.is_tuple, parameters)
         if isinstance(first, UnionType):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from serrate.algorithms.broadcast.broadcast import or_absent
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.times.units import map_exactly
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.execution.user_code.origin import is_library_ufunc
 from serrate.ir.failure import Failure
@@ -39,7 +40,7 @@ def run_ufunc(
         values = _cast_for_loop(xp, ufunc, values, **options)
     if ufunc in _TWO_RESULTS:
         return _TWO_RESULTS[ufunc](xp, *values)
-    result = xp.map(ufunc.__name__, *values)
+    result = map_exactly(xp, ufunc.__name__, values, present)
     if ufunc is np.power and xp.dtype(result).kind == "i":
         allowed = xp.greater_equal(values[1], 0)
         if isinstance(operands[1], Leaf):

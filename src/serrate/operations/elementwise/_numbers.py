@@ -17,6 +17,7 @@ from serrate.array.operands import to_operands
 from serrate.backends.nplike import Buffer, NumpyLike, Value
 from serrate.ir.functions import DType
 from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.time_zones import with_common_zone
 
 _SCALARS = (int, float, complex, np.number, np.bool_, np.datetime64)
 
@@ -88,7 +89,9 @@ def map_numbers(
         buffers = [x.data for x in inner if isinstance(x, Leaf)]
         if len(buffers) < len(inner):
             raise TypeError(f"cannot apply {name} to strings\nUse the functions of sr.str.")
-        return [Leaf(first.xp, function(first.xp, *operands.replaced(buffers)))]
+        result = function(first.xp, *operands.replaced(buffers))
+        zoned = with_common_zone({}, first.xp.dtype(result), (x.parameters for x in inner))
+        return [Leaf(first.xp, result, zoned)]
 
     return operands.wrapped(broadcast(operands.layouts, at_values)[0])
 

@@ -9,6 +9,7 @@ import numpy as np
 from serrate.algorithms.reduce.method import numbers_of
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.algorithms.structure.flatten import without_options
+from serrate.algorithms.times.units import are_mixed_times, search_times
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -43,6 +44,8 @@ def look_up(
 
 def places_in(xp: NumpyLike, table: Buffer, values: Buffer, side: str) -> Buffer:
     """Return where values would go in a sorted table, comparing them in their common dtype."""
+    if are_mixed_times(table, values):
+        return search_times(xp, table, values, side)
     dtype = np.result_type(xp.dtype(table), xp.dtype(values))
     if dtype.kind == "c":
         raise TypeError("complex numbers have no order to search by\nUse their real parts.")

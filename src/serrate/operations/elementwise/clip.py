@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from serrate.algorithms.times.units import map_exactly
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.backends.nplike import Buffer, NumpyLike, Value
@@ -23,7 +24,7 @@ def clip(array: ArrayLike, min: ArrayLike = None, max: ArrayLike = None) -> Arra
     def clipped(xp: NumpyLike, values: Value, *limits: Value) -> Buffer:
         for function, limit in zip(bounds, limits, strict=True):
             if not _out_of_reach(xp, values, function, limit):
-                values = xp.map(function, values, limit)
+                values = map_exactly(xp, function, [values, limit], None)
         return values
 
     return map_numbers("clip", [array, *bounds.values()], clipped)

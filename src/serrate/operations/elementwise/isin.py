@@ -7,6 +7,7 @@ import numpy as np
 from serrate.algorithms.reduce.along_axis import all_values, without_nan
 from serrate.algorithms.reduce.method import number_dtype
 from serrate.algorithms.structure.flatten import drop_missing
+from serrate.algorithms.times.units import compare
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -49,4 +50,5 @@ def _among(xp: NumpyLike, values: Buffer, table: Buffer) -> Buffer:
         found = _among(xp, xp.astype(values, np.uint64), xp.astype(table, np.uint64))
         return xp.logical_and(found, xp.greater_equal(values, 0))
     place = places_in(xp, table, values, "left")
-    return xp.logical_and(xp.less(place, xp.length(table)), xp.equal(xp.take(table, place), values))
+    is_there = compare(xp, "equal", xp.take(table, place), values)
+    return xp.logical_and(xp.less(place, xp.length(table)), is_there)

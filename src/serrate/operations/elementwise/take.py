@@ -66,6 +66,6 @@ def take(a: ArrayLike, indices: ArrayLike, *, mode: str = "raise") -> Array:
         elif not xp.known(size):
             fits = xp.full(items.length, xp.greater(size, 0))
             index = xp.check(index, or_absent(xp, fits, present), _OUT_OF_RANGE, items.data, size)
-        return [Leaf(xp, xp.take(numbers_of(table), index))]
+        return [Leaf(xp, xp.take(numbers_of(table), index), table.parameters)]
 
     return wrap(broadcast([layout], at_values)[0], is_item)

@@ -19,6 +19,7 @@ from serrate.array.operands import HoldsLayout, to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.array.standard_array import StandardArray, like_arguments
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
+from serrate.layouts.time_zones import with_common_zone
 from serrate.operations.elementwise._loops import run_ufunc
 from serrate.operations.elementwise._numbers import Inputs, combine_same_nesting
 
@@ -60,11 +61,12 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             return None
         operands = given.replaced(inner)
         if all(isinstance(layout, Leaf) for layout in inner):
-            shared = common_parameters([x.parameters for x in operands if isinstance(x, Leaf)])
+            every = [x.parameters for x in operands if isinstance(x, Leaf)]
+            shared = common_parameters(every)
             # Those that say what kind of array it is, such as of categories, no longer hold.
             kept = {key: x for key, x in shared.items() if not key.startswith("__")}
             results = run_ufunc(ufunc, operands, present, options)
-            leaves = [Leaf(inner[0].xp, x, kept) for x in results]
+            leaves = [Leaf(inner[0].xp, x, with_common_zone(kept, x.dtype, every)) for x in results]
             if ufunc is np.floor_divide and any(isinstance(x, StandardArray) for x in inputs):
                 return [_with_infinite_quotients(leaves[0], operands)]
             return leaves

@@ -15,6 +15,7 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.python.to_python import to_python
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Leaf, Record, unmask
+from serrate.layouts.time_zones import rules_of, zone_of
 
 
 def to_dask_dataframe(array: ArrayLike) -> Any:
@@ -68,6 +69,9 @@ def _series(name: str, layout: Layout) -> Any:
             "Leave it out, reduce it, or get a row for each item with sr.flatten."
         )
     data = content.data
+    if (zone := zone_of(content.parameters)) is not None:
+        times = pd.Series(data).dt.tz_localize("UTC").dt.tz_convert(rules_of(zone))
+        return times if valid is None else times.where(valid)
     if valid is None:
         return pd.Series(data)
     if data.dtype.kind in "cmM":

@@ -12,8 +12,10 @@ from serrate.algorithms.structure.flatten import without_options
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, HoldsLayout, as_operand
 from serrate.interop.python.from_python import from_strings
+from serrate.interop.python.times import for_numpy
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.move import on_one_nplike
+from serrate.layouts.time_zones import with_zone, zone_of
 
 
 def filled_like(
@@ -40,10 +42,10 @@ def filled_like(
         if isinstance(values, Leaf) or dtype is not None:
             kind = np.dtype(values.dtype if isinstance(values, Leaf) and dtype is None else dtype)
             with np.errstate(invalid="ignore"):
-                value = xp.astype(number, kind) if is_lazy_value else np.full((), number, kind)[()]
-            return Leaf(
-                xp, xp.full(values.length, value), {} if values.is_string else values.parameters
-            )
+                plain = for_numpy(number) if kind.kind in "mM" and not is_lazy_value else number
+                value = xp.astype(plain, kind) if is_lazy_value else np.full((), plain, kind)[()]
+            own = {} if values.is_string else values.parameters
+            return Leaf(xp, xp.full(values.length, value), with_zone(own, kind, zone_of(own)))
         encoded = text if isinstance(text, bytes) else text.encode()
         is_text = values.parameters["__array__"] == "string"
         string = from_strings([encoded.decode() if is_text else encoded], is_text)

@@ -9,6 +9,7 @@ from serrate.algorithms.broadcast.descend import map_values
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand
 from serrate.layouts.layout import Layout, Leaf
+from serrate.layouts.time_zones import with_zone, zone_of
 from serrate.operations.registration import operation
 
 
@@ -26,7 +27,8 @@ def values_astype(array: ArrayLike, to: DTypeLike, *, including_unknown: bool = 
     def convert(values: Layout) -> Layout:
         if not isinstance(values, Leaf) or (values.unknown and not including_unknown):
             return values
-        return Leaf(values.xp, values.xp.astype(values.data, dtype), values.parameters)
+        parameters = with_zone(values.parameters, dtype, zone_of(values.parameters))
+        return Leaf(values.xp, values.xp.astype(values.data, dtype), parameters)
 
     layout, is_item = as_operand(array)
     return wrap(map_values(layout, convert), is_item)

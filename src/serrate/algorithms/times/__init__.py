@@ -1,0 +1,1 @@
+"""Times as integers: their units, the calendar and time zones."""
