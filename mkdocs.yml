@@ -18,6 +18,7 @@ nav:
       - porting.md
       - reading.md
       - writing.md
+      - exporting.md
       - histograms.md
       - partitions.md
       - execution.md

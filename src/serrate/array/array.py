@@ -22,7 +22,7 @@ from serrate.algorithms.structure.unknown_items import refuse_unknown_items
 from serrate.array import behaviors, dispatch, foreign
 from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
 from serrate.array.awkward_probes import rows_for_awkward
-from serrate.array.display import rows_text, to_html
+from serrate.array.display import as_table, as_text, has_columns, rows_text, to_html
 from serrate.array.field_access import read_field, still_linking, with_assigned
 from serrate.array.operands import (
     ArrayLike,
@@ -34,11 +34,11 @@ from serrate.array.operands import (
     to_operands,
 )
 from serrate.array.operators import Operators
-from serrate.array.partitioned import Partitioned
 from serrate.array.pickling import pickled, unpickled
 from serrate.array.placement import on_backend
 from serrate.array.preview import preview, shorten
 from serrate.array.standard_attributes import StandardAttributes
+from serrate.array.streaming import Streaming
 from serrate.array.subscript import field_path, parse_subscript
 from serrate.array.titles import with_titles
 from serrate.array.value_requests import USE_A_CALLBACK, asking, note_request, remedy_for
@@ -261,7 +261,11 @@ class _Value(HoldsLayout, Operators):
         return rows_text(undeferred(self._layout), limit_rows, limit_cols)
 
     def _repr_html_(self) -> str:
-        return to_html(self._rows(20, 100), f"type: {self.type}", self._layout.type)
+        layout = self._layout
+        if self._is_item or not has_columns(layout):
+            return to_html(as_text(self._rows(20, 100)), f"type: {self.type}", layout.type)
+        lazy = self._summary(100) if layout.xp is TYPETRACER else None
+        return to_html(as_table(undeferred(layout), lazy), f"type: {self.type}", layout.type)
 
     def __array_function__(
         self, function: Callable[..., Any], types: object, args: Any, kwargs: Mapping[str, Any]
@@ -274,7 +278,7 @@ class _Value(HoldsLayout, Operators):
         return dispatch.call_awkward(function, array_likes, args, kwargs)
 
 
-class Array(StandardAttributes, _Value, Partitioned):
+class Array(StandardAttributes, _Value, Streaming):
     """An array of nested, ragged data: eager, or lazy and cut into partitions.
 
     Args:

@@ -64,7 +64,8 @@ def is_awkward_array(value: object) -> bool:
 
 def is_data_frame(value: object) -> bool:
     """Return whether a value is a table, over which iteration gives columns or their names."""
-    return hasattr(type(value), "__arrow_c_stream__") and hasattr(value, "columns")
+    is_foreign = hasattr(type(value), "__arrow_c_stream__") and not isinstance(value, HoldsLayout)
+    return is_foreign and hasattr(value, "columns")
 
 
 def _from_data_frame(frame: Any) -> Layout:

@@ -26,7 +26,7 @@ from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.submit import interruptible
 from serrate.execution.settings import Settings, at_least
-from serrate.execution.source import Source
+from serrate.execution.source import is_computed_earlier
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.sources.persisted import persist_on
 from serrate.execution.sources.repartitioned import (
@@ -37,7 +37,6 @@ from serrate.execution.sources.repartitioned import (
     routes_by_rows,
 )
 from serrate.ir.chain import npartitions_of
-from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk
 from serrate.layouts.buffers import to_buffers
@@ -140,7 +139,7 @@ class Partitioned(HoldsLayout, Collection):
             return computed
         dask_options = dict(options)
         settings = Settings.capture(dask_options.pop("backend", None))
-        may_stop = not any(map(_is_computed_earlier, nodes))
+        may_stop = not any(map(is_computed_earlier, nodes))
         found: list[Layout] = []
         rows = 0
         while rows < n and len(found) < self.npartitions:
@@ -234,11 +233,6 @@ class PartitionIndexer(Generic[Rows]):
                 f"partition {index} is out of range\nUse one from 0 to {self._count - 1}."
             )
         return int(index) % self._count
-
-
-def _is_computed_earlier(node: Node) -> bool:
-    """Return whether a node is read from the results of other tasks, which must run to the end."""
-    return node.op == "input" and isinstance(node.domain, Source) and bool(node.domain.upstream(()))
 
 
 def _size(array: HoldsLayout) -> int:

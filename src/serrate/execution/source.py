@@ -223,3 +223,8 @@ def stored_keys(outputs: Sequence[Node]) -> set[BufferKey]:
             outputs += upstream
             found.update(() if upstream else keys)
     return found
+
+
+def is_computed_earlier(node: Node) -> bool:
+    """Return whether a node is read from the results of other tasks, which must run to the end."""
+    return node.op == "input" and isinstance(node.domain, Source) and bool(node.domain.upstream(()))

@@ -28,7 +28,9 @@ def from_arrow(array: Any) -> Array:
     if isinstance(array, pa.RecordBatch | pa.Table):
         return Array(layout_from_table(pa.table(array)))
     if not isinstance(array, pa.Array | pa.ChunkedArray):
-        if not any(hasattr(array, f"__arrow_c_{kind}__") for kind in ("array", "stream")):
+        exports = any(hasattr(array, f"__arrow_c_{kind}__") for kind in ("array", "stream"))
+        # One of our own lazy arrays would be computed whole.
+        if not exports or isinstance(array, Array):
             raise TypeError(
                 f"from_arrow needs Arrow data, but got {type(array).__name__}\n"
                 "Pass a pyarrow array or table, or use sr.Array."
