@@ -14,9 +14,11 @@ nav:
   - index.md
   - Using Serrate:
       - arrays.md
+      - times.md
       - porting.md
       - reading.md
       - writing.md
+      - exporting.md
       - histograms.md
       - partitions.md
       - execution.md

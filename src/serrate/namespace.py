@@ -12,6 +12,7 @@ from serrate.io.json.to_json import to_json as to_json
 from serrate.io.parquet.from_parquet import from_parquet as from_parquet
 from serrate.io.parquet.to_parquet import to_parquet as to_parquet
 from serrate.io.schema.registry import register_schema as register_schema
+from serrate.operations import dates as _dates
 from serrate.operations import numpy_functions as _numpy_functions  # noqa: F401  Registers them.
 from serrate.operations import strings as _strings
 from serrate.operations.combinatorics.argcartesian import argcartesian as argcartesian
@@ -118,10 +119,12 @@ from serrate.operations.statistics.corr import corr as corr
 from serrate.operations.statistics.covar import covar as covar
 from serrate.operations.statistics.linear_fit import linear_fit as linear_fit
 from serrate.operations.statistics.mean import mean as mean
+from serrate.operations.statistics.median import median as median
 from serrate.operations.statistics.moment import moment as moment
 from serrate.operations.statistics.nanmean import nanmean as nanmean
 from serrate.operations.statistics.nanstd import nanstd as nanstd
 from serrate.operations.statistics.nanvar import nanvar as nanvar
+from serrate.operations.statistics.quantile import quantile as quantile
 from serrate.operations.statistics.softmax import softmax as softmax
 from serrate.operations.statistics.std import std as std
 from serrate.operations.statistics.var import var as var
@@ -163,4 +166,5 @@ from serrate.operations.types.merge_union_of_records import (
 )
 from serrate.operations.types.strings_astype import strings_astype as strings_astype
 
+dt = _dates
 str = _strings

@@ -11,8 +11,8 @@ from serrate.algorithms.broadcast.descend import Present, descend, map_children,
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import Position, holds_lists, reduce_groups
 from serrate.algorithms.reduce.extrema import Best
-from serrate.algorithms.reduce.in_pieces import InPieces, masked_if_empty
-from serrate.algorithms.reduce.method import Additive, Reduction, State
+from serrate.algorithms.reduce.in_pieces import InPieces, finished
+from serrate.algorithms.reduce.method import Additive, Holistic, Reduction, State
 from serrate.algorithms.rows.gather import fold_rows, row_numbers
 from serrate.algorithms.structure.flatten import drop_missing, plain_lists
 from serrate.backends.nplike import Buffer
@@ -24,16 +24,18 @@ from serrate.layouts.types import ListType, OptionType, RegularType, Type, Union
 def reduce_lists(layout: Layout, reduction: Reduction, axis: int, keepdims: bool = False) -> Layout:
     """Reduce along an axis that is not the rows."""
     axis, type = resolve_axis(layout.type, axis), value_type(layout.type)
-    method = (pieces := InPieces(reduction, type, flat=False)).method
+    method = reduction.method(type, flat=False)
 
     def at_values(values: Layout, groups: Segments, position: Position | None) -> Layout:
         result = method.reduce(conform(values, type), groups, position)
-        return masked_if_empty(reduction, result, groups.counts)
+        return finished(reduction, type, result, groups.counts)
 
     def at_axis(lists: Lists, _: Present) -> Layout:
         packed = lists.packed()
         # A position in a piece of a list says nothing of that in the whole list.
-        is_plain = not (isinstance(method, Best) or holds_lists(unmask(packed.content)[1]))
+        is_plain = not isinstance(method, Best | Holistic)
+        is_plain = is_plain and not holds_lists(unmask(packed.content)[1])
+        pieces = InPieces(reduction, type, flat=False)
         states = packed.segments.reduced_early(packed.content, pieces) if is_plain else None
         if states is None:
             result = reduce_groups(packed.content, packed.segments, at_values)
@@ -52,7 +54,9 @@ def reduce_all(layout: Layout, reduction: Reduction) -> Layout:
 def reduce_rows(layout: Layout, reduction: Reduction) -> Layout:
     """Reduce along the rows of all partitions, to one row."""
     xp, type, flat = layout.xp, value_type(layout.type), not holds_lists(unmask(layout)[1])
-    method = (pieces := InPieces(reduction, type, flat)).method
+    method, pieces = reduction.method(type, flat), InPieces(reduction, type, flat)
+    if isinstance(method, Holistic):
+        return method.reduce_rows(layout)
     if flat and isinstance(method, Additive):
         return pieces.result(xp, _sums_in_row_order(method, conform(drop_missing(layout), type)))
     whole = Segments.whole(xp, layout.length)

@@ -11,6 +11,7 @@ from serrate.algorithms.structure.fields import map_records
 from serrate.backends.nplike import Buffer, NumpyLike
 from serrate.layouts.layout import Layout, Leaf, Option, Record
 from serrate.layouts.segments import Segments
+from serrate.layouts.time_zones import with_common_zone
 from serrate.layouts.types import Type
 
 
@@ -25,7 +26,9 @@ class InPieces:
     @property
     def method(self) -> Method:
         """The reduction's method for these values."""
-        return self.reduction.method(self.type, self.flat)
+        method = self.reduction.method(self.type, self.flat)
+        assert isinstance(method, Method)
+        return method
 
     def start(self, items: Layout, groups: Segments, position: Position | None = None) -> Layout:
         """Return the state of each group of items."""
@@ -52,11 +55,13 @@ class InPieces:
 
     def result(self, xp: NumpyLike, state: State) -> Layout:
         """Like `finish`, for a state that is not in a layout."""
-        return masked_if_empty(self.reduction, self.method.finish(xp, state), state["count"])
+        return finished(self.reduction, self.type, self.method.finish(xp, state), state["count"])
 
 
-def masked_if_empty(reduction: Reduction, result: Layout, counts: Buffer) -> Layout:
-    """Return results with None for no values, if the reduction asks for that."""
+def finished(reduction: Reduction, type: Type, result: Layout, counts: Buffer) -> Layout:
+    """Return a result in the time zone of the values, and masked if the reduction asks for it."""
+    if isinstance(result, Leaf) and type.parameters:
+        result = result.with_parameters(with_common_zone({}, result.dtype, [type.parameters]))
     return Option(result.xp.greater(counts, 0), result) if reduction.mask_identity else result
 
 
