@@ -6,7 +6,8 @@ from typing import Any, Protocol, cast, runtime_checkable
 
 from serrate.backends.deferred import Supplied
 from serrate.backends.tracer import TypeTracer, as_node
-from serrate.layouts.buffers import Path
+from serrate.execution.source import Source
+from serrate.layouts.buffers import BufferKey, Path
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record
 
 _SELECTIONS = frozenset({"take", "slice", "check"})
@@ -46,12 +47,25 @@ def _title(layout: Layout) -> str | None:
         layout = layout.content
     if not (isinstance(layout, Leaf) or (isinstance(layout, Record) and counts is not None)):
         return None
-    node = as_node(layout.data if isinstance(layout, Leaf) else counts)
+    origin, path = copied_from(layout.data if isinstance(layout, Leaf) else counts) or (None, ())
+    return origin.title(path) if isinstance(origin, _HasTitles) else None
+
+
+def copied_from(buffer: Any) -> tuple[Any, Path] | None:
+    """Return the source and the path of the column whose values a lazy buffer holds, if any."""
+    node = as_node(buffer)
     while node.op in _SELECTIONS:
         node = node.args[0]
     if node.op != "input":
         return None
+    if node.args:
+        # Concatenated rows: the first source speaks for all, if they come from one column.
+        found = [copied_from(link) for link in node.args]
+        return found[0] if len({each and each[1] for each in found}) == 1 else None
     origin, key = node.params
     if isinstance(key, Supplied):
         origin, key = key.supplier, key.key
-    return origin.title(key.path) if isinstance(origin, _HasTitles) else None
+    if not isinstance(key, BufferKey):
+        return None
+    upstream = origin.upstream([key]) if isinstance(origin, Source) else ()
+    return copied_from(upstream[-1]) if upstream else (origin, key.path)

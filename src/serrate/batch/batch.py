@@ -34,8 +34,10 @@ from serrate.batch.per_partition import cutting
 from serrate.batch.per_partition.cutting import Cutting
 from serrate.batch.per_partition.one_trace import NotOneTraceError, asking_for_no_value
 from serrate.batch.per_partition.run import PerPartitionRun
+from serrate.batch.per_partition.tally import Tally
 from serrate.batch.result import Failure, Result, RunReport
 from serrate.batch.scan import Scan, scan
+from serrate.batch.sums import Sums
 from serrate.batch.trace import Trace
 from serrate.batch.versions import installed, require_on_cluster
 from serrate.execution.dask.job import combining_tasks
@@ -82,6 +84,7 @@ class Batch:
             Cutting(options.rows_per_partition or cutting.COFFEA_ROWS)
         )
         self.datasets = read_fileset(fileset, options.tree)
+        self._sums = Sums(options)
         require_on_cluster(scheduler)
         work = [(each._replace(metadata={}), options) for each in self.datasets]
         self.scans: Sequence[Scan] = self._on_workers(scan, work, installed())
@@ -89,6 +92,7 @@ class Batch:
             self._look_at_all_files()
         if as_coffea is not None:
             self._cut_as_coffea()
+        self.datasets, self.scans = self._sums.read(self.datasets, self.scans, self._on_workers)
         self._floats = {
             key for each in self.datasets for key, x in each.metadata.items() if type(x) is float
         }
@@ -147,12 +151,16 @@ class Batch:
             for files in own
         ]
         counted = iter(self._on_workers(cutting.count, work) if work else ())
-        self.scans = [
-            cutting.with_steps(
-                scan, dataset.name, [x for _ in own for x in next(counted)], self._cutting
+        cut = [
+            self._sums.matched(
+                dataset,
+                cutting.with_steps(
+                    scan, dataset.name, [x for _ in own for x in next(counted)], self._cutting
+                ),
             )
             for dataset, scan, own in zip(self.datasets, self.scans, groups, strict=True)
         ]
+        self.datasets, self.scans = [x for x, _ in cut], [x for _, x in cut]
 
     def _require_no_collision(self, written: Sequence[tuple[str, Destination]]) -> None:
         require_apart(written)
@@ -197,7 +205,7 @@ class Batch:
                     )
                 traces.append(trace)
         except Exception as error:
-            first = found.files[0].name
+            first = (found.files or found.columns.open().survey.files)[0].name
             error.add_note(f"This was for the dataset {dataset.name!r}, which begins with {first}.")
             raise
         return DatasetSource(dataset, found, schema, trace)
@@ -236,7 +244,10 @@ class Batch:
                     reused.setdefault(each.dataset.name, sum(x.reused for x in outcomes))
                     unsaved += [x.unsaved for x in outcomes if x.unsaved is not None]
                     _tally(backends, report.partitions)
-                    if each.settle(outcomes):
+                    is_final = each.settle(outcomes)
+                    if self._leave_out_files(each.dataset, each.failures(), each.destinations):
+                        again.append(self._bind_again(each))
+                    elif is_final:
                         values[each.dataset.name] = own
                     else:
                         again.append(each)
@@ -247,6 +258,25 @@ class Batch:
             _warn(f"{len(unsaved):,} partitions are not in the checkpoint: {unsaved[0]}")
         return self._result(values, sum(reused.values()), backends)
 
+    def _leave_out_files(
+        self, dataset: Dataset, failures: Sequence[Failure], written: Sequence[Destination]
+    ) -> bool:
+        """Return whether a dataset must be run again, now without the files that have failed."""
+        if not failures:
+            return False
+        k = [each.name for each in self.datasets].index(dataset.name)
+        carries_trees = any(each.needs_whole_files for each in written)
+        if (rest := self._sums.after(dataset, self.scans[k], failures, carries_trees)) is None:
+            return False
+        self.datasets[k], self.scans = rest[0], [*self.scans[:k], rest[1], *self.scans[k + 1 :]]
+        return True
+
+    def _bind_again(self, old: DatasetSource) -> DatasetSource:
+        k = [each.name for each in self.datasets].index(old.dataset.name)
+        new = self._bind(self.datasets[k], self.scans[k])
+        self._sources = [new if each is old else each for each in self._sources]
+        return new
+
     def _run_per_partition(
         self,
         run: PerPartitionRun,
@@ -255,8 +285,18 @@ class Batch:
         progress: bool,
     ) -> Result:
         with with_progress(settings, progress, self._scheduler) as settings:
-            tallies = run.tallies(checkpoint, settings, self._scheduler)
-        result = run.result(tallies)
+            done: dict[int, Tally] = {}
+            while pending := [k for k in range(len(self.datasets)) if k not in done]:
+                datasets, scans = ([x[k] for k in pending] for x in (self.datasets, self.scans))
+                some = dataclasses.replace(run, datasets=datasets, scans=scans)  # type: ignore[arg-type]
+                computed = some.tallies(checkpoint, settings, self._scheduler)
+                for k, tally in zip(pending, computed, strict=True):
+                    written = [destination for destination, _ in tally.staged]
+                    if not self._leave_out_files(self.datasets[k], tally.failures, written):
+                        done[k] = tally
+        tallies = [done[k] for k in sorted(done)]
+        result = dataclasses.replace(run, scans=self.scans).result(tallies)
+        result.report.sums.update(self._sums.totals)
         # Which folders are written is known only now. Nothing in them has changed yet.
         folders: defaultdict[tuple[str, Destination], list[Part]] = defaultdict(list)
         for dataset, tally in zip(self.datasets, tallies, strict=True):
@@ -297,6 +337,7 @@ class Batch:
         partitions = sum(map(_partitions, self._sources))
         traces = sum(map(len, self._traces.values()))
         report = RunReport(rows, failures, reused, partitions, traces, backends)
+        report.sums.update(self._sums.totals)
         return Result(outputs, report, origins)
 
     def describe(self) -> Iterator[str]:

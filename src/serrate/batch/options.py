@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from serrate.batch.retry import retrying
@@ -24,6 +24,21 @@ def _full_names(cls: object) -> list[str]:
     return [f"{base.__module__}.{base.__qualname__}" for base in bases]
 
 
+def _named_sums(sums: Any) -> dict[str, Any]:
+    """Return ``sums=`` as a mapping from each sum's name to its branch or function."""
+    sums = [] if sums is None else [sums] if isinstance(sums, str) else sums
+    if isinstance(sums, Sequence) and all(isinstance(name, str) for name in sums):
+        return {name: name for name in sums}
+    if isinstance(sums, Mapping) and all(
+        isinstance(name, str) and (isinstance(x, str) or callable(x)) for name, x in sums.items()
+    ):
+        return dict(sums)
+    raise TypeError(
+        f"sums cannot be {sums!r}\n"
+        'Give branches of Runs, as ["genEventSumw"], or a dict of names to branches or functions.'
+    )
+
+
 @dataclasses.dataclass(frozen=True)
 class Options(ReadOptions):
     """What to read, and what to do when that fails. `serrate.run` describes each field."""
@@ -34,6 +49,7 @@ class Options(ReadOptions):
     max_rows: int | None = None
     tree: str | None = None
     per_partition: bool = False
+    sums: Mapping[str, str | Callable[[Any], Any]] = dataclasses.field(default_factory=dict)
     coffea_schema: Any = dataclasses.field(default=None, metadata={"is_derived": True})
     """The class that ``schema=`` was, if it is one of coffea's. ``schema`` is then its twin."""
 
@@ -47,7 +63,7 @@ class Options(ReadOptions):
             raise TypeError(f"there is no option {name!r}\n{remedy}")
         if _BASE_SCHEMA in _full_names(schema := given.get("schema", "")):
             given |= {"coffea_schema": schema, "schema": schema_of_class(schema)}
-        options = cls(**given)
+        options = cls(**given | {"sums": _named_sums(given.get("sums"))})
         if options.on_bad_file not in ("raise", "skip"):
             raise ValueError(
                 f'on_bad_file cannot be {options.on_bad_file!r}\nUse "raise" or "skip".'

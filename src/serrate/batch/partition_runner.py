@@ -31,6 +31,7 @@ from serrate.execution.worker.task_wrapper import RunStage
 from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transient, reading
 from serrate.io.files.versions import version_of
 from serrate.io.stored import Open
+from serrate.io.writing.source_partition import working_on
 from serrate.ir.drain import Drain
 from serrate.ir.exchange import Exchange
 from serrate.ir.functions import INDEX
@@ -89,9 +90,19 @@ class PartitionRunner:
         partition: DatasetPartition,
         run: RunStage,
     ) -> Partial:
+        def attempt() -> Partial:
+            try:
+                with working_on(self.open, partition):
+                    return self._attempt(stage, arguments, index, partition, run)
+            except UnreadableFileError as error:
+                # A writer reads the partition's file too, for its titles and its other trees.
+                if error.file != partition.file.name:
+                    raise
+                raise _ReadError(error) from None
+
         try:
             return retrying(
-                lambda: self._attempt(stage, arguments, index, partition, run),
+                attempt,
                 self.retries,
                 lambda error: isinstance(error, _ReadError) and is_transient(error.error),
             )

@@ -31,6 +31,15 @@ class RowRange(NamedTuple):
         cuts = stored.boundaries()
         return cuts[bisect_right(cuts, self.start) - 1], cuts[bisect_left(cuts, self.stop)]
 
+    def exact_rows(self, stored: StoredFile) -> tuple[int, int]:
+        """Return the start and stop of just these rows."""
+        return self.start, self.stop
+
+    @property
+    def is_first(self) -> bool:
+        """Whether they begin their file."""
+        return self.start == 0
+
 
 DatasetPartition = FilePartition | RowRange
 

@@ -70,6 +70,7 @@ class RunReport:
             called for each partition, and ``"awkward"`` if some of those had coffea's own events.
         reason: Why the level is not ``"trace"``.
         slow_lines: The lines that stand in the way of one trace, the slowest first.
+        sums: For each dataset, the values of ``sums=`` that its analysis was given.
     """
 
     rows: dict[str, int]
@@ -81,6 +82,7 @@ class RunReport:
     level: str = "trace"
     reason: str | None = None
     slow_lines: list[SlowLine] = dataclasses.field(default_factory=list)
+    sums: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
     def advice(self, most_lines: int = 10) -> str:
         """Return which level ran and why, and the slowest lines with what to write instead."""

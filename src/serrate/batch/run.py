@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from serrate.batch.batch import Batch
@@ -27,6 +27,7 @@ def run(
     checkpoint_options: Mapping[str, Any] | None = None,
     progress: bool = False,
     per_partition: bool = False,
+    sums: str | Sequence[str] | Mapping[str, str | Callable[[Any], Any]] | None = None,
     **reader_options: Any,
 ) -> Result:
     """Run an analysis over every dataset of a fileset, and return the outputs and a report.
@@ -53,6 +54,10 @@ def run(
         progress: Whether to show a progress bar, in a terminal or a notebook.
         per_partition: Whether to call the analysis for each partition, on arrays that have values
             when it asks for them. Its outputs are then added up as coffea's are.
+        sums: Branches of the files' ``Runs`` trees, such as ``["genEventSumw"]``, whose sums over
+            each dataset join its ``parameters`` and ``metadata``. A dict gives each sum a name,
+            and a branch or a function of the tree's rows. They are for just the files that are
+            processed: one that is bad in part is skipped whole.
         **reader_options: Passed to the reader, which the files' suffix picks: ``tree``,
             ``schema``, ``columns``, ``defaults``, ``rows_per_partition``, ``storage_options``,
             ``type``, ``scan``, and for JSON ``line_delimited``. ``schema`` may be one of
@@ -71,7 +76,9 @@ def run(
     {'one': 3, 'two': 3}
     """
     given = {"max_files": max_files, "max_rows": max_rows, "per_partition": per_partition}
-    options = Options.of(on_bad_file=on_bad_file, retries=retries, **given, **reader_options)
+    options = Options.of(
+        on_bad_file=on_bad_file, retries=retries, sums=sums, **given, **reader_options
+    )
     settings = Settings.capture(backend)
     saved = None if checkpoint is None else Checkpoint.at(checkpoint, checkpoint_options)
     return Batch(analyse, fileset, options, scheduler).run(saved, settings, progress)

@@ -39,7 +39,7 @@ from serrate.execution.plan.plan import Stage
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.source import Source
 from serrate.io.files.paths import File
-from serrate.io.reading.source import FileSource
+from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
 from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, Path
@@ -64,6 +64,10 @@ class AnyDataset(Source):
     def title(self, path: Path) -> str | None:
         self.titles_were_read = True
         return self._like.title(path, self._first)
+
+    def stored_name(self, path: Path) -> StoredName | None:
+        """Return the column at a path, for a writer to look up in each partition's own file."""
+        return self._like.stored_name(path)
 
     def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
         note_request("compute the events", "lazy results as outputs")

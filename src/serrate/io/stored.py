@@ -73,6 +73,7 @@ class StoredFile(abc.ABC):
     Attributes:
         refused: The columns that `row_type` left out as unsupported, with the reason for each.
         declares_type: Whether its type is known without reading its rows.
+        has_other_trees: Whether the file may hold trees besides these rows.
         uuid: The identifier that the file holds, if its format has one.
     """
 
@@ -80,6 +81,7 @@ class StoredFile(abc.ABC):
     rows: int
     refused: dict[str, str]
     declares_type = True
+    has_other_trees = False
     uuid: str | None = None
 
     @abc.abstractmethod
@@ -124,7 +126,11 @@ class StoredFile(abc.ABC):
         return cut(k), cut(k + 1)
 
     def descriptions(self) -> dict[str, str]:
-        """Return the description of each column, if the format stores any."""
+        """Return the description of each column, by its dotted name, if the format stores any."""
+        return {}
+
+    def counters(self) -> dict[str, str]:
+        """Return, for each column of lists that has one, the column that holds their lengths."""
         return {}
 
     def likely_rows(self) -> int:

@@ -11,7 +11,7 @@ from serrate.backends.deferred import Deferred
 from serrate.batch.partitions import RowRange, read_partition
 from serrate.execution.worker.tiles import Nesting, join, with_masks
 from serrate.io.errors import UnreadableFileError
-from serrate.io.reading.source import FileSource
+from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.stored import StoredFile
 from serrate.ir.functions import INDEX, DType
 from serrate.ir.node import Node
@@ -57,6 +57,10 @@ class Columns:
     def title(self, path: Path) -> str | None:
         """Return what the file says of a column."""
         return self.source.title(path, self._rows.file)
+
+    def stored_name(self, path: Path) -> StoredName | None:
+        """Return the column at a path."""
+        return self.source.stored_name(path)
 
     def buffer(self, key: BufferKey, dtype: DType, length: Node) -> Node:
         """Return the node of one buffer."""

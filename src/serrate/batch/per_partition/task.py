@@ -37,6 +37,7 @@ from serrate.io.reading.source import FileSource
 from serrate.io.reading.survey import survey
 from serrate.io.root.format import ROOT
 from serrate.io.stored import StoredFile
+from serrate.io.writing.source_partition import working_on
 
 
 class Saving(NamedTuple):
@@ -141,7 +142,10 @@ class _Task:
 
     def _attempt(self) -> Tally:
         file, columns = self._file, self._own.columns.open()
-        with contextlib.closing(columns.open(file)) as stored:
+        with (
+            contextlib.closing(columns.open(file)) as stored,
+            working_on(columns.open, self._partition),
+        ):
             with reading(file.name):
                 covered = self._partition.rows(stored)
             rows = self._rows = self._rows or RowRange(file, *covered)

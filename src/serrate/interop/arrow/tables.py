@@ -25,6 +25,7 @@ class TableNotes:
     Attributes:
         columns: The notes on each column that has any.
         optional_columns: If rows may be missing, the columns that have nulls of their own too.
+        titles: What was said of some columns and their fields, by dotted name.
     """
 
     def __init__(self, schema: pa.Schema) -> None:
@@ -38,7 +39,9 @@ class TableNotes:
         if any(kind in rows for kind in _AWKWARD_OPTIONS):
             self.optional_columns = rows["optiontype_fields"]
         own = json.loads(metadata.get(_KEY, "{}"))
+        self.titles: dict[str, str] = {}
         if own.get("version") == _VERSION:
+            self.titles = own.get("titles", {})
             self.parameters = own["parameters"]
             # Other libraries keep the metadata of a table whose columns they change.
             self.columns = {
@@ -87,6 +90,14 @@ def layout_to_table(layout: Layout) -> pa.Table:
     notes = {name: own for name, column in columns.items() if (own := _notes(column.type))}
     metadata = {_KEY: json.dumps({"version": _VERSION, "parameters": parameters, "columns": notes})}
     return pa.Table.from_arrays(arrays, schema=pa.schema(fields, metadata))
+
+
+def with_titles(schema: pa.Schema, titles: Mapping[str, str]) -> pa.Schema:
+    """Return the schema of a table from `layout_to_table`, with titles among its notes."""
+    if not titles:
+        return schema
+    own = json.loads(schema.metadata[_KEY]) | {"titles": titles}
+    return schema.with_metadata({**schema.metadata, _KEY: json.dumps(own)})
 
 
 def layout_from_table(table: pa.Table) -> Layout:

@@ -55,6 +55,9 @@ class ParquetFile(StoredFile):
     def close(self) -> None:
         self._bytes.close()
 
+    def descriptions(self) -> dict[str, str]:
+        return self._notes.titles
+
     def row_type(self, columns: Collection[str] | None = None) -> Type:
         if self._is_bare:
             return self._column_type("")

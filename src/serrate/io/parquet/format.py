@@ -26,4 +26,6 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
     return with_keys(_Opener(options.type is not None), files, options.row_type)
 
 
-PARQUET = FileFormat("Parquet", (".parquet", ".parq", ".pq"), _opener, absent_is_missing=True)
+PARQUET = FileFormat(
+    "Parquet", (".parquet", ".parq", ".pq"), _opener, absent_is_missing=True, has_titles=True
+)

@@ -111,6 +111,9 @@ class _Keyed(StoredFile):
     def sizes(self, type: Type) -> Mapping[Path, int]:
         return self._inner.sizes(self._split(type)[0])
 
+    def descriptions(self) -> dict[str, str]:
+        return self._inner.descriptions()
+
     def boundaries(self) -> Sequence[int]:
         return self._inner.boundaries()
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import operator
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -10,11 +11,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from serrate.array.operands import ArrayLike
+from serrate.array.operands import ArrayLike, to_layout
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.arrow.tables import layout_to_table
+from serrate.interop.arrow.tables import layout_to_table, with_titles
 from serrate.io.files.paths import PathLike
 from serrate.io.parquet.format import PARQUET
+from serrate.io.writing.copied_columns import CopiedColumns, copied_columns, described
 from serrate.io.writing.format_writer import Append, FormatWriter
 from serrate.io.writing.write import Write, write
 from serrate.layouts.buffers import blank
@@ -35,6 +37,8 @@ def to_parquet(
     storage_options: Mapping[str, Any] | None = None,
 ) -> Write | list[str]:
     """Write an array as Parquet, one file a partition. `from_parquet` restores its type.
+
+    A field that is copied from a file keeps its title.
 
     Args:
         array: The rows to write.
@@ -62,7 +66,8 @@ def to_parquet(
     """
     if operator.index(row_group_size) < 1:
         raise ValueError(f"a row group cannot have {row_group_size} rows\nPass 1 or more.")
-    format = _Parquet(compression or "none", compression_level, row_group_size)
+    columns = copied_columns(to_layout(array))
+    format = _Parquet(compression or "none", compression_level, row_group_size, columns)
     return write(array, format, destination, overwrite, storage_options, compute)
 
 
@@ -71,6 +76,7 @@ class _Parquet(FormatWriter):
     compression: str
     level: int | None
     row_group_size: int
+    columns: CopiedColumns
 
     name = "to_parquet"
     suffixes = PARQUET.suffixes
@@ -78,6 +84,9 @@ class _Parquet(FormatWriter):
     @property
     def group_rows(self) -> int:
         return self.row_group_size
+
+    def for_part(self, number: int) -> _Parquet:
+        return dataclasses.replace(self, columns=described(self.columns))
 
     def require(self, type: Type) -> None:
         try:
@@ -99,12 +108,13 @@ class _Parquet(FormatWriter):
         # pyarrow.parquet takes a while to import, and many programs never need it.
         import pyarrow.parquet as pq
 
+        titles = {".".join(names): x.title for names, x in self.columns.items() if x.title}
         with contextlib.ExitStack() as stack:
             # Given a name, pyarrow would take it for a URL.
             sink = stack.enter_context(pa.OSFile(path, "wb")) if isinstance(path, str) else path
             writer = pq.ParquetWriter(
                 sink,
-                layout_to_table(blank(NUMPY, type, 0)).schema,
+                with_titles(layout_to_table(blank(NUMPY, type, 0)).schema, titles),
                 compression=self.compression,
                 compression_level=self.level,
                 write_page_checksum=True,

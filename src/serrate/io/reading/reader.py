@@ -48,6 +48,15 @@ class FilePartition(NamedTuple):
         """Return the start and stop rows, as `StoredFile.rows_of_part` does."""
         return stored.rows_of_part(self.k, self.parts, is_exact)
 
+    def exact_rows(self, stored: StoredFile) -> tuple[int, int]:
+        """Return the start and stop of just its own rows."""
+        return self.rows(stored)
+
+    @property
+    def is_first(self) -> bool:
+        """Whether it is the first of its file."""
+        return self.k == 0
+
 
 class Copied(NamedTuple):
     """What a stage copies whole, as a skim does, and so must have no field beyond the type's.

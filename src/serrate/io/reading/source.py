@@ -13,6 +13,7 @@ import hashlib
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import NamedTuple
 
 from serrate.execution.source import Reader, Source
 from serrate.io.errors import reading
@@ -38,6 +39,14 @@ _LOOK_AT_ALL = 'Pass scan="all" to find the type from every file, or give it wit
 _GIVE_ANOTHER = "Give a type= that holds the values of all the files, or read such files apart."
 
 
+class StoredName(NamedTuple):
+    """A column's format and dotted name. It ``is_plain`` if no schema arranges the columns."""
+
+    format: str
+    name: str
+    is_plain: bool
+
+
 class FileSource(Source):
     """Files of one format."""
 
@@ -48,7 +57,7 @@ class FileSource(Source):
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
         self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
         self._has_titles = format.has_titles
-        self._descriptions: dict[File, dict[str, str]] = {}
+        self._descriptions: dict[File, tuple[dict[str, str], dict[str, str]]] = {}
         arrange = None if options.schema is None else find_schema(options.schema).arrange
         self._arrangement, self._defaults = arrangement_with_defaults(
             survey.type, arrange, options.defaults
@@ -81,6 +90,11 @@ class FileSource(Source):
         return self._files
 
     @property
+    def format_name(self) -> str:
+        """The name of the files' format."""
+        return self._format
+
+    @property
     def opener(self) -> Open:
         """What opens a file of this format, with these options."""
         return self._open
@@ -97,18 +111,33 @@ class FileSource(Source):
 
     def descriptions(self, file: File | None = None) -> dict[str, str]:
         """Return what a file, by default the first, says about each column."""
-        file = file or self._files[0]
+        return self._described(file or self._files[0])[0]
+
+    def counters(self) -> dict[str, str]:
+        """Return the counter of each column that has one in the first file."""
+        return self._described(self._files[0])[1]
+
+    def _described(self, file: File) -> tuple[dict[str, str], dict[str, str]]:
         if self._has_titles and file not in self._descriptions:
             with closing(self._open(file)) as stored, reading(stored.file.name):
-                self._descriptions[file] = stored.descriptions()
-        return self._descriptions.get(file, {})
+                self._descriptions[file] = stored.descriptions(), stored.counters()
+        return self._descriptions.get(file, ({}, {}))
 
     def title(self, path: Path, file: File | None = None) -> str | None:
+        stored = self.stored_name(path)
+        return None if stored is None else self.descriptions(file).get(stored.name)
+
+    def stored_name(self, path: Path) -> StoredName | None:
+        """Return the column at a path, or a group's counter, if the format has titles."""
         if not (self._has_titles and path and path[0] in self.type.fields):
             return None
         stored = self._arrangement.stored_path(path)
-        column = self._arrangement.group_at(path).counter if stored is None else str(stored[0])
-        return None if column is None else self.descriptions(file).get(column)
+        if stored is None:
+            name = self._arrangement.group_at(path).counter
+        else:
+            name = ".".join(each for each in stored if isinstance(each, str))
+        is_plain = self._arrangement.fields is None
+        return None if name is None else StoredName(self._format, name, is_plain)
 
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
         reader = self._reader(keys, is_copied)

@@ -33,7 +33,7 @@ def open_root(file: File) -> StoredFile:
     """Open a file's tree: the one named, else its only one, else ``Events``."""
     with reading(file.name):
         ranges = ByteRanges(file)
-        directory = _top_directory(ranges)
+        directory = top_directory(ranges)
         classes = directory.classnames(recursive=False)
         if _tree_name(file, classes) is None:
             classes = directory.classnames()
@@ -69,7 +69,7 @@ def open_root(file: File) -> StoredFile:
     return stored
 
 
-def _top_directory(ranges: ByteRanges) -> Any:
+def top_directory(ranges: ByteRanges) -> Any:
     """Return a file's directory. That lies near its end, so first see that it is all there."""
     if ranges.size < uproot.open.defaults["begin_chunk_size"]:
         raise EOFError(f"it is cut short, at {ranges.size} bytes")

@@ -14,6 +14,7 @@ import xxhash
 
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges
+from serrate.io.root.field_names import ESCAPED, unescaped
 from serrate.io.root.ntuple_columns import Cluster, columns_of, pruned
 from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
 from serrate.io.stored import StoredFile, StoredLeaf, Wanted, end_paths, inner_types
@@ -26,10 +27,14 @@ _CHECKSUM = 8
 class NTuple(StoredFile):
     """An RNTuple. Its columns are its top-level fields."""
 
+    has_other_trees = True
+
     def __init__(self, file: File, ranges: ByteRanges, ntuple: Any) -> None:
         self.file, self.rows, self.refused = file, int(ntuple.num_entries), {}
         self._ranges, self._ntuple = ranges, ntuple
-        self._columns = dict.fromkeys(ntuple.keys(recursive=False))
+        name_of = unescaped if ntuple.description == ESCAPED else str
+        self._columns = {name_of(name): name for name in ntuple.keys(recursive=False)}
+        """The stored name of each column."""
         self._forms: dict[str, Any] = {}
         # Threads share an RNTuple, and uproot fills in its tables of fields as they are first used.
         self._lock = threading.Lock()
@@ -47,11 +52,12 @@ class NTuple(StoredFile):
             pending = [new] if new else []
             while pending:
                 some = pending.pop()
+                stored = [self._columns[name] for name in some]
                 try:
-                    form, _ = self._ntuple.to_akform(filter_field=_among(some))
+                    form, _ = self._ntuple.to_akform(filter_field=_among(stored))
                     for k, name in enumerate(some):
                         # Fields named _0, _1 and so on are taken for a tuple.
-                        content = form.content(k if form.is_tuple else name)
+                        content = form.content(k if form.is_tuple else stored[k])
                         type_of_form(content)
                         self._forms[name] = content
                 except Exception as error:  # uproot has many ways to say that it cannot read one.
@@ -60,6 +66,13 @@ class NTuple(StoredFile):
                     else:
                         pending += [some[len(some) // 2 :], some[: len(some) // 2]]
             return {name: self._forms[name] for name in names if name in self._forms}
+
+    def descriptions(self) -> dict[str, str]:
+        fields = enumerate(self._ntuple.field_records)
+        titles = {x.field_name: x.field_desc for k, x in fields if x.parent_field_id == k}
+        return {
+            name: titles[stored] for name, stored in self._columns.items() if titles.get(stored)
+        }
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
         return {
@@ -75,13 +88,14 @@ class NTuple(StoredFile):
         # A projected field has no pages of its own, but stands for those of another.
         owners = [(column.field_id, k) for k, column in enumerate(self._ntuple.column_records)]
         owners += [(each.field_id, each.physical_id) for each in self._ntuple.alias_column_records]
-        fields, wanted = self._ntuple.field_records, set(type.fields)
+        fields = self._ntuple.field_records
+        wanted = {self._columns[name]: name for name in type.fields}
         sizes: Counter[Path] = Counter()
         for field, column in owners:
             while fields[field].parent_field_id != field:
                 field = fields[field].parent_field_id
             if fields[field].field_name in wanted:
-                sizes[fields[field].field_name,] += pages[column]
+                sizes[wanted[fields[field].field_name],] += pages[column]
         return sizes
 
     def boundaries(self) -> Sequence[int]:

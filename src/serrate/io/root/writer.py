@@ -1,139 +1,145 @@
-"""Nested records as the flat branches of a TTree. Importing this module imports uproot."""
+"""Writing TTrees and RNTuples. Importing this module imports uproot."""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import hashlib
-import re
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import IO, Any
 
 import awkward
-import numpy as np
 import uproot
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.awkward import layout_to_awkward
+from serrate.io.root import field_names, shares
+from serrate.io.root.branches import Branch, branches_of, is_as_stored
+from serrate.io.root.other_trees import Carried, OtherTrees
+from serrate.io.writing.copied_columns import CopiedColumns, described
 from serrate.io.writing.format_writer import Append, FormatWriter
 from serrate.layouts.buffers import blank
-from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular
+from serrate.layouts.layout import Record
 from serrate.layouts.types import Type
 
 _EXPECTED_BASKETS = 30
-_DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}  # noqa: SIM905
+
+Extend = Callable[[Sequence[Branch]], None]
 
 
 @dataclass(frozen=True)
 class RootFormat(FormatWriter):
-    """Writes a TTree, with a basket for each group of rows."""
+    """Writes a tree, with a basket or a cluster for each group of rows, and the trees it carries.
+
+    Attributes:
+        kind: ``"ttree"``, ``"rntuple"``, or None to choose for each tree.
+        carried: What one part carries. `for_part` reads it.
+    """
 
     tree: str
+    kind: str | None
+    columns: CopiedColumns
+    is_eager: bool
+    others: OtherTrees | None
+    carried: Carried = field(default=Carried(), repr=False)
 
     name = "to_root"
     suffixes = (".root",)
 
+    @property
+    def needs_whole_files(self) -> bool:
+        return self.others is not None
+
     def require(self, type: Type) -> None:
-        _columns(blank(NUMPY, type, 0))
+        is_rntuple = self._is_rntuple(type, self.columns)
+        branches_of(blank(NUMPY, type, 0), self.columns, is_rntuple, self.is_eager)
+
+    def for_part(self, number: int) -> RootFormat:
+        carried = Carried() if self.others is None else self.others.of_part(number)
+        return dataclasses.replace(self, columns=described(self.columns), carried=carried)
 
     @contextlib.contextmanager
     def open(self, path: str, type: Type) -> Iterator[Append]:
-        types = {name: x.type.content for name, x in _arrays(blank(NUMPY, type, 0)).items()}
         # Given a name, uproot would take it for a URL, and a colon in it for a tree.
         with open(path, "w+b") as sink, uproot.recreate(sink) as file:
-            # Each time that it runs out of room for baskets, uproot builds a costly header anew.
-            tree = file.mktree(self.tree, types, initial_basket_capacity=_EXPECTED_BASKETS)
-            yield lambda layout: tree.extend(_arrays(layout))
+            append = self._start(file, self.tree, type, self.columns)
+            for name, groups, columns in self.carried.trees:
+                extend = self._start(file, name, groups[0].type, columns)
+                for group in groups:
+                    if group.length:
+                        extend(group)
+            if self.carried.shares:
+                file[shares.KEY] = shares.to_note(self.carried.shares)
+            yield append
+
+    def _start(self, file: Any, name: str, type: Type, columns: CopiedColumns) -> Append:
+        is_rntuple = self._is_rntuple(type, columns)
+        options = columns, is_rntuple, self.is_eager
+        start = _start_rntuple if is_rntuple else _start_ttree
+        extend = start(file, name, branches_of(blank(NUMPY, type, 0), *options))
+        return lambda layout: extend(branches_of(layout, *options))
+
+    def _is_rntuple(self, type: Type, columns: CopiedColumns) -> bool:
+        """By default, write an RNTuple only for stored branches that a flat TTree cannot hold."""
+        if self.kind is not None:
+            return self.kind == "rntuple"
+        rows = blank(NUMPY, type, 0)
+        if not isinstance(rows, Record) or not (stored := is_as_stored(columns)):
+            return False
+        try:
+            branches_of(rows.select([x for x in rows.fields if x in stored]), columns, False)
+        except (TypeError, ValueError):
+            return True
+        return False
 
     def signature(self, file: IO[bytes]) -> Any:
         # A ROOT file records when it was written, so its bytes will not do.
         digest = hashlib.sha256()
         with uproot.open(file, use_threads=False, array_cache=None) as opened:
-            if self.tree not in opened:
-                return None
-            for branches in opened[self.tree].iterate(step_size=self.group_rows):
-                form, _, buffers = awkward.to_buffers(awkward.to_packed(branches))
-                for part in (form.to_json().encode(), *buffers.values()):
-                    digest.update(part)
+            for name, kind in sorted(opened.classnames(cycle=False).items()):
+                digest.update(ascii((name, kind)).encode())
+                if name == shares.KEY or kind not in ("TTree", "ROOT::RNTuple"):
+                    continue
+                tree = opened[name]
+                for rows in tree.iterate(step_size=self.group_rows) if tree.num_entries else ():
+                    form, _, buffers = awkward.to_buffers(awkward.to_packed(rows))
+                    for part in (form.to_json().encode(), *buffers.values()):
+                        digest.update(part)
         return digest.digest()
 
 
-def _arrays(layout: Layout) -> dict[str, Any]:
-    return {k: awkward.Array(layout_to_awkward(each)) for k, each in _columns(layout).items()}
+def _start_ttree(file: Any, name: str, branches: Sequence[Branch]) -> Extend:
+    def arrays(branches: Sequence[Branch]) -> dict[str, Any]:
+        return {each.name: layout_to_awkward(each.layout) for each in branches}
 
-
-def _columns(layout: Layout) -> dict[str, Layout]:
-    """Return what uproot makes branches of: numbers, strings, and lists that share a counter."""
-    rows = _present(layout, "")
-    if not isinstance(rows, Record) or not rows.fields:
-        raise TypeError(
-            f"a TTree holds records with fields, not {layout.type}\n"
-            'Name the values: sr.zip({"x": array}, depth_limit=1).'
-        )
-    columns: list[tuple[str, Layout]] = []
-    branches: list[str] = []
-    for name, column in _flattened(rows, ""):
-        if isinstance(column, List) and not column.is_string:
-            lists = column.packed()
-            items = {key: _numbers(each, key) for key, each in _flattened(lists.content, name)}
-            branches += [f"n{name}", *(key for key, _ in _flattened(lists.content, name))]
-            fields = {key[len(name) + 1 :]: each for key, each in items.items()}
-            if not fields:
-                raise _cannot_hold(column, name)
-            content = fields[""] if name in items else Record(NUMPY, fields, lists.content.length)
-            columns.append((name, List(lists.segments, content)))
-        else:
-            is_text = isinstance(column, List) and column.parameters["__array__"] == "string"
-            columns.append((name, column if is_text else _numbers(column, name)))
-            branches.append(name)
-    for name in branches:
-        if not name or re.search(r"[][/:]", name):
-            raise ValueError(
-                f"a branch cannot be named {name!r}, since [, ], / and : mean something to ROOT\n"
-                "Rename the field, or use sr.to_parquet."
-            )
-    for names in (branches, [name for name, _ in columns]):
-        name, times = Counter(names).most_common(1)[0]
-        if times > 1:
-            raise ValueError(
-                f"two fields would make a branch named {name!r}\n"
-                "Rename one or leave it out. Each list gets a counter, such as nJet for Jet."
-            )
-    return dict(columns)
-
-
-def _flattened(layout: Layout, name: str) -> Iterator[tuple[str, Layout]]:
-    layout = _present(layout, name)
-    if not isinstance(layout, Record):
-        yield name, layout
-        return
-    for field in layout.fields:
-        yield from _flattened(layout.field(field), f"{name}_{field}" if name else field)
-
-
-def _present(layout: Layout, name: str) -> Layout:
-    if not isinstance(layout, Option):
-        return layout
-    if not layout.valid.all():
-        raise ValueError(
-            f"{f'branch {name!r}' if name else 'the array'} has missing values, "
-            "which a TTree cannot hold\nUse sr.fill_none or sr.drop_none first."
-        )
-    return layout.content
-
-
-def _numbers(layout: Layout, name: str) -> Layout:
-    layout = _present(layout, name)
-    if isinstance(layout, Regular) and layout.size and not layout.is_string:
-        return Regular(_numbers(layout.content, name), layout.size, layout.length)
-    if isinstance(layout, Leaf) and layout.dtype in _DTYPES:
-        return Leaf(NUMPY, layout.data)
-    raise _cannot_hold(layout, name)
-
-
-def _cannot_hold(layout: Layout, name: str) -> TypeError:
-    return TypeError(
-        f"a flat TTree cannot hold {layout.type} in branch {name!r}\n"
-        "Leave that field out, or use sr.to_parquet."
+    tree = file.mktree(
+        name,
+        {key: array.type.content for key, array in arrays(branches).items()},
+        counter_name={each.name: each.counter for each in branches}.get,
+        # Each time that it runs out of room for baskets, uproot builds a costly header anew.
+        initial_basket_capacity=_EXPECTED_BASKETS,
     )
+    if titles := {each.name: each.title for each in branches if each.title}:
+        # uproot has no public way to give a branch a title.
+        for branch in tree._cascading._branch_data:
+            branch["fTitle"] = titles.get(branch["fName"], branch["fTitle"])
+        tree._cascading._relocate(file.file, file.file.sink)
+    return lambda branches: tree.extend(arrays(branches))
+
+
+def _start_rntuple(file: Any, name: str, branches: Sequence[Branch]) -> Extend:
+    names = [each.name for each in branches]
+    is_escaped = any(map(field_names.needs_escaping, names))
+    names = [*map(field_names.escaped, names)] if is_escaped else names
+
+    def array(branches: Sequence[Branch]) -> Any:
+        contents = [layout_to_awkward(each.layout).layout for each in branches]
+        titled = [
+            content.with_parameter("__doc__", each.title) if each.title else content
+            for each, content in zip(branches, contents, strict=True)
+        ]
+        return awkward.Array(awkward.contents.RecordArray(titled, names))
+
+    ntuple = file.mkrntuple(name, array(branches).layout.form, field_names.ESCAPED * is_escaped)
+    return lambda branches: ntuple.extend(array(branches))

@@ -73,8 +73,8 @@ def register_schema(
         name: The name to give as ``schema=``.
         arrange: Takes the type of each of the files' columns, by name. Returns the fields
             of a row, each a column's name or a `serrate.io.Group`. Other columns are left out.
-        finish: Takes the lazy array, and returns the one that the reader should. From ROOT, the
-            array's ``attrs["@describe"]()`` gives the title of each branch.
+        finish: Takes the lazy array, and returns the one that the reader should. From ROOT and
+            Parquet, the array's ``attrs["@describe"]()`` gives the title of each column.
         fits: Takes what ``arrange`` does, and returns whether to suggest this schema for files
             that are read without one. Of several that fit, the last registered is suggested.
         classes: Another library's classes that select this schema if given as ``schema=``, each

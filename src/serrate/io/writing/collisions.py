@@ -53,14 +53,18 @@ def require_unread(destinations: Iterable[Destination], files: Iterable[File]) -
 
 
 def files_read_by(nodes: Sequence[Node]) -> Iterator[File]:
-    """Yield the files that some nodes read, looking through derived sources."""
+    """Yield the files that some nodes read."""
+    return (file for source in sources_read_by(nodes) for file in source.files)
+
+
+def sources_read_by(nodes: Sequence[Node]) -> Iterator[FileSource]:
+    """Yield the sources of files that some nodes read, looking through derived sources."""
     seen: set[Any] = set()
     while nodes:
         inputs = [node for node in walk(nodes) if node.op == "input" and node not in seen]
         seen.update(inputs)
-        sources = {node.domain for node in inputs if isinstance(node.domain, Source)}
-        for source in sources:
-            yield from source.files if isinstance(source, FileSource) else ()
+        sources = {node.domain: None for node in inputs if isinstance(node.domain, Source)}
+        yield from (source for source in sources if isinstance(source, FileSource))
         read = [node for node in inputs if node.length is not None and not node.args]
         nodes = [
             node

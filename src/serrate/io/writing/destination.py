@@ -78,13 +78,14 @@ def _each(function: Callable[[Any], None], items: Iterable[Any]) -> None:
 
 @dataclass(frozen=True)
 class Destination:
-    """A folder of parts, or else a single file."""
+    """A folder of parts, or else a single file. ``needs_whole_files`` is that of its writer."""
 
     system: AbstractFileSystem
     path: str
     suffix: str
     overwrite: bool
     is_file: bool = False
+    needs_whole_files: bool = False
 
     @classmethod
     def at(

@@ -30,6 +30,15 @@ class FormatWriter(abc.ABC):
         """The most rows to append at once."""
         return 100_000
 
+    @property
+    def needs_whole_files(self) -> bool:
+        """Whether what it writes is wrong if only some rows of a source file are processed."""
+        return False
+
+    def for_part(self, number: int) -> FormatWriter:
+        """Return the writer of one part, having read what that takes from its source's file."""
+        return self
+
     @abc.abstractmethod
     def require(self, type: Type) -> None:
         """Refuse rows of a type that the format cannot hold."""

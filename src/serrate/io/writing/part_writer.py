@@ -76,6 +76,7 @@ class PartWriter:
         type: Type,
         stack: contextlib.ExitStack,
     ) -> None:
+        format = format.for_part(number)
         self._format, self._destination, self._number = format, destination, number
         self._waiting: list[TileBuffers] = []
         self._rows = self._bytes = 0

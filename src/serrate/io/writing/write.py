@@ -103,6 +103,7 @@ def write(
     layout = to_layout(array)
     format.require(layout.type)
     destination = Destination.at(url, format.suffixes[0], overwrite, storage_options)
+    destination = dataclasses.replace(destination, needs_whole_files=format.needs_whole_files)
     is_lazy = layout.xp is TYPETRACER
     if not is_lazy and destination.path.endswith(format.suffixes):
         destination = dataclasses.replace(destination, is_file=True)

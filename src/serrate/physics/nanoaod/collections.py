@@ -23,15 +23,15 @@ class NanoEvents:
     __links_fields__ = True
 
     def doc(self: Any, name: str) -> str:
-        """Return what a ROOT file says of a collection or a field, as ``"Jet"`` or ``"Jet.pt"``."""
+        """Return what the file says of a collection or a field, as ``"Jet"`` or ``"Jet.pt"``."""
         describe = self.attrs.get("@describe")
         descriptions: dict[str, str] = describe() if describe else {}
-        for branch in (name.replace(".", "_"), f"n{name}"):
+        for branch in (name, name.replace(".", "_"), f"n{name}"):
             if branch in descriptions:
                 return descriptions[branch]
         raise ValueError(
             f"there is no description of {name!r}\n"
-            "Name a collection or a field of lazy events that were read from a TTree."
+            "Name a collection or a field of lazy events that were read from a file with titles."
         )
 
 

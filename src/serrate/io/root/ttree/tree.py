@@ -33,6 +33,8 @@ from serrate.layouts.types import RecordType, Type
 class Tree(StoredFile):
     """A TTree. Its columns are the branches that hold data, at any depth."""
 
+    has_other_trees = True
+
     def __init__(
         self, file: File, ranges: ByteRanges, rows: int, branches: Mapping[str, Branch]
     ) -> None:
@@ -75,6 +77,10 @@ class Tree(StoredFile):
 
     def descriptions(self) -> dict[str, str]:
         return {name: branch.title for name, branch in self._branches.items()}
+
+    def counters(self) -> dict[str, str]:
+        with self._lock:
+            return {name: x.counter.name for name, x in self._branches.items() if x.counter}
 
     def leaves(self, type: Type) -> Mapping[Path, StoredLeaf]:
         return {path: self._leaf(str(path[0])) for path in end_paths(type)}
