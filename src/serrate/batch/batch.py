@@ -299,8 +299,11 @@ class Batch:
         result.report.sums.update(self._sums.totals)
         # Which folders are written is known only now. Nothing in them has changed yet.
         folders: defaultdict[tuple[str, Destination], list[Part]] = defaultdict(list)
+        # By name, since each thread has a file system object of its own, and no two are equal.
+        named: dict[tuple[str, str], Destination] = {}
         for dataset, tally in zip(self.datasets, tallies, strict=True):
-            for destination, part in tally.staged:
+            for each, part in tally.staged:
+                destination = named.setdefault((each.name, each.suffix), each)
                 folders[dataset.name, destination].append(part)
         self._require_no_collision(list(folders))
         for (_, destination), parts in folders.items():

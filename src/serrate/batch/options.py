@@ -63,7 +63,8 @@ class Options(ReadOptions):
             raise TypeError(f"there is no option {name!r}\n{remedy}")
         if _BASE_SCHEMA in _full_names(schema := given.get("schema", "")):
             given |= {"coffea_schema": schema, "schema": schema_of_class(schema)}
-        options = cls(**given | {"sums": _named_sums(given.get("sums"))})
+        given["sums"] = _named_sums(given.get("sums"))
+        options = cls(**given)
         if options.on_bad_file not in ("raise", "skip"):
             raise ValueError(
                 f'on_bad_file cannot be {options.on_bad_file!r}\nUse "raise" or "skip".'

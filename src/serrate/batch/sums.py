@@ -134,8 +134,8 @@ class Sums:
             names = [name for name, each in files.items() if source in each.shares]
             if share > 1:
                 raise ValueError(
-                    f"the dataset {dataset!r} has several skims of {source}, such as {names[0]}, so "
-                    "its sums would count that file twice\nGive each skim a dataset of its own."
+                    f"the dataset {dataset!r} has several skims of {source}, such as {names[0]}, "
+                    "so its sums would count that file twice\nGive each skim a dataset of its own."
                 )
             reason = f"the skim's files cover only {float(share):.1%} of {source}"
             if not self._options.skips:

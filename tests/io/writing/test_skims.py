@@ -32,7 +32,8 @@ def test_a_skim_has_the_branches_and_titles_of_its_source(sources, schema, forma
     skim = selected(sources, schema)[["genWeight", *(["Jet"] if schema else ["nJet", "Jet_pt"])]]
     paths = sr.to_root(skim.repartition(2), tmp_path, format=format, compute=True)
     titles = titles_of(paths[1])
-    assert titles.items() >= TITLES.items() and "nJet_pt" not in titles
+    assert titles.items() >= TITLES.items()
+    assert "nJet_pt" not in titles
     weights, pts = (joined(sources, "Events", name) for name in ("genWeight", "Jet_pt"))
     expected = [pt for weight, pt in zip(weights, pts, strict=True) if weight > 1.5]
     assert joined(paths, "Events", "Jet_pt") == expected
@@ -142,6 +143,13 @@ def test_an_rntuple_holds_what_a_ttree_cannot(tmp_path):
     assert back[list(expected[0])].compute().to_list() == expected
     with pytest.raises(TypeError, match="an RNTuple cannot hold datetime64"):
         sr.to_root(sr.Array({"t": np.zeros(1, "M8[s]")}), tmp_path / "c", format="rntuple")
+
+
+def test_an_array_of_records_is_a_vector_since_root_reads_no_other(tmp_path):
+    rows = ak.to_regular(ak.Array([{"a": [[{"x": 1}, {"x": 2}]]}]), axis=2)
+    (path,) = sr.to_root(rows, tmp_path, format="rntuple")
+    assert str(sr.from_root(path).a.type.content) == "var * var * {x: int64}"
+    assert joined([path], "Events", "a") == rows.a.to_list()
 
 
 def test_nested_lists_of_ones_own_need_the_format_to_be_named(sources, tmp_path):

@@ -12,7 +12,9 @@ import numpy as np
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.io.root.format import ROOT
 from serrate.io.writing.copied_columns import CopiedColumn, CopiedColumns, Names
+from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, List, Option, Record, Regular, Union
+from serrate.layouts.types import RecordType, Type
 
 _DTYPES = {np.dtype(code) for code in "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()}  # noqa: SIM905
 # ROOT's title for a branch that was given none, as "pt[n]/F", which is false under another name.
@@ -161,7 +163,10 @@ class _Flattener:
         if isinstance(layout, Leaf) and layout.dtype in _DTYPES:
             return Leaf(NUMPY, layout.data)
         if isinstance(layout, Regular) and layout.size and not layout.is_string:
-            return Regular(self._values(layout.content, name), layout.size, layout.length)
+            items = self._values(layout.content, name)
+            if not _has_records(items.type):
+                return Regular(items, layout.size, layout.length)
+            return List.from_counts(np.full(layout.length, layout.size, INDEX), items)
         if isinstance(layout, List) and layout.is_string:
             if layout.parameters["__array__"] == "string" and (is_top or self._is_rntuple):
                 return layout.with_parameters({"__array__": "string"})
@@ -175,7 +180,7 @@ class _Flattener:
             return List(lists.segments, self._values(lists.content, name))
         if isinstance(layout, Option):
             return Option(layout.valid, self._values(layout.content, name))
-        if isinstance(layout, Union):
+        if isinstance(layout, Union) and not _has_records(layout.type):
             return Union(layout.tags, [self._values(each, name) for each in layout.contents])
         if not isinstance(layout, Record):
             return None
@@ -194,6 +199,11 @@ class _Flattener:
             f"a flat TTree cannot hold {layout.type} in branch {name!r}\n"
             'Leave that field out, use sr.to_parquet, or for nested data pass format="rntuple".'
         )
+
+
+def _has_records(type: Type) -> bool:
+    """ROOT reads no ``std::array`` or ``std::variant`` of records that have no C++ class."""
+    return isinstance(type, RecordType) or any(map(_has_records, type.children))
 
 
 def _telling(title: str) -> str:

@@ -44,7 +44,7 @@ class Carried(NamedTuple):
     """What one part holds besides its own rows."""
 
     trees: Sequence[CarriedTree] = ()
-    shares: Shares = {}
+    shares: Shares | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class OtherTrees:
             return None
         for column, reason in tree.left_out.items():
             warnings.warn(
-                f"the branch {column!r} of {name} is not carried, since it cannot be read ({reason})",
+                f"the branch {column!r} of {name} cannot be read, so it is not carried: {reason}",
                 RuntimeWarning,
                 stacklevel=1,
             )
