@@ -113,19 +113,32 @@ def _start_ttree(file: Any, name: str, branches: Sequence[Branch]) -> Extend:
     def arrays(branches: Sequence[Branch]) -> dict[str, Any]:
         return {each.name: layout_to_awkward(each.layout) for each in branches}
 
+    types = {key: array.type.content for key, array in arrays(branches).items()}
+    titles = {each.name: each.title for each in branches if each.title}
     tree = file.mktree(
         name,
-        {key: array.type.content for key, array in arrays(branches).items()},
+        {"placeholder": "int8"} if titles else types,
         counter_name={each.name: each.counter for each in branches}.get,
         # Each time that it runs out of room for baskets, uproot builds a costly header anew.
         initial_basket_capacity=_EXPECTED_BASKETS,
     )
-    if titles := {each.name: each.title for each in branches if each.title}:
-        # uproot has no public way to give a branch a title.
-        for branch in tree._cascading._branch_data:
-            branch["fTitle"] = titles.get(branch["fName"], branch["fTitle"])
-        tree._cascading._relocate(file.file, file.file.sink)
+    if titles:
+        _replace_branches(file, tree, types, titles)
     return lambda branches: tree.extend(arrays(branches))
+
+
+def _replace_branches(file: Any, tree: Any, types: dict[str, Any], titles: dict[str, str]) -> None:
+    """Give an empty TTree other branches, with titles, for which uproot has no public way.
+
+    A wide tree's header takes seconds to build, so the tree starts narrow and that is done once.
+    """
+    own = tree._cascading
+    options = own.counter_name, own.field_name, own.basket_capacity, own.resize_factor
+    wide = type(own)(own.directory, "", "", types, own.freesegments, *options)
+    for branch in wide._branch_data:
+        branch["fTitle"] = titles.get(branch["fName"], branch["fTitle"])
+    own._branch_data, own._branch_lookup = wide._branch_data, wide._branch_lookup
+    own._relocate(file.file, file.file.sink)
 
 
 def _start_rntuple(file: Any, name: str, branches: Sequence[Branch]) -> Extend:

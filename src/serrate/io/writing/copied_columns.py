@@ -18,7 +18,7 @@ from serrate.io.errors import reading
 from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.writing.source_partition import SOURCE_PARTITION
 from serrate.layouts.buffers import Path
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, Union
 
 Names: TypeAlias = tuple[str, ...]
 """The names of the fields that lead to a place in a row."""
@@ -74,6 +74,9 @@ def _copied(
         if (column := _column(layout.data)) is not None:
             lengths = None if counts is None else _column(counts)
             yield names, column._replace(lengths=lengths.stored.name if lengths else None)
+    elif isinstance(layout, Union):
+        if (column := _column(layout.tags)) is not None:
+            yield names, column
     elif isinstance(layout, Record):
         if counts is not None and (column := _column(counts)) is not None:
             yield names, column
