@@ -67,5 +67,5 @@ def copied_from(buffer: Any) -> tuple[Any, Path] | None:
         origin, key = key.supplier, key.key
     if not isinstance(key, BufferKey):
         return None
-    upstream = origin.upstream([key]) if isinstance(origin, Source) else ()
-    return copied_from(upstream[-1]) if upstream else (origin, key.path)
+    original = origin.original(key) if isinstance(origin, Source) else None
+    return (origin, key.path) if original is None else copied_from(original)

@@ -184,6 +184,10 @@ class Source(abc.ABC):
         """Return the nodes that some buffers are computed from, if this source is derived."""
         return ()
 
+    def original(self, key: BufferKey) -> Node | None:
+        """Return the upstream buffer whose values this source only moves into one of its own."""
+        return None
+
     def rewritten(self, rewrite: Callable[[Sequence[Node]], Sequence[Node]]) -> Source:
         """Return the same rows, from `upstream` nodes that have gone through a function."""
         return self

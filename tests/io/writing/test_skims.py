@@ -55,6 +55,15 @@ def test_a_title_follows_the_values_and_not_the_name(sources, tmp_path):
     }
 
 
+def test_a_title_stays_with_its_column_through_an_exchange(sources):
+    events = selected(sources)
+    assert events[sr.argsort(events.genWeight, axis=0)].Jet.pt.__doc__ == TITLES["Jet_pt"]
+    fields = {"k": sr.num(events.Jet), "w": events.genWeight, "pt": events.Jet.pt}
+    found = sr.join(fields["k"], sr.zip(fields, depth_limit=1), on="k")
+    assert (found.w.__doc__, found.pt.__doc__) == (TITLES["genWeight"], TITLES["Jet_pt"])
+    assert found.k.__doc__ == TITLES["nJet"]
+
+
 def test_a_list_that_has_lost_items_gets_a_counter_of_its_own(sources, tmp_path):
     events = sr.from_root(sources[0], "Events")
     events["Jet_pt"] = events.Jet_pt[events.Jet_pt > 0.5]

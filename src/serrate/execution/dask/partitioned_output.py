@@ -45,6 +45,10 @@ class PartitionedOutput:
         buffers = to_buffers(layout)
         return cls(buffers, [TYPETRACER.full(1, layout.length), *buffers.values()])
 
+    def buffer(self, key: BufferKey) -> Node | None:
+        """Return the node of one buffer, if there is such a buffer."""
+        return self.nodes[1 + self.keys.index(key)] if key in self.keys else None
+
     def only(self, keys: Sequence[BufferKey]) -> PartitionedOutput:
         """Return the same rows with some of the buffers."""
         named = dict(zip(self.keys, self.nodes[1:], strict=True))

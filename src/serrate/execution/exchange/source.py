@@ -81,6 +81,13 @@ class ExchangedSource(Source):
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
         return [node for side in self._needed(keys)[1] for node in side.nodes]
 
+    def original(self, key: BufferKey) -> Node | None:
+        rows = (ROWS,) if isinstance(self.arrangement, Sorted) else (ROWS, Items())
+        for path, side in ((rows, self.sides[-1]), ((REQUESTS,), self.sides[0])):
+            if key.path[: len(path)] == path:
+                return side.buffer(BufferKey((ROWS, *key.path[len(path) :]), key.role))
+        return None
+
     def rewritten(self, rewrite: Callable[[Sequence[Node]], Sequence[Node]]) -> Source:
         def changed(output: PartitionedOutput) -> PartitionedOutput:
             return PartitionedOutput(output.keys, rewrite(output.nodes))

@@ -80,6 +80,9 @@ class RepartitionedSource(Source):
     def upstream(self, keys: Sequence[BufferKey]) -> Sequence[Node]:
         return self._output.only(keys).nodes
 
+    def original(self, key: BufferKey) -> Node | None:
+        return self._output.buffer(key)
+
     def rewritten(self, rewrite: Callable[[Sequence[Node]], Sequence[Node]]) -> Source:
         new = copy.copy(self)
         new._output = PartitionedOutput(self._output.keys, rewrite(self._output.nodes))
