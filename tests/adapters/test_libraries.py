@@ -208,7 +208,13 @@ def test_uproot_writes_a_skim(simulated, tmp_path):
 
 def test_the_libraries_are_left_as_they_were():
     def entry_points():
-        return PackedSelection.add, hist.Hist.fill, np.random.normal, [*sys.meta_path]
+        return (
+            PackedSelection.add,
+            hist.Hist.fill,
+            np.random.normal,
+            type(ak.Array),
+            [*sys.meta_path],
+        )
 
     before = entry_points()
     with adapted_libraries():

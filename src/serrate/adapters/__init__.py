@@ -12,6 +12,7 @@ No library is imported here. Each is adapted if the analysis imports it.
 """
 
 from serrate.adapters import (  # noqa: F401
+    awkward,
     coffea_jets,
     coffea_tools,
     correctionlib,

@@ -13,12 +13,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from serrate.array.operands import HoldsLayout
 from serrate.operations.conversion._fallback import mapped
 
 Adapter = TypeVar("Adapter", bound=Callable[..., Any])
+Change: TypeAlias = Callable[[ModuleType, contextlib.ExitStack], None]
 
 
 class Target(NamedTuple):
@@ -37,6 +38,7 @@ class _Adapter(NamedTuple):
 
 
 _adapters: defaultdict[str, dict[str, _Adapter]] = defaultdict(dict)
+_changes: dict[str, Change] = {}
 
 
 def adapts(module: str, *names: str, every_call: bool = False) -> Callable[[Adapter], Adapter]:
@@ -49,6 +51,16 @@ def adapts(module: str, *names: str, every_call: bool = False) -> Callable[[Adap
     def register(adapter: Adapter) -> Adapter:
         _adapters[module].update(dict.fromkeys(names, _Adapter(adapter, every_call)))
         return adapter
+
+    return register
+
+
+def changes(module: str) -> Callable[[Change], Change]:
+    """Register a function that changes a module in another way, and says how to undo that."""
+
+    def register(change: Change) -> Change:
+        _changes[module] = change
+        return change
 
     return register
 
@@ -72,7 +84,7 @@ class _Patches(importlib.abc.MetaPathFinder):
         sys.meta_path.insert(0, self)
         self._undo.callback(sys.meta_path.remove, self)
         self._undo.callback(self._patched.clear)
-        for name in _adapters.keys() & sys.modules.keys():
+        for name in {*_adapters, *_changes} & sys.modules.keys():
             self._patch(sys.modules[name])
 
     def undo(self) -> None:
@@ -81,7 +93,7 @@ class _Patches(importlib.abc.MetaPathFinder):
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _adapters:
+        if name not in _adapters and name not in _changes:
             return None
         specs = (x.find_spec(name, path, target) for x in sys.meta_path if x is not self)
         spec = next(filter(None, specs), None)
@@ -94,6 +106,8 @@ class _Patches(importlib.abc.MetaPathFinder):
             if not self.users or module.__name__ in self._patched:
                 return
             self._patched.add(module.__name__)
+            if module.__name__ in _changes:
+                _changes[module.__name__](module, self._undo)
             for name, adapter in _adapters[module.__name__].items():
                 *owners, last = name.split(".")
                 # Another version of the library may lack it.

@@ -24,6 +24,7 @@ from serrate.array.attrs import EXTRA, inherit, lasting, with_lines_of
 from serrate.array.awkward_probes import rows_for_awkward
 from serrate.array.display import as_table, as_text, has_columns, rows_text, to_html
 from serrate.array.field_access import read_field, still_linking, with_assigned
+from serrate.array.lending import lend
 from serrate.array.operands import (
     ArrayLike,
     HoldsLayout,
@@ -57,7 +58,8 @@ from serrate.layouts.layout import Layout
 from serrate.layouts.move import length_now, to_host, undeferred
 from serrate.layouts.types import ArrayType, Type, require_depth
 
-_PROBED_BY_DASK = frozenset({"dask", "expr"})
+_NEVER_FIELDS = frozenset({"dask", "expr", "_lent", *HoldsLayout.__slots__})
+"""What dask probes for, and the slots."""
 _KeepsRows: TypeAlias = (
     "str | slice | Array | list[Any] | NDArray[Any]"
     " | tuple[str, ...] | tuple[slice, *tuple[Any, ...]]"
@@ -131,15 +133,12 @@ class _Value(HoldsLayout, Operators):
         ``instead`` is what to write for a lazy array, and ``faster`` what to use in a batch run.
         """
         layout = self._not_lazy(action, instead, faster)
-        if not isinstance(xp := layout.xp, Deferred):
+        if not isinstance(layout.xp, Deferred):
             return layout
         with asking(action.replace("a lazy", "an"), faster):
             host = _settled(to_host(layout))
-        if isinstance(host, kinds.Leaf) and not (self._is_item or host.unknown):
-            # As in Awkward, writing into ``np.asarray(x)`` changes ``x``.
-            shared = xp.holding(host.data, as_node(layout.length))
-            self._hold(kinds.Leaf(xp, shared, host.parameters), False, self._attrs)
-        return host
+        is_flat = isinstance(layout, kinds.Leaf) and not (self._is_item or layout.unknown)
+        return lend(self, host) if is_flat and isinstance(host, kinds.Leaf) else host
 
     def _not_lazy(self, action: str, instead: str, faster: str) -> Layout:
         if self._layout.xp is TYPETRACER:
@@ -172,12 +171,12 @@ class _Value(HoldsLayout, Operators):
         self._hold(remove_field(self._layout, field_path(where)), self._is_item, self._attrs)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or name in _PROBED_BY_DASK or name in HoldsLayout.__slots__:
+        if name.startswith("__") or name in _NEVER_FIELDS:
             raise AttributeError(name)
         type = self._layout.type
         if self._attrs and EXTRA in self._attrs and self._attrs[EXTRA].answers(name, type):
             return self._attrs[EXTRA].values[name]
-        if name in type.fields:
+        if name in type.fields and not foreign.hides_field(self, name):
             return self[name]
         attribute = behaviors.find_attribute(type.record_name, name)
         if foreign.has_attribute(self, name, has_twin=attribute is not None):
@@ -295,7 +294,7 @@ class Array(StandardAttributes, _Value, Streaming):
     <Array [[50], [], [35]] type='3 * var * float64'>
     """
 
-    __slots__ = ("__weakref__",)
+    __slots__ = ("__weakref__", "_lent")
     __doc__ = with_titles(__doc__)
 
     def __init__(

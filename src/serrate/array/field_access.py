@@ -9,13 +9,30 @@ from serrate.algorithms.structure.fields import get_field, name_records, set_fie
 from serrate.array.behaviors import find_attribute
 from serrate.array.operands import ArrayLike, HoldsLayout, to_operands
 from serrate.layouts.layout import Layout, Record, unmask
-from serrate.layouts.links import linked, with_original_index
+from serrate.layouts.links import anchored, link_of, linked, with_original_index
 
 
 def read_field(array: HoldsLayout, name: str) -> Layout:
     """Return a field, linked to the array's rows if their behaviour asks for that."""
     field = get_field(array._layout, name)
-    return linked(field, name, array) if _links_fields(array._layout) else field
+    if not _links_fields(array._layout):
+        return field
+    return linked(field, name, array, link_of(array._layout))
+
+
+def anchor_references(events: Any) -> None:
+    """Make cross-references lead into this very array, from whatever events are made from it.
+
+    That is coffea's rule: correcting the jets of a selection does not change its ``matched_jet``.
+    """
+    if isinstance(rows := events._layout, Record) and _links_fields(rows):
+        events._hold(anchored(rows, events), False, events._attrs)
+
+
+def release_references(events: Any) -> None:
+    """Undo `anchor_references`, whose cycle would keep the columns in memory."""
+    if isinstance(rows := events._layout, Record):
+        events._hold(rows.with_link(None), False, events._attrs)
 
 
 def with_assigned(array: Any, path: Sequence[str], value: ArrayLike) -> Layout:

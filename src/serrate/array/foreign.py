@@ -13,7 +13,8 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from serrate.array import dispatch
-from serrate.array.behaviors import attribute_names
+from serrate.array.attrs import EXTRA
+from serrate.array.behaviors import attribute_names, find_attribute
 from serrate.array.operands import HoldsLayout
 
 Result = TypeVar("Result")
@@ -42,6 +43,21 @@ def has_attribute(array: HoldsLayout, name: str, has_twin: bool) -> bool:
         return not has_twin and "awkward" in sys.modules
     owner = next((cls for cls in _classes(array) if name in vars(cls)), None)
     return owner is not None and (_is_users(owner) or not (has_twin or name.startswith("_")))
+
+
+def hides_field(array: HoldsLayout, name: str) -> bool:
+    """Return whether a property comes before the field of its name, as it does in Awkward.
+
+    That holds for what is made from the events of coffea's schemas, such as ``isTight`` or ``mt``.
+    A twin reads its own fields as attributes, so it holds only for ``array.name`` outside Serrate.
+    """
+    if not (array._attrs and _KEY in array._attrs and EXTRA in array._attrs):
+        return False
+    owner = next((cls for cls in _classes(array) if name in vars(cls)), None)
+    if owner is None or not isinstance(vars(owner)[name], property):
+        return False
+    is_defined = _is_users(owner) or bool(find_attribute(array._layout.type.record_name, name))
+    return is_defined and not sys._getframe(2).f_globals.get("__name__", "").startswith("serrate.")
 
 
 def attribute(array: HoldsLayout, name: str) -> Any:

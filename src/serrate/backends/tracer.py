@@ -9,7 +9,8 @@ Running an algorithm on it records a program, and works out every dtype on the w
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,11 @@ _RESULTS: DType = np.dtype(object)
 """The dtype of a call or a fold, whose several results only a pick can use."""
 
 _BOOLEANS = (build.constant(False), build.constant(True))
+
+ON_CHECK: ContextVar[Callable[[TypeTracer, Node], None] | None] = ContextVar(
+    "serrate_on_check", default=None
+)
+"""What to tell of each check that is recorded, and so might fail later."""
 
 
 class TypeTracer(NumpyLike):
@@ -93,7 +99,10 @@ class TypeTracer(NumpyLike):
             known = [build.scalar_value(detail) for detail in args[2:]]
             if all(detail is not None for detail in known):
                 raise failure.error(known)
-        return build.node("check", args, (failure,), args[0].dtype, args[0].length)
+        checked = build.node("check", args, (failure,), args[0].dtype, args[0].length)
+        if checked is not args[0] and (listener := ON_CHECK.get()) is not None:
+            listener(self, checked)
+        return checked
 
     def call(self, opaque: Opaque, *buffers: Buffer) -> Sequence[Buffer]:
         results = build.node("call", buffers, (opaque,), _RESULTS)

@@ -8,6 +8,7 @@ metadata.
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import functools
 import uuid
@@ -22,6 +23,7 @@ from serrate.adapters.patching import adapted_libraries
 from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.attrs import add_attributes
+from serrate.array.field_access import anchor_references
 from serrate.array.value_requests import note_request
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.batch import metadata as meta
@@ -32,6 +34,7 @@ from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.merge import Origin, with_origins
 from serrate.batch.merge_rules import MergeRules
 from serrate.batch.per_partition import one_trace
+from serrate.batch.per_partition.try_blocks import checking_in_try_blocks
 from serrate.batch.skeleton import Skeleton
 from serrate.execution.collection import lines_of_all
 from serrate.execution.lazy_pickle import LazyPickle
@@ -115,7 +118,10 @@ class Trace:
             attrs = {"@describe": self.events.descriptions}
             events = Array(rows) if finish is None else finish(Array(rows, attrs=attrs))
             add_attributes(events, metadata=self._metadata, parameters=self._parameters)
-            with adapted_libraries(), lazy_fills():
+            if behavior is not None:
+                anchor_references(events)
+            checks = checking_in_try_blocks(TYPETRACER) if is_coffeas else contextlib.nullcontext()
+            with adapted_libraries(), lazy_fills(), checks:
                 returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
                 if is_coffeas:
                     one_trace.require_additive(returned, as_awkward=behavior is not None)

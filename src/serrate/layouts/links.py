@@ -100,21 +100,33 @@ def _map_collection(layout: Layout, change: Callable[[List, Record], Record]) ->
     return lists.with_content(masked(valid, change(lists, records)))
 
 
-def linked(field: Layout, name: str, owner: object) -> Layout:
-    """Return the field ``name`` of ``owner``, with links added if it holds lists of records."""
+def anchored(rows: Record, owner: object) -> Record:
+    """Return rows whose references lead into ``owner`` even from a selection or a changed copy."""
+    row = Leaf(rows.xp, rows.xp.arange(rows.length))
+    return rows.with_link(Link(owner, rows.length, None, row, row, in_order=True))
+
+
+def linked(field: Layout, name: str, owner: object, anchor: Link | None) -> Layout:
+    """Return the field ``name`` of ``owner``, with links added if it holds lists of records.
+
+    ``anchor`` is the link of the owner's own rows, if they come from `anchored` ones.
+    """
     xp = field.xp
+    owner, rows = (owner, field.length) if anchor is None else (anchor.owner, anchor.rows)
 
     def link(lists: List, records: Record) -> Record:
         old, row = link_of(records), Leaf(xp, lists.segments.parents)
+        if anchor is not None and not anchor.in_order:
+            row = Leaf(xp, lists.segments.repeat(anchor.numbers("row")))
         if old is not None and old.name != name:
-            new = Link(owner, field.length, old.name, row, old.field("place"), old.in_order)
+            new = Link(owner, rows, old.name, row, old.field("place"), old.in_order)
             new.is_guest = True
         elif ORIGINAL_INDEX in records:
             place = Leaf(xp, _integers(records.field(ORIGINAL_INDEX)))
-            new = Link(owner, field.length, name, row, place, in_order=False)
+            new = Link(owner, rows, name, row, place, in_order=False)
         else:
             place = Leaf(xp, lists.segments.local_index)
-            new = Link(owner, field.length, name, row, place, in_order=True)
+            new = Link(owner, rows, name, row, place, in_order=True)
         return records.with_link(new)
 
     return _map_collection(field, link)

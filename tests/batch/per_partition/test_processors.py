@@ -211,6 +211,69 @@ def a_caught_index_error(events):
     return {"second": spectrum(second), "events": len(events)}
 
 
+def an_unused_result_in_a_try_block(events):
+    try:
+        with np.errstate(all="ignore"):
+            events.Jet.pt + events.Muon.pt
+        scale = 1
+    except (KeyError, ValueError):
+        scale = 2
+    return {"met": spectrum(scale * events.MET.pt)}
+
+
+def blocks_that_catch_nothing(events):
+    try:
+        with np.errstate(all="ignore"):
+            first = events.Jet[ak.num(events.Jet) > 0][:, 0]
+    finally:
+        scale = 2
+    return {"first": spectrum(scale * first.pt)}
+
+
+def checks_of_class(events):
+    values = events.MET.pt, ak.sum(events.MET.pt), 1.0
+    return {"are_arrays": {tuple(isinstance(x, ak.Array) for x in values)}}
+
+
+def writes_after_use(events):
+    met = events.MET.pt * 1
+    values, before = ak.to_numpy(met), met * 2
+    values[::2] = 0
+    between = met + 10
+    np.asarray(met)[1::4] = 100
+    return {"before": spectrum(before), "between": spectrum(between), "after": spectrum(met)}
+
+
+def references_from_a_selection(events):
+    events["GenJet", "pt"] = events.GenJet.pt + 20
+    chosen = events[events.MET.pt > 30]
+    chosen["GenJet", "pt"] = chosen.GenJet.pt * 2
+    chosen["Jet"] = chosen.Jet[chosen.Jet.pt > 40]
+    return {"generated": spectrum(ak.drop_none(ak.flatten(chosen.Jet.matched_gen.pt)))}
+
+
+def references_in_each_chunk(events):
+    return {**references_from_a_selection(events), "events": len(events)}
+
+
+def a_field_behind_a_property(events):
+    jets = ak.with_field(events.Jet, 7.0, "mt")
+    return {"property": ak.sum(jets.mt), "field": ak.sum(jets["mt"])}
+
+
+class Largest(dict):
+    def __add__(self, other):
+        return Largest({key: max(self[key], other[key]) for key in self})
+
+
+def a_mapping_with_its_own_sum(events):
+    return {"most": Largest(hard=ak.sum(events.MET.pt > 50))}
+
+
+def the_key_of_a_chunk(events):
+    return {"keys": [events.attrs["@events_factory"]._partition_key]}
+
+
 def systematics(events):
     muons = events.Muon
     muons.add_systematic(
@@ -242,7 +305,16 @@ def systematics(events):
         (a_list_of_sums, "deferred"),
         (a_histogram_that_is_read, "deferred"),
         (optional_metadata, "deferred"),
-        (a_caught_index_error, "awkward"),
+        (a_caught_index_error, "deferred"),
+        (an_unused_result_in_a_try_block, "deferred"),
+        (blocks_that_catch_nothing, "trace"),
+        (checks_of_class, "trace"),
+        (writes_after_use, "deferred"),
+        (references_from_a_selection, "trace"),
+        (references_in_each_chunk, "deferred"),
+        (a_field_behind_a_property, "trace"),
+        (a_mapping_with_its_own_sum, "deferred"),
+        (the_key_of_a_chunk, "deferred"),
         (systematics, "awkward"),
     ],
 )

@@ -24,16 +24,18 @@ from serrate.adapters.patching import adapted_libraries
 from serrate.array import foreign
 from serrate.array.array import Array
 from serrate.array.attrs import add_attributes
+from serrate.array.field_access import anchor_references, release_references
 from serrate.array.value_requests import ValueRequests
 from serrate.batch.analysis import entry_point
 from serrate.batch.checkpoint.watcher import unwatched
 from serrate.batch.options import Options
 from serrate.batch.partitions import RowRange
-from serrate.batch.per_partition.coffea_events import CoffeaEvents
+from serrate.batch.per_partition.coffea_events import CoffeaEvents, FactoryStandIn
 from serrate.batch.per_partition.events import Columns
 from serrate.batch.per_partition.one_trace import described
 from serrate.batch.per_partition.output import computed_output
 from serrate.batch.per_partition.tally import Tally
+from serrate.batch.per_partition.try_blocks import checking_in_try_blocks
 from serrate.execution.deferred.evaluator import EVALUATOR, Evaluator
 from serrate.execution.settings import Settings
 from serrate.execution.user_code.origin import Origin, origin_of
@@ -106,10 +108,15 @@ class Caller:
         events = foreign.carry(events if finish is None else finish(events), self._behavior)
         metadata = copy.deepcopy(dict(partition.metadata))
         add_attributes(events, metadata=metadata, parameters=partition.metadata)
+        if self._behavior is not None:
+            anchor_references(events)
+            if partition.is_root:
+                events.attrs["@events_factory"] = FactoryStandIn(self._coffea, partition.rows)
         with _setting(EVALUATOR, xp), adapted_libraries():
-            with requests.noting():
+            with requests.noting(), checking_in_try_blocks(xp):
                 returned, staged = self._call(partition, events)
             output = computed_output(returned, xp, as_awkward=options.coffea_schema is not None)
+        release_references(events)
         rows, (backend, _, reason, _) = partition.rows.stop - partition.rows.start, xp.placement
         size = (
             columns.source.stored_bytes([*columns.read], partition.rows.file) if columns.read else 0

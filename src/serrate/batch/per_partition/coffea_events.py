@@ -57,6 +57,15 @@ class CoffeaEvents(threading.local):
                     raise
         file.require_unchanged()
 
+    def partition_key(self, rows: RowRange) -> str:
+        """Return coffea's name for some rows of a ROOT file."""
+        from coffea.nanoevents.util import tuple_to_key
+
+        with reading(rows.file.name):
+            opened = self._root(rows.file)
+            tree = opened.key(rows.file.tree).object_path
+        return str(tuple_to_key((str(opened.file.uuid), tree, f"{rows.start}-{rows.stop}")))
+
     def _root(self, file: File) -> Any:
         import uproot
 
@@ -66,6 +75,17 @@ class CoffeaEvents(threading.local):
             url, options = storage.url_of(file.system, file.path), file.system.storage_options
             self._last = file, uproot.open({url: None}, array_cache=None, **options)
         return self._last[1]
+
+
+class FactoryStandIn:
+    """``events.attrs["@events_factory"]``, from whose key analyses name each chunk's files."""
+
+    def __init__(self, events: CoffeaEvents, rows: RowRange) -> None:
+        self._events, self._rows = events, rows
+
+    @property
+    def _partition_key(self) -> str:
+        return self._events.partition_key(self._rows)
 
 
 def _parquet(file: File) -> Any:

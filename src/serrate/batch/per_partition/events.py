@@ -15,6 +15,7 @@ from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.stored import StoredFile
 from serrate.ir.functions import INDEX, DType
 from serrate.ir.node import Node
+from serrate.ir.source_line import at_one_line
 from serrate.layouts.buffers import BufferKey, Buffers, Path, from_buffers
 from serrate.layouts.layout import Layout
 
@@ -50,6 +51,7 @@ class Columns:
         self.read: Buffers = {}
         self.error: UnreadableFileError | None = None
 
+    @at_one_line
     def layout(self) -> Layout:
         """Return the rows."""
         return from_buffers(self._xp, self.source.type, self.length, self.buffer)

@@ -25,6 +25,7 @@ from serrate.array.value_requests import ValueRequests
 from serrate.backends.tracer import TYPETRACER
 from serrate.batch.merge_rules import Rule
 from serrate.batch.metadata import CHUNK_KEYS, Metadata
+from serrate.batch.per_partition.accumulate import merges_by_key
 from serrate.execution.collection import request_of
 from serrate.execution.source import Source
 from serrate.hist.histogram import Hist
@@ -83,6 +84,8 @@ def require_additive(output: Any, as_awkward: bool, where: str = "its output") -
     types.
     """
     if isinstance(output, Mapping):
+        if not (merges_by_key(output) or type(output).__module__.startswith("coffea.")):
+            raise NotOneTraceError(f"{where} is a {type(output).__name__}, which has its own +")
         for key, value in output.items():
             require_additive(value, as_awkward, f"{where}[{key!r}]")
     elif as_awkward and isinstance(output, Array) and output.ndim:
