@@ -27,7 +27,7 @@ def lend(array: Any, host: Leaf) -> Leaf:
     if (lent := getattr(array, "_lent", None)) is not None:
         return Leaf(NUMPY, lent, host.parameters)
     object.__setattr__(array, "_lent", host.data)
-    object.__setattr__(array, "__class__", _lending(type(array)))
+    object.__setattr__(array, "__class__", _lending(array.__class__))
     return host
 
 
