@@ -136,10 +136,10 @@ def moved(monkeypatch):
     """For each new partition, how many rows arrive, and the names of their columns."""
     seen, arrange = [], Arranger.after_moving
 
-    def after_moving(self, *pieces):
-        names = {key.column for _, x in pieces for key in x.buffers if key.path[0] == "rows"}
-        seen.append((sum(x.rows for _, x in pieces), names))
-        return arrange(self, *pieces)
+    def after_moving(self, counts, pieces):
+        names = {key.column for x in pieces for key in x.buffers if key.path[0] == "rows"}
+        seen.append((sum(x.rows for x in pieces), names))
+        return arrange(self, counts, pieces)
 
     monkeypatch.setattr(Arranger, "after_moving", after_moving)
     return seen

@@ -41,13 +41,20 @@ class Codes(NamedTuple):
         """Return `order`, and how many times each distinct code occurs."""
         count = len(self.values)
         shift = count.bit_length()
-        codes = self if self.width << shift <= _ROOM else self.dense()
+        if self.width << shift <= _ROOM:
+            values, positions = self.values, np.arange(count, dtype=np.uint64)
+        else:
+            # A sort that is not stable gives ranks, which take fewer bits.
+            unstable = np.argsort(self.values)
+            values = np.cumsum(_are_new(self.values.take(unstable)), dtype=np.uint64)
+            positions = unstable.view(np.uint64)
         # With the position in its low bits, no two are equal, so the fastest sort is stable too.
-        packed = codes.values << shift | np.arange(count, dtype=np.uint64)
+        packed = values << shift
+        packed |= positions
         packed.sort()
-        ordered = packed >> shift
-        starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][:count])
-        return (packed & (2**shift - 1)).view(INDEX), np.diff(starts, append=count)
+        starts = np.flatnonzero(_are_new(packed >> shift))
+        packed &= 2**shift - 1
+        return packed.view(INDEX), np.diff(starts, append=count)
 
     def first(self, count: int) -> NDArray[np.int64]:
         """Return the start of `order`, without sorting the rest."""
@@ -75,9 +82,14 @@ def codes_of(keys: Layout, descending: Sequence[bool] = ()) -> Codes:
 def codes_together(
     first: Layout, second: Layout, descending: Sequence[bool] = ()
 ) -> tuple[Codes, Codes]:
-    """Return codes that can be compared between two layouts of one type."""
-    values, width = codes_of(join([first, second]), descending)
+    """Return codes that can be compared between two layouts of one type. One more still fits."""
+    codes = codes_of(join([first, second]), descending)
+    values, width = codes.dense() if codes.width == _ROOM else codes
     return Codes(values[: first.length], width), Codes(values[first.length :], width)
+
+
+def _are_new(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    return np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(ordered)]
 
 
 def _of_values(values: Layout) -> Codes:
@@ -93,7 +105,9 @@ def _of_values(values: Layout) -> Codes:
         # NaT is the least integer, so going down by one makes it the greatest.
         ordinals = (data.view(np.uint64) ^ _SIGN) - np.uint64(1)
     else:
-        ordinals = data.astype(np.uint64) ^ (_SIGN if data.dtype.kind == "i" else np.uint64(0))
+        ordinals = data.astype(np.uint64)
+        if data.dtype.kind == "i":
+            ordinals ^= _SIGN
     if not len(ordinals):
         return Codes(ordinals, 1)
     ordinals -= ordinals.min()

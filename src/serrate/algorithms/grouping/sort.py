@@ -19,9 +19,11 @@ from serrate.algorithms.rows.exchange import Side, rearranged, transport
 from serrate.algorithms.rows.gather import row_numbers
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import Buffer, NumpyLike
-from serrate.ir.functions import INDEX
+from serrate.ir.functions import FLOAT, INDEX
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union, masked, unmask
 from serrate.layouts.segments import Segments
+
+_GREATEST = 2**63 - 1
 
 
 def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool) -> Layout:
@@ -56,8 +58,10 @@ def _nan_first(values: Layout, descending: bool) -> Layout:
     xp, data = values.xp, values.data
     if values.dtype.kind != "f":
         return Leaf(xp, xp.bitcast(data, INDEX))
-    is_later = (xp.not_equal if descending else xp.equal)(data, data)
-    return Record(xp, {"is_later": Leaf(xp, is_later), "value": values}, values.length)
+    # Adding zero turns -0.0 into 0.0. The bits of negative numbers run backwards.
+    bits = xp.bitcast(xp.add(xp.astype(data, FLOAT), 0.0), INDEX)
+    ordinals = xp.where(xp.less(bits, 0), xp.map("bitwise_xor", bits, _GREATEST), bits)
+    return Leaf(xp, xp.where(xp.equal(data, data), ordinals, _GREATEST * (1 if descending else -1)))
 
 
 def inverse(xp: NumpyLike, order: Buffer) -> Buffer:

@@ -29,8 +29,8 @@ class Side(NamedTuple):
 class Transport(Protocol):
     """What carries out exchanges of lazy rows."""
 
-    def can_move(self, sides: Sequence[Side]) -> bool:
-        """Return whether some rows lie in several partitions, which it can move them between."""
+    def can_move(self, sides: Sequence[Side], least: int = 2) -> bool:
+        """Return whether some rows lie in at ``least`` so many partitions, and it can move them."""
 
     def can_return(self, layout: Layout) -> bool:
         """Return whether rows can be sent to the partitions of a layout, by their numbers."""
@@ -62,7 +62,8 @@ def transport() -> Transport:
 
 def rearranged(side: Side, arrangement: Arrangement) -> Layout:
     """Return the rows of all partitions, sorted or grouped."""
-    if transport().can_move([side]):
+    # Even in one partition, groups gain from being reduced before their rows are put in order.
+    if transport().can_move([side], least=1 if isinstance(arrangement, Grouped) else 2):
         return transport().exchange([side], arrangement).field("rows")
     return arranged_here(arrangement, [gather_rows(side.keys)], gather_rows(side.rows))
 

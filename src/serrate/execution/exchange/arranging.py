@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -67,11 +68,10 @@ class Arranger:
         buffers |= taken(chunk, [KEYS], _firsts(groups))
         return Chunk(groups.length, {**buffers, _SIZES: groups.counts})
 
-    def after_moving(self, *pieces: tuple[int, Chunk]) -> Chunk:
-        """Return a new partition, given each old one's piece of it in order, with its side."""
-        sides = [
-            _joined([x for own, x in pieces if own == side]) for side in range(pieces[-1][0] + 1)
-        ]
+    def after_moving(self, counts: Sequence[int], pieces: Sequence[Chunk]) -> Chunk:
+        """Return a new partition, given each old one's piece. ``counts`` has each side's number."""
+        edges = itertools.pairwise([0, *itertools.accumulate(counts)])
+        sides = [_joined(pieces[start:stop]) for start, stop in edges]
         chunk, keys = sides[-1], [layout_in(each, KEYS, self.keys) for each in sides]
         found = self.arrangement(*keys)
         if isinstance(found, Leaf):

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from serrate.algorithms.grouping.key_order import codes_of, codes_together
 from serrate.algorithms.rows.arrangements import Sorted
-from serrate.backends.cpu.nplike import NUMPY
 from serrate.execution.exchange.arranging import Arranger
 from serrate.execution.exchange.tables import KEYS, layout_in, taken
 from serrate.execution.source import Chunk
@@ -26,8 +25,8 @@ from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
 
 _SAMPLED = 256
-_PLACE, _WEIGHT, _BYTES = (BufferKey((name,), "data") for name in ("place", "weight", "bytes"))
-_ROW_BITS = 40
+_NOTES = ("partition", "row", "weight", "bytes")
+_PARTITION, _ROW, _WEIGHT, _BYTES = (BufferKey((name,), "data") for name in _NOTES)
 _COPIES = 3
 """A new partition is held as pieces, then joined, and then arranged."""
 
@@ -50,7 +49,8 @@ class Router:
         count = min(chunk.rows, _SAMPLED)
         rows = np.sort(np.random.default_rng(number).choice(chunk.rows, count, replace=False))
         notes = {
-            _PLACE: _places(number, rows),
+            _PARTITION: np.full(count, number),
+            _ROW: rows,
             _WEIGHT: np.full(count, chunk.rows / max(count, 1)),
             _BYTES: np.full(count, chunk.nbytes / max(count, 1)),
         }
@@ -63,10 +63,10 @@ class Router:
         rows = np.cumsum(sample.buffers[_WEIGHT][order])
         shares = np.arange(1, self.partitions) / self.partitions
         chosen = order[np.searchsorted(rows, shares * rows[-1])] if sample.rows else order
-        borders = Chunk(len(chosen), taken(sample, [KEYS, "place"], chosen))
-        if self.arranger.moves_rows:
+        borders = Chunk(len(chosen), taken(sample, None, chosen))
+        if self.arranger.moves_rows and not isinstance(self.arranger.arrangement, Sorted):
             # dask would load all the pieces before a task could refuse them.
-            ways = self._destinations(sample, sample.buffers[_PLACE], borders)
+            ways = self._destinations(0, sample, borders)
             sizes = np.bincount(ways, sample.buffers[_BYTES], minlength=1)
             require_room(_COPIES * int(sizes.max()), _ONE_RANGE)
         return borders
@@ -78,7 +78,7 @@ class Router:
         if borders is None:
             ways = chunk.buffers[BufferKey((KEYS, self.arranger.keys.fields[0]), "data")]
         else:
-            ways = self._destinations(chunk, _places(number, np.arange(chunk.rows)), borders)
+            ways = self._destinations(number, chunk, borders)
         if np.any(ways[1:] < ways[:-1]):
             order = np.argsort(ways.astype(np.min_scalar_type(self.partitions)), kind="stable")
             chunk = Chunk(chunk.rows, taken(chunk, None, order))
@@ -86,17 +86,17 @@ class Router:
         edges = [0, *np.cumsum(np.bincount(ways, minlength=self.partitions)).tolist()]
         return [Chunk(b - a, cutter.buffers(a, b)) for a, b in itertools.pairwise(edges)]
 
-    def _destinations(self, chunk: Chunk, places: NDArray[Any], borders: Chunk) -> NDArray[Any]:
+    def _destinations(self, number: int, chunk: Chunk, borders: Chunk) -> NDArray[Any]:
         own, edges = codes_together(self._keys(chunk), self._keys(borders), self._descending)
-        ways: NDArray[Any] = np.searchsorted(edges.values, own.values, "right")
-        if isinstance(self.arranger.arrangement, Sorted):
-            # Equal keys need not meet, so a common one is spread out by its rows' places.
-            tied = np.flatnonzero(NUMPY.take(edges.values, ways - 1) == own.values)
-            while len(tied := tied[ways[tied] > 0]):
-                border = ways[tied] - 1
-                is_earlier = places[tied] < borders.buffers[_PLACE][border]
-                tied = tied[is_earlier & (edges.values[border] == own.values[tied])]
-                ways[tied] -= 1
+        if not isinstance(self.arranger.arrangement, Sorted):
+            return np.searchsorted(edges.values, own.values, "right")
+        # Equal keys need not meet, so a common one is spread out by its rows' places. A row comes
+        # before a border with its own key if that lies in a later partition, or later in this one.
+        homes = borders.buffers[_PARTITION]
+        ways = np.searchsorted(edges.values + (homes > number), own.values, "right")
+        for k in np.flatnonzero(homes == number):
+            earlier = slice(borders.buffers[_ROW][k])
+            ways[earlier] -= own.values[earlier] == edges.values[k]
         return ways
 
     def _keys(self, chunk: Chunk) -> Layout:
@@ -105,8 +105,3 @@ class Router:
     @property
     def _descending(self) -> tuple[bool, ...]:
         return getattr(self.arranger.arrangement, "descending", ())
-
-
-def _places(partition: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Return numbers that are in the order of the rows of all partitions."""
-    return rows + (partition << _ROW_BITS)

@@ -130,11 +130,11 @@ class ExchangedSource(Source):
         name = digest_of([], (self.token, [layer_name(x, settings) for x in outputs]))
         router = Router(arranger, self.npartitions)
         graph: Graph = {}
-        old: list[tuple[int, TaskRef]] = []
-        for side, output in enumerate(outputs):
+        old: list[TaskRef] = []
+        for output in outputs:
             chunks, own = partition_graph(output, settings)
             graph.update(own)
-            old += [(side, TaskRef(key)) for key in chunks]
+            old += map(TaskRef, chunks)
 
         def add(step: str, k: int, *call: Any) -> TaskRef:
             key = (f"serrate-{step}-{name}", k)
@@ -143,19 +143,14 @@ class ExchangedSource(Source):
 
         borders = None
         if self.npartitions > 1 and not getattr(self.arrangement, "is_routed", False):
-            samples = [add("sample", k, router.sample, k, x) for k, (_, x) in enumerate(old)]
+            samples = [add("sample", k, router.sample, k, x) for k, x in enumerate(old)]
             borders = add("borders", 0, router.borders, *samples)
         if arranger.reduces_first:
-            old = [
-                (side, add("reduce", k, arranger.before_moving, x))
-                for k, (side, x) in enumerate(old)
-            ]
-        cuts = [
-            (side, Task((f"serrate-cut-{name}", k), router.cut, k, chunk, borders))
-            for k, (side, chunk) in enumerate(old)
-        ]
+            old = [add("reduce", k, arranger.before_moving, x) for k, x in enumerate(old)]
+        arguments = [(k, chunk, borders) for k, chunk in enumerate(old)]
+        arrange = functools.partial(arranger.after_moving, [x.npartitions for x in outputs])
         tasks, moving = shuffled(
-            name, cuts, self.npartitions, arranger.after_moving, settings.on_cluster
+            name, router.cut, arguments, arrange, self.npartitions, settings.on_cluster
         )
         return Feed.of_tasks(tasks, graph | moving)
 

@@ -26,9 +26,9 @@ _MOST_FIRST_ROWS = 100_000
 
 
 class _Transport:
-    def can_move(self, sides: Sequence[Side]) -> bool:
+    def can_move(self, sides: Sequence[Side], least: int = 2) -> bool:
         layouts = [layout for side in sides for layout in side]
-        return max(map(_partitions, layouts)) > 1 and _can_be_planned_apart(layouts)
+        return max(map(_partitions, layouts)) >= least and _can_be_planned_apart(layouts)
 
     def can_return(self, layout: Layout) -> bool:
         return isinstance(as_node(layout.length).domain, Source) and _can_be_planned_apart([layout])
@@ -75,7 +75,9 @@ def _needs_no_other_row(node: Node) -> bool:
 
 
 def _partitions(layout: Layout) -> int:
-    return npartitions_of(as_node(layout.length).domain) if layout.xp is TYPETRACER else 1
+    return (
+        npartitions_of(as_node(layout.length).domain) if layout.xp.partitioned(layout.length) else 0
+    )
 
 
 def _can_be_planned_apart(layouts: Iterable[Layout]) -> bool:
