@@ -14,6 +14,7 @@ nav:
   - index.md
   - Using Serrate:
       - arrays.md
+      - tables.md
       - times.md
       - porting.md
       - reading.md

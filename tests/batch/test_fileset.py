@@ -14,7 +14,7 @@ TEXTS = {
 def test_a_byte_order_mark_and_windows_lines_change_nothing(tmp_path, name):
     (tmp_path / name).write_bytes(TEXTS[name].replace("\n", "\r\n\r\n").encode("utf-8-sig"))
     (dataset,) = read_fileset(tmp_path / name)
-    assert dataset.entries == [Entry("/a.root", "T")]
+    assert dataset.entries == [Entry("/a.root", "T", None, "/a.root")]
     assert dataset.metadata == {"dataset": "2018", "xsec": 0.001}
 
 

@@ -172,6 +172,7 @@ def test_an_object_of_sums_merges_by_its_own_addition(run):
         (lambda e: Accumulator(sr.mean(e.x)), "Accumulator might add a value in it that is no sum"),
         (lambda e: sr.sum(sr.sort(e.x)[:2]), "by their order"),
         (lambda e: np.unique(sr.drop_none(e.x)), "by their order"),
+        (lambda e: sr.num(sr.group_by(e.x, e.x)), "by their order"),
         (lambda e: e.metadata["xsec"] > 2, "different bool values"),
     ],
 )

@@ -75,9 +75,8 @@ def _needs_no_other_row(node: Node) -> bool:
 
 
 def _partitions(layout: Layout) -> int:
-    return (
-        npartitions_of(as_node(layout.length).domain) if layout.xp.partitioned(layout.length) else 0
-    )
+    is_partitioned = layout.xp is TYPETRACER and TYPETRACER.partitioned(layout.length)
+    return npartitions_of(as_node(layout.length).domain) if is_partitioned else 0
 
 
 def _can_be_planned_apart(layouts: Iterable[Layout]) -> bool:
