@@ -111,3 +111,10 @@ def test_an_array_is_not_taken_for_another_librarys_table():
     with pytest.raises(TypeError, match="no values yet"):
         pd.Series(lazy.x)
     assert pd.Series(lazy.x.compute()).tolist() == [3, 4]
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[ms]", "m8[s]"])
+def test_to_arrow_gives_null_for_nat(dtype):
+    times = np.array([5, "NaT"], dtype)
+    assert sr.to_arrow(sr.Array(times)).equals(pa.array(times))
+    assert sr.to_arrow(sr.unflatten(times, [2])).to_pylist() == [times.tolist()]

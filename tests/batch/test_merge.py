@@ -172,6 +172,7 @@ def test_an_object_of_sums_merges_by_its_own_addition(run):
         (lambda e: Accumulator(sr.mean(e.x)), "Accumulator might add a value in it that is no sum"),
         (lambda e: sr.sum(sr.sort(e.x)[:2]), "by their order"),
         (lambda e: np.unique(sr.drop_none(e.x)), "by their order"),
+        (lambda e: sr.num(sr.group_by(e, e.x > 2)), "by their order"),
         (lambda e: e.metadata["xsec"] > 2, "different bool values"),
     ],
 )
@@ -193,3 +194,18 @@ def test_changes_to_the_outputs_are_followed_or_refused(run):
         result.merged()
     del result.outputs["a"]
     assert result.merged() == {"sum": 37, "mean": 37 / 4}
+
+
+@pytest.mark.parametrize("output", [sr.median, lambda x: sr.quantile(x, [0.1, 0.5])])
+def test_the_quantiles_of_partitions_are_not_merged(run, output):
+    with pytest.raises(TypeError, match="quantiles of several partitions"):
+        run(lambda e: {"middle": output(e.x)}, per_partition=True).merged()
+
+
+def test_a_partition_can_use_its_own_median(run):
+    def analysis(e):
+        middle = sr.median(e.x)
+        return {"above": sr.sum(e.x > middle), "middles": [float(middle)]}
+
+    outputs = run(analysis, per_partition=True).outputs
+    assert outputs["b"] == {"above": 2, "middles": [-5, 23.5]}

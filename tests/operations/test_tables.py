@@ -6,6 +6,7 @@ from random import Random
 
 import awkward as ak
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import serrate as sr
@@ -124,6 +125,12 @@ def test_keys_at_any_depth(parts):
         (np.float64([0.1, 0.5, np.nan]), np.float32([0.1, 0.5, np.nan]), [0, 1, 1]),
         (np.int64([257, 1]), np.int8([1]), [0, 1]),
         (np.array([1000, 1001], "M8[ms]"), np.array([1], "M8[s]"), [1, 0]),
+        (np.array([2**55, 1, "NaT"], "M8[s]"), np.array([0, 10**9, "NaT"], "M8[ns]"), [0, 1, 1]),
+        (np.array([0, 1], "m8[D]"), np.array([0, 1], "m8[as]"), [1, 0]),
+        (np.array([4, 3], "m8[3s]"), np.array([6, 4], "m8[2s]"), [1, 0]),
+        (np.array([31, 32], "M8[D]"), np.array([1], "M8[M]"), [1, 0]),
+        (["é", "b"], ["é".encode(), b"c"], [1, 0]),
+        (["ab", "b"], sr.from_arrow(pa.array([b"ab", b"bb"], pa.binary(2))), [1, 0]),
     ],
 )
 def test_keys_of_other_types_match_by_their_exact_values(keys, stored, found):

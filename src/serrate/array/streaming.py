@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
-import numpy as np
 import pyarrow as pa
 
-from serrate.algorithms.broadcast.descend import map_values
 from serrate.algorithms.merge import conform, join
 from serrate.algorithms.structure.fields import get_field
 from serrate.array.partitioned import Partitioned
@@ -17,10 +15,10 @@ from serrate.execution.collection import assemble_chunks
 from serrate.execution.dask.in_order import chunks_in_order
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.settings import Settings, at_least
-from serrate.interop.arrow.arrays import layout_to_arrow
+from serrate.interop.arrow.arrays import layout_to_arrow, nat_as_none
 from serrate.interop.arrow.tables import layout_to_table
 from serrate.layouts.buffers import blank
-from serrate.layouts.layout import Layout, Leaf, Option, Record, unmask
+from serrate.layouts.layout import Layout, Record, unmask
 from serrate.layouts.move import to_host
 
 
@@ -73,7 +71,7 @@ class Streaming(Partitioned):
             raise AttributeError("__arrow_c_array__")
 
         def export(requested_schema: object = None) -> object:
-            rows = layout_to_arrow(map_values(to_host(self._all_rows("export")), _nat_as_none))
+            rows = layout_to_arrow(nat_as_none(to_host(self._all_rows("export")), always=True))
             return rows.__arrow_c_array__(requested_schema)
 
         return export
@@ -81,18 +79,11 @@ class Streaming(Partitioned):
 
 def _as_table(rows: Layout) -> pa.Table:
     """Return a column for each field, or else one named "values". A missing row is all nulls."""
-    rows = map_values(rows, _nat_as_none)
+    rows = nat_as_none(rows, always=True)
     if not (isinstance(unmask(rows)[1], Record) and rows.type.fields):
         return layout_to_table(Record(NUMPY, {"values": rows}, rows.length))
     columns = {name: get_field(rows, name) for name in rows.type.fields}
     return layout_to_table(Record(NUMPY, columns, rows.length, unmask(rows)[1].parameters))
-
-
-def _nat_as_none(values: Layout) -> Layout:
-    """Arrow has no NaT, so a reader would take one for a real time."""
-    if isinstance(values, Leaf) and values.dtype.kind in "mM":
-        return Option(~np.isnat(values.data), values)
-    return values
 
 
 def _batches(partitions: Iterable[Layout], size: int) -> Iterator[Layout]:

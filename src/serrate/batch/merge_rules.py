@@ -15,6 +15,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Literal, NamedTuple
 
+from serrate.algorithms.rows.exchange import GROUPING
 from serrate.array.array import Array
 from serrate.array.operands import as_operand
 from serrate.backends.deferred import Deferred
@@ -132,9 +133,9 @@ class MergeRules:
             return Rule(adds=True)
         # The state of such a fold is all its rows, which are too many to keep for every dataset.
         if any(node.params[0] is None for node in folds):
-            # Distinct values, found by sorting, would no longer be distinct once joined.
+            # Distinct values and groups would no longer be distinct once joined.
             counting = walk(request.outputs[:1], self._is_cut)
-            joins = has_rows and all(node.op != "argsort" for node in counting)
+            joins = has_rows and not any(map(_finds_equal_rows, counting))
             return Rule(joins=joins, obstacle="it picks from the rows by their order or place")
         # For a deferred value, each partition's own positions and totals are what is meant.
         is_lazy = value._layout.xp is TYPETRACER
@@ -213,6 +214,10 @@ def _is_reduced(value: Any) -> bool:
     if isinstance(layout.xp, Deferred):
         return layout.xp.is_reduced(value._request_of_nodes().outputs)
     return not TYPETRACER.partitioned(layout.length)
+
+
+def _finds_equal_rows(node: Node) -> bool:
+    return node.op == "argsort" or (node.op == "call" and node.params[0].name == GROUPING)
 
 
 def _is_zero(node: Node) -> bool:

@@ -19,9 +19,11 @@ from serrate.algorithms.reduce.across_lists import Position, holds_lists
 from serrate.algorithms.reduce.along_axis import reduce_rows, value_type
 from serrate.algorithms.reduce.method import Holistic, number_dtype, numbers_of
 from serrate.algorithms.reduce.reducers import Reducer
+from serrate.algorithms.rows.gather import fold_rows
 from serrate.algorithms.structure.flatten import drop_missing, filter_items, plain_lists
 from serrate.algorithms.times.units import NAT
 from serrate.backends.nplike import Buffer, NumpyLike
+from serrate.ir.failure import Failure
 from serrate.ir.functions import FLOAT, INDEX, DType
 from serrate.layouts.layout import Layout, Leaf, Lists, Record, masked, unmask
 from serrate.layouts.segments import Segments
@@ -30,6 +32,12 @@ from serrate.layouts.types import NO_PARAMETERS, Type
 _ROUNDINGS = {"lower": "floor", "higher": "ceil", "nearest": "rint"}
 METHODS = ("linear", "midpoint", *_ROUNDINGS)
 """NumPy's names for what to give between two values."""
+
+_UNMERGEABLE = Failure(
+    TypeError,
+    "cannot merge the medians or quantiles of several partitions",
+    "Return the values, and find their quantile after the run; or put each one in a list.",
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +71,10 @@ class Quantiles(Holistic):
         return self._of_sorted(values, groups, lambda at: xp.take(keys.data, xp.take(order, at)))
 
     def reduce_rows(self, layout: Layout) -> Layout:
+        # The fold tells a run with a call for each partition how this merges: it cannot.
+        return fold_rows(self._of_rows(layout), _only_row)
+
+    def _of_rows(self, layout: Layout) -> Layout:
         xp, type = layout.xp, value_type(layout.type)
         if holds_lists(unmask(layout)[1]):
             return self._of_columns(layout, reduce_rows(layout, Reducer("count")), None)
@@ -140,6 +152,11 @@ class Quantiles(Holistic):
 
     def _dtype(self, dtype: DType) -> DType:
         return FLOAT if dtype.kind in "biu" and self.between not in _ROUNDINGS else dtype
+
+
+def _only_row(results: Layout) -> Layout:
+    xp = results.xp
+    return results.take(xp.full(1, xp.check(0, xp.equal(results.length, 1), _UNMERGEABLE)))
 
 
 def _keys(values: Layout) -> Leaf:

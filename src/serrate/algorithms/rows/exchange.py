@@ -18,6 +18,9 @@ from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, List, Record
 from serrate.layouts.types import LeafType, ListType
 
+GROUPING = "grouping by key"
+"""The name of the call that finds groups within one partition."""
+
 
 class Side(NamedTuple):
     """Some rows, and a key for each."""
@@ -72,7 +75,7 @@ def arranged_here(arrangement: Arrangement, keys: Sequence[Layout], rows: Layout
     type = LeafType(INDEX) if isinstance(arrangement, Sorted) else ListType(LeafType(INDEX))
     length = None if isinstance(arrangement, Grouped) else keys[0].length
     found = call_on_host(
-        "arranging by key",
+        GROUPING if isinstance(arrangement, Grouped) else "arranging by key",
         arrangement,
         keys,
         type,

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from serrate.algorithms.times.units import exact_ticks, ticks_of
 from serrate.backends.nplike import Buffer
 from serrate.ir.functions import INDEX, DType
 from serrate.layouts.buffers import blank
-from serrate.layouts.layout import Layout, Leaf, Option, Record, both, unmask
-from serrate.layouts.types import LeafType
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Option, Record, both, unmask
+from serrate.layouts.types import BYTE, BYTES, LeafType
 
 
 def require_keys(keys: Layout, what: str) -> None:
@@ -50,15 +51,34 @@ def comparable(keys: Layout, stored: Layout) -> tuple[Option, Option]:
                 blank(xp, LeafType(INDEX), other.length),
             )
         elif isinstance(own, Leaf) and isinstance(other, Leaf):
-            data, fits = _converted(own, other.dtype)
+            fits: Buffer | None
+            if own.dtype != other.dtype and _unit(own) and _unit(other):
+                data, fits = exact_ticks(xp, own.data, other.dtype)
+                other = Leaf(xp, ticks_of(xp, other.data)[0])
+            else:
+                data, fits = _converted(own, other.dtype)
             own, other, usable = Leaf(xp, data), Leaf(xp, other.data), both(xp, usable, fits)
-        ours[str(k)], theirs[str(k)] = own.with_parameters(other.parameters), other
+        else:
+            own, other = _as_bytes(own), _as_bytes(other)
+        ours[str(k)], theirs[str(k)] = own, other
     return _where(usable, ours, keys), _where(is_whole(stored), theirs, stored)
 
 
 def _where(valid: Buffer | None, fields: dict[str, Layout], like: Layout) -> Option:
     records = Record(like.xp, fields, like.length)
     return Option.unmasked(records) if valid is None else Option(valid, records)
+
+
+def _as_bytes(strings: Layout) -> List:
+    """Return text, or bytes of any or of a fixed length, in one type."""
+    assert isinstance(strings, Lists)
+    assert isinstance(strings.content, Leaf)
+    return List(strings.segments, Leaf(strings.xp, strings.content.data, BYTE), BYTES)
+
+
+def _unit(column: Leaf) -> str | None:
+    unit = np.datetime_data(column.dtype)[0] if column.dtype.kind in "mM" else "generic"
+    return None if unit == "generic" else unit
 
 
 def _is_unknown(layout: Layout) -> bool:
@@ -76,12 +96,14 @@ def _paired(keys: Layout, stored: Layout) -> Iterator[tuple[Layout, Layout]]:
     else:
         raise TypeError(
             f"cannot match keys of type {own.type} with keys of type {other.type}\n"
-            "Convert one of them, or give both records the same fields."
+            "Convert one of them, or give both the same fields, as sr.zip does."
         )
 
 
 def _kind(column: Layout) -> str:
     if isinstance(column, Leaf):
+        if column.dtype.kind == "m" and _unit(column) in ("Y", "M"):
+            return "months"  # These have no length in days.
         return column.dtype.kind if column.dtype.kind in "mM" else "numbers"
     return "strings" if column.is_string else "records"
 

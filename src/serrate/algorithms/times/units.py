@@ -6,6 +6,7 @@ NumPy first converts both to the finer unit, in which they may overflow: in nano
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -89,6 +90,16 @@ def _scaled(xp: NumpyLike, ticks: Value, factor: int) -> tuple[Value, Value]:
     most = LAST_TICK // factor
     fits = xp.logical_and(xp.less_equal(ticks, most), xp.greater_equal(ticks, -most))
     return xp.multiply(xp.where(fits, ticks, 0), min(factor, LAST_TICK)), fits
+
+
+def exact_ticks(xp: NumpyLike, times: Buffer, like: DType) -> tuple[Buffer, Buffer]:
+    """Return what `ticks_of` would give for times in another dtype, and where it can hold them."""
+    (ticks, length), step = ticks_of(xp, times), tick_length(_countable(like))
+    shared, is_nat = math.gcd(length, step), xp.equal(ticks, NAT)
+    divisor = min(step // shared, LAST_TICK)
+    scaled, fits = _scaled(xp, xp.floor_divide(ticks, divisor), length // shared)
+    is_exact = xp.logical_and(fits, xp.equal(xp.remainder(ticks, divisor), 0))
+    return xp.where(is_nat, NAT, scaled), xp.logical_or(is_exact, is_nat)
 
 
 def convert(xp: NumpyLike, values: Value, dtype: DType, present: Buffer | None) -> Value:

@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from serrate.algorithms.broadcast.descend import map_values
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import BOOL, FLOAT, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
@@ -364,6 +365,21 @@ def _storable(dtype: DType) -> DType:
 def layout_to_arrow(layout: Layout) -> pa.Array:
     """Return a NumPy layout as an Arrow array, sharing its memory where possible."""
     return _to_arrow(layout, type_to_arrow(layout.type).type, None)
+
+
+def nat_as_none(layout: Layout, *, always: bool) -> Layout:
+    """Return NumPy times as options, with NaT missing: ``always``, or only if they have one.
+
+    Arrow has no NaT, so a reader would take one for a real time.
+    """
+
+    def of_values(values: Layout) -> Layout:
+        if not (isinstance(values, Leaf) and values.dtype.kind in "mM"):
+            return values
+        is_time = ~np.isnat(values.data)
+        return Option(is_time, values) if always or not is_time.all() else values
+
+    return map_values(layout, of_values)
 
 
 def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask, above: Mask = None) -> pa.Array:
