@@ -214,6 +214,36 @@ def test_many_partitions_go_through_dasks_shuffle(scheduler, request):
     assert [x.to_list() for x in ours] == [order.tolist(), keys.tolist()]
 
 
+def test_batches_come_from_dasks_shuffle():
+    batches = sr.sort(sr.from_awkward(np.arange(26)[::-1], 13)).iter_batches(20)
+    assert [x.to_list() for x in batches] == [[*range(20)], [*range(20, 26)]]
+
+
+def test_moved_rows_agree_with_a_function_that_draws_random_numbers():
+    def draw(rows):
+        return np.random.default_rng().integers(0, 30, len(rows))
+
+    x = sr.from_awkward(np.arange(30), 3)
+    y = sr.map_rows(draw, x, type="int64")
+    uses = [
+        lambda x, y: y[::-1],
+        lambda x, y: x[y],
+        lambda x, y: y[np.argsort(y)],
+        lambda x, y: np.unique(y, return_inverse=True)[1],
+        lambda x, y: y - np.median(y),
+    ]
+    drawn, *found = computed([y, *(use(x, y) for use in uses)])
+    for use, ours in zip(uses, found, strict=True):
+        assert ours.to_list() == use(np.arange(30), drawn.to_numpy()).tolist()
+
+
+def test_the_gradient_of_sums_of_groups():
+    rows = sr.from_awkward(ak.zip({"key": [1, 2, 1, 2], "x": [1.0, 2.0, 3.0, 4.0]}), 2)
+    groups = sr.group_by(rows, "key")
+    slope = sr.grad(lambda p: sr.sum(sr.sum(groups.x * p[0], axis=1) ** 2))
+    assert slope(np.array([0.5])).tolist() == [4**2 + 6**2]
+
+
 def test_tasks_do_not_grow_as_the_square_of_the_partitions():
     def tasks(partitions):
         return len(dict(sr.sort(sr.from_awkward(np.arange(1000), partitions)).__dask_graph__()))

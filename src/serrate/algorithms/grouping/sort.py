@@ -15,7 +15,7 @@ from serrate.algorithms.grouping.codes import string_ranks
 from serrate.algorithms.merge import common_type, conform
 from serrate.algorithms.reduce.across_lists import columns_of
 from serrate.algorithms.rows.arrangements import Sorted
-from serrate.algorithms.rows.exchange import Side, rearranged, transport
+from serrate.algorithms.rows.exchange import Side, prefers_exchange, rearranged
 from serrate.algorithms.rows.gather import row_numbers
 from serrate.algorithms.structure.flatten import plain_lists
 from serrate.backends.nplike import Buffer, NumpyLike
@@ -37,7 +37,7 @@ def sort_layout(layout: Layout, axis: int, *, descending: bool, positions: bool)
     if is_flat and resolve_axis(layout.type, axis) == 0:
         xp, keys = layout.xp, masked(valid, _nan_first(content, descending))
         rows = Leaf(xp, row_numbers(xp, layout.length)) if positions else layout
-        if transport().can_move([side := Side(keys, rows)]):
+        if prefers_exchange(side := Side(keys, rows)):
             return rearranged(side, Sorted((descending,)))
     sorter = _Sorter(descending, positions)
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from serrate.algorithms.rows.arrangements import Grouped
-from serrate.algorithms.rows.exchange import Side, rearranged
-from serrate.algorithms.rows.gather import row_numbers
+from serrate.algorithms.rows.exchange import Side, prefers_exchange, rearranged
+from serrate.algorithms.rows.gather import gather_rows, row_numbers
 from serrate.algorithms.rows.join import matches
 from serrate.layouts.layout import Layout, Leaf, List, Record
 
@@ -20,7 +20,9 @@ class Unique:
         numbers = Leaf(xp, row_numbers(xp, values.length))
         self._keys = _keys_of(values, numbers, equal_nan)
         rows = Record(xp, {"value": values, "number": numbers, "key": self._keys}, values.length)
-        groups = rearranged(Side(self._keys, rows), Grouped())
+        side = Side(self._keys, rows)
+        side = side if prefers_exchange(side) else Side(*map(gather_rows, side))
+        groups = rearranged(side, Grouped())
         assert isinstance(groups, List)
         early = groups.segments.reduced_early(groups.content, None)
         self._firsts: Record = early or groups.content.take(groups.segments.starts)  # type: ignore[assignment]

@@ -18,7 +18,7 @@ from serrate.algorithms.indexing.positions import (
 )
 from serrate.algorithms.rows.align import align_rows
 from serrate.algorithms.rows.arrangements import Sorted
-from serrate.algorithms.rows.exchange import Side, rearranged, transport
+from serrate.algorithms.rows.exchange import Side, prefers_exchange, rearranged, transport
 from serrate.algorithms.rows.gather import gather_rows, row_numbers
 from serrate.algorithms.rows.join import rows_numbered
 from serrate.backends.nplike import Buffer, NumpyLike, Scalar
@@ -51,7 +51,7 @@ def slice_rows(layout: Layout, span: Span) -> Layout:
         rows = layout.take(xp.add(xp.multiply(xp.arange(length), step), start))
     if span.step > 0:
         return rows
-    if transport().can_move([numbered := Side(Leaf(xp, row_numbers(xp, rows.length)), rows)]):
+    if prefers_exchange(numbered := Side(Leaf(xp, row_numbers(xp, rows.length)), rows)):
         return rearranged(numbered, Sorted(descending=(True,)))
     rows = gather_rows(rows)
     return rows.take(xp.subtract(xp.subtract(rows.length, 1), xp.arange(rows.length)))

@@ -35,6 +35,9 @@ class Transport(Protocol):
     def can_move(self, sides: Sequence[Side]) -> bool:
         """Return whether some rows lie in several partitions, which it can move them between."""
 
+    def needs_users_function(self, side: Side) -> bool:
+        """Return whether lazy rows or their keys are computed by a user's function."""
+
     def can_return(self, layout: Layout) -> bool:
         """Return whether rows can be sent to the partitions of a layout, by their numbers."""
 
@@ -61,6 +64,16 @@ def use_transport(transport: Transport) -> None:
 def transport() -> Transport:
     """Return what carries out exchanges."""
     return _transports[0]
+
+
+def prefers_exchange(side: Side, *others: Side) -> bool:
+    """Return whether to exchange rows, for an operation that could gather them instead.
+
+    An exchange has a plan of its own, so it would call a user's function again. If that draws
+    random numbers, ``y[::-1]`` would not be the reverse of ``y``.
+    """
+    own = transport()
+    return own.can_move([side]) and not any(map(own.needs_users_function, (side, *others)))
 
 
 def rearranged(side: Side, arrangement: Arrangement) -> Layout:

@@ -7,7 +7,7 @@ that equal keys meet, and a second exchange takes each key's matches back to its
 from __future__ import annotations
 
 from serrate.algorithms.rows.arrangements import Matched, Sorted
-from serrate.algorithms.rows.exchange import Side, arranged_here, transport
+from serrate.algorithms.rows.exchange import Side, arranged_here, prefers_exchange, transport
 from serrate.algorithms.rows.gather import gather_rows, row_numbers
 from serrate.algorithms.rows.keys import comparable
 from serrate.backends.nplike import Buffer
@@ -32,9 +32,10 @@ def rows_numbered(layout: Layout, numbers: Buffer) -> Layout:
     """Return the rows with some numbers, in the partitions of those. Each must exist."""
     xp = layout.xp
     table = Side(Leaf(xp, row_numbers(xp, layout.length)), layout)
-    if not (xp.partitioned(xp.length(numbers)) and transport().can_move([table])):
+    wanted = Leaf(xp, numbers)
+    if not (xp.partitioned(wanted.length) and prefers_exchange(table, Side(wanted, wanted))):
         return gather_rows(layout).take(numbers)
-    found = matches(Leaf(xp, numbers), table)
+    found = matches(wanted, table)
     return found.content.take(found.segments.starts)
 
 

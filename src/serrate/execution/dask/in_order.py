@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from dask.core import get_dependencies
 from dask.task_spec import DataNode
 from dask.typing import Key
 
@@ -40,7 +41,7 @@ def chunks_in_order(
     kept: dict[Key, Any] = {}
     for turn, (key, own) in enumerate(zip(keys, turns, strict=True)):
         wanted = [x for x in own if x == key or last_use[x] > turn]
-        needed = {x for each in own for x in graph[each].dependencies if x in kept}
+        needed = {x for each in own for x in get_dependencies(graph, each) if x in kept}
         earlier = {x: kept[x] if on_cluster else DataNode(x, kept[x]) for x in needed}
         tasks = Tasks({**earlier, **{x: graph[x] for x in own}}, wanted)
         run = tasks.persist if on_cluster else tasks.compute
@@ -62,6 +63,6 @@ def _turns(
             task = pending.pop()
             if task not in last_use:
                 turns[turn].append(task)
-                pending += [x for x in graph[task].dependencies if x in graph]
+                pending += [x for x in get_dependencies(graph, task) if x in graph]
             last_use[task] = turn
     return turns, last_use

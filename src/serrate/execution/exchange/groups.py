@@ -54,6 +54,8 @@ class Groups(Segments):
 
     def _before_moving(self, nodes: list[Node]) -> list[Node] | None:
         """Return the same values for the rows as they were, unless they depend on their groups."""
+        if any(map(is_bound_later, walk(nodes))):
+            return None
         new = dict(self._earlier)
         pending = [x for x in walk(nodes, lambda x: x in new or x.domain is None) if x not in new]
         needed = set(nodes)
@@ -68,3 +70,8 @@ class Groups(Segments):
             else:
                 new[node] = with_operands(node, new)
         return [new[node] for node in nodes]
+
+
+def is_bound_later(node: Node) -> bool:
+    """Return whether a node gets its value from a fit or `sr.run`, which bind only one plan."""
+    return node.op == "parameter" or getattr(node.domain, "is_bound_later", False)

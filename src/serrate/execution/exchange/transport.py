@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Sorted
 from serrate.algorithms.rows.exchange import Side, use_transport
 from serrate.backends.tracer import TYPETRACER, as_node
-from serrate.execution.exchange.groups import Groups
+from serrate.execution.exchange.groups import Groups, is_bound_later
 from serrate.execution.exchange.source import ExchangedSource
 from serrate.execution.exchange.tables import ROWS
 from serrate.execution.plan.replay import is_users_call
@@ -29,6 +29,9 @@ class _Transport:
     def can_move(self, sides: Sequence[Side]) -> bool:
         layouts = [layout for side in sides for layout in side]
         return max(map(_partitions, layouts)) > 1 and _can_be_planned_apart(layouts)
+
+    def needs_users_function(self, side: Side) -> bool:
+        return side.rows.xp is TYPETRACER and any(map(is_users_call, _nodes_behind(side)))
 
     def can_return(self, layout: Layout) -> bool:
         return isinstance(as_node(layout.length).domain, Source) and _can_be_planned_apart([layout])
@@ -80,11 +83,11 @@ def _partitions(layout: Layout) -> int:
 
 def _can_be_planned_apart(layouts: Iterable[Layout]) -> bool:
     """Return whether rows need nothing that is bound to a plan later, as in a fit or `sr.run`."""
-    nodes = [x for each in layouts for x in (as_node(each.length), *to_buffers(each).values())]
-    return not any(
-        node.op == "parameter" or getattr(node.domain, "is_bound_later", False)
-        for node in walk(nodes)
-    )
+    return not any(map(is_bound_later, _nodes_behind(layouts)))
+
+
+def _nodes_behind(layouts: Iterable[Layout]) -> Sequence[Node]:
+    return walk(x for each in layouts for x in (as_node(each.length), *to_buffers(each).values()))
 
 
 use_transport(_Transport())

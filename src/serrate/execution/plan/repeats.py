@@ -62,6 +62,7 @@ def _twice(name: str, function: Callable[..., Any], *buffers: NDArray[Any]) -> A
         raise ValueError(
             f"{name} gives other values each time, and is needed both with its own partitions "
             "and with others\n"
-            "Call persist() on its result before repartition() or partitions[...]."
+            "Call persist() on its result before repartition(), partitions[...], sort_by, "
+            "group_by or join."
         )
     return first
