@@ -244,6 +244,22 @@ def test_the_gradient_of_sums_of_groups():
     assert slope(np.array([0.5])).tolist() == [4**2 + 6**2]
 
 
+def test_lists_that_turn_out_regular_still_do_after_moving():
+    pairs = sr.to_regular(sr.from_awkward([[1, 2], [3, 4], [5, 6]], 2))
+    keys = sr.from_awkward([1, 0, 1], 2)
+    groups = sr.group_by(pairs, keys)
+    moved = computed([pairs[keys], pairs[::-1], groups, groups[:, 0]])
+    types = ["3 * 2 * int64", "3 * 2 * int64", "2 * var * 2 * int64", "2 * 2 * int64"]
+    assert [str(x.type) for x in moved] == types
+
+
+def test_the_first_rows_of_a_sort_can_follow_their_references():
+    sr.register_behavior("SortedOrder")(type("SortedOrder", (), {"__links_fields__": True}))
+    rows = [{"id": -k, "boxes": [{"kg": k}], "items": [{"box": 0}]} for k in range(4)]
+    orders = sr.sort_by(sr.Array(rows, with_name="SortedOrder").repartition(npartitions=2), "id")
+    assert computed(sr.follow(orders["items"][:2], "boxes", "box").kg).to_list() == [[3], [2]]
+
+
 def test_tasks_do_not_grow_as_the_square_of_the_partitions():
     def tasks(partitions):
         return len(dict(sr.sort(sr.from_awkward(np.arange(1000), partitions)).__dask_graph__()))

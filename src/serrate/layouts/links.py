@@ -87,6 +87,19 @@ def link_of(layout: Layout) -> Link | None:
     return link if isinstance(link, Link) else None
 
 
+def has_links(layout: Layout) -> bool:
+    """Return whether any records, at any depth, have a link."""
+    match layout:
+        case Record():
+            fields = map(layout.field, layout.fields)
+            return link_of(layout) is not None or any(map(has_links, fields))
+        case Lists() | Option():
+            return has_links(layout.content)
+        case Union():
+            return any(map(has_links, layout.contents))
+    return False
+
+
 def _map_collection(layout: Layout, change: Callable[[List, Record], Record]) -> Layout:
     """Pack lists of records and apply ``change`` to the records. Leave other layouts alone."""
     if isinstance(layout, Option):

@@ -20,7 +20,7 @@ from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk, with_operands
-from serrate.layouts.buffers import BufferKey, blank, from_buffers, to_buffers
+from serrate.layouts.buffers import BufferKey, blank, from_buffers, same_size_paths, to_buffers
 from serrate.layouts.layout import Layout, List
 from serrate.layouts.segments import Segments
 
@@ -50,7 +50,8 @@ class Groups(Segments):
         def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
             return build.node("input", (), (self._source, key), dtype, length)
 
-        return from_buffers(TYPETRACER, states, self._length, fetch, (name,))
+        same_size = [(name, *path) for path in same_size_paths(items)]
+        return from_buffers(TYPETRACER, states, self._length, fetch, (name,), same_size)
 
     def _before_moving(self, nodes: list[Node]) -> list[Node] | None:
         """Return the same values for the rows as they were, unless they depend on their groups."""

@@ -20,6 +20,8 @@ from serrate.ir.program import substitute, walk
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, List, Record
+from serrate.layouts.links import has_links
+from serrate.layouts.segments import Segments
 
 _MOST_FIRST_ROWS = 100_000
 """Each partition sends this many of its first rows at most. For more, all are sorted."""
@@ -40,7 +42,10 @@ class _Transport:
         self, sides: Sequence[Side], arrangement: Arrangement, like: Layout | None = None
     ) -> Record:
         count = max(_partitions(side.keys) for side in sides) if like is None else _partitions(like)
-        records = (source := ExchangedSource(sides, arrangement, count)).trace()
+        source, rows = ExchangedSource(sides, arrangement, count), sides[-1].rows
+        if not isinstance(arrangement, Sorted):
+            rows = List(Segments.whole(TYPETRACER, rows.length), rows)
+        records = source.trace(like=Record(TYPETRACER, {ROWS: rows}, rows.length))
         assert isinstance(records, Record)
         if not isinstance(arrangement, Grouped):
             return records
@@ -55,6 +60,8 @@ class _Transport:
             return layout
         if source.arrangement != Sorted(getattr(source.arrangement, "descending", ())):
             return layout
+        if has_links(layout):
+            return layout  # They hold the numbers of rows in the partitions of the whole sort.
         form, buffers = unpack(layout)
         nodes = [as_node(layout.length), *buffers]
         if not all(map(_needs_no_other_row, walk(nodes, lambda x: x.domain is None))):
