@@ -117,4 +117,5 @@ def test_an_array_is_not_taken_for_another_librarys_table():
 def test_to_arrow_gives_null_for_nat(dtype):
     times = np.array([5, "NaT"], dtype)
     assert sr.to_arrow(sr.Array(times)).equals(pa.array(times))
+    assert sr.to_arrow_table(sr.zip({"t": times})).to_pydict() == {"t": times.tolist()}
     assert sr.to_arrow(sr.unflatten(times, [2])).to_pylist() == [times.tolist()]

@@ -209,3 +209,9 @@ def test_a_partition_can_use_its_own_median(run):
 
     outputs = run(analysis, per_partition=True).outputs
     assert outputs["b"] == {"above": 2, "middles": [-5, 23.5]}
+
+
+def test_a_partition_cannot_look_keys_up_in_a_lazy_table(run):
+    table = sr.from_awkward(ALL, 2)
+    with pytest.raises(TypeError, match="Compute that array before the run"):
+        run(lambda e: sr.sum(sr.join(e.x, table, on=table)), per_partition=True)

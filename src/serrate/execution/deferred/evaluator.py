@@ -90,6 +90,11 @@ class Evaluator(Deferred):
     def _supply(self, inputs: Sequence[Node]) -> None:
         by_supplier: defaultdict[Supplier, dict[Hashable, Node]] = defaultdict(dict)
         for node in inputs:
+            if node.domain is not None:
+                raise TypeError(
+                    "cannot combine a partition's arrays with a lazy array from elsewhere\n"
+                    "Compute that array before the run, and let the analysis hold the result."
+                )
             by_supplier[node.params[1].supplier][node.params[1].key] = node
         for supplier, nodes in by_supplier.items():
             buffers = supplier(list(nodes))
