@@ -69,3 +69,15 @@ def test_a_type_may_ask_for_a_folder_key_as_a_string(tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "id=7" / "a.parquet")
     events = sr.from_parquet(tmp_path, type="{x: int64, id: string}")
     assert events.compute().to_list() == [{"x": 1, "id": "7"}]
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[ms]", "M8[ns]", "m8[us]"])
+def test_nat_is_stored_as_null_and_read_back(tmp_path, dtype):
+    times = np.array([5, "NaT", 7], dtype)
+    rows = sr.Array({"flat": times, "lists": sr.unflatten(times, [0, 2, 1])})
+    files = sr.to_parquet(rows.repartition(npartitions=2), tmp_path / "out", compute=True)
+    assert pq.read_table(files)["flat"].is_null().to_pylist() == [False, True, False]
+    back = sr.from_parquet(files).compute()
+    assert back.type == rows.type
+    for found in back.flat, sr.flatten(back.lists):
+        np.testing.assert_array_equal(sr.to_numpy(found), times)

@@ -15,6 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from serrate.algorithms.broadcast.descend import map_values
+from serrate.algorithms.times.units import NAT
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import BOOL, FLOAT, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
@@ -278,6 +279,10 @@ def _data(array: pa.Array, dtype: DType) -> NDArray[Any]:
     elif pa.types.is_decimal(array.type):
         # Arrow's direct cast does not give the nearest float; parsing the digits does.
         array = array.cast(pa.string()).cast(pa.float64())
+    if dtype.kind in "mM" and (valid := _validity(array)) is not None:
+        # Outside an option, a null can only stand for NaT.
+        ticks = _view(array, 1, f"i{array.type.byte_width}", len(array))
+        return np.where(valid, ticks, INDEX.type(NAT)).view(dtype)
     if array.type.byte_width < dtype.itemsize:
         return _view(array, 1, np.int32, len(array)).astype(INDEX).view(dtype)
     return _view(array, 1, dtype, len(array))

@@ -10,10 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.arrow.arrays import Notes, layout_from_arrow, layout_to_arrow, type_from_arrow
+from serrate.interop.arrow.arrays import (
+    Notes,
+    layout_from_arrow,
+    layout_to_arrow,
+    nat_as_none,
+    type_from_arrow,
+)
 from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.time_zones import TIME_ZONE
-from serrate.layouts.types import OptionType, RecordType, Type, UnknownType, is_string
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType, is_string
 
 _KEY = b"serrate"
 _VERSION = 1
@@ -66,6 +72,8 @@ def _describes(notes: Notes | None, arrow: pa.DataType) -> bool:
 def _notes(type: Type) -> dict[str, Any]:
     """Return what `type_from_arrow` needs to restore a type, beyond its Arrow field."""
     notes: dict[str, Any] = {"is_nonnullable_nulltype": isinstance(type, UnknownType)}
+    if isinstance(type, LeafType) and type.dtype.kind in "mM":
+        notes["option_type"] = "False"  # Its nulls are NaT.
     if isinstance(type, OptionType):
         notes, type = {"mask_parameters": type.parameters}, type.content
     notes["record_is_tuple"] = isinstance(type, RecordType) and type.is_tuple
@@ -83,10 +91,11 @@ def layout_to_table(layout: Layout) -> pa.Table:
     if isinstance(layout, Record) and not layout.is_tuple and set(layout.fields) - {""}:
         columns = {name: layout.field(name) for name in layout.fields}
         parameters = layout.parameters
-    arrays = [layout_to_arrow(column) for column in columns.values()]
+    stored = {name: nat_as_none(column, always=True) for name, column in columns.items()}
+    arrays = [layout_to_arrow(column) for column in stored.values()]
     fields = [
         pa.field(name, array.type, isinstance(column.type, OptionType | UnknownType))
-        for (name, column), array in zip(columns.items(), arrays, strict=True)
+        for (name, column), array in zip(stored.items(), arrays, strict=True)
     ]
     notes = {name: own for name, column in columns.items() if (own := _notes(column.type))}
     metadata = {_KEY: json.dumps({"version": _VERSION, "parameters": parameters, "columns": notes})}

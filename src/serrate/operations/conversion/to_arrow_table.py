@@ -5,7 +5,6 @@ from __future__ import annotations
 import pyarrow as pa
 
 from serrate.array.operands import ArrayLike
-from serrate.interop.arrow.arrays import nat_as_none
 from serrate.interop.arrow.tables import layout_to_table
 from serrate.layouts.move import to_host
 from serrate.operations.conversion._shared import eager_layout
@@ -23,5 +22,4 @@ def to_arrow_table(array: ArrayLike, *, extensionarray: bool = False) -> pa.Tabl
     >>> sr.to_arrow_table(sr.Array({"x": [1, 2], "y": [[3], []]})).to_pydict()
     {'x': [1, 2], 'y': [[3], []]}
     """
-    rows = to_host(eager_layout(array, "to_arrow_table"))
-    return layout_to_table(nat_as_none(rows, always=False))
+    return layout_to_table(to_host(eager_layout(array, "to_arrow_table")))
