@@ -6,6 +6,7 @@ from random import Random
 
 import awkward as ak
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import serrate as sr
@@ -124,6 +125,12 @@ def test_keys_at_any_depth(parts):
         (np.float64([0.1, 0.5, np.nan]), np.float32([0.1, 0.5, np.nan]), [0, 1, 1]),
         (np.int64([257, 1]), np.int8([1]), [0, 1]),
         (np.array([1000, 1001], "M8[ms]"), np.array([1], "M8[s]"), [1, 0]),
+        (np.array([2**55, 1, "NaT"], "M8[s]"), np.array([0, 10**9, "NaT"], "M8[ns]"), [0, 1, 1]),
+        (np.array([0, 1], "m8[D]"), np.array([0, 1], "m8[as]"), [1, 0]),
+        (np.array([4, 3], "m8[3s]"), np.array([6, 4], "m8[2s]"), [1, 0]),
+        (np.array([31, 32], "M8[D]"), np.array([1], "M8[M]"), [1, 0]),
+        (["é", "b"], ["é".encode(), b"c"], [1, 0]),
+        (["ab", "b"], sr.from_arrow(pa.array([b"ab", b"bb"], pa.binary(2))), [1, 0]),
     ],
 )
 def test_keys_of_other_types_match_by_their_exact_values(keys, stored, found):
@@ -205,6 +212,52 @@ def test_many_partitions_go_through_dasks_shuffle(scheduler, request):
         sr.sort_by(rows, "key").n, sr.join(rows.n, rows.key, rows.n)[:, 0], scheduler=scheduler
     )
     assert [x.to_list() for x in ours] == [order.tolist(), keys.tolist()]
+
+
+def test_batches_come_from_dasks_shuffle():
+    batches = sr.sort(sr.from_awkward(np.arange(26)[::-1], 13)).iter_batches(20)
+    assert [x.to_list() for x in batches] == [[*range(20)], [*range(20, 26)]]
+
+
+def test_moved_rows_agree_with_a_function_that_draws_random_numbers():
+    def draw(rows):
+        return np.random.default_rng().integers(0, 30, len(rows))
+
+    x = sr.from_awkward(np.arange(30), 3)
+    y = sr.map_rows(draw, x, type="int64")
+    uses = [
+        lambda x, y: y[::-1],
+        lambda x, y: x[y],
+        lambda x, y: y[np.argsort(y)],
+        lambda x, y: np.unique(y, return_inverse=True)[1],
+        lambda x, y: y - np.median(y),
+    ]
+    drawn, *found = computed([y, *(use(x, y) for use in uses)])
+    for use, ours in zip(uses, found, strict=True):
+        assert ours.to_list() == use(np.arange(30), drawn.to_numpy()).tolist()
+
+
+def test_the_gradient_of_sums_of_groups():
+    rows = sr.from_awkward(ak.zip({"key": [1, 2, 1, 2], "x": [1.0, 2.0, 3.0, 4.0]}), 2)
+    groups = sr.group_by(rows, "key")
+    slope = sr.grad(lambda p: sr.sum(sr.sum(groups.x * p[0], axis=1) ** 2))
+    assert slope(np.array([0.5])).tolist() == [4**2 + 6**2]
+
+
+def test_lists_that_turn_out_regular_still_do_after_moving():
+    pairs = sr.to_regular(sr.from_awkward([[1, 2], [3, 4], [5, 6]], 2))
+    keys = sr.from_awkward([1, 0, 1], 2)
+    groups = sr.group_by(pairs, keys)
+    moved = computed([pairs[keys], pairs[::-1], groups, groups[:, 0]])
+    types = ["3 * 2 * int64", "3 * 2 * int64", "2 * var * 2 * int64", "2 * 2 * int64"]
+    assert [str(x.type) for x in moved] == types
+
+
+def test_the_first_rows_of_a_sort_can_follow_their_references():
+    sr.register_behavior("SortedOrder")(type("SortedOrder", (), {"__links_fields__": True}))
+    rows = [{"id": -k, "boxes": [{"kg": k}], "items": [{"box": 0}]} for k in range(4)]
+    orders = sr.sort_by(sr.Array(rows, with_name="SortedOrder").repartition(npartitions=2), "id")
+    assert computed(sr.follow(orders["items"][:2], "boxes", "box").kg).to_list() == [[3], [2]]
 
 
 def test_tasks_do_not_grow_as_the_square_of_the_partitions():

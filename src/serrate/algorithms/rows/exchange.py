@@ -18,6 +18,9 @@ from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, List, Record
 from serrate.layouts.types import LeafType, ListType
 
+GROUPING = "grouping by key"
+"""The name of the call that finds groups within one partition."""
+
 
 class Side(NamedTuple):
     """Some rows, and a key for each."""
@@ -31,6 +34,9 @@ class Transport(Protocol):
 
     def can_move(self, sides: Sequence[Side], least: int = 2) -> bool:
         """Return whether some rows lie in at ``least`` so many partitions, and it can move them."""
+
+    def needs_users_function(self, side: Side) -> bool:
+        """Return whether lazy rows or their keys are computed by a user's function."""
 
     def can_return(self, layout: Layout) -> bool:
         """Return whether rows can be sent to the partitions of a layout, by their numbers."""
@@ -60,6 +66,16 @@ def transport() -> Transport:
     return _transports[0]
 
 
+def prefers_exchange(side: Side, *others: Side) -> bool:
+    """Return whether to exchange rows, for an operation that could gather them instead.
+
+    An exchange has a plan of its own, so it would call a user's function again. If that draws
+    random numbers, ``y[::-1]`` would not be the reverse of ``y``.
+    """
+    own = transport()
+    return own.can_move([side]) and not any(map(own.needs_users_function, (side, *others)))
+
+
 def rearranged(side: Side, arrangement: Arrangement) -> Layout:
     """Return the rows of all partitions, sorted or grouped."""
     # Even in one partition, groups gain from being reduced before their rows are put in order.
@@ -73,7 +89,7 @@ def arranged_here(arrangement: Arrangement, keys: Sequence[Layout], rows: Layout
     type = LeafType(INDEX) if isinstance(arrangement, Sorted) else ListType(LeafType(INDEX))
     length = None if isinstance(arrangement, Grouped) else keys[0].length
     found = call_on_host(
-        "arranging by key",
+        GROUPING if isinstance(arrangement, Grouped) else "arranging by key",
         arrangement,
         keys,
         type,

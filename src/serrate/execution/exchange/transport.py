@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Sorted
 from serrate.algorithms.rows.exchange import Side, use_transport
 from serrate.backends.tracer import TYPETRACER, as_node
-from serrate.execution.exchange.groups import Groups
+from serrate.execution.exchange.groups import Groups, is_bound_later
 from serrate.execution.exchange.source import ExchangedSource
 from serrate.execution.exchange.tables import ROWS
 from serrate.execution.plan.replay import is_users_call
@@ -20,6 +20,8 @@ from serrate.ir.program import substitute, walk
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, List, Record
+from serrate.layouts.links import has_links
+from serrate.layouts.segments import Segments
 
 _MOST_FIRST_ROWS = 100_000
 """Each partition sends this many of its first rows at most. For more, all are sorted."""
@@ -30,6 +32,9 @@ class _Transport:
         layouts = [layout for side in sides for layout in side]
         return max(map(_partitions, layouts)) >= least and _can_be_planned_apart(layouts)
 
+    def needs_users_function(self, side: Side) -> bool:
+        return side.rows.xp is TYPETRACER and any(map(is_users_call, _nodes_behind(side)))
+
     def can_return(self, layout: Layout) -> bool:
         return isinstance(as_node(layout.length).domain, Source) and _can_be_planned_apart([layout])
 
@@ -37,7 +42,10 @@ class _Transport:
         self, sides: Sequence[Side], arrangement: Arrangement, like: Layout | None = None
     ) -> Record:
         count = max(_partitions(side.keys) for side in sides) if like is None else _partitions(like)
-        records = (source := ExchangedSource(sides, arrangement, count)).trace()
+        source, rows = ExchangedSource(sides, arrangement, count), sides[-1].rows
+        if not isinstance(arrangement, Sorted):
+            rows = List(Segments.whole(TYPETRACER, rows.length), rows)
+        records = source.trace(like=Record(TYPETRACER, {ROWS: rows}, rows.length))
         assert isinstance(records, Record)
         if not isinstance(arrangement, Grouped):
             return records
@@ -52,6 +60,8 @@ class _Transport:
             return layout
         if source.arrangement != Sorted(getattr(source.arrangement, "descending", ())):
             return layout
+        if has_links(layout):
+            return layout  # They hold the numbers of rows in the partitions of the whole sort.
         form, buffers = unpack(layout)
         nodes = [as_node(layout.length), *buffers]
         if not all(map(_needs_no_other_row, walk(nodes, lambda x: x.domain is None))):
@@ -81,11 +91,11 @@ def _partitions(layout: Layout) -> int:
 
 def _can_be_planned_apart(layouts: Iterable[Layout]) -> bool:
     """Return whether rows need nothing that is bound to a plan later, as in a fit or `sr.run`."""
-    nodes = [x for each in layouts for x in (as_node(each.length), *to_buffers(each).values())]
-    return not any(
-        node.op == "parameter" or getattr(node.domain, "is_bound_later", False)
-        for node in walk(nodes)
-    )
+    return not any(map(is_bound_later, _nodes_behind(layouts)))
+
+
+def _nodes_behind(layouts: Iterable[Layout]) -> Sequence[Node]:
+    return walk(x for each in layouts for x in (as_node(each.length), *to_buffers(each).values()))
 
 
 use_transport(_Transport())

@@ -14,6 +14,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from serrate.algorithms.broadcast.descend import map_values
+from serrate.algorithms.times.units import NAT
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import BOOL, FLOAT, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Items, Path, Variant, from_buffers
@@ -277,6 +279,10 @@ def _data(array: pa.Array, dtype: DType) -> NDArray[Any]:
     elif pa.types.is_decimal(array.type):
         # Arrow's direct cast does not give the nearest float; parsing the digits does.
         array = array.cast(pa.string()).cast(pa.float64())
+    if dtype.kind in "mM" and (valid := _validity(array)) is not None:
+        # Outside an option, a null can only stand for NaT.
+        ticks = _view(array, 1, f"i{array.type.byte_width}", len(array))
+        return np.where(valid, ticks, INDEX.type(NAT)).view(dtype)
     if array.type.byte_width < dtype.itemsize:
         return _view(array, 1, np.int32, len(array)).astype(INDEX).view(dtype)
     return _view(array, 1, dtype, len(array))
@@ -364,6 +370,21 @@ def _storable(dtype: DType) -> DType:
 def layout_to_arrow(layout: Layout) -> pa.Array:
     """Return a NumPy layout as an Arrow array, sharing its memory where possible."""
     return _to_arrow(layout, type_to_arrow(layout.type).type, None)
+
+
+def nat_as_none(layout: Layout, *, always: bool) -> Layout:
+    """Return NumPy times as options, with NaT missing: ``always``, or only if they have one.
+
+    Arrow has no NaT, so a reader would take one for a real time.
+    """
+
+    def of_values(values: Layout) -> Layout:
+        if not (isinstance(values, Leaf) and values.dtype.kind in "mM"):
+            return values
+        is_time = ~np.isnat(values.data)
+        return Option(is_time, values) if always or not is_time.all() else values
+
+    return map_values(layout, of_values)
 
 
 def _to_arrow(layout: Layout, arrow: pa.DataType, valid: Mask, above: Mask = None) -> pa.Array:
