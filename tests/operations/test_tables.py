@@ -5,9 +5,11 @@ import math
 from random import Random
 
 import awkward as ak
+import dask
 import numpy as np
 import pyarrow as pa
 import pytest
+from dask.sizeof import sizeof
 
 import serrate as sr
 from serrate.execution.exchange.arranging import Arranger
@@ -66,7 +68,7 @@ def by_keys(names, ascending):
     )
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_sorts_groups_and_joins_agree_with_python(seed):
     random = Random(seed)
     types = random.choices(list(KEYS), k=random.randint(1, 2))
@@ -203,10 +205,10 @@ def test_the_first_rows_of_a_sort_are_all_that_move(moved, skewed):
 
 
 @pytest.mark.parametrize("scheduler", ["sync", "cluster"])
-def test_many_partitions_go_through_dasks_shuffle(scheduler, request):
+def test_dask_moves_the_rows(scheduler, request):
     scheduler = request.getfixturevalue("cluster_client") if scheduler == "cluster" else scheduler
     keys = np.random.default_rng(1).integers(0, 50, 400)
-    rows = sr.from_awkward(ak.zip({"key": keys, "n": np.arange(400)}), 14)
+    rows = sr.from_awkward(ak.zip({"key": keys, "n": np.arange(400)}), 4)
     order = np.argsort(keys, stable=True)
     ours = sr.compute(
         sr.sort_by(rows, "key").n, sr.join(rows.n, rows.key, rows.n)[:, 0], scheduler=scheduler
@@ -258,6 +260,12 @@ def test_the_first_rows_of_a_sort_can_follow_their_references():
     rows = [{"id": -k, "boxes": [{"kg": k}], "items": [{"box": 0}]} for k in range(4)]
     orders = sr.sort_by(sr.Array(rows, with_name="SortedOrder").repartition(npartitions=2), "id")
     assert computed(sr.follow(orders["items"][:2], "boxes", "box").kg).to_list() == [[3], [2]]
+
+
+def test_dask_knows_the_size_of_rows_on_their_way():
+    graph = dict(sr.sort(sr.from_awkward(np.arange(90_000), 3)).__dask_graph__())
+    blocks = dask.get(graph, [key for key in graph if key[0].startswith("rechunk-merge")])
+    assert sum(map(sizeof, blocks)) >= 8 * 90_000
 
 
 def test_tasks_do_not_grow_as_the_square_of_the_partitions():

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import abc
 import copy
-import dataclasses
 import functools
 import hashlib
 import operator
@@ -25,7 +24,6 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import Alias, Task
 from dask.typing import Key
 
-from serrate.execution.client import cluster_client
 from serrate.execution.containers import Repack, find
 from serrate.execution.dask.layer import PlanLayer, layer_name, output_keys
 from serrate.execution.dask.partitioned_output import PartitionedOutput
@@ -206,8 +204,7 @@ def compute_together(
         values = evaluator.values(outputs)
         computed = list(dask.base.compute(*foreign, **dask_options))
     elif outputs:
-        client = cluster_client(dask_options.get("scheduler"))
-        settings = dataclasses.replace(settings, on_cluster=client is not None)
+        settings = settings.with_scheduler(dask_options)
         job = PlanLayer(
             f"serrate-{uuid.uuid4().hex}", outputs, settings, lines_of_all(requests)
         ).job

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
@@ -13,6 +14,7 @@ from dask.utils import parse_bytes
 
 from serrate.backends.base import DeviceBackend
 from serrate.backends.registry import backend_named
+from serrate.execution.client import cluster_client
 
 _COMPILE_MODES = ("auto", "always", "never")
 
@@ -51,6 +53,10 @@ class Settings:
                 f'serrate.compile cannot be {mode!r}\nSet it to "auto", "always" or "never".'
             )
         return cls(backend, mode, configured_memory_limit(), report, _chosen_device())
+
+    def with_scheduler(self, dask_options: Mapping[str, Any]) -> Settings:
+        """Return the settings for tasks that will be given to dask with some options."""
+        return replace(self, on_cluster=cluster_client(dask_options.get("scheduler")) is not None)
 
 
 def _chosen_device() -> int | None:

@@ -14,7 +14,6 @@ from dask.core import get_dependencies
 from dask.task_spec import DataNode
 from dask.typing import Key
 
-from serrate.execution.client import cluster_client
 from serrate.execution.dask.job import GraphNode
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
@@ -28,8 +27,9 @@ def chunks_in_order(
     output: PartitionedOutput, settings: Settings, dask_options: Mapping[str, Any]
 ) -> Iterator[Chunk]:
     """Yield each partition, which is computed only when it is asked for."""
+    settings = settings.with_scheduler(dask_options)
     keys, graph = partition_graph(output, settings)
-    on_cluster = cluster_client(dask_options.get("scheduler")) is not None
+    on_cluster = settings.on_cluster
     if on_cluster and any(map(is_computed_earlier, walk(output.nodes))):
         # To move rows between workers, the scheduler must know all the tasks that receive them.
         futures = Tasks(graph, keys).persist(**dask_options)[::-1]

@@ -10,7 +10,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import dask.array as da
 import numpy as np
+from dask.array.dispatch import concatenate_lookup
 from dask.sizeof import sizeof
 from dask.task_spec import Task, TaskRef
 from dask.typing import Key
@@ -28,6 +30,13 @@ class _Pieces(np.ndarray[Any, Any]):
 sizeof.register(_Pieces, lambda pieces: sum(piece.nbytes for piece in pieces.flat))
 
 
+def _joined(blocks: Sequence[_Pieces], axis: int = 0) -> _Pieces:
+    return np.concatenate(blocks, axis).view(_Pieces)
+
+
+concatenate_lookup.register(_Pieces, _joined)
+
+
 def shuffled(
     name: str,
     cut: Callable[..., Sequence[Chunk]],
@@ -43,8 +52,6 @@ def shuffled(
         cut: Given one old partition's ``arguments``, returns its piece for each new one.
         arrange: Given a new partition's pieces in order, returns its rows.
     """
-    import dask.array as da  # Slow to import, and most programs exchange nothing.
-
     source, count = f"serrate-cut-{name}", len(arguments)
     cuts = [Task((source, j, 0), _as_row, cut, *own) for j, own in enumerate(arguments)]
     rows = da.Array({x.key: x for x in cuts}, source, ((1,) * count, (partitions,)), object)

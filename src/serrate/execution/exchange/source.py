@@ -17,7 +17,6 @@ from serrate.execution.dask.layer import layer_name, partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.exchange.arranging import Aggregate, Arranger
 from serrate.execution.exchange.routing import Router
-from serrate.execution.exchange.shuffle import Graph, shuffled
 from serrate.execution.exchange.tables import KEYS, REQUESTS, ROWS, under, within
 from serrate.execution.settings import Settings
 from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
@@ -126,6 +125,9 @@ class ExchangedSource(Source):
         return Arranger(self.arrangement, self._key_type, aggregates, moves_rows), outputs
 
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
+        # dask's arrays are slow to import, and most programs exchange nothing.
+        from serrate.execution.exchange.shuffle import Graph, shuffled
+
         arranger, outputs = self._needed(self._always_computed or keys)
         name = digest_of([], (self.token, [layer_name(x, settings) for x in outputs]))
         router = Router(arranger, self.npartitions)

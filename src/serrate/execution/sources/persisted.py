@@ -89,7 +89,7 @@ def _read(chunk: Chunk | _KeptChunk, bulk: Bulk) -> Iterator[Chunk]:
 
 def persist_on(layout: Layout, backend: str, dask_options: Mapping[str, Any]) -> Layout:
     """Compute a lazy layout's partitions on a backend, and keep them in that backend's memory."""
-    settings = Settings.capture(backend)
+    settings = Settings.capture(backend).with_scheduler(dask_options)
     keys, graph = partition_graph(PartitionedOutput.of(layout), settings)
     name = f"serrate-keep-{uuid.uuid4().hex}"
     tasks = [Task((name, k), _keep, TaskRef(key), settings) for k, key in enumerate(keys)]
