@@ -71,7 +71,8 @@ SAMPLES = {
 
 
 def coffea_events(schema, path, **options):
-    """Return coffea's events, which read each branch when it is first used."""
+    """Return coffea's events of a path or an open file. Each branch is read when first used."""
+    import uproot
     from coffea import nanoevents
 
     sample = SAMPLES[schema]
@@ -81,4 +82,5 @@ def coffea_events(schema, path, **options):
         mixins = {name: mixin for name, mixin in cls.mixins.items() if mixin != "Track"}
         cls = type("WithPlainTracks", (cls,), {"mixins": mixins})
     read = nanoevents.NanoEventsFactory.from_root
-    return read({str(path): sample.tree}, schemaclass=cls, mode="virtual", **options).events()
+    file = path if isinstance(path, uproot.ReadOnlyDirectory) else str(path)
+    return read(file, treepath=sample.tree, schemaclass=cls, mode="virtual", **options).events()

@@ -34,14 +34,20 @@ def ours(schema, **options):
 
 
 @functools.cache
+def file_of(schema):
+    # By default, uproot hands each of thousands of small reads to another thread.
+    return uproot.open(path_of(schema), handler=uproot.MemmapSource, use_threads=False)
+
+
+@functools.cache
 def theirs(schema):
     with warnings.catch_warnings(action="ignore"):
-        return coffea_events(schema, path_of(schema))
+        return coffea_events(schema, file_of(schema))
 
 
 @functools.cache
 def tree_of(schema):
-    return uproot.open(path_of(schema))[SAMPLES[schema].tree]
+    return file_of(schema)[SAMPLES[schema].tree]
 
 
 def at(events, path):
@@ -55,7 +61,7 @@ def leaves(layout, path=()):
         layout = layout.to_ListOffsetArray64(True)
         lengths.append(np.diff(layout.offsets.data))
         layout = layout.content[: layout.offsets[-1]]
-    yield path, lambda: [x.tolist() for x in lengths]
+    yield path, lambda: np.concatenate([[len(lengths)], *lengths])
     if layout.is_numpy:
         yield (*path, "values"), lambda: np.asarray(layout.to_backend_array()).ravel()
         return
@@ -68,10 +74,10 @@ def leaves(layout, path=()):
 def is_compared(schema, name, field):
     if schema == "delphes":
         # uproot misreads fBits. Members of the sample's second "Particle" are in no collection.
+        if name != "Particle" or field.islower():
+            return field != "fBits"
         members = {x.partition("[")[0] for x in tree_of(schema)[name].keys()}  # noqa: SIM118
-        return field != "fBits" and (
-            name != "Particle" or field.islower() or f"{name}.{field}" in members - {"Particle.E"}
-        )
+        return f"{name}.{field}" in members - {"Particle.E", "Particle.fBits"}
     # uproot misreads these too: see the tests of the reader.
     return field != "jetLink"
 
@@ -84,7 +90,8 @@ def test_every_collection_and_field_is_coffeas(schema):
         kept = [x for x in expected[name].fields if is_compared(schema, name, x)]
         found = dict(leaves(actual[name].layout))
         for path, values in leaves(expected[name][kept] if kept else expected[name]):
-            np.testing.assert_equal(found[path](), values(), err_msg=f"{name} {path}")
+            mine, other = found[path](), values()
+            assert np.array_equal(mine, other, equal_nan=mine.dtype.kind == "f"), (name, path)
 
 
 TABLES = [f"{x}{y}" for x in ("Jet", "FatJet") for y in ("PFCands", "SVs")]
@@ -318,7 +325,8 @@ def test_the_schema_that_fits_is_suggested_and_its_coffea_class_selects_it(schem
     name = SAMPLES[schema].coffea_class if schema in SAMPLES else "NanoAODSchema"
     cls = getattr(nanoevents, name)
     events = sr.from_root(path, schema=cls)
-    assert events.type == sr.from_root(path, schema=schema).type
+    by_name = opened(schema) if schema in SAMPLES else sr.from_root(path, schema=schema)
+    assert events.type == by_name.type
     assert "try schema" not in repr(events)
     with pytest.raises(ValueError, match="no schema for <class"):
         sr.from_root(path, schema=type(name, (cls,), {}))

@@ -240,3 +240,6 @@ def test_momenta_in_whole_mev_do_not_overflow():
     fields = {"px": [300_000], "py": [400_000], "pz": [0], "energy": [1_300_000]}
     v = ours({name: np.array(values, np.int32) for name, values in fields.items()})
     assert [v.pt[0], v.mass[0], v.dot(v)[0]] == [500_000, 1_200_000, 1_200_000**2]
+    fields["mass"] = fields.pop("energy")
+    v = ours({name: np.array(values, np.int32) for name, values in fields.items()})
+    assert [v.mass2[0], v.energy2[0]] == [1_300_000**2, 1_300_000**2 + 500_000**2]

@@ -162,6 +162,8 @@ def test_a_field_that_repeats_a_coordinate_does_not_go_stale():
     v = sr.zip(fields, with_name="Momentum4D")
     assert ((2 * v).energy[0], v.rotateZ(np.pi).px[0], (2 * v).z[0]) == (10, -3, 9)
     assert v.to_rhophietatau().rotateZ(0.0).pt[0] == 3
+    massless, resting = sr.with_field(v, 0.0, "mass"), sr.with_field(v, 0.0, "pt")
+    assert (massless.energy[0], resting.energy[0], resting.px[0], resting.z[0]) == (3, 4, 0, 9)
 
 
 def test_the_energy_of_a_position_is_not_its_time():

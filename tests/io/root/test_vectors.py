@@ -40,7 +40,7 @@ def decoded(decoder, entries):
     return [buffer.tolist() for buffer in decoder.buffers(sizes, data, ("x",)).values()]
 
 
-@pytest.mark.parametrize(("case", "expected"), zip(CASES, EXPECTED, strict=True))
+@pytest.mark.parametrize(("case", "expected"), [*zip(CASES, EXPECTED, strict=True)])
 def test_entries_are_decoded_unless_they_are_cut_short(case, expected):
     decoder, entries = case
     assert decoded(decoder, entries) == expected

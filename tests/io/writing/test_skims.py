@@ -111,6 +111,20 @@ def test_each_row_of_the_other_trees_is_carried_once(sources, reshape, format, t
         assert joined(paths, tree, branch) == joined(sources, tree, branch)
 
 
+def test_only_the_files_that_the_rows_come_from_give_their_trees(sources, tmp_path):
+    def runs(rows, folder):
+        paths = sr.to_root(rows, tmp_path / folder, other_trees="Runs", compute=True)
+        return joined(paths, "Runs", "run")
+
+    both, first, second = (selected(x) for x in (sources, sources[:1], sources[1:]))
+    vetoed = first[~sr.isin(first.genWeight, second.genWeight)]
+    assert runs(vetoed, "a") == runs(vetoed[sr.argsort(vetoed.genWeight)], "b") == [1, 1]
+    assert runs(both.partitions[3:], "c") == [2, 2]
+    assert runs(both[:1].repartition(rows_per_partition=5), "d") == [1, 1, 2, 2]
+    with pytest.raises(ValueError, match=r"only some partitions of .*2\.root"):
+        runs(both.partitions[:4], "e")
+
+
 def test_a_rerun_tells_a_skim_with_other_trees_from_one_without(sources, tmp_path):
     def run(**options):
         def skim(events):

@@ -11,6 +11,7 @@ import copy
 import itertools
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 from dask.task_spec import Task, TaskRef
@@ -33,7 +34,10 @@ from serrate.layouts.layout import Layout
 
 
 class PartitionSlice(NamedTuple):
-    """The rows of an old partition from the fraction ``start / parts`` to ``stop / parts``."""
+    """The rows of an old partition from the fraction ``start / parts`` to ``stop / parts``.
+
+    With no ``parts``, it stands for all of a partition that is known to be empty, and is not read.
+    """
 
     partition: int
     start: int = 0
@@ -49,7 +53,8 @@ class RepartitionedSource(Source):
     """A lazy layout's rows in new partitions. Only the buffers that are read get computed."""
 
     def __init__(self, layout: Layout, routes: Routes) -> None:
-        self._output, self._routes = PartitionedOutput.of(layout), routes
+        self._output, self._all_routes = PartitionedOutput.of(layout), routes
+        self._routes = [[each for each in slices if each.parts] for slices in routes]
         self.type, self.npartitions = layout.type, len(routes)
         self.token = digest_of(self._output.nodes, (str(self.type), routes))
         self._always_computed: Sequence[BufferKey] = ()
@@ -87,6 +92,14 @@ class RepartitionedSource(Source):
         new = copy.copy(self)
         new._output = PartitionedOutput(self._output.keys, rewrite(self._output.nodes))
         return new
+
+    def old_shares(self, shares: Sequence[Fraction]) -> list[Fraction]:
+        """Return how much of each old partition is in some share of each new one."""
+        old = [Fraction(0)] * self._output.npartitions
+        for share, slices in zip(shares, self._all_routes, strict=True):
+            for partition, start, stop, parts in slices:
+                old[partition] += share * (Fraction(stop - start, parts) if parts else 1)
+        return old
 
     def describe(self) -> str:
         used = len({each.partition for slices in self._routes for each in slices})
@@ -133,7 +146,10 @@ def routes_by_rows(rows: Sequence[int], size: int) -> Routes:
             yield PartitionSlice(k, start - edges[k], end - edges[k], rows[k])
             start = end
 
-    return [list(slices(at, min(at + size, edges[-1]))) for at in range(0, edges[-1] or 1, size)]
+    routes = [list(slices(at, min(at + size, edges[-1]))) for at in range(0, edges[-1] or 1, size)]
+    for k in (k for k, count in enumerate(rows) if not count):
+        routes[min(edges[k] // size, len(routes) - 1)].append(PartitionSlice(k, 0, 0, 0))
+    return routes
 
 
 def count_rows(layout: Layout, **dask_options: Any) -> list[int]:

@@ -7,7 +7,7 @@ the others get the trees with no rows. After a repartition, the files are dealt 
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -21,9 +21,9 @@ from serrate.io.reading.source import FileSource
 from serrate.io.root.format import ROOT
 from serrate.io.root.shares import Shares, added, shares_of, source_name
 from serrate.io.root.small_tree import find_tree, read_tree
-from serrate.io.writing.collisions import sources_read_by
 from serrate.io.writing.copied_columns import CopiedColumns, HasColumns, copied_columns
 from serrate.io.writing.dataset_folders import PARTITION_PARTS
+from serrate.io.writing.row_origins import row_origins
 from serrate.io.writing.source_partition import SOURCE_PARTITION, SourcePartition
 from serrate.ir.chain import links_of, npartitions_of
 from serrate.layouts.buffers import blank
@@ -134,8 +134,8 @@ def other_trees_of(layout: Layout, wanted: object, own: str) -> OtherTrees | Non
     if isinstance(length.domain, HasColumns) and not isinstance(length.domain, FileSource):
         return OtherTrees(names, are_required)  # The events of a batch run.
     links = links_of(length.domain)
-    sources = [x for x in sources_read_by([length]) if x.format_name == ROOT.name]
-    files = list({x.identity(): x for source in sources for x in source.files}.values())
+    sources = {k: x for k, x in row_origins(length).items() if k.format_name == ROOT.name}
+    files = _whole_files(sources)
     if not files:
         raise _no_files("these rows")
     _require_one_tree_each(files)
@@ -147,6 +147,22 @@ def other_trees_of(layout: Layout, wanted: object, own: str) -> OtherTrees | Non
     for name in names:
         trees.find(files[0], name)
     return trees
+
+
+def _whole_files(sources: Mapping[FileSource, Sequence[Fraction]]) -> list[File]:
+    """Return the files that are drawn on, given a share of each partition. All must be whole."""
+    files = {}
+    for source, shares in sources.items():
+        pairs = list(zip(source.partitions(()), shares, strict=True))
+        used = {rows.file.name for rows, share in pairs if share}
+        short = {rows.file.name for rows, share in pairs if share < 1}
+        if in_part := used & short:
+            raise ValueError(
+                f"only some partitions of {min(in_part)} are written, but its other trees are for "
+                "all of its rows\nWrite all the partitions of a file, or leave out other_trees=."
+            )
+        files |= {file.identity(): file for file in source.files if file.name not in short}
+    return list(files.values())
 
 
 def _names(wanted: object, own: str) -> tuple[str, ...]:

@@ -8,12 +8,9 @@ A record name has one behaviour, and NanoAOD has taken ``Electron`` and ``Muon``
 
 from __future__ import annotations
 
-from typing import Any
-
 import serrate.namespace as sr
 from serrate.physics.physlite.links import CLUSTERS, TRACKS, element_link, truth_links
-from serrate.physics.vectors import LorentzVector, forms
-from serrate.physics.vectors.stored import COORDINATES
+from serrate.physics.vectors import LorentzVector
 
 
 @sr.register_behavior("TrackParticle")
@@ -21,11 +18,6 @@ class TrackParticle(LorentzVector):
     """A track. Once its momentum changes, ``p`` is worked out and is no longer a field."""
 
     _derived_fields = ("p",)
-
-    def __before_assignment__(self: Any, name: str) -> Any:
-        tracks = forms.ready_for(self, name)
-        is_stale = name in COORDINATES and "p" in tracks.fields
-        return sr.without_field(tracks, "p") if is_stale else tracks
 
 
 @sr.register_behavior("PhysliteElectron")

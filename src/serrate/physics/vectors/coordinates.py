@@ -162,7 +162,7 @@ def tau(v: Vectors) -> Any:
 def tau2(v: Vectors) -> Any:
     """The squared proper time, or mass. It is negative for a spacelike vector."""
     if "tau" in temporal(v):
-        stored = tau(v)
+        stored = _with_room(tau(v))
         return stored * abs(stored)
     return _tau2_from_t(v)
 
@@ -230,9 +230,14 @@ BY_NAME = {f.__name__: f for f in (x, y, rho, phi, z, eta, theta, t, tau)}
 
 
 def square(value: Any) -> Any:
-    """Return a value times itself. Integers, such as momenta in MeV, are given room for that."""
-    value = converted(value, np.int64) if dtype_of(value).kind in "iu" else value
+    """Return a value times itself."""
+    value = _with_room(value)
     return value * value
+
+
+def _with_room(value: Any) -> Any:
+    """Give integers, such as momenta in MeV, room for their squares."""
+    return converted(value, np.int64) if dtype_of(value).kind in "iu" else value
 
 
 def angle_between(first: Any, second: Any) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,21 +32,10 @@ _POLAR = ("rho", "eta", "phi", "tau")
 
 
 def stored_as(vectors: Vectors, fields: Mapping[str, Any], size: int | None = None) -> Vectors:
-    """Return vectors with new fields for all their coordinates, or for the first few dimensions.
-
-    A field that repeats a coordinate, such as an ``energy`` beside a ``mass``, would be out of date
-    and would hide the attribute of its name. It is dropped.
-    """
-    own, everything = dimension(vectors), held(vectors)
+    """Return vectors with new fields for all their coordinates, or for the first few dimensions."""
+    everything = held(vectors)
     kept = {*fields, *everything.values()} - (set(held(vectors, size).values()) - set(fields))
-    dropped = [
-        field
-        for field in vectors.fields
-        if field not in kept
-        and (field in everything.values() or is_own_name(vectors, field))
-        and FIRST_DIMENSION[COORDINATES[field]] <= own
-    ]
-    dropped += [x for x in getattr(vectors, "_derived_fields", ()) if x in vectors.fields]
+    dropped = [x for x in (*everything.values(), *_repeats(vectors)) if x not in kept]
     has_mass = any(COORDINATES.get(field) == "tau" for field in kept)
     if "tau" in everything and not has_mass and energy_sign(vectors) is not None:
         # In a union, only a field that all the records have can be removed.
@@ -58,6 +48,17 @@ def stored_as(vectors: Vectors, fields: Mapping[str, Any], size: int | None = No
     for field in dropped:
         plain = sr.without_field(plain, field)
     return sr.with_name(plain, name)
+
+
+def _repeats(vectors: Vectors) -> list[str]:
+    """Return the fields that repeat the coordinates, such as an ``energy`` beside a ``mass``.
+
+    After a change they would be out of date, and would hide the attributes of their names.
+    """
+    stored, derived = held(vectors).values(), getattr(vectors, "_derived_fields", ())
+    own = [x for x in vectors.fields if x not in stored and is_own_name(vectors, x)]
+    repeats = [x for x in own if FIRST_DIMENSION[COORDINATES[x]] <= dimension(vectors)]
+    return repeats + [x for x in derived if x in vectors.fields]
 
 
 def with_components(vectors: Vectors, values: Sequence[Any]) -> Vectors:
@@ -81,7 +82,7 @@ def ready_for(vectors: Vectors, name: str) -> Vectors:
     except ValueError:  # The vectors are still being put together.
         return vectors
     if fields.get(coordinate) == name:
-        return vectors
+        return functools.reduce(sr.without_field, _repeats(vectors), vectors)
     if coordinate not in fields:
         fields = {x: usual_name(vectors, x) for x in _form_with(coordinate, fields, size)}
     fields[coordinate] = name
