@@ -47,7 +47,7 @@ def main(files, out):
 
     figure, panels = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
     for histogram, axes, unit in zip((masses, jets), panels, ("Pairs", "Events"), strict=True):
-        mplhep.histplot(histogram, flow="none", ax=axes)
+        mplhep.histplot(histogram, yerr=False, flow="none", ax=axes)
         axes.set_ylabel(unit)
     figure.savefig(out)
 

@@ -32,7 +32,7 @@ def test_the_histograms_are_those_of_a_loop(tmp_path):
     names = [ELECTRONS + x for x in (*MOMENTUM, "charge", "trackParticleLinks")]
     names += [JETS + x for x in MOMENTUM]
     names += [TRACKS + "d0", TRACKS + "definingParametersCovMatrixDiag"]
-    with uproot.open(path) as file:
+    with uproot.open(path, handler=uproot.MemmapSource, use_threads=False) as file:
         rows = file["CollectionTree"].arrays(filter_name=names).to_list()
     actual = sr.compute(*physlite.analyse(sr.from_root(path, schema="physlite")))
     masses, counts = (hist.Hist(*each.axes) for each in actual)

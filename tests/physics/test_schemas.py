@@ -18,6 +18,13 @@ from tests.io.sources import public
 from tests.oracle import computed
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _every_sample_is_parsed_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("serrate.io.root.file._KEPT_TREES", 32)
+        yield
+
+
 def path_of(schema):
     return public(f"root/{SAMPLES[schema].file}")
 
@@ -78,7 +85,7 @@ def is_compared(schema, name, field):
             return field != "fBits"
         members = {x.partition("[")[0] for x in tree_of(schema)[name].keys()}  # noqa: SIM118
         return f"{name}.{field}" in members - {"Particle.E", "Particle.fBits"}
-    # uproot misreads these too: see the tests of the reader.
+    # uproot misreads these too, so they have a test of their own.
     return field != "jetLink"
 
 
@@ -168,6 +175,17 @@ def test_truth_relatives_are_those_of_the_branches():
     expected.append(of_all(of_all(branch("Taus", "childLinks"), "parentLinks"), "px"))
     assert [x.to_list() for x in computed(actual)] == expected
     assert ak.count(expected[-1]) > 0
+
+
+def test_memberwise_links_point_to_the_jets():
+    events = ours("physlite")
+    association = events.METAssoc_MET
+    links, is_misc, jets = map(
+        sr.to_awkward, computed([association.jetLink, association.isMisc, events.Jets.pt])
+    )
+    # There is an association for each jet, in order, and one for what is in no jet.
+    assert links[is_misc == 0].m_persIndex.to_list() == ak.local_index(jets).to_list()
+    assert len(set(ak.flatten(links[is_misc == 0].m_persKey))) == 1
 
 
 def test_a_link_into_another_container_is_none():

@@ -2,14 +2,10 @@
 
 import struct
 
-import awkward as ak
 import numpy as np
 import pytest
 
-import serrate as sr
 from serrate.io.root.ttree.vectors import LinkVectors, NestedLinkVectors, NumberVectors
-from tests.io.sources import public
-from tests.oracle import computed
 
 
 def vector(length, content, version=9):
@@ -48,14 +44,3 @@ def test_entries_are_decoded_unless_they_are_cut_short(case, expected):
         for size in range(len(entry)):
             with pytest.raises(ValueError, match="do not fill their entries"):
                 decoded(decoder, [*entries[:k], entry[:size], *entries[k + 1 :]])
-
-
-def test_memberwise_links_point_to_the_jets():
-    events = sr.from_root(public("root/PHYSLITE_example.root"))
-    names = ("METAssoc_AnalysisMETAux.jetLink", "METAssoc_AnalysisMETAux.isMisc")
-    links, is_misc, jets = map(
-        sr.to_awkward, computed([*(events[x] for x in names), events["AnalysisJetsAuxDyn.pt"]])
-    )
-    # There is an association for each jet, in order, and one for what is in no jet.
-    assert links[is_misc == 0].m_persIndex.to_list() == ak.local_index(jets).to_list()
-    assert len(set(ak.flatten(links[is_misc == 0].m_persKey))) == 1
