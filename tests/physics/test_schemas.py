@@ -113,7 +113,7 @@ REFERENCES = {
         *("Jet.constituents.pf.phi", "Jet.constituents.jet.pt", "FatJet.subjets.pt"),
         *("Muon.matched_jet.constituents.pt", "Electron.matched_gen.parent.pdgId"),
     ],
-    "scouting": ["GenVisTau.parent.pt", "GenPart.children.pt", "ScoutingPrimaryVertex.pos.z"],
+    "scouting": ["GenVisTau.parent.pt", "GenPart.parent.pt", "ScoutingPrimaryVertex.pos.z"],
 }
 
 

@@ -151,7 +151,7 @@ def other_trees_of(layout: Layout, wanted: object, own: str) -> OtherTrees | Non
 
 def _whole_files(sources: Mapping[FileSource, Sequence[Fraction]]) -> list[File]:
     """Return the files that are drawn on, given a share of each partition. All must be whole."""
-    files = {}
+    files: dict[object, File] = {}
     for source, shares in sources.items():
         pairs = list(zip(source.partitions(()), shares, strict=True))
         used = {rows.file.name for rows, share in pairs if share}
