@@ -18,6 +18,13 @@ from tests.io.sources import public
 from tests.oracle import computed
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _every_sample_is_parsed_once():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("serrate.io.root.file._KEPT_TREES", 32)
+        yield
+
+
 def path_of(schema):
     return public(f"root/{SAMPLES[schema].file}")
 
@@ -34,14 +41,20 @@ def ours(schema, **options):
 
 
 @functools.cache
+def file_of(schema):
+    # By default, uproot hands each of thousands of small reads to another thread.
+    return uproot.open(path_of(schema), handler=uproot.MemmapSource, use_threads=False)
+
+
+@functools.cache
 def theirs(schema):
     with warnings.catch_warnings(action="ignore"):
-        return coffea_events(schema, path_of(schema))
+        return coffea_events(schema, file_of(schema))
 
 
 @functools.cache
 def tree_of(schema):
-    return uproot.open(path_of(schema))[SAMPLES[schema].tree]
+    return file_of(schema)[SAMPLES[schema].tree]
 
 
 def at(events, path):
@@ -55,7 +68,7 @@ def leaves(layout, path=()):
         layout = layout.to_ListOffsetArray64(True)
         lengths.append(np.diff(layout.offsets.data))
         layout = layout.content[: layout.offsets[-1]]
-    yield path, lambda: [x.tolist() for x in lengths]
+    yield path, lambda: np.concatenate([[len(lengths)], *lengths])
     if layout.is_numpy:
         yield (*path, "values"), lambda: np.asarray(layout.to_backend_array()).ravel()
         return
@@ -68,11 +81,11 @@ def leaves(layout, path=()):
 def is_compared(schema, name, field):
     if schema == "delphes":
         # uproot misreads fBits. Members of the sample's second "Particle" are in no collection.
+        if name != "Particle" or field.islower():
+            return field != "fBits"
         members = {x.partition("[")[0] for x in tree_of(schema)[name].keys()}  # noqa: SIM118
-        return field != "fBits" and (
-            name != "Particle" or field.islower() or f"{name}.{field}" in members - {"Particle.E"}
-        )
-    # uproot misreads these too: see the tests of the reader.
+        return f"{name}.{field}" in members - {"Particle.E", "Particle.fBits"}
+    # uproot misreads these too, so they have a test of their own.
     return field != "jetLink"
 
 
@@ -84,7 +97,8 @@ def test_every_collection_and_field_is_coffeas(schema):
         kept = [x for x in expected[name].fields if is_compared(schema, name, x)]
         found = dict(leaves(actual[name].layout))
         for path, values in leaves(expected[name][kept] if kept else expected[name]):
-            np.testing.assert_equal(found[path](), values(), err_msg=f"{name} {path}")
+            mine, other = found[path](), values()
+            assert np.array_equal(mine, other, equal_nan=mine.dtype.kind == "f"), (name, path)
 
 
 TABLES = [f"{x}{y}" for x in ("Jet", "FatJet") for y in ("PFCands", "SVs")]
@@ -99,7 +113,7 @@ REFERENCES = {
         *("Jet.constituents.pf.phi", "Jet.constituents.jet.pt", "FatJet.subjets.pt"),
         *("Muon.matched_jet.constituents.pt", "Electron.matched_gen.parent.pdgId"),
     ],
-    "scouting": ["GenVisTau.parent.pt", "GenPart.children.pt", "ScoutingPrimaryVertex.pos.z"],
+    "scouting": ["GenVisTau.parent.pt", "GenPart.parent.pt", "ScoutingPrimaryVertex.pos.z"],
 }
 
 
@@ -161,6 +175,17 @@ def test_truth_relatives_are_those_of_the_branches():
     expected.append(of_all(of_all(branch("Taus", "childLinks"), "parentLinks"), "px"))
     assert [x.to_list() for x in computed(actual)] == expected
     assert ak.count(expected[-1]) > 0
+
+
+def test_memberwise_links_point_to_the_jets():
+    events = ours("physlite")
+    association = events.METAssoc_MET
+    links, is_misc, jets = map(
+        sr.to_awkward, computed([association.jetLink, association.isMisc, events.Jets.pt])
+    )
+    # There is an association for each jet, in order, and one for what is in no jet.
+    assert links[is_misc == 0].m_persIndex.to_list() == ak.local_index(jets).to_list()
+    assert len(set(ak.flatten(links[is_misc == 0].m_persKey))) == 1
 
 
 def test_a_link_into_another_container_is_none():
@@ -318,7 +343,8 @@ def test_the_schema_that_fits_is_suggested_and_its_coffea_class_selects_it(schem
     name = SAMPLES[schema].coffea_class if schema in SAMPLES else "NanoAODSchema"
     cls = getattr(nanoevents, name)
     events = sr.from_root(path, schema=cls)
-    assert events.type == sr.from_root(path, schema=schema).type
+    by_name = opened(schema) if schema in SAMPLES else sr.from_root(path, schema=schema)
+    assert events.type == by_name.type
     assert "try schema" not in repr(events)
     with pytest.raises(ValueError, match="no schema for <class"):
         sr.from_root(path, schema=type(name, (cls,), {}))
