@@ -10,15 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.grouping.key_order import as_arrow, codes_of
 from serrate.algorithms.host_call import map_on_host
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import Buffer
 from serrate.ir.functions import BOOL, INDEX
-from serrate.layouts.layout import Layout, Leaf, Lists, Record
+from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.layouts.types import LeafType, RecordType
 
 _CODE = LeafType(INDEX)
@@ -66,17 +66,6 @@ def _data(leaf: Layout) -> Buffer:
     return leaf.data
 
 
-def as_arrow(values: Layout) -> Any:
-    """Return NumPy numbers, or packed strings, as an Arrow array to hash or to sort."""
-    if isinstance(values, Lists):
-        parts = values.segments.offsets, _data(values.content)
-        buffers = [None, *(pa.py_buffer(np.ascontiguousarray(part)) for part in parts)]
-        return pa.Array.from_buffers(pa.large_binary(), values.length, buffers)
-    data = _data(values)
-    # As integers, since Arrow would take NaT for null.
-    return pa.array(data.view(INDEX) if data.dtype.kind in "mM" else data)
-
-
 def _codes(integers: Any) -> Leaf:
     return Leaf(NUMPY, integers.to_numpy().astype(INDEX))
 
@@ -93,14 +82,12 @@ class _Encode:
 @dataclass(frozen=True)
 class _Rank:
     def __call__(self, strings: Layout) -> Layout:
-        import pyarrow.compute as pc  # Slow to import, and many programs have no strings.
-
-        return _codes(pc.rank(as_arrow(strings), tiebreaker="dense"))
+        return Leaf(NUMPY, codes_of(strings).values.view(INDEX))
 
 
 @dataclass(frozen=True)
 class _LookUp:
     def __call__(self, strings: Layout, table: Layout) -> Layout:
-        import pyarrow.compute as pc
+        import pyarrow.compute as pc  # Slow to import, and many programs have no strings.
 
         return _codes(pc.index_in(as_arrow(strings), as_arrow(table)).fill_null(table.length))

@@ -14,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from serrate.algorithms.grouping.codes import as_arrow
 from serrate.algorithms.merge import join
 from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, Lists, Record, unmask
@@ -86,6 +85,18 @@ def codes_together(
     codes = codes_of(join([first, second]), descending)
     values, width = codes.dense() if codes.width == _ROOM else codes
     return Codes(values[: first.length], width), Codes(values[first.length :], width)
+
+
+def as_arrow(values: Layout) -> Any:
+    """Return NumPy numbers, or packed strings, as an Arrow array to hash or to sort."""
+    leaf = values.content if isinstance(values, Lists) else values
+    assert isinstance(leaf, Leaf)
+    if isinstance(values, Lists):
+        parts = values.segments.offsets, leaf.data
+        buffers = [None, *(pa.py_buffer(np.ascontiguousarray(part)) for part in parts)]
+        return pa.Array.from_buffers(pa.large_binary(), values.length, buffers)
+    # As integers, since Arrow would take NaT for null.
+    return pa.array(leaf.data.view(INDEX) if leaf.dtype.kind in "mM" else leaf.data)
 
 
 def _are_new(ordered: NDArray[Any]) -> NDArray[np.bool_]:
