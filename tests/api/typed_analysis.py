@@ -40,7 +40,7 @@ def operations(x: Array) -> None:
     assert_type(sr.num([[1], []]), Array)
     assert_type(sr.zip({"x": x}, with_name="Point"), Array)
     assert_type(sr.where(x > 0, x, 0), Array)
-    assert_type(sr.where(x > 0), tuple[Array])
+    assert_type(sr.where(x > 0), tuple[Array, ...])
     assert_type(sr.unzip(x), tuple[Array, ...])
     assert_type(sr.unzip(x, how=dict), dict[str, Array])
     assert_type(sr.from_iter([1]), Array)

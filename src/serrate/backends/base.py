@@ -33,6 +33,7 @@ class RunOptions:
         host_memory_limit: The same limit, for work that a backend with memory of its own leaves
             to the host.
         may_split: Whether the caller halves a tile of several rows that is refused as too large.
+        has_host_work: Whether each tile also goes through Python, as for a user's function.
     """
 
     compile: str = "auto"
@@ -40,6 +41,7 @@ class RunOptions:
     least_rows: int = 0
     host_memory_limit: int = 2**62
     may_split: bool = False
+    has_host_work: bool = False
 
 
 class Run(abc.ABC):

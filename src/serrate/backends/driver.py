@@ -16,6 +16,7 @@ import os
 import threading
 import time
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -141,6 +142,7 @@ class CompiledRun(Run):
         """Begin a run, or continue one that has reached some ``totals``."""
         began = time.perf_counter()
         self._sections, self._options = prepared.compile(), options
+        options = replace(options, has_host_work=len(self._sections) > 1)
         self._engines = [None if x is None else x.start(options) for _, x, _ in self._sections]
         self.compile_seconds = self._preparing_seconds = time.perf_counter() - began
         self._most_rows = self._rows = prepared.kind.most_rows

@@ -11,6 +11,7 @@ from serrate.compiler.describe import describe, describe_host_work
 from serrate.execution.dask.job import combining_tasks
 from serrate.execution.plan.plan import Plan, Stage
 from serrate.execution.source import Source
+from serrate.execution.worker.dictionaries import resolve_codes
 from serrate.ir.program import Program
 from serrate.ir.source_line import Lines
 
@@ -58,11 +59,14 @@ def _stage(stage: Stage, source: Source, lines: Lines) -> Iterator[str]:
     yield from _columns(stage, source)
     count = source.npartitions
     yield f"tasks: {count:,} for partitions, {combining_tasks(count):,} to combine them"
-    yield from _calls(stage.program, lines)
+    if coded := sorted({key.column for key in stage.keys if key.role == "codes"}):
+        yield f"worked on as codes, where a file has a dictionary: {', '.join(coded)}"
+    program = resolve_codes(stage.program, ())
+    yield from _calls(program, lines)
     yield from (f"each tile goes to: {fold.drain.name}" for fold in stage.folds if fold.drain)
-    yield from describe_host_work(stage.program, "JAX", jax_needs_host, lines)
-    yield from describe_host_work(stage.program, "CuPy", cupy_needs_host, lines)
-    yield from describe(Program(stage.program.outputs, stage.rows), TARGET, lines)
+    yield from describe_host_work(program, "JAX", jax_needs_host, lines)
+    yield from describe_host_work(program, "CuPy", cupy_needs_host, lines)
+    yield from describe(Program(program.outputs, stage.rows), TARGET, lines)
 
 
 def _calls(program: Program, lines: Lines) -> Iterator[str]:

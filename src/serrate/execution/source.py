@@ -18,7 +18,7 @@ from __future__ import annotations
 import abc
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,6 +41,13 @@ ROWS = BufferKey((), "rows")
 """The key of the scalar input that counts a tile's rows."""
 
 
+class Dictionary(NamedTuple):
+    """The strings that codes stand for. A code of -1 stands for an empty one."""
+
+    counts: NDArray[Any]
+    data: NDArray[Any]
+
+
 @dataclass(frozen=True)
 class Chunk:
     """Consecutive rows of a partition, as a reader yields them.
@@ -54,6 +61,8 @@ class Chunk:
         rows_after: How many more of the partition's rows are known to follow.
         device: The number of a GPU, if the reader has put any of the buffers there. They must be
             complete, since other streams will read them.
+        dictionaries: For each column of strings that comes as ``codes``, in place of its counts
+            and its bytes. Only a column whose codes were asked for may.
     """
 
     rows: int
@@ -62,6 +71,7 @@ class Chunk:
     first_row: int = 0
     rows_after: int = 0
     device: int | None = None
+    dictionaries: Mapping[Path, Dictionary] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:

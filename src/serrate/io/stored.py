@@ -38,6 +38,8 @@ CHUNK_BYTES = 4 << 20
 CHUNK_ROWS = 1 << 17
 BULK_ROWS = 1 << 20
 
+CODED_ROLES = ("codes", "dictionary counts", "dictionary data")
+
 OPEN_END = 1 << 62
 """The ``stop`` of rows that will be counted only as they are read."""
 
@@ -57,6 +59,8 @@ class Wanted(NamedTuple):
         leaves: Those to read. Every key lies at or above one of them.
         start: The first row. Like ``stop``, it is one of the file's boundaries.
         bulk_bytes: The size of a GPU's tile, or 0 if the rows are for a CPU.
+        coded: The strings that may be given as codes. The buffers at such a path then have the
+            roles in `CODED_ROLES`, in place of the counts and the bytes.
     """
 
     type: Type
@@ -65,6 +69,7 @@ class Wanted(NamedTuple):
     start: int
     stop: int
     bulk_bytes: int
+    coded: Collection[Path] = ()
 
 
 class StoredFile(abc.ABC):

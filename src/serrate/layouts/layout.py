@@ -161,14 +161,31 @@ class Lists(Layout):
         return other
 
 
+class Coded(NamedTuple):
+    """Says that some strings equal ``dictionary.take(codes)``: see `serrate.layouts.coded`.
+
+    Attributes:
+        path: Where the source has the column that they come from.
+    """
+
+    dictionary: Layout
+    codes: Buffer
+    path: tuple[Any, ...] = ()
+
+
 class List(Lists):
     """Lists of any length."""
 
     size = None
 
     def __init__(
-        self, segments: Segments, content: Layout, parameters: Parameters = NO_PARAMETERS
+        self,
+        segments: Segments,
+        content: Layout,
+        parameters: Parameters = NO_PARAMETERS,
+        coded: Coded | None = None,
     ) -> None:
+        self.coded = coded
         self.xp, self.segments, self.parameters = content.xp, segments, parameters
         self.content = content.fitted(segments.total) if segments.is_packed else content
         self.length = self.xp.length(segments.counts)
@@ -187,13 +204,21 @@ class List(Lists):
         return ListType(content.type, self.parameters)
 
     def take(self, index: Buffer) -> List:
-        return List(self.segments.take(index), self.content, self.parameters)
+        coded = self.coded
+        if coded is not None:
+            coded = coded._replace(codes=self.xp.take(coded.codes, index, MISSING))
+        return List(self.segments.take(index), self.content, self.parameters, coded)
+
+    def with_content(self, content: Layout) -> Self:
+        other = super().with_content(content)
+        other.coded = None
+        return other
 
     def packed(self) -> Self:
         if self.segments.is_packed:
             return self
         content = self.content.take(self.segments.positions)
-        return self.__class__(self.segments.packed, content, self.parameters)
+        return self.__class__(self.segments.packed, content, self.parameters, self.coded)
 
 
 class Regular(Lists):

@@ -5,7 +5,7 @@ import pytest
 from serrate.backends.tracer import TYPETRACER as XP
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.sources.memory import MemorySource
-from serrate.execution.worker.all_valid import specialise
+from serrate.execution.worker.specialise import specialise
 from serrate.ir.failure import Failure
 from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import to_buffers

@@ -18,6 +18,7 @@ from serrate.algorithms.rows.gather import gather_rows
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.nplike import Buffer
 from serrate.ir.functions import BOOL, INDEX
+from serrate.layouts.coded import by_dictionary, coding_of, either
 from serrate.layouts.layout import Layout, Leaf, Record
 from serrate.layouts.types import LeafType, RecordType
 
@@ -36,7 +37,8 @@ def distinct(items: Layout) -> tuple[Layout, Buffer]:
     for column in others:
         pairs = xp.add(xp.multiply(_encoded(column)[0], xp.length(firsts)), codes)
         codes, firsts = _encoded(Leaf(xp, pairs))
-    return items.take(firsts), codes
+    found = items.take(firsts)
+    return found.map(_spelled_out) if isinstance(found, Record) else _spelled_out(found), codes
 
 
 def distinct_in_all_rows(items: Layout) -> Layout:
@@ -46,17 +48,42 @@ def distinct_in_all_rows(items: Layout) -> Layout:
 
 def string_ranks(strings: Layout, present: Present) -> Buffer:
     """Return integers that sort as the strings' bytes do. Compare them only within one row."""
-    return _data(map_on_host("rank", _Rank(), [strings], _CODE, present))
+
+    def ranks(strings: Layout, present: Present = None) -> Layout:
+        return map_on_host("rank", _Rank(), [strings], _CODE, present)
+
+    return _data(by_dictionary(strings, ranks, ranks(strings, present)))
+
+
+def equality_codes(values: Layout) -> Buffer:
+    """Return integers that are equal just where some values are."""
+    return _encoded(values)[0]
 
 
 def positions_in(table: Layout, strings: Layout) -> Buffer:
     """Return each string's position in a table of strings; the table's length if it is absent."""
-    return _data(map_on_host("look_up_strings", _LookUp(), [strings], _CODE, tables=[table]))
+
+    def look_up(strings: Layout) -> Layout:
+        return map_on_host("look_up_strings", _LookUp(), [strings], _CODE, tables=[table])
+
+    return _data(by_dictionary(strings, look_up))
+
+
+def _spelled_out(column: Layout) -> Layout:
+    """Return some items. Strings come from their dictionary, so that no others are decoded."""
+    return by_dictionary(column, lambda entries: entries)
 
 
 def _encoded(column: Layout) -> tuple[Buffer, Buffer]:
     """Return a code for each item, and the position where each code first appears."""
-    both = map_on_host("distinct", _Encode(), [column], _CODE_AND_IS_NEW)
+
+    def encode(values: Layout) -> Layout:
+        return map_on_host("distinct", _Encode(), [values], _CODE_AND_IS_NEW)
+
+    both = encode(column)
+    if (coded := coding_of(column)) is not None:
+        entries = Leaf(column.xp, equality_codes(coded.dictionary))
+        both = either(coded, encode(entries.take(coded.codes)), both)
     assert isinstance(both, Record)
     return _data(both.field("0")), column.xp.positions(_data(both.field("1")))
 

@@ -15,10 +15,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from serrate.algorithms.merge import join
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import INDEX
-from serrate.layouts.layout import Layout, Leaf, Lists, Record, unmask
+from serrate.layouts.layout import Layout, Leaf, List, Lists, Record, unmask
 
 _ROOM = 2**64
+_FEW = 2**16
+"""NumPy sorts integers below this by their digits, in linear time."""
 _SIGN = np.uint64(2**63)
 
 
@@ -39,6 +42,10 @@ class Codes(NamedTuple):
     def runs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return `order`, and how many times each distinct code occurs."""
         count = len(self.values)
+        if self.width <= _FEW:
+            counts = np.bincount(self.values.view(INDEX))
+            narrow = self.values.astype(np.min_scalar_type(self.width - 1))
+            return np.argsort(narrow, kind="stable"), counts[counts > 0]
         shift = count.bit_length()
         if self.width << shift <= _ROOM:
             values, positions = self.values, np.arange(count, dtype=np.uint64)
@@ -104,6 +111,9 @@ def _are_new(ordered: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _of_values(values: Layout) -> Codes:
+    if isinstance(values, List) and values.coded is not None:
+        entries = _of_values(values.coded.dictionary)
+        return Codes(NUMPY.take(entries.values, values.coded.codes), entries.width)
     if isinstance(values, Lists):
         return _ranked(as_arrow(values.packed()))
     assert isinstance(values, Leaf)

@@ -6,7 +6,10 @@ from collections.abc import Callable, Sequence
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
-from serrate.backends.nplike import Buffer
+from serrate.algorithms.grouping.codes import equality_codes
+from serrate.backends.nplike import MISSING, Buffer
+from serrate.layouts.coded import coding_of, either
+from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, Leaf, Lists, unmask
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Type, is_string
@@ -41,6 +44,22 @@ def change_strings(
 
 def strings_equal(first: Lists, second: Lists) -> Buffer:
     """Return where two layouts of one length hold the same string."""
+    xp, plainly = first.xp, _same_bytes(first, second)
+    ours, theirs = coding_of(first), coding_of(second)
+    if not (ours and theirs and _is_same(ours.dictionary, theirs.dictionary)):
+        return plainly
+    entries = equality_codes(ours.dictionary)
+    codes = [xp.take(entries, each.codes, MISSING) for each in (ours, theirs)]
+    equal = either(ours, Leaf(xp, xp.equal(*codes)), Leaf(xp, plainly))
+    assert isinstance(equal, Leaf)
+    return equal.data
+
+
+def _is_same(first: Layout, second: Layout) -> bool:
+    return all(map(first.xp.same, unpack(first)[1], unpack(second)[1]))
+
+
+def _same_bytes(first: Lists, second: Lists) -> Buffer:
     xp = first.xp
     as_long = xp.equal(first.counts, second.counts)
     counts = xp.where(as_long, first.counts, 0)

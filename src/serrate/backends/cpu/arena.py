@@ -27,7 +27,7 @@ class Arena:
 
     def __init__(self) -> None:
         self.state = np.zeros(frame.STATE_WORDS, np.int64)
-        self._limit = 0
+        self.limit = 0
         self._slabs: list[NDArray[np.uint8]] = []
         self._newest = (0, 0)
 
@@ -38,9 +38,9 @@ class Arena:
 
     def reset(self, limit: int) -> None:
         """Free every buffer, for a new tile that may take ``limit`` bytes."""
-        self._limit = limit
+        self.limit = limit
         if len(self._slabs) > 1:
-            size = min(self.used * 3 // 2, self._limit)
+            size = min(self.used * 3 // 2, self.limit)
             self._slabs.clear()
             self._add_slab(size)
         self.state.fill(0)
@@ -50,13 +50,13 @@ class Arena:
         """Make room for the block that a kernel wanted."""
         wanted = int(self.state[frame.WANTED])
         self.admit(wanted, source)
-        self._add_slab(min(max(wanted, self.used, _FIRST_BYTES), self._limit - self.used))
+        self._add_slab(min(max(wanted, self.used, _FIRST_BYTES), self.limit - self.used))
         self.state[frame.TOP], self.state[frame.END] = self._newest
 
     def admit(self, size: int, source: SourceLine | None) -> None:
         """Raise `TooLargeError` if ``size`` more bytes would exceed the limit."""
-        if self.used + size > self._limit:
-            raise TooLargeError(self.used + size, self._limit, source)
+        if self.used + size > self.limit:
+            raise TooLargeError(self.used + size, self.limit, source)
 
     def _add_slab(self, size: int) -> None:
         slab = pooled(size + _ALIGNMENT, np.uint8)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from serrate.backends.base import Bindings
+from serrate.backends.base import Bindings, RunOptions
 from serrate.backends.cpu.arena import Arena
 from serrate.backends.cpu.llvm import frame
 from serrate.backends.cpu.llvm.frame import Status
@@ -21,12 +21,17 @@ from serrate.backends.cpu.step_table import StepTable
 from serrate.backends.driver import Engine, require_length
 from serrate.compiler.uses import unchecked
 from serrate.ir.failure import CheckFailedError
+from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
 
 _FIRST_ROWS = 2048
 _MAX_GROWTH = 8
 _TILE_BYTES = 2 << 20
 _TILE_BYTES_PER_CALL = 1024
+_TILE_BYTES_WITH_HOST_WORK = 16 << 20
+"""A model, or any other call into Python, is much faster on large batches."""
+_OVER_FIXED = 4
+"""A tile's rows should take this many times the memory of the work that any tile repeats."""
 _MOST_OVERSHOOT = 16
 """A tile that takes this many times the memory wanted is split. Native code cannot be interrupted,
 so a tile of gigabytes would hold up Ctrl-C for many seconds."""
@@ -35,7 +40,7 @@ so a tile of gigabytes would hold up Ctrl-C for many seconds."""
 class NativeEngine(Engine):
     """One thread's frame, arena and totals."""
 
-    def __init__(self, code: StepTable, memory_limit: int, may_split: bool) -> None:
+    def __init__(self, code: StepTable, options: RunOptions) -> None:
         super().__init__()
         self._code, self._arena = code, Arena()
         self._frame = code.template.copy()
@@ -52,12 +57,11 @@ class NativeEngine(Engine):
         self._small_totals = self._pack_small_totals()
 
         # A long program needs longer tiles, to repay the fixed cost of each call to a kernel.
-        wanted = max(_TILE_BYTES, _TILE_BYTES_PER_CALL * code.size)
-        self._tile_bytes = min(wanted, memory_limit // 4)
-        self._rows = _FIRST_ROWS
-        self._limit_of_one_row = self._limit_of_several = memory_limit
-        if may_split:
-            self._limit_of_several = min(_MOST_OVERSHOOT * wanted, memory_limit)
+        least = _TILE_BYTES_WITH_HOST_WORK if options.has_host_work else _TILE_BYTES
+        self._wanted_bytes = max(least, _TILE_BYTES_PER_CALL * code.size)
+        self._rows, self._options = _FIRST_ROWS, options
+        self._fixed_slots = np.array([code.slots[node] for node in code.fixed], INDEX)
+        self._fixed_widths = np.array([node.dtype.itemsize for node in code.fixed], INDEX)
 
     def tile_rows(self, available: int) -> int:
         return min(available, self._rows)
@@ -65,10 +69,10 @@ class NativeEngine(Engine):
     def run(self, bindings: Bindings, rows: int) -> list[Any]:
         saved = self._small_totals.copy()
         try:
-            self._arena.reset(self._limit_of_several if rows > 1 else self._limit_of_one_row)
+            self._arena.reset(self._limit(rows))
             for node in self._code.bound:
                 self._bound[node] = self._place(node, bindings[node.params[-1]])
-            self._execute(bindings)
+            self._execute(bindings, rows)
             self._adapt(rows)
             return [self._read(node) for node in self._kept]
         except BaseException:
@@ -80,26 +84,33 @@ class NativeEngine(Engine):
     def add(self, node: Node, sums: NDArray[Any]) -> None:
         self._total(node, len(sums))[:] += sums
 
-    def _adapt(self, rows: int) -> None:
-        """Choose the next tile's number of rows, from the memory that this tile used."""
-        if rows == 1 and 2 * self._arena.used > self._tile_bytes:
-            # Tiles can be no shorter. Some work is the same for any tile, such as finding the lists
-            # in a borrowed partition, and must be spread over many rows.
-            most = self._limit_of_one_row
-            self._tile_bytes = min(2 * self._arena.used, most)
-            self._limit_of_several = min(max(self._limit_of_several, 2 * self._tile_bytes), most)
-        fitting = rows * self._tile_bytes // max(self._arena.used, 1)
-        # Blocks have a least size, so a short tile overstates what each row needs.
-        if 2 * rows >= self._rows or self._arena.used > self._tile_bytes:
-            self._rows = max(1, min(fitting, _MAX_GROWTH * self._rows, self._code.most_rows))
+    def _limit(self, rows: int) -> int:
+        if rows > 1 and self._options.may_split:
+            return min(_MOST_OVERSHOOT * self._wanted_bytes, self._options.memory_limit)
+        return self._options.memory_limit
 
-    def _execute(self, bindings: Bindings) -> None:
+    def _adapt(self, rows: int) -> None:
+        """Choose the next tile's number of rows, from the memory that grew with this tile's."""
+        fixed = int(self._frame[self._fixed_slots, frame.LENGTH] @ self._fixed_widths)
+        self._wanted_bytes = max(self._wanted_bytes, _OVER_FIXED * fixed)
+        room = min(self._wanted_bytes, self._options.memory_limit // 4)
+        growing = max(self._arena.used - fixed, 1)
+        # Blocks have a least size, so a short tile overstates what each row needs.
+        if 2 * rows >= self._rows or growing > room:
+            most = min(_MAX_GROWTH * self._rows, self._code.most_rows)
+            self._rows = max(1, min(rows * room // growing, most))
+
+    def _execute(self, bindings: Bindings, rows: int) -> None:
         code, state = self._code, self._arena.state
         while (status := code.drive(*self._pointers)) != Status.FINISHED:
             if status == Status.CHECK_FAILED:
                 raise CheckFailedError
             node = code.subjects[int(state[frame.POSITION])]
             if status == Status.ARENA_FULL:
+                if node in code.fixed:  # A shorter tile would need it too.
+                    wanted = _OVER_FIXED * int(state[frame.WANTED])
+                    self._wanted_bytes = max(self._wanted_bytes, wanted)
+                    self._arena.limit = self._limit(rows)
                 self._arena.grow(node.source)
                 continue
             length = self._read(unchecked(node.operands[-1]))

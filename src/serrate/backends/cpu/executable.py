@@ -12,4 +12,4 @@ class NativeCode(StepTable, Executable):
     """A compiled section, which an engine in each thread runs."""
 
     def start(self, options: RunOptions) -> Engine:
-        return NativeEngine(self, options.memory_limit, options.may_split)
+        return NativeEngine(self, options)

@@ -26,6 +26,7 @@ from serrate.ir import build
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
 from serrate.ir.primitives.leaves import LEAVES
+from serrate.ir.program import Program
 
 _SMALL_TOTAL = 4096
 _SCRATCH = (0, 1)
@@ -70,6 +71,7 @@ class StepTable:
         constants: The other constants.
         bound: The inputs and parameters.
         small_totals: The size of each ``accumulate`` that `_small_total_bins` accepts.
+        fixed: The stored buffers whose lengths do not depend on the tile's rows.
     """
 
     most_rows: ClassVar[int] = 1 << 17
@@ -107,6 +109,7 @@ class StepTable:
                 for node in promised.get(length, ()):
                     self._verify(node)
         self._add(Routine(driver.finish))
+        self.fixed = self._in_arena - _of_varying_length(section.program)
 
         addresses = jit.addresses([Routine(driver.drive), *self._kernels])
         self.drive = _STEP(addresses[Routine(driver.drive)])
@@ -189,6 +192,14 @@ class StepTable:
             self._add(Routine(write, (signature,)), node, *reads, *_SCRATCH[:scratch])
             for slot in _SCRATCH[:scratch]:
                 self._add(Routine(driver.release), slot)
+
+
+def _of_varying_length(program: Program) -> set[Node]:
+    varying: set[Node] = set()
+    for node in program.nodes:
+        if node.op == "input" or not varying.isdisjoint(node.operands):
+            varying.add(node)
+    return {node for node in varying if node.length in varying}
 
 
 def _is_float_remainder(node: Node) -> bool:

@@ -223,7 +223,7 @@ def bind(
         own = {key: _parameter(parameters, key) for key in phase.parameters}
         if isinstance(phase, Finish):
             return _BoundPhase(wrap(phase), wanted, own)
-        source, keys = sources[phase.slot], list(phase.inputs)
+        source, keys = sources[phase.slot], phase.keys
         reader = source.copying_reader(keys) if phase.keeps_rows else source.reader(keys)
         work = _Work(wrap(phase), LazyPickle(reader), settings, number, source.npartitions)
         if wrappers and phase in wrappers:

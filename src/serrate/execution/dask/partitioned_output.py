@@ -45,13 +45,18 @@ class PartitionedOutput:
         buffers = to_buffers(layout)
         return cls(buffers, [TYPETRACER.full(1, layout.length), *buffers.values()])
 
+    @property
+    def buffers(self) -> dict[BufferKey, Node]:
+        """The node of each buffer."""
+        return dict(zip(self.keys, self.nodes[1:], strict=True))
+
     def buffer(self, key: BufferKey) -> Node | None:
         """Return the node of one buffer, if there is such a buffer."""
         return self.nodes[1 + self.keys.index(key)] if key in self.keys else None
 
     def only(self, keys: Sequence[BufferKey]) -> PartitionedOutput:
         """Return the same rows with some of the buffers."""
-        named = dict(zip(self.keys, self.nodes[1:], strict=True))
+        named = self.buffers
         return PartitionedOutput(keys, [self.nodes[0], *[named[key] for key in keys]])
 
     @functools.cached_property

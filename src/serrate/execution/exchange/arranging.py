@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from serrate.algorithms.reduce.in_pieces import InPieces
 from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, Sorted
+from serrate.execution.exchange.abridged import keys_of
 from serrate.execution.exchange.tables import (
     KEYS,
     REQUESTS,
@@ -45,12 +46,14 @@ class Arranger:
         aggregates: Those that are needed of each group, by name.
         moves_rows: Whether the groups' rows themselves are needed. If not, each partition sends
             only a row for each of its groups, with that piece's size and its aggregates.
+        copies: The buffers of first items that are those of the keys, and so are not given twice.
     """
 
     arrangement: Arrangement
     keys: Type
     aggregates: Mapping[str, Aggregate]
     moves_rows: bool
+    copies: Mapping[BufferKey, BufferKey]
 
     @property
     def reduces_first(self) -> bool:
@@ -59,13 +62,13 @@ class Arranger:
 
     def before_moving(self, chunk: Chunk) -> Chunk:
         """Return what a partition has to send."""
-        keys = layout_in(chunk, KEYS, self.keys)
+        keys = keys_of(chunk, self.keys)
         if isinstance(self.arrangement, Sorted):
             best = self.arrangement(keys)
             return Chunk(best.length, taken(chunk, None, best.data))
         groups = Grouped()(keys)
         buffers = self._aggregated(chunk, groups, are_states=False)
-        buffers |= taken(chunk, [KEYS], _firsts(groups))
+        buffers |= under((KEYS,), to_buffers(keys.take(_firsts(groups))))
         return Chunk(groups.length, {**buffers, _SIZES: groups.counts})
 
     def after_moving(self, counts: Sequence[int], pieces: Sequence[Chunk]) -> Chunk:
@@ -87,6 +90,9 @@ class Arranger:
             buffers[_COUNTS] = found.segments.reduce("sum", sizes)
         if isinstance(self.arrangement, Matched):
             buffers |= under((REQUESTS,), within((ROWS,), sides[0].buffers))
+        if self.copies:
+            firsts = taken(chunk, [KEYS], _firsts(found))
+            buffers |= {key: firsts[original] for key, original in self.copies.items()}
         return Chunk(found.length, buffers | self._aggregated(chunk, found, not self.moves_rows))
 
     def _aggregated(self, chunk: Chunk, groups: List, are_states: bool) -> Buffers:

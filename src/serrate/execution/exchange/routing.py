@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from serrate.algorithms.grouping.key_order import codes_of, codes_together
 from serrate.algorithms.rows.arrangements import Sorted
+from serrate.execution.exchange.abridged import keys_of
 from serrate.execution.exchange.arranging import Arranger
-from serrate.execution.exchange.tables import KEYS, layout_in, taken
+from serrate.execution.exchange.tables import KEYS, taken, under
 from serrate.execution.source import Chunk
 from serrate.execution.worker.memory import Purpose, require_room
 from serrate.execution.worker.tiles import Cutter, Nesting, join
-from serrate.layouts.buffers import BufferKey
+from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
 
 _SAMPLED = 256
@@ -54,7 +55,7 @@ class Router:
             _WEIGHT: np.full(count, chunk.rows / max(count, 1)),
             _BYTES: np.full(count, chunk.nbytes / max(count, 1)),
         }
-        return Chunk(count, taken(chunk, [KEYS], rows) | notes)
+        return Chunk(count, under((KEYS,), to_buffers(self._keys(chunk).take(rows))) | notes)
 
     def borders(self, *samples: Chunk) -> Chunk:
         """Return the key, and the place, at which each new partition but the first begins."""
@@ -100,7 +101,7 @@ class Router:
         return ways
 
     def _keys(self, chunk: Chunk) -> Layout:
-        return layout_in(chunk, KEYS, self.arranger.keys)
+        return keys_of(chunk, self.arranger.keys)
 
     @property
     def _descending(self) -> tuple[bool, ...]:

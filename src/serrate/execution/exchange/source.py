@@ -5,8 +5,9 @@ from __future__ import annotations
 import copy
 import dataclasses
 import functools
+import itertools
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from dask.task_spec import Task, TaskRef
@@ -15,6 +16,7 @@ from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, 
 from serrate.algorithms.rows.exchange import Side
 from serrate.execution.dask.layer import layer_name, partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
+from serrate.execution.exchange.abridged import abridged
 from serrate.execution.exchange.arranging import Aggregate, Arranger
 from serrate.execution.exchange.routing import Router
 from serrate.execution.exchange.tables import KEYS, REQUESTS, ROWS, under, within
@@ -23,7 +25,7 @@ from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.memory import read_chunk
 from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
-from serrate.layouts.buffers import BufferKey, Items
+from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.layouts.layout import Record
 from serrate.layouts.types import ListType, RecordType
 
@@ -42,6 +44,8 @@ class ExchangedSource(Source):
     def __init__(self, sides: Sequence[Side], arrangement: Arrangement, npartitions: int) -> None:
         records = [Record(x.keys.xp, {KEYS: x.keys, ROWS: x.rows}, x.keys.length) for x in sides]
         self.sides = [PartitionedOutput.of(each) for each in records]
+        short = abridged(sides[0].keys) if isinstance(arrangement, Grouped) else {}
+        self._abridged = PartitionedOutput(short, [self.sides[0].nodes[0], *short.values()])
         self._key_type, rows = sides[0].keys.type, sides[-1].rows.type
         fields = {ROWS: rows if isinstance(arrangement, Sorted) else ListType(rows)}
         self.type = RecordType(fields | ({REQUESTS: sides[0].rows.type} if sides[1:] else {}))
@@ -93,6 +97,7 @@ class ExchangedSource(Source):
 
         new = copy.copy(self)
         new.sides = list(map(changed, self.sides))
+        new._abridged = changed(self._abridged)
         new.aggregates = _Aggregates({k: (x, changed(y)) for k, (x, y) in self.aggregates.items()})
         return new
 
@@ -114,15 +119,21 @@ class ExchangedSource(Source):
                 side.only([*(x for x in side.keys if x.path[0] == KEYS), *under((ROWS,), own)])
             )
         names = [x for x in dict.fromkeys(key.path[0] for key in keys) if x in self.aggregates]
-        buffers = dict(zip(outputs[-1].keys, outputs[-1].nodes[1:], strict=True))
+        buffers = outputs[-1].buffers
+        keys_by_node = {node: key for key, node in buffers.items() if key.path[0] == KEYS}
+        copies: dict[BufferKey, BufferKey] = {}
         for name in map(str, names):
             aggregate, items = self.aggregates[name]
             items = items if aggregate.pieces else items.only([*within((name,), wanted)])
-            buffers |= under((name,), dict(zip(items.keys, items.nodes[1:], strict=True)))
+            own = under((name,), items.buffers)
+            if aggregate.pieces is None:
+                copies |= _copies(own, keys_by_node)
+            buffers |= {key: node for key, node in own.items() if key not in copies}
+        moves_rows = bool(rows) or not isinstance(self.arrangement, Grouped)
+        buffers |= {} if moves_rows else self._abridged.buffers
         outputs[-1] = PartitionedOutput(buffers, [outputs[-1].nodes[0], *buffers.values()])
         aggregates = {name: self.aggregates[name][0] for name in map(str, names)}
-        moves_rows = bool(rows) or not isinstance(self.arrangement, Grouped)
-        return Arranger(self.arrangement, self._key_type, aggregates, moves_rows), outputs
+        return Arranger(self.arrangement, self._key_type, aggregates, moves_rows, copies), outputs
 
     def feed(self, keys: Sequence[BufferKey], settings: Settings) -> Feed:
         # dask's arrays are slow to import, and most programs exchange nothing.
@@ -155,6 +166,18 @@ class ExchangedSource(Source):
             name, router.cut, arguments, arrange, self.npartitions, settings.on_cluster
         )
         return Feed.of_tasks(tasks, graph | moving)
+
+
+def _copies(
+    items: Mapping[BufferKey, Node], keys: Mapping[Node, BufferKey]
+) -> dict[BufferKey, BufferKey]:
+    """Return the keys' buffers that some others equal. Lists count only with all their content."""
+
+    def column(key: BufferKey) -> Path:
+        return tuple(itertools.takewhile(lambda part: not isinstance(part, Items), key.path))
+
+    differing = {column(key) for key, node in items.items() if node not in keys}
+    return {key: keys[node] for key, node in items.items() if column(key) not in differing}
 
 
 def _read(keys: Sequence[BufferKey], chunk: Chunk, bulk: Bulk) -> Iterator[Chunk]:

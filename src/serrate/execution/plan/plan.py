@@ -27,6 +27,7 @@ from serrate.ir.node import Node
 from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey
+from serrate.layouts.coded import ReadCodes
 
 
 @dataclass(frozen=True)
@@ -139,6 +140,13 @@ class Stage(Phase):
         """The buffers to read. The counts of a list come before the buffers inside it."""
         dtypes = {node.params[-1]: node.dtype for node in self.program.select("input")}
         return {key: x for key, x in dtypes.items() if key not in (ROWS, Exchange.PARTITION)}
+
+    @cached_property
+    def keys(self) -> list[BufferKey]:
+        """What to ask a reader for: the `inputs`, and the codes that may stand for some."""
+        calls = [node.params[0].function for node in self.program.select("call")]
+        coded = [BufferKey(x.path, "codes") for x in calls if isinstance(x, ReadCodes)]
+        return [*self.inputs, *coded]
 
     @property
     def keeps_rows(self) -> bool:

@@ -25,10 +25,11 @@ from serrate.backends.interpreter import interpret
 from serrate.execution.plan.plan import Stage
 from serrate.execution.report import PartitionReport
 from serrate.execution.settings import Settings
-from serrate.execution.source import Bulk, Chunk
-from serrate.execution.worker.all_valid import specialise
+from serrate.execution.source import Bulk, Chunk, Dictionary
+from serrate.execution.worker.dictionaries import coded_keys, dictionary_values, without_codes
 from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
 from serrate.execution.worker.interruption import Interruption
+from serrate.execution.worker.invariants import run_prelude
 from serrate.execution.worker.memory import (
     BINS,
     PARTITION,
@@ -40,13 +41,14 @@ from serrate.execution.worker.partial import Drainer, Folder, Partial, add_sums
 from serrate.execution.worker.placement import Placer, tile_bytes, using
 from serrate.execution.worker.read_ahead import read_ahead
 from serrate.execution.worker.resources import memory_limit, own_settings, worker_name
+from serrate.execution.worker.specialise import specialise
 from serrate.execution.worker.tiles import Cutter, Gatherer, Nesting, join, with_masks
 from serrate.ir.exchange import Exchange
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
 from serrate.ir.program import Program
-from serrate.layouts.buffers import BufferKey
+from serrate.layouts.buffers import BufferKey, Path
 
 
 class PartitionTask(NamedTuple):
@@ -135,6 +137,7 @@ def _sample(
     stage: Stage, chunk: Chunk, arguments: Mapping[Hashable, Any], rows: int
 ) -> tuple[Program, list[Bindings]]:
     """Return the program for a chunk, and inputs for ``rows`` rows at its start, middle and end."""
+    chunk = without_codes(chunk)
     all_valid = frozenset(key for key in stage.inputs if key not in chunk.buffers)
     cutter, last = Cutter(Nesting(stage.inputs), chunk), chunk.rows - rows
     bindings: list[Bindings] = [
@@ -189,6 +192,8 @@ class _TileLoop:
         self._nesting = Nesting(stage.inputs)
         self._masks = frozenset(key for key in stage.inputs if key.role == "valid")
         self._all_valid = self._masks
+        self._dictionaries: Mapping[Path, Dictionary] = {}
+        self._hoisted: dict[Hashable, Any] | None = None
         self._run: Run | None = None
         self._waiting: list[Chunk] = []
         self._tile_bytes = tile_bytes(backend, settings)
@@ -208,6 +213,8 @@ class _TileLoop:
         """Take the next chunk. It may wait for later ones, to make a longer tile with them."""
         if not self._tile_bytes:
             chunk = chunk.on_host()
+        if self._tile_bytes or not self._stage.is_tiled:
+            chunk = without_codes(chunk)  # Chunks with different dictionaries cannot be joined.
         if not self._stage.is_tiled:
             self._interruption.check()
             self._held.add(2 * chunk.nbytes)  # Once to join the chunks, and once to work on them.
@@ -245,7 +252,7 @@ class _TileLoop:
         # Once a mask has had a missing value it stays in the program, so that the program
         # changes at most once for each mask.
         all_valid = self._all_valid.difference(*(chunk.buffers for chunk in chunks))
-        run = self._run_for(all_valid, rows + chunks[-1].rows_after)
+        run = self._run_for(all_valid, chunks[0], rows + chunks[-1].rows_after)
         chunks = [with_masks(self._nesting, x, self._masks - self._all_valid) for x in chunks]
         # A device joins the chunks as it copies them.
         tiles = Gatherer(
@@ -262,12 +269,19 @@ class _TileLoop:
             self._feed_tile(run, tiles, chunks, start, stop)
             start = stop
 
-    def _run_for(self, all_valid: frozenset[BufferKey], rows: int) -> Run:
-        """Return the backend's current run, or start another if a further mask is now needed."""
-        if self._run is None or all_valid != self._all_valid:
+    def _run_for(self, all_valid: frozenset[BufferKey], chunk: Chunk, rows: int) -> Run:
+        """Return the backend's current run, or start another if a chunk needs another program."""
+        stage, coded, before = self._stage, frozenset(chunk.dictionaries), self._dictionaries
+        if any(before.get(path) is not x for path, x in chunk.dictionaries.items()):
+            self._arguments.update(dictionary_values(chunk))
+            self._hoisted = None
+        self._dictionaries = chunk.dictionaries
+        if self._run is None or all_valid != self._all_valid or coded != before.keys():
             self._end_run()
-            self._all_valid = all_valid
-            self._special = specialise(self._stage.program, all_valid, self._stage.rows)
+            self._all_valid, self._hoisted = all_valid, None
+            self._nesting = Nesting(coded_keys(stage.inputs, coded))
+            varying = frozenset(stage.carries)
+            self._special = specialise(stage.program, all_valid, stage.rows, coded, varying)
             options = dataclasses.replace(
                 self._options, least_rows=rows, may_split=self._stage.is_tiled
             )
@@ -290,7 +304,11 @@ class _TileLoop:
             self._interruption.check()
             start, stop = pending.pop()
             try:
-                values = run.feed(tiles.bindings(start, stop, self._arguments), stop - start)
+                if self._hoisted is None:
+                    limit = self._options.host_memory_limit
+                    self._hoisted = run_prelude(self._special.prelude, self._arguments, limit)
+                bindings = tiles.bindings(start, stop, self._arguments | self._hoisted)
+                values = run.feed(bindings, stop - start)
             except CheckFailedError:
                 raise self._diagnose(chunks, start, stop) from None
             except TooLargeError as error:
@@ -314,12 +332,14 @@ class _TileLoop:
     def _diagnose(self, chunks: Sequence[Chunk], start: int, stop: int) -> Exception:
         """Return the user's error for a tile in which some check failed."""
         # Bypass the cache, whose checks may carry the source lines of an earlier computation.
-        program = specialise.__wrapped__(self._stage.program, self._all_valid, None).program
+        special = specialise.__wrapped__(self._stage.program, self._all_valid, None)
+        program = special.program
         limit = self._options.host_memory_limit
-        cutter = Cutter(self._nesting, join(self._nesting, [chunk.on_host() for chunk in chunks]))
+        nesting = Nesting(self._stage.inputs)
+        cutter = Cutter(nesting, join(nesting, [without_codes(x.on_host()) for x in chunks]))
         whole = cutter.bindings(start, stop, self._arguments)
         kept = [output for output in program.outputs if output.op != "accumulate"]
-        counts = [kept[self._special.kept[position]] for position in self._stage.carries.values()]
+        counts = [kept[special.kept[position]] for position in self._stage.carries.values()]
         indivisible = _after_partition_calls(program)
         checks = [node for node in program.select("check") if node not in indivisible]
         probe = Program([*checks, *counts])

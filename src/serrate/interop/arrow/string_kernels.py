@@ -16,6 +16,7 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow, type_from_arrow
 from serrate.ir.functions import DType
 from serrate.layouts.buffers import blank
+from serrate.layouts.coded import by_dictionary
 from serrate.layouts.layout import Layout, Leaf
 from serrate.layouts.types import LeafType, ListType, OptionType, Type
 
@@ -37,7 +38,12 @@ def apply_kernel(
     kernel = _Kernel(name, options or {}, optional, bool(tables))
     # A trial on one blank item gives the type, and refuses bad options before any data is read.
     trial = kernel(*(blank(NUMPY, layout.type, 1) for layout in [*operands, *tables]))
-    return map_on_host(name, kernel, operands, trial.type, present, tables)
+    plainly = map_on_host(name, kernel, operands, trial.type, present, tables)
+    if len(operands) > 1:
+        return plainly
+    return by_dictionary(
+        operands[0], lambda x: map_on_host(name, kernel, [x], trial.type, None, tables), plainly
+    )
 
 
 @dataclass(frozen=True)

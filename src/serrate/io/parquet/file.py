@@ -117,7 +117,7 @@ class ParquetFile(StoredFile):
         return sorted(set(self._starts))
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        type, keys, leaves, start, stop, bulk_bytes = wanted
+        type, keys, leaves, start, stop, bulk_bytes, coded = wanted
         witnesses = self._witnesses()
         if witnesses:
             masks = [BufferKey((name,), "valid") for name in witnesses]
@@ -131,7 +131,7 @@ class ParquetFile(StoredFile):
         decoder = (
             None
             if witnesses or bulk_bytes
-            else self._decoder({numbers[p]: p for p in leaves}, keys)
+            else self._decoder({numbers[p]: p for p in leaves}, keys, coded)
         )
         if decoder and decoder.suits([self._groups[k] for k in groups]):
             for run, rows in runs:
@@ -228,8 +228,10 @@ class ParquetFile(StoredFile):
             page_checksum_verification=True,
         )
 
-    def _decoder(self, leaves: Mapping[int, Path], keys: Collection[BufferKey]) -> Decoder | None:
-        """Return a decoder for some numbered leaves, if all are numbers in records and lists."""
+    def _decoder(
+        self, leaves: Mapping[int, Path], keys: Collection[BufferKey], coded: Collection[Path]
+    ) -> Decoder | None:
+        """Return a decoder for some numbered leaves, if it knows all their types."""
         schema, lineages = self._footer.metadata.schema, {}
         for number, path in leaves.items():
             top, at = ("", 0) if self._is_bare else (path[0], 1)
@@ -237,7 +239,7 @@ class ParquetFile(StoredFile):
             if lineage is None:
                 return None
             lineages[number] = lineage
-        return Decoder(schema, lineages, keys)
+        return Decoder(schema, lineages, keys, coded)
 
     def _groups_between(self, start: int, stop: int) -> list[int]:
         groups = range(bisect_left(self._starts, start), bisect_left(self._starts, stop))

@@ -27,5 +27,10 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
 
 
 PARQUET = FileFormat(
-    "Parquet", (".parquet", ".parq", ".pq"), _opener, absent_is_missing=True, has_titles=True
+    "Parquet",
+    (".parquet", ".parq", ".pq"),
+    _opener,
+    absent_is_missing=True,
+    has_titles=True,
+    has_dictionaries=True,
 )

@@ -118,7 +118,7 @@ class _Keyed(StoredFile):
         return self._inner.boundaries()
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        type, keys, leaves, start, stop, _ = wanted
+        type, keys, leaves, start, stop, *_ = wanted
         own, added = self._split(type)
         row: dict[str, Any] = _keys(self.file)
         for name in added.contents:

@@ -65,6 +65,7 @@ class FileFormat(NamedTuple):
         absent_is_missing: Whether a column that only some files have becomes an option.
         makes_unions: Whether a column that is a number in one file and text in another is a union.
         has_titles: Whether its columns have titles, which a schema may want.
+        has_dictionaries: Whether it may hold strings as codes into a dictionary.
     """
 
     name: str
@@ -75,6 +76,7 @@ class FileFormat(NamedTuple):
     absent_is_missing: bool = False
     makes_unions: bool = False
     has_titles: bool = False
+    has_dictionaries: bool = False
 
     def allows_absent(self, options: ReadOptions) -> bool:
         """Return whether an absent column is None. In physics, `HLT.A | None` would drop events."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from serrate.execution.source import Bulk, Chunk
 from serrate.io.errors import UnreadableFileError, WrongTypeError, has_stalled, reading
 from serrate.io.files.paths import File
+from serrate.io.reading.dictionaries import Dictionaries
 from serrate.io.reading.type_check import (
     HAS_VALUES,
     WOULD_BE_LOST,
@@ -81,6 +83,7 @@ class FileReader:
         origins: The stored buffers that each wanted buffer comes from.
         preferred: The leaves that would be read from the first file. Where there is a choice, the
             same ones are read from the other files.
+        coded: The strings that may be left as codes into a dictionary.
         allows_rows: False if the type of a row is unknown, as when only empty files were seen.
         thorough: A reader that also reads the columns whose type is partly unknown, if there are
             any. Operations take it for granted that those have no values, and read nothing to find
@@ -96,6 +99,7 @@ class FileReader:
     copied: Copied
     allows_rows: bool
     thorough: FileReader | None = None
+    coded: frozenset[Path] = frozenset()
 
     def __call__(self, partition: FilePartition, bulk: Bulk) -> Iterator[Chunk]:
         file, is_first, is_checked = partition.file, True, False
@@ -142,18 +146,28 @@ class FileReader:
         for column in sorted(others - self.copied.columns):
             if column.startswith(self.copied.prefixes):
                 check.refuse((column,), WOULD_BE_LOST)
-        for rows, buffers in self._stream(stored, check, start, stop, bulk(max(end - start, 1))):
+        coded = {} if absent else self._stored_paths(self.coded)
+        dictionaries = Dictionaries(coded)
+        for rows, own in self._stream(stored, check, start, stop, bulk(max(end - start, 1)), coded):
             if rows and not self.allows_rows:
                 check.refuse((), HAS_VALUES)
-            buffers = self._arranged(origins, check.admit(rows, buffers), name, start)
+            own = check.admit(rows, own)
+            buffers = self._arranged(origins, own, name, start)
+            in_use = dictionaries.move(own, buffers)
             for default in absent:
                 one = {key: x for key, x in default.buffers.items() if key in self.origins}
                 if one:
                     buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
-            yield Chunk(rows, buffers, name, start, max(end - start - rows, 0))
+            yield Chunk(rows, buffers, name, start, max(end - start - rows, 0), None, in_use)
             start += rows
         if stop not in (start, OPEN_END):
             raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
+
+    def _stored_paths(self, strings: Collection[Path]) -> dict[Path, Path]:
+        """Return where some strings are stored, for those that no other field is read from."""
+        uses = Counter(key for keys in self.origins.values() for key in keys)
+        found = {path: self.origins[BufferKey(path, "counts")][0] for path in strings}
+        return {path: key.path for path, key in found.items() if uses[key] == 1}
 
     def _survey(self, stored: StoredFile) -> tuple[list[Default], Type]:
         """Return the defaults that a file needs, and its own type for the expected columns.
@@ -219,13 +233,21 @@ class FileReader:
         return origins
 
     def _stream(
-        self, stored: StoredFile, check: TypeCheck, start: int, stop: int, bulk_bytes: int
+        self,
+        stored: StoredFile,
+        check: TypeCheck,
+        start: int,
+        stop: int,
+        bulk_bytes: int,
+        coded: Mapping[Path, Path],
     ) -> Iterator[tuple[int, Buffers]]:
         with reading(stored.file.name):
             leaves = leaves_to_read(check.keys, stored.leaves(check.found), self.preferred)
             if leaves or stop == OPEN_END:
                 yield from stored.read(
-                    Wanted(check.found, check.keys, leaves, start, stop, bulk_bytes)
+                    Wanted(
+                        check.found, check.keys, leaves, start, stop, bulk_bytes, {*coded.values()}
+                    )
                 )
             else:
                 for at in range(start, stop, CHUNK_ROWS):

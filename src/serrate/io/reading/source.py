@@ -33,6 +33,8 @@ from serrate.io.stored import (
     leaves_to_read,
 )
 from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.coded import with_codes
+from serrate.layouts.layout import Layout
 from serrate.layouts.types import RecordType, Type, required
 
 _LOOK_AT_ALL = 'Pass scan="all" to find the type from every file, or give it with type=.'
@@ -56,7 +58,7 @@ class FileSource(Source):
         patterns, files = _patterns(options.columns), survey.files
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
         self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
-        self._has_titles = format.has_titles
+        self._has_titles, self._has_dictionaries = format.has_titles, format.has_dictionaries
         self._descriptions: dict[File, tuple[dict[str, str], dict[str, str]]] = {}
         arrange = None if options.schema is None else find_schema(options.schema).arrange
         self._arrangement, self._defaults = arrangement_with_defaults(
@@ -139,8 +141,14 @@ class FileSource(Source):
         is_plain = self._arrangement.fields is None
         return None if name is None else StoredName(self._format, name, is_plain)
 
+    def trace(self, like: Layout | None = None) -> Layout:
+        rows = super().trace(like)
+        return with_codes(rows) if self._has_dictionaries else rows
+
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
-        reader = self._reader(keys, is_copied)
+        coded = frozenset(key.path for key in keys if key.role == "codes")
+        keys = [key for key in keys if key.role != "codes"]
+        reader = dataclasses.replace(self._reader(keys, is_copied), coded=coded)
         if self._guards:
             thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], is_copied)
             reader = dataclasses.replace(reader, thorough=thorough)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from serrate.io.errors import UnreadableFileError, WrongTypeError
 from serrate.io.reading.exact_cast import exact_cast
 from serrate.io.schema.unify import kind_of_type
-from serrate.io.stored import StoredFile, inner_types
+from serrate.io.stored import CODED_ROLES, StoredFile, inner_types
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
 from serrate.layouts.types import (
@@ -176,7 +176,16 @@ class TypeCheck:
         admitted: Buffers = {}
         checked: dict[int, Path] = {}
         length = functools.partial(length_at, lengths, admitted)
+        coded = {key.path for key in buffers if key.role == "codes"}
         for key, (dtype, source) in self._sources.items():
+            if coded and key.role == "data" and key.path[:-1] in coded:
+                continue
+            if key.role == "counts" and key.path in coded:
+                own = [key._replace(role=role) for role in CODED_ROLES]
+                admitted |= {each: buffers[each] for each in own}
+                if len(buffers[own[0]]) != length(key.path):
+                    self._corrupt(key, f"has {len(buffers[own[0]])} values, not {length(key.path)}")
+                continue
             if not isinstance(source, BufferKey):
                 if source is not True:
                     admitted[key] = np.full(length(key.path), source, dtype)

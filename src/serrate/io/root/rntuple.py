@@ -110,7 +110,7 @@ class NTuple(StoredFile):
         return starts
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        _, keys, _, start, stop, _ = wanted
+        _, keys, _, start, stop, *_ = wanted
         # Lists have columns of their own, so a leaf is read only if its values are wanted.
         paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
         forms = self._forms_of([name for name in self._columns if (name,) in paths])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from serrate.algorithms.broadcast.broadcast import broadcast, is_list
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.merge import common_parameters
+from serrate.algorithms.strings.patterns import has_pattern
 from serrate.algorithms.strings.values import strings_equal
 from serrate.array import foreign
 from serrate.array.array import Array
@@ -18,6 +20,7 @@ from serrate.array.dispatch import NUMPY, fall_back, implements
 from serrate.array.operands import HoldsLayout, to_layout
 from serrate.array.operators import OPERATOR_NAMES
 from serrate.array.standard_array import StandardArray, like_arguments
+from serrate.layouts.coded import by_dictionary
 from serrate.layouts.layout import Layout, Leaf, Lists, Option, Record, Union
 from serrate.layouts.time_zones import with_common_zone
 from serrate.operations.elementwise._loops import run_ufunc
@@ -72,7 +75,7 @@ def apply_ufunc(ufunc: np.ufunc, *inputs: Any, **options: Any) -> Any:
             return leaves
         if any(isinstance(layout, Record) for layout in inner):
             return [_on_records(ufunc, operands)]
-        return [_on_strings(ufunc, operands)]
+        return [_on_strings(ufunc, operands, inputs)]
 
     layouts = broadcast(given.layouts, at_values)
     results = tuple(like_arguments(given.wrapped(x), inputs) for x in layouts)
@@ -107,13 +110,20 @@ def _on_records(ufunc: np.ufunc, operands: Sequence[Any]) -> Layout:
     )
 
 
-def _on_strings(ufunc: np.ufunc, operands: Sequence[Any]) -> Layout:
+def _on_strings(ufunc: np.ufunc, operands: Sequence[Any], inputs: Sequence[Any]) -> Layout:
     if ufunc not in (np.equal, np.not_equal) or not all(isinstance(x, Lists) for x in operands):
         raise TypeError(
             f"cannot apply np.{ufunc.__name__} to {_described(operands)}\n"
             "Strings can only be compared with strings, by == and !=."
         )
-    xp, equal = operands[0].xp, strings_equal(*operands)
+    xp, literals = operands[0].xp, [k for k, x in enumerate(inputs) if isinstance(x, str | bytes)]
+    if literals:
+        match = functools.partial(has_pattern, "whole", inputs[literals[0]])
+        found = by_dictionary(operands[1 - literals[0]], match)
+        assert isinstance(found, Leaf)
+        equal = found.data
+    else:
+        equal = strings_equal(*operands)
     return Leaf(xp, equal if ufunc is np.equal else xp.logical_not(equal))
 
 

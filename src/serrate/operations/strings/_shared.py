@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from serrate.algorithms.broadcast.descend import Present
+from serrate.algorithms.strings.patterns import has_pattern
 from serrate.algorithms.strings.values import change_strings, is_optional_string
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, as_operand, to_layout
 from serrate.interop.arrow.string_kernels import apply_kernel
+from serrate.layouts.coded import by_dictionary
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import on_one_nplike
 
@@ -36,6 +39,14 @@ def map_strings(
         return apply_kernel(name, [strings], present, options, optional=optional)
 
     return on_strings(array, change)
+
+
+def match_edge(array: ArrayLike, edge: str, pattern: str | bytes, ignore_case: bool) -> Array:
+    """Return whether each string has a pattern at its ``"start"`` or at its ``"end"``."""
+    if ignore_case or not isinstance(pattern, str | bytes):
+        return map_strings(array, f"{edge}s_with", pattern=pattern, ignore_case=ignore_case)
+    match = functools.partial(has_pattern, edge, pattern)
+    return on_strings(array, lambda strings, _: by_dictionary(strings, match))
 
 
 def look_up(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.operations.registration import operation
-from serrate.operations.strings._shared import map_strings
+from serrate.operations.strings._shared import match_edge
 
 
 @operation
@@ -15,4 +15,4 @@ def ends_with(array: ArrayLike, pattern: str | bytes, *, ignore_case: bool = Fal
     >>> sr.str.ends_with(sr.Array(["IsoMu24", "Photon"]), "24").to_list()
     [True, False]
     """
-    return map_strings(array, "ends_with", pattern=pattern, ignore_case=ignore_case)
+    return match_edge(array, "end", pattern, ignore_case)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from serrate.algorithms.strings.patterns import lengths
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
+from serrate.layouts.coded import by_dictionary
 from serrate.operations.registration import operation
-from serrate.operations.strings._shared import map_strings
+from serrate.operations.strings._shared import on_strings
 
 
 @operation
@@ -15,4 +17,4 @@ def length(array: ArrayLike) -> Array:
     >>> sr.str.length(sr.Array([["mu", "μ"], []])).to_list()
     [[2, 1], []]
     """
-    return map_strings(array, "utf8_length", "binary_length")
+    return on_strings(array, lambda strings, _: by_dictionary(strings, lengths))

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from serrate.io.parquet.pages.column import Column
 from serrate.io.parquet.pages.framing import CODECS, ColumnChunk, Encoding
 from serrate.io.parquet.pages.levels import Lineage, Tallies
+from serrate.io.parquet.pages.strings import string_buffers
 from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
 
 _WORTH_COMPILING = 100_000
@@ -22,16 +23,20 @@ class Decoder:
     """Reads some buffers from leaf columns, given by their numbers in a file."""
 
     def __init__(
-        self, schema: pq.ParquetSchema, lineages: Mapping[int, Lineage], keys: Collection[BufferKey]
+        self,
+        schema: pq.ParquetSchema,
+        lineages: Mapping[int, Lineage],
+        keys: Collection[BufferKey],
+        coded: Collection[Path],
     ) -> None:
-        self._lineages = lineages
+        self._lineages, self._coded = lineages, coded
         self._columns = {number: schema.column(number) for number in lineages}
         # Each buffer comes from the first leaf below it. Counts are decoded even if not wanted,
         # since they say how many items belong to a chunk.
         self._keys, taken = keys, set[BufferKey]()
         self._keys_of: dict[int, list[BufferKey]] = {}
         for number, lineage in lineages.items():
-            own = [key for key in lineage.places if key in keys or key.role == "counts"]
+            own = [key for key in lineage.places if _is_needed(key, keys)]
             self._keys_of[number] = [key for key in own if key not in taken]
             taken.update(own)
 
@@ -77,11 +82,20 @@ class Decoder:
             for stream in column.streams:
                 key = stream.key
                 buffer = column.take(stream, lengths[_innermost_list(key.path)])
+                if key.role == "codes":
+                    runs = stream.take_runs(len(buffer))
+                    buffers |= string_buffers(key.path, buffer, runs, key.path in self._coded)
                 if key.role == "counts":
                     lengths[*key.path, Items()] = int(buffer.sum())
                 if key in self._keys and not (key.role == "valid" and buffer.all()):
                     buffers[key] = buffer
         return buffers
+
+
+def _is_needed(key: BufferKey, keys: Collection[BufferKey]) -> bool:
+    if key.role == "codes":
+        return key._replace(role="counts") in keys
+    return key in keys or key.role == "counts"
 
 
 def _innermost_list(path: Path) -> Path:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
@@ -14,7 +15,7 @@ from serrate.interop.arrow.arrays import dtype_from_arrow, plain_type
 from serrate.io.parquet.pages.framing import Page
 from serrate.io.parquet.pages.native import count_items, unpack_bytes
 from serrate.io.parquet.pages.thrift import read_varint
-from serrate.ir.functions import BOOL, DType
+from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import BufferKey, Items, Path
 
 Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
@@ -22,6 +23,11 @@ Tallies: TypeAlias = dict[tuple[bytes, int, int], int]
 
 _LONGEST_RUN = 6
 _OTHER_NUMBERS = (pa.bool_(), pa.float32(), pa.float64())
+_STRINGS = (
+    *(pa.string(), pa.large_string(), pa.string_view()),
+    *(pa.binary(), pa.large_binary(), pa.binary_view()),
+)
+_UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _STORED = {"BOOLEAN": "?", "INT32": "i4", "INT64": "i8", "FLOAT": "f4", "DOUBLE": "f8"}
 
 
@@ -33,10 +39,11 @@ class Place(NamedTuple):
 
 
 class Lineage(NamedTuple):
-    """The way from a row down to a leaf of numbers.
+    """The way from a row down to a leaf of numbers, times or strings.
 
     Attributes:
-        places: Of the buffers on the way, outermost first. The last is the leaf's data.
+        places: Of the buffers on the way, outermost first. The last is the leaf's data, or
+            the codes of its strings.
         floors: For each depth, the least definition level of an entry that has an item there.
         highest: The definition level of an entry that has a value.
         stored: The dtype in the pages, which may be wider than ``dtype`` or differ in sign.
@@ -50,7 +57,7 @@ class Lineage(NamedTuple):
 
     @classmethod
     def of(cls, field: pa.Field, path: Path, at: int, column: pq.ColumnSchema) -> Lineage | None:
-        """Follow a path from the field at ``path[:at]``; None unless it is to plain numbers."""
+        """Follow a path from the field at ``path[:at]``; None for a type not decoded here."""
         places, floors, level = {}, [0], 0
         for end in range(at, len(path) + 1):
             here, depth, arrow = path[:end], len(floors) - 1, plain_type(field.type)
@@ -59,6 +66,9 @@ class Lineage(NamedTuple):
                 places[BufferKey(here, "valid")] = Place(depth, level)
             if end == len(path):
                 places[BufferKey(here, "data")] = Place(depth, level)
+            elif arrow in _STRINGS and column.physical_type == "BYTE_ARRAY":
+                places[BufferKey(here, "codes")] = Place(depth, level)
+                break
             elif isinstance(arrow, pa.StructType):
                 field = arrow.field(path[end])
             elif isinstance(arrow, pa.ListType | pa.LargeListType) and path[end] == Items():
@@ -67,12 +77,22 @@ class Lineage(NamedTuple):
                 floors.append(level)
             else:
                 return None
+        if (depth, level) != (column.max_repetition_level, column.max_definition_level):
+            return None
+        if BufferKey(here, "codes") in places:
+            return cls(places, floors, level, INDEX, INDEX)
         is_number = pa.types.is_integer(arrow) or arrow in _OTHER_NUMBERS
-        agrees = (depth, level) == (column.max_repetition_level, column.max_definition_level)
-        if not (is_number and agrees and column.physical_type in _STORED):
+        if not ((is_number or _is_stored_time(arrow, column)) and column.physical_type in _STORED):
             return None
         dtype = dtype_from_arrow(arrow)
         return cls(places, floors, level, np.dtype(_STORED[column.physical_type]), dtype)
+
+
+def _is_stored_time(arrow: pa.DataType, column: pq.ColumnSchema) -> bool:
+    """Return whether a column holds timestamps in the unit that they are read in."""
+    if not (pa.types.is_timestamp(arrow) and column.logical_type.type == "TIMESTAMP"):
+        return False
+    return bool(json.loads(column.logical_type.to_json())["timeUnit"] == _UNITS.get(arrow.unit))
 
 
 class Levels:
@@ -121,14 +141,14 @@ class Levels:
             tallies[key] = int(np.count_nonzero(self._definitions == self._highest))
         return tallies[key]
 
-    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return the page's values, with zeros for the items that are missing."""
+    def spread(self, values: NDArray[Any], fill: int) -> NDArray[Any]:
+        """Return the page's values, with a fill for the items that are missing."""
         if self._is_full or self._highest == self._floors[-1]:
             return values
         starts = self._starts(self._deepest)
         if (items := np.count_nonzero(starts)) == len(values):
             return values
-        spread = np.zeros(items, values.dtype)
+        spread = np.full(items, fill, values.dtype)
         spread[self._definitions[starts] == self._highest] = values
         return spread
 

@@ -1,4 +1,4 @@
-"""The loops of page decoding that NumPy cannot do: runs of packed integers, and list lengths.
+"""The loops of page decoding that NumPy cannot do: packed integers, list lengths and strings.
 
 Runs and levels are worked through several values at a time, so the last iteration may go past the
 end of an input or an output. Both are padded here, and every other access is checked.
@@ -57,6 +57,16 @@ def count_items(
     counts = pooled(entries + 1, INDEX)
     levels = (repetitions, definitions, entries)
     return counts[: _call(_write_counts, (), *levels, depth, *floors[depth : depth + 2], counts)]
+
+
+def split_strings(page: memoryview, count: int) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Return the lengths and the joined bytes of so many strings, each stored after its length."""
+    stored = np.frombuffer(page, BYTE)
+    if 0 <= 4 * count <= len(stored):
+        counts, data = pooled(count, INDEX), pooled(len(stored), BYTE)
+        if (size := _call(_write_strings, (), stored, len(stored), count, counts, data)) >= 0:
+            return counts, data[:size]
+    raise ValueError("a page's strings are cut short")
 
 
 def _padded(runs: memoryview) -> tuple[bytes, int]:
@@ -212,3 +222,21 @@ def _write_counts(code: Function) -> None:
         total.value += items.intrinsic("ctpop")
     end_list(total.value)
     code.leave(written.value)
+
+
+def _write_strings(code: Function) -> None:
+    stored, size = Memory(code.parameter(POINTER), BYTE), code.parameter(INDEX)
+    count = code.parameter(INDEX)
+    counts, data = Memory(code.parameter(POINTER), INDEX), Memory(code.parameter(POINTER), BYTE)
+    at, filled = Variable(code.lift(0)), Variable(code.lift(0))
+    with code.count(0, count) as i:
+        start = at.value + 4
+        with code.when(start > size):
+            code.leave(-1)
+        length = cast(Memory((stored + at.value).pointer, np.dtype(np.uint32))[0], INDEX)
+        with code.when(start + length > size):
+            code.leave(-1)
+        (data + filled.value).copy_from(stored + start, length)
+        counts[i], at.value = length, start + length
+        filled.value += length
+    code.leave(filled.value)

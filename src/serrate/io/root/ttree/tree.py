@@ -111,7 +111,7 @@ class Tree(StoredFile):
         return sorted({0, self.rows, *(cut for cut in cuts if 0 < cut < self.rows)})
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        type, keys, leaves, start, stop, bulk_bytes = wanted
+        type, keys, leaves, start, stop, bulk_bytes, _ = wanted
         columns = self._columns(type, keys, leaves)
         largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
         size = sum(column.branch.full_bytes for column in columns)
