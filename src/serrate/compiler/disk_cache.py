@@ -1,4 +1,9 @@
-"""Compiled code kept between processes. Any number of them may share the folder."""
+"""Compiled code kept between processes. Any number of them may share the folder.
+
+Workers that start together need the same kernels, so each *claims* a kernel before it compiles it,
+by creating an empty file, and leaves alone those that others have claimed. A claim is only advice:
+it is no lock, and the worst that a wrong one can do is cost a short wait, or compile a kernel twice.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +12,19 @@ import hashlib
 import os
 import re
 import tempfile
+import time
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 MOST_BYTES = 256 << 20
 """Past this size, the entries that were used longest ago are removed."""
 
+PATIENCE_SECONDS = 0.5
+"""How long to wait for kernels that others have claimed. One takes about a fiftieth of that."""
+
+_POLL_SECONDS = 0.002
 _SAVED_BETWEEN_CHECKS = MOST_BYTES // 64
-_ENTRY = re.compile(r"[a-z-]+[0-9a-f]{40}|tmp\w+\.partial")
+_ENTRY = re.compile(r"[a-z-]+[0-9a-f]{40}(\.claim)?|tmp\w+\.partial")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 
 _unchecked_bytes: dict[Path, int] = {}
@@ -27,6 +38,50 @@ def folder() -> Path | None:
         return Path(chosen) if chosen else None
     base = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     return base / "serrate" / "kernels" if base.is_absolute() else None
+
+
+def obtain(makers: Mapping[str, Callable[[], bytes]]) -> dict[str, bytes]:
+    """Return the bytes for each key: from the cache, from another process, or from its maker."""
+    found: dict[str, bytes] = {}
+    waiting, deadline = list(makers), None
+    while waiting:
+        is_late = deadline is not None and time.monotonic() > deadline
+        for key in waiting:
+            if (content := load(key)) is not None:
+                found[key] = content
+            elif is_late or _claim(key):
+                try:
+                    # Another process may have finished it between the look and the claim.
+                    if (content := load(key)) is None:
+                        save(key, content := makers[key]())
+                finally:
+                    _release(key)
+                found[key] = content
+        if waiting := [key for key in waiting if key not in found]:
+            # Only this process's clock is used, since a file server's may differ from it.
+            deadline = deadline or time.monotonic() + PATIENCE_SECONDS
+            time.sleep(_POLL_SECONDS)
+    return found
+
+
+def _claim(key: str) -> bool:
+    """Return False if another process seems to be making an entry, and else claim it if possible."""
+    if (place := folder()) is not None:
+        try:
+            place.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (place / f"{key}.claim").touch(exist_ok=False)
+        except FileExistsError:
+            # A claim in a folder that this process cannot write could never be cleared.
+            return not (place.is_dir() and os.access(place, os.W_OK))
+        except OSError:
+            pass
+    return True
+
+
+def _release(key: str) -> None:
+    if (place := folder()) is not None:
+        with contextlib.suppress(OSError):
+            (place / f"{key}.claim").unlink()
 
 
 def load(key: str) -> bytes | None:

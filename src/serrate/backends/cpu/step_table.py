@@ -16,6 +16,7 @@ import numpy as np
 
 from serrate.backends.cpu.llvm import driver, frame, jit, routines
 from serrate.backends.cpu.llvm.kernel import ROUTINES, Kernel, Routine, Signature
+from serrate.backends.cpu.llvm.loops import LOADS, LoopKernel
 from serrate.backends.cpu.ufunc_loops import inner_loop
 from serrate.compiler.inlining import is_exact, is_native
 from serrate.compiler.schedule import Step, schedule
@@ -154,7 +155,10 @@ class StepTable:
         if step.loop is None:
             self._add_routine(step)
         else:
-            self._add(step.loop, *step.writes, *step.reads)
+            arguments = (*step.writes, *step.reads)
+            loaded = [x.detail for x in step.loop.body if x.op in LOADS]
+            unpadded = frozenset(k for k in loaded if arguments[k] not in self._in_arena)
+            self._add(LoopKernel(step.loop, unpadded), *arguments)
         for dead in step.frees:
             if dead in self._in_arena:
                 self._add(Routine(driver.release), dead)

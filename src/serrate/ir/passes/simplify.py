@@ -8,6 +8,7 @@ from serrate.ir.passes.compose import compose_takes
 from serrate.ir.passes.hoist import hoist_repeated, hoist_shared
 from serrate.ir.passes.positions import prove_positions
 from serrate.ir.passes.preselect import select_rows_first
+from serrate.ir.passes.regroup import reuse_offsets
 from serrate.ir.passes.sink import sink_sparse
 from serrate.ir.program import Program
 
@@ -18,6 +19,7 @@ PASSES = (
     sink_sparse,
     hoist_shared,
     compose_takes,
+    reuse_offsets,
 )
 
 

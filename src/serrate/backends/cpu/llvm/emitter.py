@@ -131,6 +131,8 @@ class Value:
 
     def spread(self, lanes: int) -> Value:
         """Return a single value in each of some lanes."""
+        if lanes == 1:
+            return self
         text = f"insertelement {type_of(self.dtype, lanes)} poison, {self}, i32 0"
         return self.code.emit(self.dtype, text, lanes).shuffled([0] * lanes)
 
@@ -142,7 +144,18 @@ class Value:
 
     def lane(self, number: int) -> Value:
         """Return the value in one lane."""
+        if self.lanes == 1:
+            return self
         return self.code.emit(self.dtype, f"extractelement {self}, i32 {number}")
+
+    def summed(self) -> Value:
+        """Return the sum of a vector's integers."""
+        return self.code.intrinsic(f"vector.reduce.add.{self.suffix}", self.dtype, self)
+
+    def flags(self, lanes: int) -> Value:
+        """Return the low bits of an int64 as boolean lanes. It is the inverse of `bits`."""
+        packed = self.code.emit(INDEX, f"trunc {self} to i{lanes}") if lanes < 64 else self
+        return self.code.emit(BOOL, f"bitcast i{lanes} {packed.name} to <{lanes} x i1>", lanes)
 
     def bits(self) -> Value:
         """Return boolean lanes as the low bits of an int64, the first one lowest."""
@@ -190,6 +203,17 @@ class Memory:
         arguments = (self.pointer, code.lift(1, np.dtype(np.int32)), wanted, stored)
         name = f"masked.load.{stored.suffix}.p0"
         return self._in_register(code.intrinsic(name, self._stored, *arguments, lanes=lanes))
+
+    def gather(self, positions: Sequence[Value]) -> Value:
+        """Return a lane for each position. Gather instructions are slower than single loads."""
+        code, lanes, stored = self.pointer.code, len(positions), Memory(self.pointer, self._stored)
+        if lanes == 1:
+            return self[positions[0]]
+        items = Value(code, self._stored, "poison", lanes)
+        for lane, position in enumerate(positions):
+            text = f"insertelement {items}, {stored[position]}, i32 {lane}"
+            items = code.emit(self._stored, text, lanes)
+        return self._in_register(items)
 
     def _in_register(self, stored: Value) -> Value:
         return stored.differs(0) if self.dtype == BOOL else stored
@@ -342,3 +366,8 @@ class Function:
 def module(entry: Function, *private: Function) -> str:
     """Return the text of a module."""
     return "".join([entry.text(), *(function.text(True) for function in private), _METADATA])
+
+
+def needs_vectorising(text: str) -> bool:
+    """Return whether a module has a loop that is left for LLVM to vectorise."""
+    return f"!llvm.loop {VECTOR_LOOP}" in text

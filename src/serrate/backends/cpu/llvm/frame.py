@@ -26,7 +26,7 @@ POSITION, TOP, END, USED, WANTED, FREE_LISTS = range(6)
 STATE_WORDS = FREE_LISTS + 8 * 64
 
 PADDING = 64
-"""The bytes after a buffer in the arena that a kernel may overwrite, to save itself a branch."""
+"""The bytes after a buffer in the arena that a kernel may read or overwrite, to save a branch."""
 
 
 class Status(enum.IntEnum):

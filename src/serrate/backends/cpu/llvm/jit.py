@@ -8,8 +8,9 @@ import os
 import threading
 from collections.abc import Iterable
 
+from serrate.backends.cpu.llvm.emitter import needs_vectorising
 from serrate.backends.cpu.llvm.frame import ENTRY
-from serrate.backends.cpu.llvm.kernel import Kernel, render
+from serrate.backends.cpu.llvm.kernel import Kernel, Procedure, render
 from serrate.compiler import disk_cache
 from serrate.version import __version__
 
@@ -29,8 +30,7 @@ def addresses(kernels: Iterable[Kernel]) -> dict[Kernel, int]:
     with _lock:
         missing = [kernel for kernel in wanted if kernel not in _addresses]
         if missing:
-            loaded = _compiler().load([render(kernel) for kernel in missing])
-            _addresses.update(zip(missing, loaded, strict=True))
+            _addresses.update(zip(missing, _compiler().load(missing), strict=True))
         return {kernel: _addresses[kernel] for kernel in wanted}
 
 
@@ -42,6 +42,8 @@ class _Compiler:
         llvm.initialize_native_asmprinter()
         triple, cpu = llvm.get_process_triple(), llvm.get_host_cpu_name()
         features = llvm.get_host_cpu_features().flatten()
+        # The first CPUs with 64-byte vectors, which lack this extension, slow down to use them.
+        self.vector_bytes = 64 if "+avx512vbmi2" in features else 32
         if triple.startswith("x86"):
             # Since Intel's fix for Downfall, its gather instructions are far slower than loads.
             features += ",+prefer-no-gather,+prefer-no-scatter"
@@ -56,24 +58,24 @@ class _Compiler:
         self._salt = repr((__version__, llvm.llvm_version_info, triple, cpu, features))
         self._loaded: set[str] = set()
 
-    def load(self, modules: list[str]) -> list[int]:
-        """Link modules in one batch. Each is an object of its own, to be cached on its own."""
-        names = []
-        for text in modules:
+    def load(self, kernels: list[Kernel]) -> list[int]:
+        """Link kernels in one batch. Each is an object of its own, to be cached on its own."""
+        names, makers = [], {}
+        for kernel in kernels:
+            text = render(kernel, self.vector_bytes)
             name = "k" + hashlib.sha256((self._salt + text).encode()).hexdigest()[:40]
             names.append(name)
-            if name in self._loaded:
-                continue
-            code = disk_cache.load(name)
-            if code is None:
-                code = self._compile(text.replace(ENTRY, name))
-                disk_cache.save(name, code)
+            if name not in self._loaded:
+                is_plain = isinstance(kernel, Procedure) or needs_vectorising(text)
+                makers[name] = functools.partial(self._compile, text.replace(ENTRY, name), is_plain)
+        for name, code in disk_cache.obtain(makers).items():
             self._engine.add_object_file(self._llvm.ObjectFileRef.from_data(code))
             self._loaded.add(name)
         self._engine.finalize_object()
         return [self._engine.get_function_address(name) for name in names]
 
-    def _compile(self, text: str) -> bytes:
+    def _compile(self, text: str, is_plain: bool) -> bytes:
+        """Optimise plainly written code in full. The rest is as it should run, and is only tidied."""
         llvm = self._llvm
         with llvm.parse_assembly(text) as module:
             module.triple, module.data_layout = self._machine.triple, str(self._machine.target_data)
@@ -81,7 +83,15 @@ class _Compiler:
             tuning = llvm.create_pipeline_tuning_options(speed_level=2)
             tuning.loop_vectorization = tuning.slp_vectorization = True
             builder = llvm.create_pass_builder(self._machine, tuning)
-            builder.getModulePassManager().run(module, builder)
+            if is_plain:
+                passes = builder.getModulePassManager()
+            else:
+                passes = llvm.create_new_module_pass_manager()
+                passes.add_sroa_pass()
+                passes.add_instruction_combine_pass()
+                passes.add_simplify_cfg_pass()
+                passes.add_loop_rotate_pass()
+            passes.run(module, builder)
             return bytes(self._machine.emit_object(module))
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from serrate.backends.cpu.llvm.emitter import Function, module
 from serrate.backends.cpu.llvm.frame import ENTRY, StepFunction
-from serrate.backends.cpu.llvm.loops import render_loop
-from serrate.compiler.loop import Loop
+from serrate.backends.cpu.llvm.loops import LoopKernel, render_loop
 from serrate.ir.functions import DType
 
 
@@ -26,7 +25,7 @@ class Procedure(NamedTuple):
     options: tuple[Hashable, ...] = ()
 
 
-Kernel = Loop | Routine | Procedure
+Kernel = LoopKernel | Routine | Procedure
 
 
 class Signature(NamedTuple):
@@ -57,10 +56,10 @@ def routine(primitive: str, scratch: int = 0) -> Callable[[Writer], Writer]:
     return declare
 
 
-def render(kernel: Kernel) -> str:
+def render(kernel: Kernel, vector_bytes: int) -> str:
     """Return a kernel as an LLVM module that defines `serrate.backends.cpu.llvm.frame.ENTRY`."""
-    if isinstance(kernel, Loop):
-        return render_loop(kernel)
+    if isinstance(kernel, LoopKernel):
+        return render_loop(kernel, vector_bytes)
     code = Function(ENTRY) if isinstance(kernel, Procedure) else StepFunction()
     kernel.write(code, *kernel.options)
     return module(code)

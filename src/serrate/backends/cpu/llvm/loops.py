@@ -1,142 +1,183 @@
-"""Rendering the loop IR as LLVM IR. The kernel's arguments are the loop's, in the same order."""
+"""Rendering the loop IR as LLVM IR. The kernel's arguments are the loop's, in the same order.
+
+The loop is written in vectors here, since LLVM's vectoriser would more than double the time to
+compile it. There is one body, whose last round runs past the end. That is harmless: no map traps,
+every gather tests its index, sums ignore the extra lanes, and the arena pads its buffers. The last
+items of any other buffer are read from a copy.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from typing import NamedTuple
 
 from serrate.backends.cpu.llvm import maps
-from serrate.backends.cpu.llvm.emitter import VECTOR_LOOP, Function, Memory, Value, Variable, module
-from serrate.backends.cpu.llvm.frame import Status, StepFunction
-from serrate.compiler.loop import Instruction, Length, Loop, varying
-from serrate.ir.functions import BOOL, INDEX, DType
+from serrate.backends.cpu.llvm.emitter import Memory, Value, Variable, module
+from serrate.backends.cpu.llvm.frame import PADDING, Status, StepFunction
+from serrate.compiler.loop import Instruction, Loop, varying
+from serrate.ir.functions import DType
 
-_CONTIGUOUS = frozenset({"load", "load_next", "store"})
+LOADS = frozenset({"load", "load_next"})
 _SINKS = frozenset({"store", "require", "total", "bin"})
 
 
-def render_loop(loop: Loop) -> str:
+class LoopKernel(NamedTuple):
+    """A loop, and the arguments that it loads from which have no `PADDING` after them."""
+
+    loop: Loop
+    unpadded: frozenset[int]
+
+
+def render_loop(kernel: LoopKernel, vector_bytes: int) -> str:
     """Return an LLVM module whose entry point runs a loop."""
-    renderer = _Renderer(loop)
-    inner = renderer.inner
-    renderer.render(lambda place: place not in renderer.in_loop, inner.lift(0))
-    if loop.length is not None:
-        length = renderer.passed(_positions(renderer.entry, loop, loop.length))
-        with inner.count(0, length, hint=VECTOR_LOOP) as position:
-            renderer.render(renderer.in_loop.__contains__, position)
-    for total, place in renderer.sums.values():
-        place[0] = total.value
-    inner.leave(renderer.holds.value.select(Status.DONE, Status.CHECK_FAILED))
-    renderer.entry.leave(renderer.entry.call(f"@{inner.name}", INDEX, renderer.arguments))
-    return module(renderer.entry, inner)
-
-
-def _positions(entry: StepFunction, loop: Loop, length: Length) -> Value:
-    """Return the loop's length, cut to that of the shortest buffer that it loads or stores."""
-    count = entry.scalar(length.argument)
-    for op, _, _, number in loop.body:
-        if op in _CONTIGUOUS:
-            count = count.at_most(entry.length(number) - (op == "load_next"))
-    return count
+    assert vector_bytes <= PADDING
+    renderer = _Renderer(kernel, vector_bytes)
+    renderer.render()
+    return module(renderer.code)
 
 
 class _Renderer:
-    """Writes a loop as two functions: ``entry`` unpacks the frame, and ``inner`` does the work.
-
-    The inner function's pointers are declared not to alias, which lets LLVM vectorise it.
+    """What is the same at every position is worked out before the loop, as single values.
 
     Attributes:
-        in_loop: The places of the instructions that run at every position. The rest run before.
-        sums: For each sink with a single sum, the register that holds it, and its place in memory.
+        _in_loop: The places of the instructions that run at every position.
+        _memory: Where each instruction that reads or writes memory does so.
+        _spares: For a load, the copy of its last items. For a bin, a sum that nobody reads.
+        _sums: For each sink with a single sum, that sum so far, lane by lane.
+        _positions: For an index and its test, the item that each lane reads.
     """
 
-    def __init__(self, loop: Loop) -> None:
-        self.entry, self.inner = StepFunction(), Function("loop")
-        self.arguments: list[Value] = []
-        self.holds = Variable(self.inner.lift(True, BOOL))
-        self.sums: dict[int, tuple[Variable, Memory]] = {}
-        self._body, self._varying = loop.body, varying(loop.body)
-        sinks = {k for k, x in enumerate(loop.body) if x.op in _SINKS}
-        self.in_loop = set() if loop.length is None else self._varying | sinks
+    def __init__(self, kernel: LoopKernel, vector_bytes: int) -> None:
+        self.code = StepFunction()
+        (self._body, self._length), self._unpadded = kernel
+        self._varying = varying(self._body)
+        sinks = {k for k, x in enumerate(self._body) if x.op in _SINKS}
+        self._in_loop = [] if self._length is None else sorted(self._varying | sinks)
+        repeated = [self._body[place] for place in self._in_loop]
+        self._lanes = 1
+        if repeated and not any(map(self._is_serial, repeated)):
+            used = [self._body[place] for each in repeated for place in each.operands]
+            self._lanes = vector_bytes // max(x.dtype.itemsize for x in repeated + used)
         self._values: dict[int, Value] = {}
-        self._buffers: dict[int, Memory] = {}
+        self._memory: dict[int, Memory] = {}
         self._spares: dict[int, Memory] = {}
-        self._tables: dict[int, Memory] = {}
+        self._sums: dict[int, Variable] = {}
+        self._positions: dict[tuple[int, ...], list[Value]] = {}
+        self._failures = Variable(self.code.lift(0))
 
-    def passed(self, value: Value) -> Value:
-        """Return a value of the entry function as the inner function sees it."""
-        self.arguments.append(value)
-        return self.inner.parameter(value.dtype)
+    def _is_serial(self, instruction: Instruction) -> bool:
+        """Return whether lanes could meet in one bin, or would change the order of a float sum."""
+        op, dtype, places, _ = instruction
+        return op == "bin" and (dtype.kind == "f" or places[0] in self._varying)
 
-    def render(self, is_wanted: Callable[[int], bool], position: Value) -> None:
-        """Add some of the instructions."""
-        for place, instruction in enumerate(self._body):
-            if is_wanted(place):
-                operands = [self._values[operand] for operand in instruction.operands]
-                self._values[place] = self._render(place, instruction, operands, position)
-            elif place not in self._values:
-                self._begin_sum(place, instruction)
+    def render(self) -> None:
+        """Write the whole function."""
+        code, lanes, in_loop = self.code, self._lanes, set(self._in_loop)
+        count = self._count()
+        for place in range(len(self._body)):
+            self._prepare(place, count)
+            if place not in in_loop:
+                self._values[place] = self._render(place, code.lift(0), count, 1)
+        if in_loop:
+            for place in sorted({k for x in in_loop for k in self._body[x].operands} - in_loop):
+                self._values[place] = self._values[place].spread(lanes)
+            with code.count(0, count, lanes) as first:
+                for place in self._in_loop:
+                    self._values[place] = self._render(place, first, count - first, lanes)
+        for place, total in self._sums.items():
+            memory = self._memory[place]
+            memory[0] = total.value if lanes == 1 else memory[0] + total.value.summed()
+        code.leave(self._failures.value.equals(0).select(Status.DONE, Status.CHECK_FAILED))
 
-    def _begin_sum(self, place: int, instruction: Instruction) -> None:
-        op, dtype, places, detail = instruction
-        if op == "total":
-            self.sums[place] = Variable(self.inner.lift(0, dtype)), self._buffer(detail, dtype)
+    def _count(self) -> Value:
+        """Return the loop's length, cut to that of the shortest buffer that it loads or stores."""
+        if self._length is None:
+            return self.code.lift(1)
+        count = self.code.scalar(self._length.argument)
+        for op, _, _, number in self._body:
+            if op in LOADS or op == "store":
+                count = count.at_most(self.code.length(number) - (op == "load_next"))
+        return count.at_least(0)
+
+    def _prepare(self, place: int, count: Value) -> None:
+        """Find the memory that an instruction uses, so that the loop need not read the frame."""
+        code, lanes, (op, dtype, places, detail) = self.code, self._lanes, self._body[place]
+        if op in LOADS:
+            items = self._memory[place] = code.data(detail, dtype) + int(op == "load_next")
+            if lanes > 1 and detail in self._unpadded:
+                self._spares[place] = code.local(dtype, lanes)
+                self._spares[place].copy_from(items + (count & -lanes), count & (lanes - 1))
+        elif op == "gather":
+            # A gather reads item zero in place of a bad index, so even no items need one.
+            spare = Memory(code.arguments.pointer, dtype)
+            self._memory[place] = code.data(detail, dtype).where(code.length(detail) > 0, spare)
+        elif op == "store":
+            self._memory[place] = code.data(detail, dtype)
+        elif op == "total":
+            self._memory[place] = code.data(detail, dtype)
+            self._memory[place][0] = 0
+            self._begin_sum(place, dtype)
         elif op == "bin":
-            self._spares[place] = Variable(self.inner.lift(0, dtype)).memory
+            self._memory[place] = code.data(detail.argument, dtype)
+            self._spares[place] = Variable(code.lift(0, dtype)).memory
             if places[0] not in self._varying:
-                only = self._bin(place, instruction)
-                self.sums[place] = Variable(only[0]), only
+                self._memory[place] = self._bin(place)
+                self._begin_sum(place, dtype)
 
-    def _render(
-        self, place: int, instruction: Instruction, operands: list[Value], position: Value
-    ) -> Value:
-        op, dtype, _, detail = instruction
+    def _begin_sum(self, place: int, dtype: DType) -> None:
+        zeros = self.code.lift(0, dtype, self._lanes)
+        self._sums[place] = Variable(self._memory[place][0] if self._lanes == 1 else zeros)
+
+    def _render(self, place: int, first: Value, left: Value, lanes: int) -> Value:
+        """Add an instruction for some lanes from ``first`` on, with ``left`` positions to go."""
+        code, (op, dtype, places, detail) = self.code, self._body[place]
+        operands = [self._values[operand] for operand in places]
         match op:
             case "position":
-                return position
+                return first if lanes == 1 else first.spread(lanes) + code.lane_numbers(lanes)
             case "literal":
-                return self.inner.lift(detail, dtype)
+                return code.lift(detail, dtype)
             case "scalar":
-                return self.passed(self.entry.scalar(detail, dtype))
+                return code.scalar(detail, dtype)
             case "length":
-                return self.passed(self.entry.scalar(detail.argument).at_least(0))
-            case "load":
-                return self._buffer(detail, dtype)[position]
-            case "load_next":
-                return self._buffer(detail, dtype)[position + 1]
+                return code.scalar(detail.argument).at_least(0)
+            case "load" | "load_next":
+                items = self._memory[place] + first
+                if place in self._spares:
+                    items = items.where(left >= lanes, self._spares[place])
+                return items.load(lanes)
             case "inside":
                 return operands[0].below(operands[1])
             case "gather":
                 index, inside, fill = operands
-                return inside.select(self._table(detail, dtype)[inside.select(index, 0)], fill)
+                key = (lanes, *places[:2])
+                if key not in self._positions:
+                    safe = inside.select(index, 0)
+                    self._positions[key] = [safe.lane(k) for k in range(lanes)]
+                return inside.select(self._memory[place].gather(self._positions[key]), fill)
             case "map":
                 return maps.apply(detail, operands, dtype)
             case "store":
-                self._buffer(detail, dtype)[position] = operands[0]
+                self._memory[place][first] = operands[0]
             case "require":
-                self.holds.value &= operands[0]
-            case "total" | "bin" if place in self.sums:
-                self.sums[place][0].value += maps.cast(operands[-1], dtype)
+                self._failures.value |= _unless_past(left, ~operands[0]).bits()
+            case "total" | "bin" if place in self._sums:
+                self._sums[place].value += _unless_past(left, maps.cast(operands[-1], dtype))
             case "bin":
-                self._bin(place, instruction)[0] += maps.cast(operands[-1], dtype)
+                self._bin(place)[0] += maps.cast(operands[-1], dtype)
             case _:
                 raise AssertionError(f"a CPU's loops have no {op}")
         return operands[0]
 
-    def _bin(self, place: int, instruction: Instruction) -> Memory:
+    def _bin(self, place: int) -> Memory:
         """Return the sum that a weight goes to: its bin, or else one that nobody reads."""
-        _, dtype, (index, inside, _), bins = instruction
-        chosen = self._buffer(bins.argument, dtype) + self._values[index]
+        index, inside, _ = self._body[place].operands
+        chosen = self._memory[place] + self._values[index]
         return chosen.where(self._values[inside], self._spares[place])
 
-    def _buffer(self, number: int, dtype: DType) -> Memory:
-        if number not in self._buffers:
-            self._buffers[number] = Memory(self.passed(self.entry.data(number).pointer), dtype)
-        return self._buffers[number]
 
-    def _table(self, number: int, dtype: DType) -> Memory:
-        if number not in self._tables:
-            # A gather reads item zero in place of a bad index, so even no items need one.
-            spare = Memory(self.entry.arguments.pointer, dtype)
-            table = self.entry.data(number, dtype).where(self.entry.length(number) > 0, spare)
-            self._tables[number] = Memory(self.passed(table.pointer), dtype)
-        return self._tables[number]
+def _unless_past(left: Value, value: Value) -> Value:
+    """Return a value, with zero in all but its first ``left`` lanes."""
+    if value.lanes == 1:
+        return value
+    past = left.below(value.lanes).select(left.like(-1) << left, 0)
+    return past.flags(value.lanes).select(0, value)

@@ -52,7 +52,7 @@ def _is_float(x: Value) -> bool:
 
 
 def _negative(x: Value) -> Value:
-    return x.code.emit(x.dtype, f"fneg {x}") if _is_float(x) else x.code.lift(0, x.dtype) - x
+    return x.code.emit(x.dtype, f"fneg {x}", x.lanes) if _is_float(x) else x.like(0) - x
 
 
 def _absolute(x: Value) -> Value:
@@ -95,8 +95,8 @@ def _remainder(x: Value, y: Value) -> Value:
 
 
 def _power(x: Value, y: Value) -> Value:
-    result, base, exponent = Variable(x.code.lift(1, x.dtype)), Variable(x), Variable(y)
-    with x.code.repeat(lambda: exponent.value > 0):
+    result, base, exponent = Variable(x.like(1)), Variable(x), Variable(y.at_least(0))
+    with x.code.repeat(lambda: (exponent.value > 0).bits().differs(0)):
         result.value *= (exponent.value & 1).differs(0).select(base.value, 1)
         base.value *= base.value
         exponent.value >>= 1
@@ -109,7 +109,7 @@ def _right_shift(x: Value, y: Value) -> Value:
 
 
 def _isinf(x: Value) -> Value:
-    return x.intrinsic("fabs").equals(math.inf) if _is_float(x) else x.code.lift(False, BOOL)
+    return x.intrinsic("fabs").equals(math.inf) if _is_float(x) else x.like(False, BOOL)
 
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
@@ -126,7 +126,7 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     "fabs": _absolute,
     "sign": _sign,
     "square": lambda x: x * x,
-    "reciprocal": lambda x: x.code.lift(1, x.dtype) / x,
+    "reciprocal": lambda x: x.like(1) / x,
     "sqrt": lambda x: x.intrinsic("sqrt"),
     "copysign": lambda x, y: x.intrinsic("copysign", y),
     "signbit": lambda x: x.convert("bitcast", np.dtype(f"i{x.dtype.itemsize}")) < 0,

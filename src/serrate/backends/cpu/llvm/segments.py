@@ -125,25 +125,48 @@ def _across(vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
 def _reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
     """Find the sum, min or max by counting the bits of many items at once."""
     result, values, length = code.data(0, reduced), code.data(1, BOOL), code.length(1)
-    count, end = code.length(0).at_most(code.length(2) - 1), Variable(code.lift(0))
-    with _segments(code, code.data(2), count, end, length) as (segment, start, stop):
-        found, position = Variable(code.lift(0)), Variable(start)
+    offsets, count = code.data(2), code.length(0).at_most(code.length(2) - 1)
 
-        def include() -> None:
-            taken = (stop - position.value).at_most(_FLAGS)
-            bits = (values + position.value).load(_FLAGS).bits() & ((code.lift(1) << taken) - 1)
-            found.value += bits.intrinsic("ctpop")
-            position.value += taken
+    def reduced_from(found: Value, items: Value) -> Value:
+        return found.equals(items) if reducer == "min" else cast(found, reduced)
 
-        with code.when(stop + _FLAGS <= length):
+    with code.count(0, count, _LANES) as first:
+        some = (count - first).at_most(_LANES)
+        start = offsets[first].at_most(length).at_least(0)
+        fits = (offsets[first + some] - start).below(64) & (start + 64 <= length)
+        at_once = fits & some.equals(_LANES)
+        with code.when(at_once):
+            # One word has the bits of a whole vector of segments.
+            bits = (values + start).load(64).bits().spread(_LANES)
+            starts, stops = ((offsets + (first + k)).load(_LANES) for k in (0, 1))
+            own = bits >> ((starts - start.spread(_LANES)) & 63)
+            own &= ~(bits.like(-1) << ((stops - starts) & 63))
+            result[first] = reduced_from(own.intrinsic("ctpop"), stops - starts)
+        with (
+            code.when(~at_once),
+            _segments(code, offsets + first, some, Variable(start), length) as (k, start, stop),
+        ):
+            result[first + k] = reduced_from(_count_true(values, start, stop, length), stop - start)
+
+
+def _count_true(values: Memory, start: Value, stop: Value, length: Value) -> Value:
+    code = start.code
+    found, position = Variable(code.lift(0)), Variable(start)
+
+    def include() -> None:
+        taken = (stop - position.value).at_most(_FLAGS)
+        bits = (values + position.value).load(_FLAGS).bits() & ((code.lift(1) << taken) - 1)
+        found.value += bits.intrinsic("ctpop")
+        position.value += taken
+
+    with code.when(stop + _FLAGS <= length):
+        include()
+    with code.when(position.value < stop):
+        with code.repeat(lambda: position.value + _FLAGS <= stop):
             include()
-        with code.when(position.value < stop):
-            with code.repeat(lambda: position.value + _FLAGS <= stop):
-                include()
-            with code.count(position.value, stop) as i:
-                found.value += cast(values[i], INDEX)
-        every = found.value.equals(stop - start)
-        result[segment] = every if reducer == "min" else cast(found.value, reduced)
+        with code.count(position.value, stop) as i:
+            found.value += cast(values[i], INDEX)
+    return found.value
 
 
 def _write_keys(code: StepFunction, keys: Memory, dtype: DType, descending: bool) -> None:
