@@ -56,10 +56,13 @@ from serrate.layouts.buffers import same_size_paths, to_buffers
 from serrate.layouts.flat_form import FlatForm, unpack
 from serrate.layouts.layout import Layout
 from serrate.layouts.move import length_now, to_host, undeferred
-from serrate.layouts.types import ArrayType, Type, require_depth
+from serrate.layouts.types import MAX_DEPTH, ArrayType, Type, require_depth
 
 _NEVER_FIELDS = frozenset({"dask", "expr", "_lent", *HoldsLayout.__slots__})
 """What dask probes for, and the slots."""
+_set_attrs, _set_is_item, _set_layout, _set_lines = (
+    vars(HoldsLayout)[name].__set__ for name in ("_attrs", "_is_item", "_layout", "_lines")
+)
 _KeepsRows: TypeAlias = (
     "str | slice | Array | list[Any] | NDArray[Any]"
     " | tuple[str, ...] | tuple[slice, *tuple[Any, ...]]"
@@ -79,8 +82,14 @@ class _Value(HoldsLayout, Operators):
 
     @classmethod
     def _of(cls, layout: Layout, is_item: bool = False) -> Self:
-        value = cls.__new__(cls)
-        value._hold(layout, is_item, None)
+        # This is `__new__` and `_hold` written out, since every operation comes through here.
+        value = object.__new__(cls)
+        if layout.type.nesting > MAX_DEPTH:
+            require_depth(layout.type.nesting)
+        _set_lines(value, 0)
+        _set_layout(value, layout)
+        _set_is_item(value, is_item)
+        _set_attrs(value, None)
         return value
 
     def _hold(self, layout: Layout, is_item: bool, attrs: dict[str, Any] | None) -> None:

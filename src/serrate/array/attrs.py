@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 EXTRA = "@serrate.attributes"
 """The key under which attrs hold `ExtraAttributes`, so that results inherit those too."""
+_PLAIN = frozenset({bool, int, float, str, type(None)})
 
 
 class ExtraAttributes(NamedTuple):
@@ -42,6 +43,18 @@ def inherit(
     Where two arguments have the same key, the earlier wins. Results also inherit the source lines
     that the arguments came from, which `serrate.explain` needs.
     """
+    if given is None and isinstance(result, HoldsLayout) and type(arguments) is tuple:
+        # Nearly always there is one result, of numbers and of arrays that have no attrs.
+        lines = result._lines
+        for value in arguments:
+            if isinstance(value, HoldsLayout) and not value._attrs:
+                lines |= value._lines
+            elif type(value) not in _PLAIN:
+                break
+        else:
+            if result._layout.xp is TYPETRACER:
+                object.__setattr__(result, "_lines", with_current_line(lines))
+            return result
     arrays: list[HoldsLayout] = []
     found: list[Mapping[str, Any]] = []
     for value in _unpacked(arguments):

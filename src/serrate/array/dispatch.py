@@ -95,9 +95,14 @@ def call_numpy(function: Callable[..., Any], args: Sequence[Any], kwargs: Mappin
 @at_one_line
 def call_ufunc(ufunc: np.ufunc, method: str, inputs: Sequence[Any], **options: Any) -> Any:
     """Run a ufunc."""
-    if ufunc in (np.equal, np.not_equal) and any(value is None for value in inputs):
-        raise TypeError("cannot compare an array with None\nFind missing values with sr.is_none.")
-    if any(isinstance(x, np.ndarray) and x.ndim for x in inputs):
+    has_numpy_array = False
+    for value in inputs:
+        if value is None and ufunc in (np.equal, np.not_equal):
+            raise TypeError(
+                "cannot compare an array with None\nFind missing values with sr.is_none."
+            )
+        has_numpy_array = has_numpy_array or (isinstance(value, np.ndarray) and value.ndim > 0)
+    if has_numpy_array:
         ours = [x for x in inputs if isinstance(x, HoldsLayout)]
         if ours and all(_is_deferred(x) and isinstance(x, numbers.Number) for x in ours):
             # A NumPy array times a number is a NumPy array.

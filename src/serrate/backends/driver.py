@@ -27,6 +27,7 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.interpreter import interpret
 from serrate.compiler.sections import Result, Section, split
 from serrate.ir import build
+from serrate.ir.collector import collector_paused
 from serrate.ir.failure import TooLargeError
 from serrate.ir.node import Node
 from serrate.ir.passes.simplify import simplify
@@ -109,7 +110,7 @@ class Prepared:
     def compile(self) -> list[_Compiled]:
         """Return the sections. Of threads that start together, one compiles and the rest wait."""
         # A lock for each process: a forked child must not wait for a thread that it lacks.
-        with self._locks.setdefault(os.getpid(), threading.Lock()):
+        with self._locks.setdefault(os.getpid(), threading.Lock()), collector_paused():
             if self.sections is None:
                 sections, self.outputs = split(simplify(self.program), self.kind.needs_host)
                 self.sections = [self._compiled(section) for section in sections]

@@ -71,8 +71,15 @@ class TypeTracer(NumpyLike):
         return build.spread(as_node(value), as_node(length))
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
-        nodes = tuple([x if type(x) is Node else as_node(x) for x in operands])
-        length = _one_length(function, nodes)
+        length = None
+        for operand in operands:
+            if type(operand) is not Node:
+                return self.apply(function, [*map(as_node, operands)], dtype)
+            if length is None:
+                length = operand.length
+            elif operand.length is not length and operand.length is not None:
+                _one_length(function, [*map(as_node, operands)])
+        nodes = tuple(operands)
         return build.node("map", nodes, build.map_params(function), dtype, length)
 
     def _literal(self, number: complex, dtype: DType) -> Scalar:

@@ -36,6 +36,7 @@ from serrate.execution.source import Chunk
 from serrate.execution.sources.persisted import PersistedSource
 from serrate.execution.worker.memory import ALL_ROWS
 from serrate.execution.worker.tiles import Nesting, join
+from serrate.ir.collector import collector_paused
 from serrate.ir.node import Node
 from serrate.ir.program import walk
 from serrate.ir.source_line import Lines
@@ -212,8 +213,9 @@ def compute_together(
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))
     ours, theirs = iter(values), iter(computed)
-    results = [
-        next(theirs) if request is None else request.assemble([next(ours) for _ in request.outputs])
-        for request in requests
-    ]
+    with collector_paused():
+        results = [
+            next(theirs) if each is None else each.assemble([next(ours) for _ in each.outputs])
+            for each in requests
+        ]
     return results, report

@@ -117,11 +117,13 @@ class _Origin(threading.local):
 class _Entry(weakref.ref[Node]):
     """An entry of the table of nodes. A `WeakValueDictionary` would double the cost of a node."""
 
-    __slots__ = ("key",)
+    __slots__ = ("key", "rival")
 
     key: Hashable
+    rival: Node
 
 
+_OWN_DOMAIN = frozenset({"input", "accumulate", "fold"})
 origin = _Origin()
 _interned: dict[Hashable, _Entry] = {}
 # Reentrant, since the garbage collector may free a node at any moment.
@@ -132,25 +134,42 @@ def intern(
     op: str, args: tuple[Node, ...], params: tuple[Any, ...], dtype: DType, length: Node | None
 ) -> Node:
     """Return the node with exactly these parts, making it if need be. Nothing is simplified."""
-    operands = args if length is None else (*args, length)
-    # A live node keeps its operands alive, so their ids are unique. A key that held the operands
-    # themselves would free a long chain by recursion, one weak-reference callback inside another.
-    key = (op, params, dtype, length is None, *map(id, operands))
-    entry = _interned.get(key)
-    if entry is None or (node := entry()) is None:
+    # A key that held the operands would free a long chain by recursion, one weak-reference callback
+    # inside another. A bare hash also gives the cycle collector nothing to visit.
+    key: Hashable = hash((op, args, params, dtype, length))
+    entry, rival = _interned.get(key), None
+    node = None if entry is None else entry()
+    if node is not None and not _has_parts(node, op, args, params, dtype, length):
+        # A live node keeps its operands alive, so their ids are unique.
+        rival, key = node, (op, params, dtype, id(length), *map(id, args))
+        node = None if (entry := _interned.get(key)) is None else entry()
+    if node is None:
         node = Node()
         node.op, node.args, node.params, node.dtype, node.length = op, args, params, dtype, length
-        node.operands, node.other_sources = operands, None
-        node.domain = _domain(op, params, operands)
+        node.operands = operands = args if length is None else (*args, length)
+        node.other_sources = None
+        domain = None if length is None else length.domain
+        if domain is None or op in _OWN_DOMAIN:
+            domain = _domain(op, params, operands)
+        else:
+            for arg in args:
+                if arg.domain is not domain and arg.domain is not None:
+                    _domain(op, params, operands)
+        node.domain = domain
         node.source = origin.source if origin.pinned else current_line()
         entry = _Entry(node, _forget)
         entry.key = key
-        with _lock:
-            # Another thread may have come first, or have freed a node and not yet said so.
-            earlier = _interned.setdefault(key, entry)()
-            if earlier is None:
-                _interned[key] = entry
-        return earlier or node
+        if rival is not None:
+            entry.rival = rival  # While the rival lives, a search still leads here.
+        if _interned.setdefault(key, entry) is not entry:
+            # Another thread has come first, or has freed a node and not yet said so.
+            with _lock:
+                is_free = _interned.setdefault(key, entry)() is None
+                if is_free:
+                    _interned[key] = entry
+            if not is_free:
+                return intern(op, args, params, dtype, length)
+        return node
     if op == "check" or not (origin.pinned or (length is None and op != "call")):
         line = origin.source if origin.pinned else current_line()
         if op == "check":
@@ -160,6 +179,12 @@ def intern(
             node.other_sources = node.other_sources or {}
             node.other_sources[line] = None
     return node
+
+
+def _has_parts(
+    node: Node, op: str, args: tuple[Node, ...], params: Any, dtype: DType, length: Node | None
+) -> bool:
+    return (node.op, node.args, node.params, node.dtype, node.length) == (op, args, params, dtype, length)
 
 
 def _forget(entry: _Entry, table: dict[Hashable, _Entry] = _interned, lock: Any = _lock) -> None:

@@ -13,7 +13,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple, ParamSpec, TypeAlias, TypeVar
 
 Arguments = ParamSpec("Arguments")
@@ -39,6 +39,9 @@ Lines: TypeAlias = int
 _bits: dict[SourceLine, int] = {}
 _unused_bits = itertools.count()
 _is_library: dict[str, bool] = {}
+_at_instruction: dict[tuple[int, int], tuple[SourceLine, CodeType]] = {}
+"""Lines by the id of their code, which is kept alive, and the place in it."""
+_MOST_INSTRUCTIONS = 16_384
 
 
 class _Running(threading.local):
@@ -72,15 +75,20 @@ def at_one_line(operation: Callable[Arguments, Result]) -> Callable[Arguments, R
 def _find_line() -> SourceLine | None:
     frame: FrameType | None = sys._getframe(2)
     while frame is not None:
-        file = frame.f_code.co_filename
+        code = frame.f_code
         try:
-            library = _is_library[file]
+            library = _is_library[code.co_filename]
         except KeyError:
             module = frame.f_globals.get("__name__", "")
-            library = _is_library[file] = module.partition(".")[0] in _LIBRARIES
+            library = _is_library[code.co_filename] = module.partition(".")[0] in _LIBRARIES
         if not library:
-            number = frame.f_lineno
-            return _line(file, number, linecache.getline(file, number))
+            if (known := _at_instruction.get(place := (id(code), frame.f_lasti))) is None:
+                if len(_at_instruction) >= _MOST_INSTRUCTIONS:
+                    _at_instruction.clear()
+                file, number = code.co_filename, frame.f_lineno
+                line = _line(file, number, linecache.getline(file, number))
+                known = _at_instruction[place] = line, code
+            return known[0]
         frame = frame.f_back
     return None
 
@@ -92,11 +100,11 @@ def _line(file: str, number: int, text: str) -> SourceLine:
 
 def with_current_line(lines: Lines) -> Lines:
     """Return some lines, and the user's line that is running now."""
-    if (line := current_line()) is None:
+    if (line := _running.line or _find_line()) is None:
         return lines
-    if line not in _bits:
-        _bits.setdefault(line, next(_unused_bits))
-    return lines | 1 << _bits[line]
+    if (bit := _bits.get(line)) is None:
+        bit = _bits.setdefault(line, next(_unused_bits))
+    return lines | 1 << bit
 
 
 def is_among(line: SourceLine | None, lines: Lines) -> bool:

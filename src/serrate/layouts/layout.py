@@ -18,6 +18,7 @@ from __future__ import annotations
 
 import functools
 import math
+import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -84,7 +85,7 @@ class Layout:
 
     def _copy(self) -> Self:
         other = object.__new__(self.__class__)
-        other.__dict__.update(self.__dict__)
+        other.__dict__ = self.__dict__.copy()
         return other
 
     @property
@@ -262,6 +263,10 @@ class Repeats(NamedTuple):
     results: dict[Callable[..., object], Sequence[Layout]]
 
 
+_about_to_repeat: weakref.WeakValueDictionary[int, Record] = weakref.WeakValueDictionary()
+"""Marked records in use, by the id of their originals, so that pairs and triplets share results."""
+
+
 class Record(Layout):
     """Named fields of one length. The fields of a tuple are named ``"0"``, ``"1"``, and so on.
 
@@ -327,8 +332,12 @@ class Record(Layout):
 
     def about_to_repeat(self) -> Record:
         """Return the same records, marked so that any take from them keeps a `Repeats`."""
-        other = self._copy()
-        other.repeats = self.repeats or Repeats(self, (), {})
+        if (other := _about_to_repeat.get(id(self))) is None:
+            other = self._copy()
+            other.repeats = self.repeats or Repeats(self, (), {})
+            # Buffers that have values could be changed in place, which would outdate the results.
+            if self.repeats is None and self.xp.known(self.length) is None:
+                _about_to_repeat[id(self)] = other
         return other
 
     def with_link(self, link: Record | None) -> Record:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.physics._values import Value, column, converted, is_array, where
+from serrate.physics.vectors.precision import dtype_of
 
 _MAX_CELLS = 1 << 14
 
@@ -21,6 +22,13 @@ def rank(edges: NDArray[Any], value: Value) -> Value:
             fits = (wide[-1] - wide[0]) * scale < _MAX_CELLS
         if fits and (np.diff(_cells(wide, scale, wide)) > 0).all():
             return _rank_by_cells(wide, scale, converted(value, np.float64))
+    if is_array(value) and edges.dtype.kind == "i" and len(edges) and dtype_of(value).kind == "i":
+        low, high = int(edges[0]) - 1, int(edges[-1])
+        if high - low < _MAX_CELLS and low >= np.iinfo(np.int64).min:
+            # Few integers lie between the edges, so a table can have the answer for each.
+            numbers = np.arange(high - low + 1) + low
+            inside = np.maximum(np.minimum(converted(value, np.int64), high), low)
+            return column(np.searchsorted(edges, numbers, side="right"), inside - low)
     return np.searchsorted(edges, value, side="right")
 
 

@@ -15,7 +15,8 @@ from serrate.ir.primitive import PRIMITIVES
 ROWS = 10_000.0
 """The rows in the tile that is imagined."""
 _COUNT = 6.0
-_PASSING = 0.7
+PASSING = 0.7
+"""The share of its items that a mask keeps."""
 _SMALLEST, _LARGEST = 1e-6, 1e30
 
 
@@ -58,5 +59,5 @@ class Estimates:
         if (typical := PRIMITIVES[node.op].typical(node, self._typical)) is not None:
             return typical
         if node.dtype == BOOL:
-            return _PASSING
+            return PASSING
         return ROWS if node.length is None else _COUNT

@@ -31,19 +31,24 @@ class Guards:
     Attributes:
         cuts: The masks, by bit.
         selections: For each length that counts selected rows, their positions before the selection.
+        filters: The same, for any selected items.
+        own_row: The buffers in which each item depends only on the row that it is in.
     """
 
     def __init__(self, program: Program) -> None:
         self.cuts: list[Node] = []
         self.selections: dict[Node | None, Node] = {}
-        self._own_row: set[Node] = set()
+        self.filters: dict[Node | None, Node] = {}
+        self.own_row: set[Node] = set()
         self._zero: dict[Node, int] = {}
         for node in program.nodes:
             self._zero[node] = self.of_length(node) | self._of_values(node)
-            if node.op == "nonzero" and self._is_cut(node.args[0], program.rows):
-                self.selections[node.length] = node
+            if node.op == "nonzero":
+                self.filters[node.length] = node
+                if self._is_cut(node.args[0], program.rows):
+                    self.selections[node.length] = node
             if node.length is not None and self._depends_on_own_row(node):
-                self._own_row.add(node)
+                self.own_row.add(node)
                 if self._is_cut(node, program.rows) and not _is_conjunction(node):
                     self._zero[node] |= 1 << len(self.cuts)
                     self.cuts.append(node)
@@ -68,7 +73,7 @@ class Guards:
 
     def _is_cut(self, node: Node, rows: Node | None) -> bool:
         is_over_rows = node.length is rows or node.length in self.selections
-        return node.dtype == BOOL and is_over_rows and node in self._own_row
+        return node.dtype == BOOL and is_over_rows and node in self.own_row
 
     def _of_values(self, node: Node) -> int:
         if node.dtype.kind not in "biu":
@@ -92,7 +97,7 @@ class Guards:
 
         Only the plain cases are recognised: a take by computed positions may read another row.
         """
-        own, args = self._own_row, node.args
+        own, args = self.own_row, node.args
         match node.op:
             case "input":
                 return True
@@ -104,7 +109,7 @@ class Guards:
             case "searchsorted":
                 return args[0].domain is None and args[1] in own
             case "reduce":
-                return args[0] in own and self._are_own_lists(args[1], args[0].length)
+                return args[0] in own and self.are_own_lists(args[1], args[0].length)
             case "take" if args[2].domain is None:
                 values, index, _ = args
                 if values.domain is None:
@@ -112,12 +117,13 @@ class Guards:
                 if values not in own or not build.in_range(index, values.length):
                     return False
                 if index.op == "expand":
-                    return self._are_own_lists(index.args[0], index.length)
+                    return self.are_own_lists(index.args[0], index.length)
                 return index.op == "nonzero" and index.args[0] in own
         return False
 
-    def _are_own_lists(self, offsets: Node, items: Node | None) -> bool:
-        if offsets.op != "cumulative_sum" or offsets.args[0] not in self._own_row:
+    def are_own_lists(self, offsets: Node, items: Node | None) -> bool:
+        """Return whether some offsets cut this many items into lists, each from its own row."""
+        if offsets.op != "cumulative_sum" or offsets.args[0] not in self.own_row:
             return False
         return items is build.node("item", (offsets, offsets.args[0].operands[-1]), (), INDEX)
 

@@ -19,6 +19,7 @@ _EXPENSIVE = frozenset(
 )
 _EXPENSIVE_COST = 20
 
+_CASTS = frozenset({"cast", "bitcast"})
 _REMAINING = 3.0
 _TYPICAL: dict[str, Callable[..., float]] = {
     "add": operator.add,
@@ -56,12 +57,22 @@ class Map(Primitive):
         dtypes = tuple(arg.dtype for arg in node.args)
         if function == "bitcast" and dtypes[0].itemsize != node.dtype.itemsize:
             yield "a bitcast must keep the size of an item"
-        is_cast = function in ("cast", "bitcast")
+        is_cast = function in _CASTS
         if not is_cast and signature(function, dtypes) != (*dtypes, node.dtype):
             yield f"these are not the dtypes of a loop of {function}"
 
     def fold(self, args: Args, params: Params, dtype: DType, length: Any) -> Node | None:
         (function,) = params
+        if length is not None and args[0].dtype.kind == "f" and function not in _CASTS:
+            # Most maps are of floats, for which no identity holds.
+            is_plain = False
+            for arg in args:
+                if arg.op == "full":
+                    break
+                is_plain = is_plain or arg.length is not None
+            else:
+                if is_plain:
+                    return None
         operands = tuple([x.args[0] if x.op == "full" else x for x in args])
         values = [*map(build.scalar_value, operands)]
         if operands[0].length is None and all(x.length is None for x in operands):
@@ -123,7 +134,7 @@ def _identity(
     operand's value if it is a constant scalar, and otherwise None.
     """
     first, last = operands[0], operands[-1]
-    if function in ("cast", "bitcast"):
+    if function in _CASTS:
         return first if first.dtype == dtype else None
     if function == "where":
         return _where(operands, values[0])

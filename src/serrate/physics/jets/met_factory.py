@@ -9,6 +9,7 @@ import numpy as np
 
 import serrate.namespace as sr
 from serrate.physics.jets._records import mapped, variation, with_fields
+from serrate.physics.vectors.precision import dtype_of
 
 _UNCLUSTERED = "MET_UnclusteredEnergy"
 _SHIFTS = "UnClusteredEnergyDeltaX", "UnClusteredEnergyDeltaY"
@@ -67,4 +68,9 @@ class CorrectedMETFactory:
 
     def _moved(self, met: Any, x: Any, y: Any) -> sr.Array:
         pt, phi = self._fields["METpt"], self._fields["METphi"]
-        return with_fields(met, {pt: np.hypot(x, y), phi: np.arctan2(y, x)})
+        return with_fields(met, {pt: _length(x, y), phi: np.arctan2(y, x)})
+
+
+def _length(x: Any, y: Any) -> Any:
+    # In float64, no momentum needs the care against overflow that makes hypot ten times as slow.
+    return np.sqrt(x * x + y * y) if dtype_of(x) == np.float64 else np.hypot(x, y)
