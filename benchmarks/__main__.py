@@ -13,7 +13,6 @@ from benchmarks import (
     scheduler,
     schemas,
     targets,
-    ttbar,
 )
 
 if __name__ == "__main__":
@@ -27,7 +26,6 @@ if __name__ == "__main__":
             scheduler.command,
             schemas.command,
             targets.command,
-            ttbar.command,
             *batch.COMMANDS,
             *gpu.COMMANDS,
         ],

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks import machine
+from benchmarks import machine, ttbar
 from benchmarks.measure import ENOUGH_SECONDS
 from benchmarks.rows import (
     adl,
@@ -23,6 +23,7 @@ ROWS = {
     "adl-parquet": adl.from_parquet,
     "adl-root": adl.from_root,
     "ttbar": systematics.many_events,
+    "ttbar-example": ttbar.against_coffea,
     "overhead": systematics.few_events,
     "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,

@@ -5,32 +5,29 @@ import time
 
 import click
 
-TARGET = 5.0
+from benchmarks.figures import Figure, Row, cpu_seconds
+from benchmarks.measure import Run, best
+
+EVENTS = 500_000
+"""For each of four simulated processes. There are twice as many of data."""
 # An entry within rounding of a cut or of a bin's edge may fall on either side of it.
 TOLERANCE = 1e-4
 ALL_VARIATIONS = ["JES_Total", "JER", "MET_UnclusteredEnergy"]
 
 
-@click.command("ttbar")
-@click.option("--events", default=500_000, show_default=True, help="For each of four processes.")
-@click.option("--repeats", default=2, show_default=True)
-@click.option("--all-variations", is_flag=True, help="Shift the resolution and MET too.")
-def command(events, repeats, all_variations):
-    """Time the ttbar example against coffea.
+def against_coffea(repeats):
+    """Both go from synthetic ROOT files to histograms.
 
-    Both go from synthetic ROOT files to histograms. The times include loading the corrections, and
-    for Serrate tracing and planning. A first run, in which each compiles, is shown apart. Its
-    results are compared, and so in that run coffea is handed Serrate's random numbers.
+    The times include loading the corrections, and for Serrate tracing and planning. A first run, in
+    which each compiles, is shown apart. Its results are compared, and so in that run coffea is
+    handed Serrate's random numbers.
     """
     import serrate as sr
     from benchmarks import ttbar_coffea
     from examples import synthetic, ttbar
 
     with tempfile.TemporaryDirectory() as folder:
-        fileset = synthetic.write(folder, events)
-        if all_variations:
-            for dataset in fileset.values():
-                dataset["metadata"]["variations"] = ALL_VARIATIONS
+        fileset = synthetic.write(folder, EVENTS)
 
         def with_serrate():
             options = {"backend": "numpy", "scheduler": "sync", **ttbar.options}
@@ -43,16 +40,18 @@ def command(events, repeats, all_variations):
         expected, their_first = _timed(lambda: ttbar_coffea.run(fileset))
         if problems := list(differences(result.outputs, expected, TOLERANCE)):
             raise click.ClickException(f"the results differ from coffea's: {', '.join(problems)}")
-        slow, fast = (
-            min(_timed(run)[1] for _ in range(repeats)) for run in (with_coffea, with_serrate)
-        )
+        contenders = {
+            "coffea": lambda: _timed(with_coffea)[1],
+            "Serrate": lambda: _timed(with_serrate)[1],
+        }
+        runs = best(contenders, repeats)
 
+    figure = Figure("kernels compiled", cpu_seconds(runs, "coffea", "Serrate"), at_least=12)
+    notes = [
+        f"The results agree. First runs took {their_first.cpu:.1f} s and {our_first.cpu:.1f} s."
+    ]
     rows = sum(result.report.rows.values())
-    click.echo(f"{rows:,} events; the results agree. CPU seconds, best of {repeats}:")
-    click.echo(f"coffea  {slow:8.2f}   (first run {their_first:.2f})")
-    click.echo(f"Serrate {fast:8.2f}   (first run {our_first:.2f})")
-    verdict = "meets" if slow / fast >= TARGET else "is below"
-    click.echo(f"{slow / fast:.1f}x, which {verdict} the target of {TARGET:g}x")
+    return Row(f"The ttbar example, {rows:,} events from ROOT files: CPU time", [figure], notes)
 
 
 def differences(actual, expected, tolerance):
@@ -84,5 +83,5 @@ def _numbers(outputs):
 
 
 def _timed(run):
-    start = time.process_time()
-    return run(), time.process_time() - start
+    cpu, wall = time.process_time(), time.perf_counter()
+    return run(), Run(time.process_time() - cpu, time.perf_counter() - wall)

@@ -57,7 +57,7 @@ def every_cut_first(monkeypatch):
 
     monkeypatch.setattr(preselect, "_LEAST_GUARDED", 0)
     monkeypatch.setattr(preselect, "_MOST_FOR_CUTS", 100)
-    monkeypatch.setattr(preselect, "_MOST_AFTERWARDS", 100)
+    monkeypatch.setattr(preselect, "_LEAST_SAVED", -1000)
     simplify.cache_clear()
 
 

@@ -42,7 +42,7 @@ def many_events(repeats):
     scaled = runs["eager"].cpu * count / PEER_EVENTS
     cold, cached = ({"eager Awkward": scaled, "Serrate": runs[k].cpu} for k in ("cold", "cached"))
     figures = [
-        Figure("empty kernel cache", cold, at_least=20, headline="ttbar, 168 histograms, cold"),
+        Figure("empty kernel cache", cold, at_least=35, headline="ttbar, 168 histograms, cold"),
         Figure("kernels cached on disk", cached),
     ]
     notes = [
@@ -68,7 +68,7 @@ def few_events(repeats):
     require_agreement("Serrate and dask-awkward", ours, theirs, WEIGHT_ROUNDING)
     seconds = cpu_seconds(runs, "dask-awkward", "Serrate")
     headline = f"ttbar, 808 histograms, {FEW_EVENTS} events"
-    figure = Figure("empty kernel cache", seconds, at_least=10, headline=headline)
+    figure = Figure("empty kernel cache", seconds, at_least=15, headline=headline)
     notes = ["Every entry is in the same bin, and the weights agree to rounding."]
     return Row(f"{headline}: CPU time of a first run, without imports", [figure], notes)
 

@@ -87,6 +87,17 @@ def test_auto_interprets_a_little_and_compiles_a_lot_with_the_same_sums():
         assert_same_bits(actual, expected)
 
 
+@pytest.mark.parametrize(("items", "is_compiled"), [(1, False), (100, True)])
+def test_a_middling_job_is_compiled_only_if_its_first_rows_are_heavy(items, is_compiled):
+    outputs, bind = histogram_of_local_indexes(1000 + items)
+    running = start(outputs, "auto", least_rows=COMPILE_ROWS // 2)
+    for _ in range(2):
+        assert running.compile_seconds == 0
+        rows = running.tile_rows(4000)
+        running.feed(bind([items] * rows), rows)
+    assert (running.compile_seconds > 0) == is_compiled
+
+
 def test_outputs_survive_later_tiles():
     inputs = Inputs()
     running = start([xp.add(inputs.buffer(np.arange(3)), 1)])

@@ -1,4 +1,7 @@
+import functools
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -51,3 +54,51 @@ def test_a_full_cache_drops_what_was_used_longest_ago(cache, monkeypatch):
     assert disk_cache.load(first) is not None
     disk_cache.save(fourth, bytes(1000))
     assert {path.name for path in cache.iterdir()} == {first, third, fourth, "notes.txt"}
+
+
+def makers(keys, made):
+    def make(key):
+        made.append(key)
+        time.sleep(0.005)
+        return key.encode()
+
+    return {key: functools.partial(make, key) for key in keys}
+
+
+def test_workers_that_start_together_make_each_entry_once(cache, monkeypatch):
+    monkeypatch.setattr(disk_cache, "PATIENCE_SECONDS", 60)
+    keys, made = [f"key{k}" for k in range(12)], []
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(disk_cache.obtain, [makers(keys, made)] * 4))
+    assert results == [{key: key.encode() for key in keys}] * 4
+    assert sorted(made) == sorted(keys) == sorted(path.name for path in cache.iterdir())
+
+
+def test_the_claim_of_a_dead_worker_is_waited_for_last_and_then_cleared(cache, monkeypatch):
+    monkeypatch.setattr(disk_cache, "PATIENCE_SECONDS", 0.02)
+    cache.mkdir()
+    (cache / "a.claim").touch()
+    made = []
+    assert disk_cache.obtain(makers("ab", made)) == {"a": b"a", "b": b"b"}
+    assert made == ["b", "a"]
+    assert sorted(path.name for path in cache.iterdir()) == ["a", "b"]
+
+
+def test_a_claim_in_a_read_only_folder_is_not_waited_for(cache, monkeypatch):
+    cache.mkdir()
+    (cache / "a.claim").touch()
+    monkeypatch.setattr(os, "access", lambda *_: False)  # Permissions would not stop root.
+    made = []
+    assert disk_cache.obtain(makers("ab", made)) == {"a": b"a", "b": b"b"}
+    assert made == ["a", "b"]
+
+
+def test_entries_are_made_though_the_folder_cannot_be(cache):
+    cache.write_text("a file in the way")
+    assert disk_cache.obtain(makers("a", [])) == {"a": b"a"}
+
+
+def test_a_maker_that_fails_leaves_no_claim(cache):
+    with pytest.raises(ZeroDivisionError):
+        disk_cache.obtain({"a": lambda: 1 / 0})
+    assert not list(cache.iterdir())

@@ -120,3 +120,12 @@ def test_takes_with_different_fills_stay_apart(inputs, phi):
     inner = xp.take(phi, inputs.buffer([9, 0, 1]), 5)
     program = Program([xp.take(inner, xp.constant(np.array([0, 9])), 7)])
     assert run(simplify(program).outputs, inputs, "never")[0].tolist() == [5, 7]
+
+
+def test_merged_lists_take_their_offsets_from_their_parts(inputs):
+    _, outer, pairs = inputs.lists([2, 0, 1])
+    counts, inner, _ = inputs.lists([3, 1, 2], pairs)
+    merged = xp.cumulative_sum(xp.reduce("sum", counts, outer))
+    program = simplify(Program([merged, inner]))
+    assert not program.select("reduce")
+    assert run(program.outputs, inputs)[0].tolist() == [0, 4, 4, 6]

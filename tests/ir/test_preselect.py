@@ -180,3 +180,42 @@ def test_text_that_is_no_number_raises_in_a_rejected_row():
     x = partitioned(ak.with_field(SHOP, ["1" if x else "one" for x in SHOP.open], "name"), 25)
     with pytest.raises(ValueError, match="one"):
         computed((work(x) + sr.strings_astype(x.name, float))[x.open], "always")
+
+
+def with_a_check_on_costly_items(x, refused):
+    """The check needs all the work, since that selects the items that it tests."""
+    chosen = x.price[x.price + work(x) > 20]
+    chosen = chosen[chosen < 45]
+    return sr.sum(sr.require(chosen, chosen != refused, "the price {} is refused", chosen), axis=1)
+
+
+@pytest.mark.parametrize("refused", [0.5, 47.0])
+def test_a_check_on_selected_items_does_not_stop_a_cut(refused):
+    # No row has the first price. Rejected rows have the second, but not among the selected items.
+    assert ak.any(SHOP.price[~SHOP.open] == refused) == (refused == 47)
+    x = partitioned(SHOP, 25)
+    lazy = with_a_check_on_costly_items(x, refused)[x.open]
+    assert is_cut_first(lazy)
+    prices = SHOP.price[(SHOP.price + work(SHOP) > 20) & (SHOP.price < 45)]
+    assert_same(computed(lazy, "always"), ak.sum(prices, axis=1)[SHOP.open])
+
+
+def test_a_selected_item_of_a_rejected_row_still_fails_its_check():
+    shop = ak.with_field(SHOP, ak.where(SHOP.open | (SHOP.price != 30), SHOP.price, 30.5), "price")
+    x = partitioned(shop)
+    lazy = with_a_check_on_costly_items(x, 30.5)[x.open]
+    assert is_cut_first(lazy)
+    with pytest.raises(ValueError, match=r"the price 30\.5 is refused"):
+        computed(lazy, "always")
+
+
+@pytest.mark.parametrize("least", [0, 1])
+def test_a_check_behind_the_cut_is_made_on_the_passing_rows(least):
+    x = partitioned(SHOP)
+    lazy = x.price[x.open & (work(x) >= 0) & (ak.num(x.price) >= least)][:, 0]
+    assert is_cut_first(lazy)
+    if least:
+        assert_same(computed(lazy, "always"), SHOP.price[SHOP.open & (ak.num(SHOP.price) > 0), 0])
+    else:
+        with pytest.raises(IndexError):
+            computed(lazy, "always")

@@ -98,11 +98,12 @@ class Prepared:
     Attributes:
         rows_elsewhere: How many rows were interpreted, or run on another backend, because
             compiling did not yet seem worth its time.
+        items_interpreted: How many items the interpreter computed for them.
     """
 
     def __init__(self, kind: type[Executable], program: Program) -> None:
         self.kind, self.program = kind, program
-        self.rows_elsewhere = 0
+        self.rows_elsewhere = self.items_interpreted = 0
         self.sections: list[_Compiled] | None = None
         self.outputs: list[Result] = []
         self._locks: dict[int, threading.Lock] = {}

@@ -57,7 +57,9 @@ def interpret(
                 live += size
                 if live > memory_limit:
                     raise TooLargeError(live, memory_limit, node.source)
-            if announce and length is not None and (node in sizes or op == "concat"):
+                if announce:
+                    announce(node, size)
+            elif announce and length is not None and op == "concat":
                 announce(node, int(length) * node.dtype.itemsize)
             if op == "map":
                 values[node] = evaluate_unguarded(node.params[0], args, node.dtype)
@@ -99,17 +101,23 @@ def _takes_room(node: Node) -> bool:
 
 
 class InterpretedRun(Run):
-    """Runs tiles through `interpret`."""
+    """Runs tiles through `interpret`.
+
+    Attributes:
+        items: How many items it computed for the latest tile, which measures the work.
+    """
 
     def __init__(self, program: Program, options: RunOptions) -> None:
         self._program, self._options = program, options
         self._sums: dict[int, NDArray[Any]] = {}
+        self.items = 0
 
     def tile_rows(self, available: int) -> int:
         return min(available, _TILE_ROWS)
 
     def feed(self, bindings: Bindings, rows: int) -> list[Any]:
-        values = interpret(self._program, bindings, self._options.memory_limit)
+        self.items = 0
+        values = interpret(self._program, bindings, self._options.memory_limit, self._count)
         kept = []
         for position, (output, value) in enumerate(zip(self._program.outputs, values, strict=True)):
             if output.op == "accumulate":
@@ -120,6 +128,9 @@ class InterpretedRun(Run):
             else:
                 kept.append(value)
         return kept
+
+    def _count(self, node: Node, size: int) -> None:
+        self.items += size // (node.dtype.itemsize or 1)
 
     def totals(self) -> list[NDArray[Any]]:
         return list(self._sums.values())

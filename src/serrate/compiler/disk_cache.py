@@ -2,7 +2,7 @@
 
 Workers that start together need the same kernels, so each *claims* a kernel before it compiles it,
 by creating an empty file, and leaves alone those that others have claimed. A claim is only advice:
-it is no lock, and the worst that a wrong one can do is cost a short wait, or compile a kernel twice.
+it is no lock, so a wrong one costs at worst a short wait, or compiling a kernel twice.
 """
 
 from __future__ import annotations
@@ -65,7 +65,7 @@ def obtain(makers: Mapping[str, Callable[[], bytes]]) -> dict[str, bytes]:
 
 
 def _claim(key: str) -> bool:
-    """Return False if another process seems to be making an entry, and else claim it if possible."""
+    """Claim an entry if possible. Return False only if another process seems to be making it."""
     if (place := folder()) is not None:
         try:
             place.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -184,7 +184,13 @@ def intern(
 def _has_parts(
     node: Node, op: str, args: tuple[Node, ...], params: Any, dtype: DType, length: Node | None
 ) -> bool:
-    return (node.op, node.args, node.params, node.dtype, node.length) == (op, args, params, dtype, length)
+    return (node.op, node.args, node.params, node.dtype, node.length) == (
+        op,
+        args,
+        params,
+        dtype,
+        length,
+    )
 
 
 def _forget(entry: _Entry, table: dict[Hashable, _Entry] = _interned, lock: Any = _lock) -> None:

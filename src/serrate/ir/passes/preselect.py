@@ -26,8 +26,8 @@ from serrate.ir.passes.guards import Guards
 from serrate.ir.passes.suspects import suspect_rows
 from serrate.ir.program import Program, pinned_origin, substitute, walk
 
-# Shares of the estimated cost of the work on all rows: the least that a cut must guard, the most that
-# the cuts may cost, and the least to be saved. If every row passes, about the cuts' cost is wasted.
+# Shares of the estimated cost of the work on all rows: the least that a cut must guard, the most
+# that the cuts may cost, and the least to save. If every row passes, about their cost is wasted.
 _LEAST_GUARDED = 0.5
 _MOST_FOR_CUTS = 0.1
 _LEAST_SAVED = 0.15

@@ -2,7 +2,7 @@
 
 A row that a cut rejects must still raise its errors. But to check the flavour of each selected jet,
 one must select the jets, which can be most of an analysis. If *no* jet of a row has a bad flavour,
-then no selected one has. So it is enough to test all the jets, and keep the few rows with a bad one.
+then no selected one has. So it is enough to test all the jets, and keep the rows with a bad one.
 """
 
 from __future__ import annotations

@@ -262,7 +262,7 @@ class Function:
         return f"v{self._count}"
 
     def parameter(self, dtype: DType) -> Value:
-        """Add a parameter. No memory may be written through one pointer and used by another."""
+        """Add a parameter."""
         self.parameters.append(Value(self, dtype, f"%{self._fresh()}"))
         return self.parameters[-1]
 
@@ -352,20 +352,11 @@ class Function:
             yield position
             counter.value = position + step
 
-    def text(self, private: bool = False) -> str:
-        """Return the function, which gives zero if it runs to its end, and its declarations."""
-        parameters = ", ".join(
-            f"ptr noalias {x.name}" if private and x.dtype == POINTER else str(x)
-            for x in self.parameters
-        )
-        linkage, inlining = ("internal ", "noinline ") if private else ("", "")
-        head = f"define {linkage}i64 @{self.name}({parameters}) {inlining}nounwind {{"
-        return "\n".join([*self._declarations, head, *self._locals, *self._lines, "ret i64 0\n}\n"])
-
-
-def module(entry: Function, *private: Function) -> str:
-    """Return the text of a module."""
-    return "".join([entry.text(), *(function.text(True) for function in private), _METADATA])
+    def module(self) -> str:
+        """Return a module with this function, which gives zero if it runs to its end."""
+        head = f"define i64 @{self.name}({', '.join(map(str, self.parameters))}) nounwind {{"
+        body = [*self._locals, *self._lines, "ret i64 0\n}"]
+        return "\n".join([*self._declarations, head, *body, _METADATA])
 
 
 def needs_vectorising(text: str) -> bool:

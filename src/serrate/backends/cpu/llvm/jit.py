@@ -75,7 +75,7 @@ class _Compiler:
         return [self._engine.get_function_address(name) for name in names]
 
     def _compile(self, text: str, is_plain: bool) -> bytes:
-        """Optimise plainly written code in full. The rest is as it should run, and is only tidied."""
+        """Optimise plainly written code in full, and only tidy what is written as it should run."""
         llvm = self._llvm
         with llvm.parse_assembly(text) as module:
             module.triple, module.data_layout = self._machine.triple, str(self._machine.target_data)

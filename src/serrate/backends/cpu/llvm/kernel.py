@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeAlias
 
-from serrate.backends.cpu.llvm.emitter import Function, module
+from serrate.backends.cpu.llvm.emitter import Function
 from serrate.backends.cpu.llvm.frame import ENTRY, StepFunction
 from serrate.backends.cpu.llvm.loops import LoopKernel, render_loop
 from serrate.ir.functions import DType
@@ -62,4 +62,4 @@ def render(kernel: Kernel, vector_bytes: int) -> str:
         return render_loop(kernel, vector_bytes)
     code = Function(ENTRY) if isinstance(kernel, Procedure) else StepFunction()
     kernel.write(code, *kernel.options)
-    return module(code)
+    return code.module()

@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from serrate.backends.cpu.llvm import maps
-from serrate.backends.cpu.llvm.emitter import Memory, Value, Variable, module
+from serrate.backends.cpu.llvm.emitter import Memory, Value, Variable
 from serrate.backends.cpu.llvm.frame import PADDING, Status, StepFunction
 from serrate.compiler.loop import Instruction, Loop, varying
 from serrate.ir.functions import DType
@@ -32,7 +32,7 @@ def render_loop(kernel: LoopKernel, vector_bytes: int) -> str:
     assert vector_bytes <= PADDING
     renderer = _Renderer(kernel, vector_bytes)
     renderer.render()
-    return module(renderer.code)
+    return renderer.code.module()
 
 
 class _Renderer:

@@ -130,22 +130,21 @@ def _reduce_booleans(code: StepFunction, reducer: str, reduced: DType) -> None:
     def reduced_from(found: Value, items: Value) -> Value:
         return found.equals(items) if reducer == "min" else cast(found, reduced)
 
+    end = Variable(code.lift(0))
     with code.count(0, count, _LANES) as first:
-        some = (count - first).at_most(_LANES)
-        start = offsets[first].at_most(length).at_least(0)
-        fits = (offsets[first + some] - start).below(64) & (start + 64 <= length)
-        at_once = fits & some.equals(_LANES)
-        with code.when(at_once):
-            # One word has the bits of a whole vector of segments.
-            bits = (values + start).load(64).bits().spread(_LANES)
-            starts, stops = ((offsets + (first + k)).load(_LANES) for k in (0, 1))
-            own = bits >> ((starts - start.spread(_LANES)) & 63)
-            own &= ~(bits.like(-1) << ((stops - starts) & 63))
-            result[first] = reduced_from(own.intrinsic("ctpop"), stops - starts)
-        with (
-            code.when(~at_once),
-            _segments(code, offsets + first, some, Variable(start), length) as (k, start, stop),
-        ):
+        some, start = Variable((count - first).at_most(_LANES)), end.value
+        with code.when(some.value.equals(_LANES) & (start + 64 <= length)):
+            starts, stops = (
+                (offsets + (first + k)).load(_LANES) - start.spread(_LANES) for k in (0, 1)
+            )
+            fit = stops.below(64) & (starts <= stops) & (starts >= 0)
+            with code.when((~fit).bits().equals(0)):
+                # One word has the bits of a whole vector of segments.
+                bits = (values + start).load(64).bits().spread(_LANES)
+                own = (bits & ~(bits.like(-1) << stops)) >> starts
+                result[first] = reduced_from(own.intrinsic("ctpop"), stops - starts)
+                some.value, end.value = code.lift(0), offsets[first + _LANES]
+        with _segments(code, offsets + first, some.value, end, length) as (k, start, stop):
             result[first + k] = reduced_from(_count_true(values, start, stop, length), stop - start)
 
 
