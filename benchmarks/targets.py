@@ -17,6 +17,7 @@ from benchmarks.rows import (
     processors,
     startup,
     systematics,
+    tables,
 )
 
 ROWS = {
@@ -26,6 +27,7 @@ ROWS = {
     "overhead": systematics.few_events,
     "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,
+    "tables": tables.against_polars_and_duckdb,
     "json": json_lines.against_pyarrow,
     "parallel": parallel.two_against_one,
     "tenfold": growth.tenfold,

@@ -61,15 +61,16 @@ def test_tiles_shrink_when_rows_expand_and_grow_when_they_do_not():
     assert running.tile_rows(5) == 5
 
 
-def test_tiles_grow_again_if_their_memory_does_not_come_from_their_rows():
+@pytest.mark.parametrize("size", [230_000, 1_000_000, 6_000_000])
+def test_tiles_do_not_shrink_for_memory_that_does_not_come_from_their_rows(size):
     inputs = Inputs()
     counts, _, _ = inputs.lists([])
-    table = xp.cumulative_sum(xp.arange(inputs.scalar(1_000_000)))
-    running = start([xp.take(table, counts)])
-    for _ in range(30):
+    table = xp.cumulative_sum(xp.arange(size))
+    running = start([xp.take(table, counts)], may_split=True)
+    for _ in range(3):
         rows = running.tile_rows(10_000)
         running.feed({**inputs, 0: np.int64(rows), 1: np.ones(rows, np.int64)}, rows)
-    assert rows > 100
+    assert rows == 10_000
 
 
 def test_auto_interprets_a_little_and_compiles_a_lot_with_the_same_sums():

@@ -170,7 +170,7 @@ class Coded(NamedTuple):
 
     dictionary: Layout
     codes: Buffer
-    path: tuple[Any, ...] = ()
+    path: tuple[Any, ...]
 
 
 class List(Lists):

@@ -2,12 +2,16 @@ import dask
 import numpy as np
 import pytest
 
+import serrate as sr
+from serrate.backends.tracer import TYPETRACER
 from serrate.backends.tracer import TYPETRACER as XP
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.sources.memory import MemorySource
 from serrate.execution.worker.specialise import specialise
+from serrate.ir import build
 from serrate.ir.failure import Failure
 from serrate.ir.opaque import Opaque
+from serrate.ir.program import Program
 from serrate.layouts.buffers import to_buffers
 from serrate.layouts.layout import Option, Regular, Union
 from tests.execution.helpers import (
@@ -186,3 +190,30 @@ def test_a_memory_source_is_independent_of_its_input_and_its_results():
 def test_edges_that_do_not_cover_the_rows_are_refused(edges):
     with pytest.raises(ValueError, match="do not cut 3 rows"):
         MemorySource(leaf([1, 2, 3]), edges)
+
+
+def test_a_large_lookup_table_leaves_a_model_its_large_batches():
+    batches = []
+
+    def model(x):
+        batches.append(len(x))
+        return x
+
+    index = np.arange(30_000) % 3
+    table = sr.unflatten(np.ones(2_000_006, np.int64), [1, 2, 3, 2_000_000])
+    rows = sr.from_awkward(index, npartitions=1)
+    total, _ = sr.compute(
+        sr.sum(table[rows]), sr.sum(sr.map_rows(model, rows * 1.0, type="float64"))
+    )
+    assert total == (index + 1).sum()
+    assert 0 < len(batches) <= 4
+
+
+def test_work_on_a_large_table_goes_to_a_prelude_unless_it_changes_with_the_tile():
+    rows = build.node("input", (), (0, "rows"))
+    index = build.node("input", (), (0, "index"), length=rows)
+    shift = build.node("parameter", (), ("shift",))
+    sums = TYPETRACER.cumulative_sum(TYPETRACER.add(TYPETRACER.arange(10_000), shift))
+    program = Program([TYPETRACER.take(sums, index)])
+    assert specialise(program, frozenset(), rows, varying=frozenset()).prelude.outputs == (sums,)
+    assert not specialise(program, frozenset(), rows, varying=frozenset({"shift"})).prelude.outputs

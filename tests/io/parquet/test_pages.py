@@ -1,5 +1,6 @@
 """Parquet decoded from its pages, against what pyarrow reads from the same files."""
 
+import datetime
 import itertools
 
 import dask
@@ -18,7 +19,8 @@ from serrate.io.parquet.pages.framing import Encoding, Page
 from serrate.io.parquet.pages.levels import Lineage
 from tests.io.sources import chunks_of, keys_of, public, rows_of, source_of
 
-DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8"]
+DTYPES = ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f4", "f8", "U", "U", "M8[ms]"]
+UNSPLIT = ("BOOLEAN", "BYTE_ARRAY")
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +40,12 @@ def random_column(rng, name, length, depth):
     if kind == "leaf":
         dtype = np.dtype(rng.choice(DTYPES))
         pool = rng.integers(-(2**63), 2**63, rng.choice([1, 3, 70, 5000]))
-        pool = pool % 2 == 0 if dtype.kind == "b" else pool.astype(dtype)
+        if dtype.kind == "U":
+            pool = np.array([f"{x}é{x}"[: x % 45] for x in pool])
+        elif dtype.kind == "M":
+            pool = (pool % 2**40).astype(dtype)
+        else:
+            pool = pool % 2 == 0 if dtype.kind == "b" else pool.astype(dtype)
         array = pa.array(
             rng.choice(pool, length).repeat(rng.choice([1, 20]))[:length], mask=missing
         )
@@ -69,7 +76,7 @@ def write_random(path, seed, rows=200, **options):
     }
     if seed % 6 == 0:
         pq.write_table(table, path)
-        leaves = [x.path for x in pq.read_metadata(path).schema if x.physical_type != "BOOLEAN"]
+        leaves = [x.path for x in pq.read_metadata(path).schema if x.physical_type not in UNSPLIT]
         chosen["use_byte_stream_split"] = leaves
     pq.write_table(table, path, **chosen | options)
     return table
@@ -131,7 +138,7 @@ def test_a_remote_file(tmp_path, decoded):
 @pytest.mark.parametrize(
     ("values", "options"),
     [
-        ([["a"], []], {}),
+        ([[datetime.date(2020, 1, 2)], []], {}),
         ([[1], []], {"compression": "gzip"}),
         ([[1], []], {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}),
     ],

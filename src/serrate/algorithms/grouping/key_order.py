@@ -15,9 +15,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from serrate.algorithms.merge import join
-from serrate.backends.cpu.nplike import NUMPY
 from serrate.ir.functions import INDEX
-from serrate.layouts.layout import Layout, Leaf, List, Lists, Record, unmask
+from serrate.layouts.layout import Layout, Leaf, Lists, Record, unmask
 
 _ROOM = 2**64
 _FEW = 2**16
@@ -111,17 +110,17 @@ def _are_new(ordered: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _of_values(values: Layout) -> Codes:
-    if isinstance(values, List) and values.coded is not None:
-        entries = _of_values(values.coded.dictionary)
-        return Codes(NUMPY.take(entries.values, values.coded.codes), entries.width)
     if isinstance(values, Lists):
         return _ranked(as_arrow(values.packed()))
     assert isinstance(values, Leaf)
     data = values.data
     if data.dtype.kind == "f":
-        # Adding zero turns -0.0 into 0.0. The bits of negative numbers run backwards.
-        bits = (np.where(np.isnan(data), np.nan, data.astype(np.float64)) + 0.0).view(np.uint64)
-        ordinals = np.where(bits >= _SIGN, ~bits, bits | _SIGN)
+        reals = np.add(data, 0.0, dtype=np.float64, casting="unsafe")  # This turns -0.0 into 0.0.
+        reals[np.isnan(reals)] = np.nan
+        # The bits of negative numbers run backwards, so all of theirs are flipped.
+        ordinals = (reals.view(INDEX) >> 63).view(np.uint64)
+        ordinals |= _SIGN
+        ordinals ^= reals.view(np.uint64)
     elif data.dtype.kind in "mM":
         # NaT is the least integer, so going down by one makes it the greatest.
         ordinals = (data.view(np.uint64) ^ _SIGN) - np.uint64(1)

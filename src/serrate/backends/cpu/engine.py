@@ -19,6 +19,7 @@ from serrate.backends.cpu.llvm import frame
 from serrate.backends.cpu.llvm.frame import Status
 from serrate.backends.cpu.step_table import StepTable
 from serrate.backends.driver import Engine, require_length
+from serrate.backends.host_memory import pooled
 from serrate.compiler.uses import unchecked
 from serrate.ir.failure import CheckFailedError
 from serrate.ir.functions import INDEX
@@ -134,7 +135,7 @@ class NativeEngine(Engine):
             if node in owned:
                 return owned[node][()]
         address, length, _ = self._frame[self._code.slots[node]].tolist()
-        array = np.empty(length, node.dtype)
+        array = (pooled if length > _FIRST_ROWS else np.empty)(length, node.dtype)
         ctypes.memmove(array.ctypes.data, address, array.nbytes)
         return array[0] if node.length is None else array
 

@@ -9,13 +9,14 @@ from typing import Any, NamedTuple
 
 from serrate.algorithms.reduce.in_pieces import InPieces
 from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, Sorted
-from serrate.execution.exchange.abridged import keys_of
+from serrate.execution.exchange.abridged import keys_at, keys_to_order
 from serrate.execution.exchange.tables import (
     KEYS,
     REQUESTS,
     ROWS,
     SIZES,
     layout_in,
+    require_room_to_order,
     taken,
     under,
     within,
@@ -62,13 +63,14 @@ class Arranger:
 
     def before_moving(self, chunk: Chunk) -> Chunk:
         """Return what a partition has to send."""
-        keys = keys_of(chunk, self.keys)
+        require_room_to_order(chunk.rows)
+        keys = keys_to_order(chunk, self.keys)
         if isinstance(self.arrangement, Sorted):
             best = self.arrangement(keys)
             return Chunk(best.length, taken(chunk, None, best.data))
         groups = Grouped()(keys)
         buffers = self._aggregated(chunk, groups, are_states=False)
-        buffers |= under((KEYS,), to_buffers(keys.take(_firsts(groups))))
+        buffers |= keys_at(chunk, self.keys, _firsts(groups))
         return Chunk(groups.length, {**buffers, _SIZES: groups.counts})
 
     def after_moving(self, counts: Sequence[int], pieces: Sequence[Chunk]) -> Chunk:
@@ -76,6 +78,7 @@ class Arranger:
         edges = itertools.pairwise([0, *itertools.accumulate(counts)])
         sides = [_joined(pieces[start:stop]) for start, stop in edges]
         chunk, keys = sides[-1], [layout_in(each, KEYS, self.keys) for each in sides]
+        require_room_to_order(sum(each.rows for each in sides))
         found = self.arrangement(*keys)
         if isinstance(found, Leaf):
             return Chunk(found.length, taken(chunk, [ROWS], found.data))

@@ -16,18 +16,21 @@ from numpy.typing import NDArray
 
 from serrate.algorithms.grouping.key_order import codes_of, codes_together
 from serrate.algorithms.rows.arrangements import Sorted
-from serrate.execution.exchange.abridged import keys_of
+from serrate.execution.exchange.abridged import keys_at
 from serrate.execution.exchange.arranging import Arranger
-from serrate.execution.exchange.tables import KEYS, taken, under
+from serrate.execution.exchange.tables import KEYS, layout_in, taken
 from serrate.execution.source import Chunk
-from serrate.execution.worker.memory import Purpose, require_room
+from serrate.execution.worker.memory import PARTITION, Purpose, require_room
 from serrate.execution.worker.tiles import Cutter, Nesting, join
-from serrate.layouts.buffers import BufferKey, to_buffers
+from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
 
 _SAMPLED = 256
 _NOTES = ("partition", "row", "weight", "bytes")
 _PARTITION, _ROW, _WEIGHT, _BYTES = (BufferKey((name,), "data") for name in _NOTES)
+_BLOCK_ROWS = 1 << 16
+"""Keys are compared with the borders this many at a time, which takes little memory."""
+_BYTES_TO_ROUTE = 16
 _COPIES = 3
 """A new partition is held as pieces, then joined, and then arranged."""
 
@@ -55,7 +58,7 @@ class Router:
             _WEIGHT: np.full(count, chunk.rows / max(count, 1)),
             _BYTES: np.full(count, chunk.nbytes / max(count, 1)),
         }
-        return Chunk(count, under((KEYS,), to_buffers(self._keys(chunk).take(rows))) | notes)
+        return Chunk(count, keys_at(chunk, self.arranger.keys, rows) | notes)
 
     def borders(self, *samples: Chunk) -> Chunk:
         """Return the key, and the place, at which each new partition but the first begins."""
@@ -80,15 +83,28 @@ class Router:
             ways = chunk.buffers[BufferKey((KEYS, self.arranger.keys.fields[0]), "data")]
         else:
             ways = self._destinations(number, chunk, borders)
+        sizes = np.bincount(ways, minlength=self.partitions)
         if np.any(ways[1:] < ways[:-1]):
+            require_room(_BYTES_TO_ROUTE * chunk.rows, PARTITION)
             order = np.argsort(ways.astype(np.min_scalar_type(self.partitions)), kind="stable")
             chunk = Chunk(chunk.rows, taken(chunk, None, order))
         cutter = Cutter(Nesting(chunk.buffers), chunk)
-        edges = [0, *np.cumsum(np.bincount(ways, minlength=self.partitions)).tolist()]
+        edges = [0, *np.cumsum(sizes).tolist()]
         return [Chunk(b - a, cutter.buffers(a, b)) for a, b in itertools.pairwise(edges)]
 
     def _destinations(self, number: int, chunk: Chunk, borders: Chunk) -> NDArray[Any]:
-        own, edges = codes_together(self._keys(chunk), self._keys(borders), self._descending)
+        ways = np.empty(chunk.rows, np.min_scalar_type(self.partitions))
+        cutter = Cutter(Nesting(key for key in chunk.buffers if key.path[0] == KEYS), chunk)
+        for start in range(0, chunk.rows, _BLOCK_ROWS):
+            stop = min(start + _BLOCK_ROWS, chunk.rows)
+            block = Chunk(stop - start, cutter.buffers(start, stop))
+            ways[start:stop] = self._block_destinations(number, start, block, borders)
+        return ways
+
+    def _block_destinations(
+        self, number: int, start: int, block: Chunk, borders: Chunk
+    ) -> NDArray[Any]:
+        own, edges = codes_together(self._keys(block), self._keys(borders), self._descending)
         if not isinstance(self.arranger.arrangement, Sorted):
             return np.searchsorted(edges.values, own.values, "right")
         # Equal keys need not meet, so a common one is spread out by its rows' places. A row comes
@@ -96,12 +112,12 @@ class Router:
         homes = borders.buffers[_PARTITION]
         ways = np.searchsorted(edges.values + (homes > number), own.values, "right")
         for k in np.flatnonzero(homes == number):
-            earlier = slice(borders.buffers[_ROW][k])
+            earlier = slice(max(borders.buffers[_ROW][k] - start, 0))
             ways[earlier] -= own.values[earlier] == edges.values[k]
         return ways
 
     def _keys(self, chunk: Chunk) -> Layout:
-        return keys_of(chunk, self.arranger.keys)
+        return layout_in(chunk, KEYS, self.arranger.keys)
 
     @property
     def _descending(self) -> tuple[bool, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.backends.host_memory import pooled
 from serrate.execution.source import Chunk
 from serrate.execution.worker.memory import PARTITION, require_room
 from serrate.execution.worker.tiles import Nesting
@@ -17,6 +18,9 @@ from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
 
 KEYS, ROWS, REQUESTS, SIZES = "keys", "rows", "requests", "sizes"
+
+_BYTES_TO_ORDER = 40
+"""A key's code, its position, and the copies of those that sorting makes."""
 
 
 def under(path: Path, buffers: Any) -> dict[BufferKey, Any]:
@@ -37,6 +41,11 @@ def layout_in(chunk: Chunk, name: str, type: Type) -> Layout:
     return from_buffers(NUMPY, type, chunk.rows, lambda key, *_: chunk.buffers[key], (name,))
 
 
+def require_room_to_order(rows: int) -> None:
+    """Raise `MemoryError` unless there is room to put so many keys in order."""
+    require_room(rows * _BYTES_TO_ORDER, PARTITION)
+
+
 def taken(chunk: Chunk, names: Sequence[str] | None, index: NDArray[np.int64]) -> Buffers:
     """Return some rows of the named layouts, or of all. A layout may lack any of its fields."""
     buffers = {k: x for k, x in chunk.buffers.items() if names is None or k.path[0] in names}
@@ -48,7 +57,12 @@ def taken(chunk: Chunk, names: Sequence[str] | None, index: NDArray[np.int64]) -
             indexes.append(_items_of(buffers[counts], indexes[parent]))
         else:
             indexes.append((indexes[parent][:, np.newaxis] * width + np.arange(width)).ravel())
-    return {key: buffer.take(indexes[nesting.depths[key]]) for key, buffer in buffers.items()}
+
+    def take(buffer: NDArray[Any], own: NDArray[np.int64]) -> NDArray[Any]:
+        # Only a mode that cannot raise writes straight to the output.
+        return buffer.take(own, out=pooled(len(own), buffer.dtype), mode="clip")
+
+    return {key: take(buffer, indexes[nesting.depths[key]]) for key, buffer in buffers.items()}
 
 
 def _items_of(counts: NDArray[np.int64], lists: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -18,8 +18,15 @@ from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of, open_stream
 from serrate.io.files.versions import version_of
 from serrate.io.json import lines
+from serrate.io.json.kept_blocks import kept_blocks, start_keeping
 from serrate.io.json.lines import START, Block, Mark, index_of, next_block
-from serrate.io.json.native import NativeParser, may_have_changed, paths_with_nulls, pruned
+from serrate.io.json.native import (
+    NativeParser,
+    arrow_type,
+    may_have_changed,
+    paths_with_nulls,
+    pruned,
+)
 from serrate.io.json.sampled_type import Sampler
 from serrate.io.json.text import Rows, document, misfit, parsed
 from serrate.io.schema.defaults import made_up_records
@@ -63,7 +70,7 @@ class JsonFile(StoredFile):
         # Where the part that `rows_of_part` was asked about lies, until its rows are counted.
         self._first, self._end_byte = START, math.inf
         with reading(file.name):
-            version = version_of(file.system, file.path)
+            self._version = version = version_of(file.system, file.path)
         self._size, self._index = version.size or 0, index_of(file, (version, opener.call))
         self._can_be_cut = opener.line_delimited and not compression_of(file)
 
@@ -86,13 +93,18 @@ class JsonFile(StoredFile):
             if block.start.row and not is_spread and block.start.byte > most_bytes:
                 return sampler.type, False
             try:
-                sampler.add_block(block)
+                array = sampler.add_block(block)
+                if array is not None and not is_spread and self.file.is_local:
+                    start_keeping(self._opener, self._opener.call).keep(self._place(block), array)
             except UnreadableFileError:
                 # The task that reads these lines will report them, and the others may be read.
                 if not block.start.row:
                     raise
                 is_whole = False
         return sampler.type, is_whole
+
+    def _place(self, block: Block) -> tuple[Any, ...]:
+        return self.file.path, self._version, block.start.byte, block.end.byte
 
     def _spread(self, most_bytes: float) -> Iterator[Block]:
         """Yield blocks from even places, both ends among them. Only the first knows its lines."""
@@ -174,14 +186,17 @@ class JsonFile(StoredFile):
             yield from map(in_python, document(self.file))
             return
         needed = type if self._whole else pruned(type, paths)
-        parser, nullable = NativeParser(needed, bool(self._whole)), set(self._nullable(needed))
+        parser, nullable = NativeParser(needed, bool(self._whole)), set(self._nullable(type))
+        kept, arrow = kept_blocks(self._opener.call), arrow_type(type)
         for block in self._blocks(wanted.start, wanted.stop):
             if not keys:
                 yield block.rows, {}
                 continue
-            array = parser.parse(block)
-            if array is not None and nullable.issuperset(paths_with_nulls(array, needed)):
-                buffers = dict(buffers_from_arrow(array, needed, keys))
+            array, own = kept.take(self._place(block), arrow), type
+            if array is None:
+                array, own = parser.parse(block), needed
+            if array is not None and nullable.issuperset(paths_with_nulls(array, own)):
+                buffers = dict(buffers_from_arrow(array, own, keys))
                 if not may_have_changed(buffers, block, may_round):
                     yield block.rows, buffers
                     continue

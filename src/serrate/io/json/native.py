@@ -44,7 +44,7 @@ class NativeParser:
 
         self._json, self._options = pyarrow.json, None
         self._leaves = sum(1 for _ in leaf_paths(type))
-        if isinstance(type, RecordType) and (arrow := _arrow_type(type)) is not None:
+        if isinstance(type, RecordType) and (arrow := arrow_type(type)) is not None:
             self._options = pyarrow.json.ParseOptions(
                 explicit_schema=pa.schema(arrow.fields),
                 unexpected_field_behavior="error" if is_closed else "ignore",
@@ -105,7 +105,7 @@ def may_have_changed(buffers: Buffers, block: Block, may_round: bool) -> bool:
     return bool(largest >= 2.0**53 and not may_round and _LONG_INTEGER.search(block.data))
 
 
-def _arrow_type(type: Type) -> Any:
+def arrow_type(type: Type) -> Any:
     """Return what pyarrow must parse a type as, or None if it cannot."""
     type = required(type)
     if isinstance(type, LeafType):
@@ -114,7 +114,7 @@ def _arrow_type(type: Type) -> Any:
         return pa.null()
     if isinstance(type, ListType) and is_string(type.parameters):
         return pa.string()
-    inner = {name: _arrow_type(content) for name, content in inner_types(type).items()}
+    inner = {name: arrow_type(content) for name, content in inner_types(type).items()}
     if any(each is None for each in inner.values()):
         return None
     if isinstance(type, ListType):

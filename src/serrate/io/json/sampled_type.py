@@ -36,17 +36,18 @@ class Sampler:
         self.type: Type = UnknownType()
         self._parser: NativeParser | None = None
 
-    def add_block(self, block: Block) -> None:
-        """Take in some lines."""
+    def add_block(self, block: Block) -> Any:
+        """Take in some lines, and return them as an Arrow array if pyarrow has parsed them."""
         stream = io.BytesIO(block.data)
         if self._parser is None and (head := next_block(stream, block.start, _FIRST_BYTES)):
             self.add_rows(parsed(self._file, head))
             if len(head.data) == len(block.data):
-                return
+                return None
         if self._parser is None or (array := self._parser.parse(block)) is None:
             self.add_rows(parsed(self._file, block))
-        else:
-            self.type = _with_options(self.type, set(paths_with_nulls(array, self.type)))
+            return None
+        self.type = _with_options(self.type, set(paths_with_nulls(array, self.type)))
+        return array
 
     def add_rows(self, rows: Rows) -> None:
         """Take in some values."""

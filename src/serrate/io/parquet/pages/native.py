@@ -63,7 +63,7 @@ def split_strings(page: memoryview, count: int) -> tuple[NDArray[np.int64], NDAr
     """Return the lengths and the joined bytes of so many strings, each stored after its length."""
     stored = np.frombuffer(page, BYTE)
     if 0 <= 4 * count <= len(stored):
-        counts, data = pooled(count, INDEX), pooled(len(stored), BYTE)
+        counts, data = pooled(count, INDEX), pooled(len(stored) + _BYTES_AT_ONCE, BYTE)
         if (size := _call(_write_strings, (), stored, len(stored), count, counts, data)) >= 0:
             return counts, data[:size]
     raise ValueError("a page's strings are cut short")
@@ -236,7 +236,12 @@ def _write_strings(code: Function) -> None:
         length = cast(Memory((stored + at.value).pointer, np.dtype(np.uint32))[0], INDEX)
         with code.when(start + length > size):
             code.leave(-1)
-        (data + filled.value).copy_from(stored + start, length)
+        # A copy of a fixed size is one instruction, and the next string overwrites its excess.
+        is_short = (length <= _BYTES_AT_ONCE) & (start + _BYTES_AT_ONCE <= size)
+        with code.when(is_short):
+            data[filled.value] = (stored + start).load(_BYTES_AT_ONCE)
+        with code.when(~is_short):
+            (data + filled.value).copy_from(stored + start, length)
         counts[i], at.value = length, start + length
         filled.value += length
     code.leave(filled.value)

@@ -1,0 +1,103 @@
+"""Strings worked on as codes, against plain Python on the same rows."""
+
+import collections
+import itertools
+
+import dask
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import serrate as sr
+from serrate.execution.worker import task
+from serrate.io import stored
+
+WORDS = ["", "a", "ab", "AB", "b", "é", "éa", "a" * 30, "a" * 31, "zz\0"]
+WRITERS = {
+    "coded": {},
+    "plain": {"use_dictionary": False},
+    "overflowing": {"dictionary_pagesize_limit": 40, "data_page_size": 1, "write_batch_size": 50},
+}
+
+
+@pytest.fixture(params=WRITERS)
+def table(request, tmp_path, monkeypatch):
+    """Yield some rows in Python and from a file, and check that codes were used if it has them."""
+    rng = np.random.default_rng(1)
+
+    def word(row):
+        return None if rng.random() < 0.1 else WORDS[rng.integers(2 + row // 40)]
+
+    rows = [
+        {"n": k, "name": word(k), "tags": [word(k) or "" for _ in range(rng.integers(4))]}
+        for k in range(350)
+    ]
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.Table.from_pylist(rows), path, row_group_size=60, **WRITERS[request.param])
+    monkeypatch.setattr(stored, "CHUNK_ROWS", 130)
+    used, values = [], task.dictionary_values
+    monkeypatch.setattr(task, "dictionary_values", lambda x: used.append(x) or values(x))
+    with dask.config.set({"serrate.compile": "always", "scheduler": "sync"}):
+        yield rows, sr.from_parquet(path, rows_per_partition=180)
+    assert request.param == "overflowing" or bool(used) == (request.param == "coded")
+
+
+def test_functions_of_single_strings(table):
+    rows, lazy = table
+    name, long = lazy.name[lazy.n % 3 > 0], "a" * 30
+    cases = [
+        (name == "ab", lambda x: x == "ab"),
+        (long != name, lambda x: x != long),
+        (sr.str.length(name), len),
+        (sr.str.starts_with(name, "é"), lambda x: x.startswith("é")),
+        (sr.str.ends_with(name, long), lambda x: x.endswith(long)),
+        (sr.str.upper(name), str.upper),
+        (sr.str.lower(name) == "ab", lambda x: x.lower() == "ab"),
+        (name, str),
+    ]
+    names = [row["name"] for row in rows if row["n"] % 3]
+    known = sr.str.is_in(name, ["b", None])
+    *found, known = sr.compute(*(lazy for lazy, _ in cases), known)
+    for each, (_, function) in zip(found, cases, strict=True):
+        assert each.to_list() == [None if x is None else function(x) for x in names]
+    assert known.to_list() == [x in ("b", None) for x in names]
+
+
+def test_sorting_and_runs_in_lists(table):
+    rows, lazy = table
+    ordered = sr.sort(lazy.tags, axis=1)
+    found, runs = sr.compute(ordered, sr.run_lengths(ordered))
+    expected = [sorted(row["tags"], key=str.encode) for row in rows]
+    assert found.to_list() == expected
+    assert runs.to_list() == [[len([*x]) for _, x in itertools.groupby(y)] for y in expected]
+
+
+def test_groups_that_are_reduced(table):
+    rows, lazy = table
+    groups = sr.group_by(lazy, [lazy.name, lazy.n % 2])
+    found = sr.compute(groups.name[:, 0], groups.n[:, 0], sr.sum(groups.n, axis=1))
+    expected = collections.defaultdict(list)
+    for row in rows:
+        expected[row["name"] is None, row["name"], row["n"] % 2].append(row["n"])
+    assert list(zip(*map(sr.to_list, found), strict=True)) == [
+        (key[1], x[0], sum(x)) for key, x in sorted(expected.items())
+    ]
+
+
+def test_histograms_of_labels(table):
+    rows, lazy = table
+    counts = collections.Counter(x for row in rows for x in row["tags"])
+    grown, fixed = sr.compute(
+        sr.hist.Hist.new.StrCat([], growth=True).Int64().fill(lazy.tags),
+        sr.hist.Hist.new.StrCat(["b", "é"]).Int64().fill(lazy.tags),
+    )
+    assert {label: grown[label] for label in grown.axes[0]} == counts
+    assert fixed.values().tolist() == [counts["b"], counts["é"]]
+
+
+def test_a_failed_check_names_its_row(table):
+    rows, lazy = table
+    bad = "|".join(str(x["n"]) for x in rows if x["name"] == "b" and not x["tags"])
+    with pytest.raises(IndexError, match=f"row ({bad})\n"):
+        lazy.tags[sr.fill_none(lazy.name == "b", False)][:, 0].compute()
