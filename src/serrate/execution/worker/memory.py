@@ -8,6 +8,7 @@ process really holds, so work is refused only if there is no room for it even af
 
 from __future__ import annotations
 
+import time
 import contextlib
 import ctypes
 import gc
@@ -27,6 +28,8 @@ SMALL = 4 << 20
 _SPILL_SHARE, _MOST_SHARE = 0.6, 0.8
 """By default, dask spills down to the first of these shares of a worker's memory. At the second it
 pauses the worker, which then stays paused if it has nothing to spill."""
+
+_PATIENCE_SECONDS = 5.0
 
 _lock = threading.RLock()
 _promised = 0
@@ -107,6 +110,26 @@ def expect_more_like(size: int) -> None:
     """Make room for dask to load another result of this size, which it may do at any moment."""
     # It holds the bytes from disk, their decompressed copy, and a writable copy of that.
     _spill_for(3 * size)
+
+
+def wait_for_room(size: int) -> None:
+    """On a worker, wait for some room for as long as memory is being freed.
+
+    The pieces that a worker has yet to send to its peers cannot be spilled, and dask lets them
+    take a gibibyte however small the worker is. So whatever makes more must wait for them to leave.
+    """
+    if size < SMALL or this_worker() is None:
+        return
+    most, deadline = -SMALL, 0.0
+    _spill_for(size)
+    while _spare() < size:
+        _release_unused()
+        if (spare := _spare()) >= most + SMALL:
+            most, deadline = spare, time.monotonic() + _PATIENCE_SECONDS
+            gc.collect()
+        elif time.monotonic() > deadline:
+            return
+        time.sleep(0.05)
 
 
 def _spill_for(size: int) -> None:
