@@ -82,3 +82,13 @@ def test_many_tiles_and_partitions():
 def test_nested_lists_need_an_axis():
     with pytest.raises(ValueError, match="needs an axis"):
         sr.cumulative_sum([[1], [2]])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128", "m8[s]"])
+def test_flat_values_keep_their_partitions(dtype):
+    values = np.arange(40).astype(dtype)
+    values[33] = "nan" if dtype != "m8[s]" else "NaT"
+    halves = partitioned(values[:20], 0, 3, 3, 11), partitioned(values[20:], 9)
+    sums = sr.cumulative_sum(sr.concatenate(halves))
+    assert sums.npartitions == 7
+    np.testing.assert_array_equal(np.asarray(sums.compute()), np.cumsum(values))

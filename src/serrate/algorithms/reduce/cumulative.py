@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -28,13 +29,13 @@ from serrate.layouts.segments import Segments
 def running_sums(layout: Layout, axis: int, include_initial: bool = False) -> Layout:
     """Return the running sums along an axis. With ``include_initial``, they start with a zero.
 
-    Along the rows, flat integers are summed in their own partitions. Anything else is gathered into
-    one task, so that floating-point numbers are added in the order of the rows.
+    Along the rows, flat values are summed in their own partitions. Lists are gathered.
     """
     xp, (valid, content) = layout.xp, unmask(layout)
     on_rows = resolve_axis(layout.type, axis) == 0
-    if on_rows and isinstance(content, Leaf) and content.dtype.kind in "biu":
-        result = masked(valid, _across_partitions(xp, _or_zero(xp, valid, content.data)))
+    if on_rows and isinstance(content, Leaf) and content.dtype.kind in "biufcm":
+        numbers = _or_zero(xp, valid, content.data)
+        result = masked(valid, narrowed(xp, _running(xp, numbers, None), xp.dtype(numbers)))
     else:
         result = apply_at_axis(
             layout, axis, _in_lists if on_rows or not include_initial else _from_zero
@@ -69,7 +70,7 @@ def _in_groups(items: Layout, groups: Segments) -> Layout:
         type = value_type(content.type)
         number_dtype("cumulative_sum", type, refused="M")
         numbers = _or_zero(xp, valid, numbers_of(conform(content, type)))
-        return masked(valid, narrowed(xp, _restarting(groups, numbers), xp.dtype(numbers)))
+        return masked(valid, narrowed(xp, _running(xp, numbers, groups), xp.dtype(numbers)))
     lists = plain_lists(items)
     _, columns, order = columns_of(lists, groups)
     back = xp.scatter(xp.zeros(lists.content.length), order, xp.arange(xp.length(order)))
@@ -87,30 +88,46 @@ def _or_zero(xp: NumpyLike, valid: Buffer | None, numbers: Buffer) -> Buffer:
     return xp.where(valid, numbers, np.zeros((), xp.dtype(numbers))[()])
 
 
-def _across_partitions(xp: NumpyLike, integers: Buffer) -> Leaf:
-    sums, length = xp.cumulative_sum(integers), xp.length(integers)
-    earlier = xp.before(xp.astype(xp.item(sums, length), INDEX))
-    return Leaf(xp, xp.add(xp.slice(sums, 1, length), xp.astype(earlier, xp.dtype(sums))))
-
-
-def _restarting(groups: Segments, numbers: Buffer) -> Buffer:
-    """Return running sums that start again in each group."""
-    xp = groups.xp
+def _running(xp: NumpyLike, numbers: Buffer, groups: Segments | None) -> Buffer:
+    """Return running sums that start again in each group, or else go through all partitions."""
     match xp.dtype(numbers).kind:
         case "c":
-            parts = [_restarting(groups, xp.map(part, numbers)) for part in ("real", "imag")]
+            parts = [_running(xp, xp.map(part, numbers), groups) for part in ("real", "imag")]
             return xp.map("complex", *parts)
         case "m":
             ticks = xp.bitcast(numbers, INDEX)
-            spoiled = xp.greater(_restarting(groups, xp.equal(ticks, NAT)), 0)
-            return xp.bitcast(xp.where(spoiled, NAT, _restarting(groups, ticks)), xp.dtype(numbers))
+            spoiled = xp.greater(_running(xp, xp.equal(ticks, NAT), groups), 0)
+            sums = xp.where(spoiled, NAT, _running(xp, ticks, groups))
+            return xp.bitcast(sums, xp.dtype(numbers))
+        case "f" if groups is None:
+            return _floats_across_partitions(xp, xp.astype(numbers, FLOAT))
         case "f":
+            assert groups is not None
             # Subtracting earlier groups' total, as below, would cost digits and spread NaN.
             (sums,) = xp.call(_FLOAT_SUMS, xp.astype(numbers, FLOAT), groups.counts)
             return xp.slice(sums, 0, groups.total)
-    sums = xp.cumulative_sum(numbers)
-    earlier = groups.repeat(xp.take(sums, groups.starts))
-    return xp.subtract(xp.slice(sums, 1, groups.total), earlier)
+    sums, length = xp.cumulative_sum(numbers), xp.length(numbers)
+    if groups is not None:
+        earlier = groups.repeat(xp.take(sums, groups.starts))
+        return xp.subtract(xp.slice(sums, 1, groups.total), earlier)
+    before = xp.before(xp.astype(xp.item(sums, length), INDEX))
+    return xp.add(xp.slice(sums, 1, length), xp.astype(before, xp.dtype(sums)))
+
+
+def _floats_across_partitions(xp: NumpyLike, numbers: Buffer) -> Buffer:
+    """Return each partition's own running sums, plus the totals of the earlier ones.
+
+    A partition is summed whole, so that the rounding does not depend on its tiles.
+    """
+    length = xp.length(numbers)
+    (own,) = xp.call(_PARTITION_SUMS, numbers, xp.full(1, length))
+    ends, own = xp.minimum(xp.length(own), 1), xp.slice(own, 0, length)
+    if not xp.partitioned(length):
+        return own
+    start, last = xp.before(length), xp.slice(own, xp.subtract(length, 1), ends)
+    starts, totals = xp.fold([xp.full(ends, start), last])
+    earlier = xp.take(xp.cumulative_sum(totals), xp.searchsorted(starts, xp.full(1, start)))
+    return xp.add(own, xp.take(earlier, xp.zeros(length)))
 
 
 def _float_sums(numbers: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray[Any]]:
@@ -119,6 +136,9 @@ def _float_sums(numbers: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray
     To avoid a Python loop over the groups, those within a factor of two in length are summed
     together, as the rows of a padded matrix.
     """
+    if len(counts) == 1:
+        with np.errstate(all="ignore"):
+            return [np.cumsum(numbers)]
     sums, starts, classes = np.empty_like(numbers), np.cumsum(counts) - counts, np.frexp(counts)[1]
     for each in np.unique(classes):
         in_class = classes == each
@@ -132,3 +152,4 @@ def _float_sums(numbers: NDArray[Any], counts: NDArray[Any]) -> Sequence[NDArray
 _FLOAT_SUMS = Opaque(
     "cumulative_sum", _float_sums, (FLOAT,), "rows", "serrate.cumulative_sum", is_pure=True
 )
+_PARTITION_SUMS = dataclasses.replace(_FLOAT_SUMS, extent="partition")

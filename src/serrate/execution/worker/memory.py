@@ -8,12 +8,12 @@ process really holds, so work is refused only if there is no room for it even af
 
 from __future__ import annotations
 
-import time
 import contextlib
 import ctypes
 import gc
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

@@ -24,7 +24,8 @@ def cumulative_sum(
     Sums start again in each list. Missing items stay missing, and add nothing. Small integers
     widen as in `sr.sum`, unless ``dtype`` is given. ``include_initial`` puts a zero first.
 
-    Along the rows of a lazy array, everything but flat integers passes through one task.
+    Along the rows of a lazy array, flat values keep their partitions, on which the last digits of
+    floats depend, as those of any sum do. Lists pass through one task.
 
     >>> sr.cumulative_sum(sr.Array([[1, 2, 3], [], [4, None, 5]]), axis=1).to_list()
     [[1, 3, 6], [], [4, None, 9]]
