@@ -10,6 +10,7 @@ Kernels are written as Python that looks like the code it generates. Each operat
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ _METADATA = """
 """
 
 
+@functools.cache
 def type_of(dtype: DType, lanes: int = 1) -> str:
     """Return the LLVM type of a value in a register."""
     if lanes > 1:
@@ -54,7 +56,7 @@ def _operator(signed: str, unsigned: str, floating: str = "") -> Callable[[Value
     return method
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Value:
     """A register or a constant. Its operators are the machine's, chosen by its dtype.
 
@@ -164,7 +166,7 @@ class Value:
         return packed if self.lanes == 64 else self.code.emit(INDEX, text)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Memory:
     """Items of one dtype behind a pointer. Booleans are bytes here, and bits in registers."""
 

@@ -44,6 +44,7 @@ class _Renderer:
         _spares: For a load, the copy of its last items. For a bin, a sum that nobody reads.
         _sums: For each sink with a single sum, that sum so far, lane by lane.
         _positions: For an index and its test, the item that each lane reads.
+        _lasts: For each length, the last position that a gather may read.
     """
 
     def __init__(self, kernel: LoopKernel, vector_bytes: int) -> None:
@@ -62,6 +63,7 @@ class _Renderer:
         self._spares: dict[int, Memory] = {}
         self._sums: dict[int, Variable] = {}
         self._positions: dict[tuple[int, ...], list[Value]] = {}
+        self._lasts: dict[int, Value] = {}
         self._failures = Variable(self.code.lift(0))
 
     def _is_serial(self, instruction: Instruction) -> bool:
@@ -139,7 +141,9 @@ class _Renderer:
             case "scalar":
                 return code.scalar(detail, dtype)
             case "length":
-                return code.scalar(detail.argument).at_least(0)
+                length = code.scalar(detail.argument).at_least(0)
+                self._lasts[place] = length.at_least(1) - 1
+                return length
             case "load" | "load_next":
                 items = self._memory[place] + first
                 if place in self._spares:
@@ -148,12 +152,9 @@ class _Renderer:
             case "inside":
                 return operands[0].below(operands[1])
             case "gather":
-                index, inside, fill = operands
-                key = (lanes, *places[:2])
-                if key not in self._positions:
-                    safe = inside.select(index, 0)
-                    self._positions[key] = [safe.lane(k) for k in range(lanes)]
-                return inside.select(self._memory[place].gather(self._positions[key]), fill)
+                if (key := (lanes, *places[:2])) not in self._positions:
+                    self._positions[key] = self._safe_positions(places[0], places[1], first)
+                return operands[1].select(self._memory[place].gather(self._positions[key]), operands[2])
             case "map":
                 return maps.apply(detail, operands, dtype)
             case "store":
@@ -167,6 +168,16 @@ class _Renderer:
             case _:
                 raise AssertionError(f"a CPU's loops have no {op}")
         return operands[0]
+
+    def _safe_positions(self, index: int, inside: int, first: Value) -> list[Value]:
+        """Return each lane of an index, or some position in the table where that is outside it."""
+        values, lanes = self._values, range(self._values[index].lanes)
+        if self._body[index].op == "load" and index not in self._spares:
+            # Loading the lanes again is faster than taking the vector apart.
+            last = self._lasts[self._body[inside].operands[1]]
+            return [self._memory[index][first + k].intrinsic("umin", last) for k in lanes]
+        safe = values[inside].select(values[index], 0)
+        return [safe.lane(k) for k in lanes]
 
     def _bin(self, place: int) -> Memory:
         """Return the sum that a weight goes to: its bin, or else one that nobody reads."""
