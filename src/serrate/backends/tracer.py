@@ -37,6 +37,7 @@ from serrate.ir.program import Program
 _RESULTS: DType = np.dtype(object)
 """The dtype of a call or a fold, whose several results only a pick can use."""
 
+_KEEPING_FLOATS = frozenset({"add", "subtract", "multiply", "divide", "minimum", "maximum"})
 _BOOLEANS = (build.constant(False), build.constant(True))
 
 ON_CHECK: ContextVar[Callable[[TypeTracer, Node], None] | None] = ContextVar(
@@ -69,6 +70,17 @@ class TypeTracer(NumpyLike):
 
     def full(self, length: Scalar, value: Scalar) -> Buffer:
         return build.spread(as_node(value), as_node(length))
+
+    def map(self, function: str, *operands: Value) -> Value:
+        # Most maps are of a float buffer, with another like it or with a Python float.
+        if len(operands) == 2 and function in _KEEPING_FLOATS:
+            first, second = operands
+            if type(first) is Node and (dtype := first.dtype).kind == "f":
+                if type(second) is float:
+                    return self.apply(function, (first, self._literal(second, dtype)), dtype)
+                if type(second) is Node and second.dtype is dtype:
+                    return self.apply(function, operands, dtype)
+        return super().map(function, *operands)
 
     def apply(self, function: str, operands: Sequence[Value], dtype: DType) -> Value:
         length = None

@@ -146,22 +146,22 @@ def rename(
     """A faster `substitute`, for when ``replace`` gives a distinct input or parameter each time.
 
     Nothing is known about such a value, so no node could simplify further, and the nodes keep their
-    order. ``line_of`` chooses the source line that each new node names.
+    order. ``line_of`` chooses the line that a new node names, if several asked for the old one.
     """
     new: dict[Node, Node] = {}
     renamed = new.__getitem__
     with pinned_origin():
         for node in walk(outputs, cut):
-            origin.source = line_of(node)
+            origin.source = line = line_of(node) if node.other_sources else node.source
             length = None if node.length is None else new[node.length]
             if cut(node):
                 new[node] = replace(node, length)
             else:
                 args = tuple(map(renamed, node.args))
-                new[node] = intern(node.op, args, node.params, node.dtype, length)
-                if new[node] is not node:
+                new[node] = made = intern(node.op, args, node.params, node.dtype, length)
+                if made is not node:
                     # An earlier plan may have made this node, but errors must not name its line.
-                    new[node].source = origin.source
+                    made.source = line
     program = Program(map(renamed, outputs))
     program.nodes = list(dict.fromkeys(new.values()))
     return program

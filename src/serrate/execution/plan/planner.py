@@ -190,8 +190,8 @@ class _Planner:
     ) -> tuple[Program, dict[Node, Earlier]]:
         """Return one phase's program, and the key of the parameter that replaces each cut node.
 
-        Nodes that satisfy ``is_earlier``, and borrowed inputs, become parameters. The other inputs
-        lose their source, so that the program can run on any.
+        Global nodes that satisfy ``is_earlier``, each ``before`` and borrowed inputs become
+        parameters. The other inputs lose their source, so that the program can run on any.
         """
         keys: dict[Node, Earlier] = {}
 
@@ -203,12 +203,13 @@ class _Planner:
             keys[node] = Earlier(len(keys))
             return build.node("parameter", (), (keys[node],), node.dtype, length)
 
-        return rename(
-            list(outputs), lambda x: x.op == "input" or is_earlier(x), replace, self._line_of
-        ), keys
+        def is_cut(node: Node) -> bool:
+            return node.op in ("input", "before") or (node.domain is None and is_earlier(node))
+
+        return rename(list(outputs), is_cut, replace, self._line_of), keys
 
     def _line_of(self, node: Node) -> SourceLine | None:
-        return (node.other_sources and node.source_among(self.lines)) or node.source
+        return node.source_among(self.lines) or node.source
 
     def _finish(self, level: int) -> Finish:
         def is_earlier(node: Node) -> bool:
@@ -259,7 +260,7 @@ class _Planner:
         roots = [*sums, *kept] if self.has_befores else []
         reached = walk(roots, lambda x: is_result(x) or _is_borrowed(x))
         carried = {node: keep(node.args[0]) for node in reached if node.op == "before"}
-        program, keys = self._cut([*sums, *kept], lambda x: x.op == "before" or is_result(x))
+        program, keys = self._cut([*sums, *kept], is_result)
         return Stage(
             program,
             needs={key: self._need(node) for node, key in keys.items() if not _is_borrowed(node)},

@@ -12,7 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from serrate.backends.nplike import NumpyLike, Value
 from serrate.physics._values import converted, where
+from serrate.physics.vectors.formulas import formula
 from serrate.physics.vectors.hyperbolic import sinh
 from serrate.physics.vectors.precision import dtype_of, in_float64
 from serrate.physics.vectors.stored import Vectors, azimuthal, energy_sign, longitudinal, temporal
@@ -240,14 +242,16 @@ def _with_room(value: Any) -> Any:
     return converted(value, np.int64) if dtype_of(value).kind in "iu" else value
 
 
-def angle_between(first: Any, second: Any) -> Any:
+@formula
+def angle_between(xp: NumpyLike, first: Value, second: Value) -> Value:
     """Return the difference of two angles, between -pi and pi."""
     # Unlike a remainder, this vectorises, and it leaves a difference in range exactly as it was.
-    turns = np.floor((first - second + math.pi) / math.tau)
+    turns = xp.map("floor", xp.divide(xp.add(xp.subtract(first, second), math.pi), math.tau))
     # Angles on either side of pi are each moved by half a turn, which is exact. Their difference,
     # nearly a whole turn, would be rounded more coarsely than either of them.
-    half = turns * _PI
-    return (first - half) - (second + half) - turns * _REST_OF_A_TURN
+    half = xp.multiply(turns, _PI)
+    nearly = xp.subtract(xp.subtract(first, half), xp.add(second, half))
+    return xp.subtract(nearly, xp.multiply(turns, _REST_OF_A_TURN))
 
 
 def _signed_root(value: Any) -> Any:

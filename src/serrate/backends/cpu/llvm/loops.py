@@ -154,7 +154,9 @@ class _Renderer:
             case "gather":
                 if (key := (lanes, *places[:2])) not in self._positions:
                     self._positions[key] = self._safe_positions(places[0], places[1], first)
-                return operands[1].select(self._memory[place].gather(self._positions[key]), operands[2])
+                return operands[1].select(
+                    self._memory[place].gather(self._positions[key]), operands[2]
+                )
             case "map":
                 return maps.apply(detail, operands, dtype)
             case "store":
