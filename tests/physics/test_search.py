@@ -19,3 +19,13 @@ def test_rank_is_numpys_search_at_and_around_edges(tenths, other):
     for values in (wide, narrow):
         expected = np.searchsorted(edges, values, side="right")
         np.testing.assert_array_equal(rank(edges, sr.Array(values)), expected, strict=True)
+
+
+@settings(max_examples=40, derandomize=True)
+@given(st.sets(st.integers(0, 40), max_size=6), st.sampled_from([-(2**63), -20, 2**63 - 41]))
+def test_rank_of_integers_is_numpys_search_even_at_the_ends_of_their_range(steps, start):
+    edges = np.array(sorted(start + step for step in steps), np.int64)
+    wide = np.concatenate([edges - 1, edges, edges + 1, [-(2**63), 2**63 - 1, 0]])
+    for values in (wide, wide.astype(np.int8)):
+        expected = np.searchsorted(edges, values, side="right")
+        np.testing.assert_array_equal(rank(edges, sr.Array(values)), expected, strict=True)

@@ -22,7 +22,8 @@ def reuse_offsets(program: Program) -> Program:
     originals = iter(program.nodes)
 
     def rule(node: Node) -> Node | None:
-        depth, outers = depths.get(next(originals), 0), []
+        depth = depths.get(next(originals), 0)
+        outers: list[Node] = []
         if not depth or node.op != "cumulative_sum":
             return None
         (counts,) = node.args
