@@ -9,17 +9,18 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple, TypeAlias
 
+from serrate.backends.jax.steps import Step
 from serrate.ir import build
 from serrate.ir.functions import BOOL
 from serrate.ir.node import Node
-from serrate.ir.program import Program
 
 TILE_ROWS = 16_384
 _SMALL_TILE_ROWS = 1024
 _MAX_EXTRAPOLATION = 16
+_MAX_LEVELLING = 2
 
 Table: TypeAlias = Mapping[Node, int]
 """An upper bound for each of some integer scalars."""
@@ -39,11 +40,11 @@ class Lengths:
         free: The scalars that a table must bound, each after any that it depends on.
     """
 
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        needed = {node.length for node in program.nodes}
+    def __init__(self, steps: Mapping[Node, Step], outputs: Collection[Node]) -> None:
+        self._steps, self._outputs = steps, frozenset(outputs)
+        needed = {node.length for node in steps}
         rules: dict[Node, _Rule | None] = {}
-        for node in reversed(program.nodes):
+        for node in reversed(list(steps)):
             if node in needed:
                 rule = rules[node] = _rule(node)
                 needed.update(rule.operands if rule else ())
@@ -59,14 +60,15 @@ class Lengths:
 
     def peak(self, capacities: Table) -> tuple[int, Node | None]:
         """Return the most bytes that are live at once, without fusion, and the largest buffer."""
-        nodes, outputs = self._program.nodes, set(self._program.outputs)
-        sizes = {x: capacities[x.length] * x.dtype.itemsize for x in nodes if x.length is not None}
-        last_user = {arg: node for node in nodes for arg in node.args if arg not in outputs}
+        steps = self._steps
+        sizes = {x: capacities[x.length] * x.dtype.itemsize for x in steps if x.length is not None}
+        last_user = {x: node for node in steps for x in (node, *steps[node].operands)}
         live = peak = 0
-        for node in nodes:
+        for node, step in steps.items():
             live += sizes.get(node, 0)
             peak = max(peak, live)
-            live -= sum(sizes.get(arg, 0) for arg in set(node.args) if last_user.get(arg) is node)
+            used = {node, *step.operands} - self._outputs
+            live -= sum(sizes.get(x, 0) for x in used if last_user[x] is node)
         return peak, max(sizes, key=sizes.__getitem__, default=None)
 
 
@@ -89,6 +91,21 @@ def with_headroom(measured: Table, rows: int, padded_rows: int, headroom: float)
             noise = 4 * math.sqrt(max(length, 0) + 4)
             table[node] = math.ceil((max(length, 0) + noise) * scale * headroom)
     return table
+
+
+def levelled(table: Table, groups: Iterable[Iterable[Node]]) -> dict[Node, int]:
+    """Raise the bounds in each group to its largest, except where that would waste much room.
+
+    Pieces can share compiled code only if their buffers have the same capacities.
+    """
+    raised = dict(table)
+    for group in groups:
+        level = None
+        for node in sorted(group, key=table.__getitem__, reverse=True):
+            if level is None or level > _MAX_LEVELLING * table[node]:
+                level = table[node]
+            raised[node] = level
+    return raised
 
 
 def _rule(node: Node) -> _Rule | None:

@@ -1,8 +1,7 @@
-"""Running a program as one ``jit``, compiled again whenever a tile outgrows its capacities."""
+"""Running a program as a ``jit`` for each piece, compiled again whenever a tile outgrows its capacities."""
 
 from __future__ import annotations
 
-import functools
 import threading
 import time
 from collections.abc import Sequence
@@ -14,7 +13,16 @@ from numpy.typing import NDArray
 from serrate.backends.base import Bindings, RunOptions
 from serrate.backends.driver import Engine, Executable, require_length
 from serrate.backends.interpreter import interpret
-from serrate.backends.jax.capacities import TILE_ROWS, Lengths, Table, full_tile, with_headroom
+from serrate.backends.jax.capacities import (
+    TILE_ROWS,
+    Lengths,
+    Table,
+    full_tile,
+    levelled,
+    with_headroom,
+)
+from serrate.backends.jax.pieces import counterparts, cut
+from serrate.backends.jax.steps import lower
 from serrate.backends.jax.support import has_kernel, library, needs_host
 from serrate.compiler.sections import Section
 from serrate.ir.failure import CheckFailedError, TooLargeError
@@ -28,11 +36,11 @@ _HEADROOM = (1.15, 1.5, 2.0)
 class _Compiled(NamedTuple):
     capacities: Table
     peak_bytes: int
-    function: Any
+    functions: list[Any]
 
 
 class Jitted(Executable):
-    """One program's table of capacities and its compiled function, which threads share."""
+    """One program's table of capacities and its compiled pieces, which threads share."""
 
     most_rows = TILE_ROWS
 
@@ -42,11 +50,16 @@ class Jitted(Executable):
 
     def __init__(self, section: Section) -> None:
         self.program = program = section.program
-        self._lengths = Lengths(program)
-        self._inputs, self._parameters = program.select("input"), program.select("parameter")
-        self._bound = [*self._inputs, *self._parameters]
+        steps = lower(program)
+        self._lengths = Lengths(steps, program.outputs)
+        self._bound = [*program.select("input"), *program.select("parameter")]
         ends = [x.length for x in (*self._bound, *program.outputs) if x.length is not None]
         self._reported = list(dict.fromkeys([*self._lengths.free, *ends]))
+        wanted = {*program.outputs, *self._reported}
+        self._pieces = cut(steps, wanted)
+        self._counterparts = counterparts(self._pieces, self._lengths.free)
+        read = wanted.union(*(piece.arguments for piece in self._pieces))
+        self._constants = {node: node.params[0].value for node in read if node.op == "constant"}
         self._compiled: _Compiled | None = None
         self._overflows = 0
         self._lock = threading.Lock()
@@ -81,14 +94,18 @@ class Jitted(Executable):
     def _call(
         self, compiled: _Compiled, values: dict[Node, Any]
     ) -> tuple[Sequence[Any], Table, bool]:
-        inputs, parameters = (
-            [_padded(node, values[node], compiled.capacities) for node in nodes]
-            for nodes in (self._inputs, self._parameters)
-        )
+        known = self._constants | {x: _padded(x, values[x], compiled.capacities) for x in values}
+        any_failed = False
         with library().enable_x64(True):
-            outputs, lengths, failed = compiled.function(inputs, parameters)
-        true_lengths = dict(zip(self._reported, np.asarray(lengths).tolist(), strict=True))
-        return outputs, true_lengths, bool(np.asarray(failed))
+            for piece, function in zip(self._pieces, compiled.functions, strict=True):
+                results, failed = function([known[node] for node in piece.arguments])
+                # This waits for the piece, so that the buffers of later ones do not pile up.
+                any_failed |= bool(np.asarray(failed))
+                known.update(zip(piece.results, results, strict=True))
+                for node in piece.spent:
+                    del known[node]
+        lengths = {node: int(np.asarray(known[node])) for node in self._reported}
+        return [known[node] for node in self.program.outputs], lengths, any_failed
 
     def _require_lengths(self, bindings: Bindings, lengths: Table) -> None:
         for node in self._bound:
@@ -109,24 +126,20 @@ class Jitted(Executable):
         grown = {node: max(capacity, old.get(node, 0)) for node, capacity in wanted.items()}
         # Only the memory limit makes a table start afresh.
         for table in (grown, with_headroom(free, rows, rows, _HEADROOM[0])):
-            capacities = self._lengths.capacities(table)
+            capacities = self._lengths.capacities(levelled(table, self._counterparts))
             peak_bytes, largest = self._lengths.peak(capacities)
             if peak_bytes <= memory_limit:
                 return _Compiled(capacities, peak_bytes, self._compile(capacities))
         raise TooLargeError(peak_bytes, memory_limit, None if largest is None else largest.source)
 
-    def _compile(self, capacities: Table) -> Any:
-        jax = library()
-        from serrate.backends.jax.padded import evaluate
+    def _compile(self, capacities: Table) -> list[Any]:
+        library()
+        from serrate.backends.jax.padded import compiled
 
-        def shaped(node: Node) -> Any:
-            shape = () if node.length is None else (capacities[node.length],)
-            return jax.ShapeDtypeStruct(shape, node.dtype)
+        def sizes(nodes: Sequence[Node]) -> tuple[int, ...]:
+            return tuple(0 if node.length is None else capacities[node.length] for node in nodes)
 
-        function = jax.jit(functools.partial(evaluate, self.program, capacities, self._reported))
-        with jax.enable_x64(True):
-            inputs, parameters = ([*map(shaped, x)] for x in (self._inputs, self._parameters))
-            return function.lower(inputs, parameters).compile()
+        return [compiled(piece.code, sizes(piece.nodes)) for piece in self._pieces]
 
 
 class _JaxEngine(Engine):

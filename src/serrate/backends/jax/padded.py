@@ -1,174 +1,124 @@
-"""A program as a pure JAX function of padded buffers. This module imports JAX.
+"""A piece's code as a pure JAX function of padded buffers. This module imports JAX.
 
 Each buffer is as long as its capacity (see `serrate.backends.jax.capacities`), and the items past
-its true length are arbitrary. So any primitive that could let them affect a real item masks them.
+its true length are arbitrary. So any kernel that could let them affect a real item masks them.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
 from serrate.backends.jax import kernels, maps
-from serrate.backends.jax.capacities import Table
+from serrate.backends.jax.pieces import Code, Instruction
 from serrate.backends.nplike import MISSING
-from serrate.ir import build
-from serrate.ir.functions import INDEX
-from serrate.ir.node import Node
-from serrate.ir.program import Program
+from serrate.ir.node import Constant
+
+Sizes: TypeAlias = tuple[int, ...]
+"""The capacity of each instruction's result; 0 for a scalar."""
 
 
-class Outcome(NamedTuple):
-    """What a tile gave. It means nothing if any length exceeds its capacity.
+@functools.lru_cache(maxsize=256)
+def compiled(code: Code, sizes: Sizes) -> Any:
+    """Return `evaluate` for some code, to be called with 64-bit types enabled."""
+    arguments = [
+        jax.ShapeDtypeStruct(() if instruction.is_scalar else (size,), instruction.dtype)
+        for instruction, size in zip(code.body, sizes, strict=True)
+        if instruction.kernel == "argument"
+    ]
+    with jax.enable_x64(True):
+        return jax.jit(functools.partial(evaluate, code, sizes)).lower(arguments).compile()
 
-    Attributes:
-        outputs: Padded buffers and scalars; for an ``accumulate``, this tile's sums.
-        lengths: The true value of each scalar that was asked for.
-        failed: Whether any check failed.
+
+def evaluate(code: Code, sizes: Sizes, arguments: Sequence[Array]) -> tuple[list[Array], Array]:
+    """Return some code's results, and whether any check failed.
+
+    Neither means anything if a length exceeds its capacity.
     """
-
-    outputs: list[Array]
-    lengths: Array
-    failed: Array
-
-
-def evaluate(
-    program: Program,
-    capacities: Table,
-    reported: Sequence[Node],
-    inputs: Sequence[Array],
-    parameters: Sequence[Array],
-) -> Outcome:
-    """Run a program that needs no host, with 64-bit types enabled.
-
-    ``inputs`` and ``parameters`` are padded, and in the order of ``program.select``.
-    """
-    tile = _Tile(capacities)
-    tile.values.update(zip(program.select("input"), inputs, strict=True))
-    tile.values.update(zip(program.select("parameter"), parameters, strict=True))
-    for node in program.nodes:
-        tile.add(node)
-    return Outcome(
-        [tile.values[output] for output in program.outputs],
-        jnp.array([tile.values[length] for length in reported], INDEX),
-        jnp.array(tile.failures, bool).any(),
-    )
-
-
-class _Tile:
-    """The values of a program's nodes, and what several of them share."""
-
-    def __init__(self, capacities: Table) -> None:
-        self._capacities = capacities
-        self.values: dict[Node, Any] = {}
-        self.failures: list[Array] = []
-        self._live = functools.cache(self._find_live)
-        self._sums = functools.cache(self._find_sums)
-        self._parents = functools.cache(self._find_parents)
-
-    def add(self, node: Node) -> None:
-        if node.op not in ("input", "parameter"):
-            size = 0 if node.length is None else self._capacities[node.length]
-            value = self._compute(node, size)
-            self.values[node] = value if node.length is None else _resized(value, size)
-
-    def _compute(self, node: Node, size: int) -> Any:
-        args = [self.values[arg] for arg in node.args]
-        match node.op:
+    given, constant = iter(arguments), functools.cache(_constant)
+    values: list[Any] = []
+    failures = []
+    for instruction, size in zip(code.body, sizes, strict=True):
+        operands = [values[position] for position in instruction.operands]
+        match instruction.kernel:
+            case "argument":
+                value = next(given)
             case "constant":
-                value = jnp.asarray(node.params[0].value)
-                # XLA regroups arithmetic on the constants that it can see, which rounds otherwise.
-                return lax.optimization_barrier(value) if node.dtype.kind == "f" else value
-            case "map":
-                return maps.apply(node.params[0], args, node.dtype)
-            case "arange":
-                return kernels.arange(size)
-            case "full":
-                return kernels.full(args[0], size)
-            case "take" if build.in_range(node.args[1], node.args[0].length):
-                return kernels.gather(args[0], args[1])
-            case "take":
-                return kernels.take(args[0], args[1], args[2], self._length(node.args[0]))
-            case "slice" if node.args[1] is build.integer(0):
-                return self._masked(node.args[0], 0)
-            case "slice":
-                return kernels.slice(args[0], args[1], size, self._length(node.args[0]))
-            case "item":
-                return kernels.item(args[0], args[1], self._length(node.args[0]))
-            case "concat":
-                return self._concat(node.args)
-            case "scatter":
-                return kernels.scatter(args[0], self._masked(node.args[1], MISSING), args[2])
-            case "cumulative_sum":
-                return self._sums(node.args[0])
-            case "expand":
-                return self._parents(node.args[0], size)
-            case "nonzero":
-                mask = node.args[0]
-                return kernels.nonzero(self._masked(mask, False), size, self._sums(mask))
-            case "reduce" if _sums_integers(node):
-                return jnp.diff(self._sums(node))
-            case "reduce" | "argsort":
-                offsets, parents = args[1], self._parents(node.args[1], args[0].size)
-                if node.op == "argsort":
-                    offsets = self._masked(node.args[1], 0)
-                return getattr(kernels, node.op)(args[0], offsets, node.params[0], parents)
-            case "bincount" | "accumulate" if _is_total(node):
-                return self._masked(node.args[1], 0).sum(dtype=node.dtype, keepdims=True)
-            case "bincount" | "accumulate":
-                return kernels.bincount(self._masked(node.args[0], MISSING), args[1], size)
+                value = constant(*instruction.params)
             case "check":
-                self.failures.append(~self._masked(node.args[1], True).all())
-                return args[0]
-        # Any other kernel is told how much of its first argument is not padding.
-        return getattr(kernels, node.op)(*args, *node.params, self._length(node.args[0]))
-
-    def _length(self, buffer: Node) -> Any:
-        return self.values[buffer.operands[-1]]
-
-    def _masked(self, node: Node, padding: Any) -> Any:
-        """Return a buffer with a chosen value in its padding; a scalar as it is."""
-        if node.length is None:
-            return self.values[node]
-        return jnp.where(self._live(node.length), self.values[node], node.dtype.type(padding))
-
-    def _find_live(self, length: Node) -> Any:
-        return kernels.arange(self._capacities[length]) < self.values[length]
-
-    def _find_sums(self, node: Node) -> Array:
-        if not _sums_integers(node):
-            return kernels.cumulative_sum(self.values[node])
-        # Integers add exactly, so segments' running sums can be read from their items'.
-        values, offsets = node.args
-        return kernels.gather(self._sums(values), self.values[offsets])
-
-    def _find_parents(self, offsets: Node, size: int) -> Array:
-        """Return each item's segment. Padding falls past the real segments, so needs no mask."""
-        return kernels.expand(self._masked(offsets, MISSING), size)
-
-    def _concat(self, buffers: Sequence[Node]) -> Array:
-        joined = jnp.zeros(sum(self.values[buffer].size for buffer in buffers), buffers[0].dtype)
-        start: Any = np.int64(0)
-        for buffer in buffers:
-            joined = lax.dynamic_update_slice(joined, self.values[buffer], (start,))
-            start = start + self._length(buffer)
-        return joined
+                value, condition, *length = operands
+                failures.append(
+                    ~(_masked(condition, length[0], True) if length else condition).all()
+                )
+            case _:
+                value = _compute(instruction, operands, size)
+        values.append(value if instruction.is_scalar else _resized(value, size))
+    return [values[position] for position in code.results], jnp.array(failures, bool).any()
 
 
-def _sums_integers(node: Node) -> bool:
-    return node.op == "reduce" and node.params == ("sum",) and node.dtype.kind in "iu"
+def _constant(constant: Constant) -> Any:
+    value = jnp.asarray(constant.value)
+    # XLA regroups arithmetic on the constants that it can see, which rounds otherwise.
+    return lax.optimization_barrier(value) if value.dtype.kind == "f" else value
 
 
-def _is_total(node: Node) -> bool:
-    """Return whether all weights go to a single bin. A plain sum fuses, and a scatter does not."""
-    index = node.args[0]
-    to_first_bin = index.op == "full" and index.args[0] is build.integer(0)
-    return to_first_bin and node.length is build.integer(1)
+def _compute(instruction: Instruction, operands: list[Any], size: int) -> Any:
+    params = instruction.params
+    match instruction.kernel, *operands:
+        case "map", *_:
+            return maps.apply(params[0], operands, instruction.dtype)
+        case ("arange",):
+            return kernels.arange(size)
+        case "full", value:
+            return kernels.full(value, size)
+        case "gather", values, index:
+            return kernels.gather(values, index)
+        case "prefix", values, length:
+            return _masked(values, length, 0)
+        case "slice", values, start, length:
+            return kernels.slice(values, start, size, length)
+        case "concat", *_:
+            return _concat(operands[: len(operands) // 2], operands[len(operands) // 2 :])
+        case "scatter", base, index, values, length:
+            return kernels.scatter(base, _masked(index, length, MISSING), values)
+        case "cumulative_sum", values:
+            return kernels.cumulative_sum(values)
+        case "differences", sums:
+            return jnp.diff(sums)
+        case "expand", offsets, length:
+            # Padding falls past the real segments, so what is reduced or sorted needs no mask.
+            return kernels.expand(_masked(offsets, length, MISSING), size)
+        case "nonzero", mask, sums, length:
+            return kernels.nonzero(_masked(mask, length, False), size, sums)
+        case "reduce", values, offsets, parents:
+            return kernels.reduce(values, offsets, params[0], parents)
+        case "argsort", values, offsets, parents, length:
+            return kernels.argsort(values, _masked(offsets, length, 0), params[0], parents)
+        case "total", weights, length:
+            return _masked(weights, length, 0).sum(dtype=instruction.dtype, keepdims=True)
+        case "bincount", index, weights, length:
+            return kernels.bincount(_masked(index, length, MISSING), weights, size)
+    return getattr(kernels, instruction.kernel)(*operands[:-1], *params, operands[-1])
+
+
+def _masked(buffer: Array, length: Array, padding: Any) -> Array:
+    """Return a buffer with a chosen value in its padding."""
+    return jnp.where(kernels.arange(buffer.size) < length, buffer, buffer.dtype.type(padding))
+
+
+def _concat(buffers: Sequence[Array], lengths: Sequence[Array]) -> Array:
+    joined = jnp.zeros(sum(buffer.size for buffer in buffers), buffers[0].dtype)
+    start: Any = np.int64(0)
+    for buffer, length in zip(buffers, lengths, strict=True):
+        joined = lax.dynamic_update_slice(joined, buffer, (start,))
+        start = start + length
+    return joined
 
 
 def _resized(buffer: Array, size: int) -> Array:
