@@ -124,6 +124,10 @@ class Jitted(Executable):
         headroom = _HEADROOM[min(self._overflows, len(_HEADROOM) - 1)]
         wanted = with_headroom(free, rows, full_tile(rows), headroom)
         grown = {node: max(capacity, old.get(node, 0)) for node, capacity in wanted.items()}
+        if len(self._pieces) > 1:
+            # Pieces whose lengths all still fit need not be compiled again.
+            least = with_headroom(free, rows, full_tile(rows), 1)
+            grown |= {node: old[node] for node in free if least[node] <= old.get(node, -1)}
         # Only the memory limit makes a table start afresh.
         for table in (grown, with_headroom(free, rows, rows, _HEADROOM[0])):
             capacities = self._lengths.capacities(levelled(table, self._counterparts))

@@ -17,8 +17,10 @@ from serrate.ir.functions import BOOL, INDEX, identity, sum_dtype
 
 _SHORT_LIST = 64
 _SHORT_TABLE = 64
-# The other modes fail on int64 indexes when an outer transformation lowers them without 64 bits.
+# A gather in another mode fails on int64 indexes if an outer transformation lowers it without
+# 64 bits. So does the derivative of a scatter, which is a gather.
 _IN_BOUNDS = lax.GatherScatterMode.PROMISE_IN_BOUNDS
+_DROP = lax.GatherScatterMode.FILL_OR_DROP
 _GATHER = lax.GatherDimensionNumbers((), (0,), (0,))
 _SCATTER = lax.ScatterDimensionNumbers((), (0,), (0,))
 
@@ -67,10 +69,11 @@ def scatter(base: Array, index: Array, values: Array) -> Array:
     return _update(lax.scatter, base, index, values)
 
 
-def bincount(index: Array, weights: Array, size: int) -> Array:
-    """Return the weights summed by bin."""
+def bincount(index: Array, weights: Array, size: int, differentiable: bool = True) -> Array:
+    """Return the weights summed by bin. That costs less if JAX will not differentiate it."""
     dtype = sum_dtype(weights.dtype)
-    return _update(lax.scatter_add, jnp.zeros(size, dtype), index, weights.astype(dtype))
+    zeros = jnp.zeros(size, dtype)
+    return _update(lax.scatter_add, zeros, index, weights.astype(dtype), differentiable)
 
 
 def cumulative_sum(values: Array) -> Array:
@@ -85,10 +88,15 @@ def expand(offsets: Array, size: int) -> Array:
     return _running_sums(bincount(ends, jnp.ones_like(ends), size))
 
 
-def nonzero(mask: Array, size: int, sums: Array | None = None) -> Array:
-    """Return the positions of a mask's true items. ``sums`` is its `cumulative_sum`, if at hand."""
-    before = (cumulative_sum(mask) if sums is None else sums)[: mask.size]
-    return scatter(jnp.zeros(size, INDEX), jnp.where(mask, before, MISSING), arange(mask.size))
+def nonzero(mask: Array, size: int) -> Array:
+    """Return the positions of a mask's true items."""
+    return counted(cumulative_sum(mask), size)
+
+
+def counted(sums: Array, size: int) -> Array:
+    """Return the positions of a mask's true items, given its `cumulative_sum`."""
+    # Of the items that have equally many true ones before them, the last is itself true.
+    return _update(lax.scatter_max, jnp.zeros(size, INDEX), sums, arange(sums.size))
 
 
 def reduce(values: Array, offsets: Array, reducer: str, parents: Array | None = None) -> Array:
@@ -141,7 +149,13 @@ def _inside(index: Array, length: Any) -> Array:
     return jnp.logical_and(index >= 0, index < length)
 
 
-def _update(combine: Any, base: Array, index: Array, values: Array) -> Array:
+def _update(
+    combine: Any, base: Array, index: Array, values: Array, differentiable: bool = True
+) -> Array:
+    """Combine values into those items of ``base`` whose indexes are in range."""
+    if not (differentiable and base.dtype.kind in "fc"):
+        updated: Array = combine(base, lax.expand_dims(index, (1,)), values, _SCATTER, mode=_DROP)
+        return updated
     # One spare item takes the updates that are out of range.
     safe = lax.expand_dims(jnp.where(_inside(index, base.size), index, base.size), (1,))
     longer = lax.pad(base, np.zeros((), base.dtype), [(0, 1, 0)])

@@ -94,8 +94,10 @@ def _compute(instruction: Instruction, operands: list[Any], size: int) -> Any:
         case "expand", offsets, length:
             # Padding falls past the real segments, so what is reduced or sorted needs no mask.
             return kernels.expand(_masked(offsets, length, MISSING), size)
-        case "nonzero", mask, sums, length:
-            return kernels.nonzero(_masked(mask, length, False), size, sums)
+        case "counted", sums:
+            return kernels.counted(sums, size)
+        case "sum", values, parents:
+            return kernels.bincount(parents, values, size, differentiable=False)
         case "reduce", values, offsets, parents:
             return kernels.reduce(values, offsets, params[0], parents)
         case "argsort", values, offsets, parents, length:
@@ -103,7 +105,8 @@ def _compute(instruction: Instruction, operands: list[Any], size: int) -> Any:
         case "total", weights, length:
             return _masked(weights, length, 0).sum(dtype=instruction.dtype, keepdims=True)
         case "bincount", index, weights, length:
-            return kernels.bincount(_masked(index, length, MISSING), weights, size)
+            bins = _masked(index, length, MISSING)
+            return kernels.bincount(bins, weights, size, differentiable=False)
     return getattr(kernels, instruction.kernel)(*operands[:-1], *params, operands[-1])
 
 

@@ -65,9 +65,11 @@ def _step(node: Node) -> Step:
         case "cumulative_sum":
             return Step("cumulative_sum", args)
         case "nonzero":
-            return Step("nonzero", (args[0], build.offsets_of(args[0]), *_lengths(args[0])))
+            return Step("counted", (build.offsets_of(args[0]),))
         case "reduce" if _sums_integers(node):
             return Step("differences", (build.offsets_of(node),))
+        case "reduce" if node.params == ("sum",):
+            return Step("sum", (args[0], _parents(*args)))
         case "reduce":
             return Step("reduce", (*args, _parents(*args)), node.params)
         case "argsort":
