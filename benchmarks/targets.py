@@ -11,6 +11,7 @@ from benchmarks.measure import ENOUGH_SECONDS
 from benchmarks.rows import (
     adl,
     growth,
+    jax_compiling,
     json_lines,
     orders,
     parallel,
@@ -24,6 +25,7 @@ ROWS = {
     "adl-root": adl.from_root,
     "ttbar": systematics.many_events,
     "overhead": systematics.few_events,
+    "jax": jax_compiling.first_run,
     "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,
     "json": json_lines.against_pyarrow,
