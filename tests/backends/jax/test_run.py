@@ -20,21 +20,7 @@ from tests.ir.programs import FAILURE, Inputs, xp
 from tests.oracle import partitioned
 from tests.test_workloads import adl_histogram, assert_same_histograms
 
-jax = pytest.importorskip("jax")
-
-
-@pytest.fixture
-def compilations():
-    """A list that grows whenever XLA compiles."""
-    seen = []
-
-    def listen(event, seconds, **_):
-        if event == "/jax/core/compile/backend_compile_duration":
-            seen.append(seconds)
-
-    jax.monitoring.register_event_duration_secs_listener(listen)
-    yield seen
-    jax.monitoring.unregister_event_duration_listener(listen)
+pytest.importorskip("jax")
 
 
 def on(backend, output, scheduler="sync"):

@@ -1,4 +1,4 @@
-"""Running a program as a ``jit`` for each piece, compiled again whenever a tile outgrows its capacities."""
+"""Running a program as a ``jit`` for each piece, compiled again when tiles outgrow it."""
 
 from __future__ import annotations
 
