@@ -18,6 +18,7 @@ from benchmarks.rows import (
     processors,
     startup,
     systematics,
+    tables,
 )
 
 ROWS = {
@@ -28,6 +29,7 @@ ROWS = {
     "jax": jax_compiling.first_run,
     "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,
+    "tables": tables.against_polars_and_duckdb,
     "json": json_lines.against_pyarrow,
     "parallel": parallel.two_against_one,
     "tenfold": growth.tenfold,
