@@ -70,7 +70,8 @@ def _constant(constant: Constant) -> Any:
 
 def _compute(instruction: Instruction, operands: list[Any], size: int) -> Any:
     params = instruction.params
-    match instruction.kernel, *operands:
+    call: list[Any] = [instruction.kernel, *operands]
+    match call:
         case "map", *_:
             return maps.apply(params[0], operands, instruction.dtype)
         case ("arange",):
