@@ -6,6 +6,7 @@ from benchmarks import (
     adl,
     batch,
     chart,
+    cliffs,
     corrections,
     exchange,
     fills,
@@ -22,6 +23,7 @@ if __name__ == "__main__":
         commands=[
             adl.command,
             chart.command,
+            cliffs.command,
             corrections.command,
             exchange.command,
             fills.command,

@@ -11,8 +11,10 @@ COLOURS = {
     "eager Awkward": "#009e73",
     "RDataFrame": "#d55e00",
     "floor": "#777777",
+    "coffea": "#cc79a7",
+    "faster peer": "#e69f00",
 }
-_NAMES = {"floor": "hand-written loops"}
+_NAMES = {"floor": "hand-written loops", "faster peer": "the faster of Polars and DuckDB"}
 
 
 @click.command("chart")

@@ -12,11 +12,13 @@ from benchmarks.measure import Engine, best
 from benchmarks.workloads import adl, events
 
 ROOT_QUERIES = [query for query in adl.QUERIES if query != "q8"]
+_LIMIT = "decompression"
 
 
 def from_parquet(repeats, queries=tuple(adl.QUERIES), peer=True, is_jax=False):
     paths = events.paths("parquet")
     engines = {"Serrate": (["serrate"], paths), "floor": (["floor"], paths)}
+    engines[_LIMIT] = (["decompression"], paths)
     if peer:
         engines["dask-awkward"] = (["dask_awkward", peers.python_of("dask-awkward")], paths)
     runs, notes = _checked_runs(engines, queries, repeats)
@@ -24,8 +26,9 @@ def from_parquet(repeats, queries=tuple(adl.QUERIES), peer=True, is_jax=False):
     figures = _figures(runs, "Serrate", "floor", at_most=None if is_jax else 1.5)
     is_whole = set(queries) == set(adl.QUERIES)
     headline = "ADL queries, Parquet"
-    bound = 1 if is_whole and not is_jax else None
+    bound = 0.75 if is_whole and not is_jax else None
     figures.append(geometric_mean(figures, at_most=bound, headline=headline))
+    figures.append(_limit(runs))
     if peer:
         leads = _figures(runs, "dask-awkward", "Serrate", at_least=None if is_jax else 1)
         for lead in leads:
@@ -38,6 +41,7 @@ def from_parquet(repeats, queries=tuple(adl.QUERIES), peer=True, is_jax=False):
 def from_root(repeats, queries=tuple(ROOT_QUERIES), peer=True):
     paths = events.paths("root")
     engines = {"Serrate": (["serrate"], paths), "floor": (["floor"], events.paths("parquet"))}
+    engines[_LIMIT] = (["decompression"], paths)
     if peer and (python := peers.python_with_root()):
         engines["RDataFrame"] = (["rdataframe", python], paths)
     runs, notes = _checked_runs(engines, queries, repeats)
@@ -48,9 +52,13 @@ def from_root(repeats, queries=tuple(ROOT_QUERIES), peer=True):
             notes.append("NOT MEASURED: RDataFrame. Setting it up needs micromamba on the PATH.")
         return Row(_title("ROOT"), _figures(runs, "Serrate", "floor"), notes)
     leads = _figures(runs, "RDataFrame", "Serrate", at_least=1)
-    bound = 3 if set(queries) == set(ROOT_QUERIES) else None
+    bound = 5 if set(queries) == set(ROOT_QUERIES) else None
     mean = geometric_mean(leads, at_least=bound, headline="ADL queries 1 to 7, ROOT")
-    return Row(_title("ROOT"), [*leads, mean], notes)
+    return Row(_title("ROOT"), [*leads, mean, _limit(runs)], notes)
+
+
+def _limit(runs):
+    return geometric_mean(_figures(runs, "Serrate", _LIMIT))
 
 
 def _title(format):
@@ -78,8 +86,8 @@ def _checked_runs(engines, queries, repeats):
     largest, paths = 0, events.paths("parquet")
     for query, each in runs.items():
         expected = each["floor"].bins[query]
-        for name, run in each.items():
-            counts = run.bins[query]
+        for name in each.keys() - {_LIMIT}:
+            counts = each[name].bins[query]
             if bins := unexplained_bins(query, paths, counts, expected, name == "RDataFrame"):
                 raise click.ClickException(f"{name} and the floor differ on {query}, in {bins}")
             largest = max(largest, np.abs(np.subtract(counts, expected)).max())

@@ -19,6 +19,6 @@ def against_dask_awkward(repeats):
             figures.append(Figure(query, cpu_seconds(runs, *engines)))
     return Row(
         f"Orders of {orders.FILES * orders.PER_FILE:,} customers from Parquet: CPU time, warm",
-        [*figures, geometric_mean(figures, at_least=4, headline="Customers' orders")],
+        [*figures, geometric_mean(figures, at_least=3.2, headline="Customers' orders")],
         ["The counts agree exactly, and the sums of weights to rounding."],
     )

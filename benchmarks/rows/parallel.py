@@ -10,6 +10,8 @@ from benchmarks.rows.checks import require_agreement
 from benchmarks.workloads import events
 
 WORKLOADS = {"ADL 5 to 8": "q5+q6+q7+q8", "ttbar": "ttbar168"}
+_SHARE_OF_PLAIN_LOOPS = 0.95
+"""Of what those gain, the share that the ADL queries must gain from a second thread."""
 _LOOP = "for _ in range(20_000_000): pass"
 
 
@@ -27,9 +29,11 @@ def two_against_one(repeats):
                 require_agreement(f"one and two {kind}", runs["one"].bins, runs["two"].bins, 0)
                 figures.append(Figure(f"{label}, {kind}", _wall_seconds(runs), at_least=1.7))
     loops = _best({"one": lambda: _loops(1, 1), "two": lambda: _loops(2)}, repeats)
+    plain = Figure("two plain loops", _wall_seconds(loops))
+    figures[0].at_least = round(_SHARE_OF_PLAIN_LOOPS * plain.ratio, 2)
     return Row(
         f"Two cores against one, {events.FILES * events.PER_FILE:,} events: wall time, warm",
-        [*figures, Figure("two plain loops", _wall_seconds(loops))],
+        [*figures, plain],
         [
             "The processes are a cluster's workers, of one thread each. Tracing is included.",
             "The plain loops share nothing, and so show what this machine's second core can give.",
