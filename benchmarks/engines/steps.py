@@ -11,12 +11,15 @@ import pyarrow.compute  # noqa: F401
 import serrate as sr
 from benchmarks.workloads import events
 
+# The steps that do not take lists of numbers.
+_INPUTS = {"x['x']": "x", "ak.with_field(x, x.x * 2, 'y')": "x", "x[1:] * x[:-1]": "x.x[:, 0]"}
+
 
 def prepare(step, paths, mode):
     """Each path is the number of rows in the input."""
     dask.config.set({"serrate.compile": mode, "scheduler": "sync"})
-    rows = _rows(*paths)
-    names = {"ak": ak, "np": np, "x": rows if "x.x" in step or "x['x']" in step else rows.x, "a": 1}
+    x = eval(_INPUTS.get(step, "x.x"), {"x": _rows(*paths)})
+    names = {"ak": ak, "np": np, "x": x, "a": 1}
 
     def run():
         sr.compute(eval(step, names))
