@@ -11,6 +11,7 @@ from benchmarks.measure import ENOUGH_SECONDS
 from benchmarks.rows import (
     adl,
     growth,
+    jax_compiling,
     json_lines,
     orders,
     parallel,
@@ -26,6 +27,7 @@ ROWS = {
     "ttbar": systematics.many_events,
     "ttbar-example": ttbar.against_coffea,
     "overhead": systematics.few_events,
+    "jax": jax_compiling.first_run,
     "processors": processors.against_coffea,
     "orders": orders.against_dask_awkward,
     "tables": tables.against_polars_and_duckdb,
