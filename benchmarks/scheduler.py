@@ -1,138 +1,127 @@
-"""What a partition costs the scheduler, and so where one scheduler becomes the limit."""
+"""How many cores one scheduler can keep busy on a job of 10^10 events, with default settings.
+
+The whole job is traced, cut, submitted and combined for real, on a cluster of one worker, and the
+scheduler's CPU time is measured. Only the work on its partitions is left out: they are all the same
+file, so one is computed and timed beforehand, and the worker repeats its result.
+"""
 
 import contextlib
-import gc
-import statistics
+import functools
 import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
 import click
-import dask
 import numpy as np
-from distributed import Client, SchedulerPlugin
+from distributed import Client
 
-import serrate as sr
 from benchmarks import machine, measure
 from benchmarks.engines.serrate import trace
 from benchmarks.rows.checks import require_agreement
-from benchmarks.workloads import catalogue, events, samples
-from serrate.io.reading.partitions import MOST_ROWS
+from benchmarks.workloads import events
+from serrate.execution.dask.job import bind
+from serrate.execution.dask.submit import Tasks
+from serrate.execution.plan.planner import make_plan
+from serrate.execution.settings import Settings
+from serrate.execution.worker.task import PartitionTask, run_partition
 
 EVENTS = 10**10
-TINY_ROWS = 50
-IDLE_SECONDS = 3
-JOBS = {"1 histogram": "q1", "168 histograms": "ttbar168"}
-# For each kind of query: its workload, and the job whose graph and results it resembles.
-QUERIES = {
-    "light (ADL 1)": ("q1", "1 histogram"),
-    "typical (ADL 7)": ("q7", "1 histogram"),
-    "ttbar": ("ttbar168", "168 histograms"),
-}
+QUERIES = {"ADL query 1": "q1", "ADL query 7": "q7", "ttbar": "ttbar168"}
+_IDLE_SECONDS = 1
 
 
 class Cost(NamedTuple):
-    """What a job takes: tasks, CPU seconds on the scheduler and the client, and peak bytes."""
+    """A job's partitions, its tasks for them, and the CPU seconds that it takes.
 
-    tasks: float
+    Attributes:
+        longest: The work in the task that has the most.
+    """
+
+    partitions: int
+    tasks: int
     scheduler: float
-    client: float
-    memory: float
+    work: float
+    longest: float
+
+    @property
+    def shortest_time(self):
+        """The seconds that the job takes with any number of cores."""
+        return max(self.scheduler, self.longest)
+
+    def __str__(self):
+        return (
+            f"{self.partitions:,} partitions in {self.tasks:,} tasks "
+            f"of up to {self.longest:.1f} s, and {self.scheduler:.1f} s on the scheduler"
+        )
 
 
-class TaskCounter(SchedulerPlugin):
-    """Remembers the size of the latest graph."""
+class Repeating:
+    """A `TaskWrapper` that gives one result for every partition."""
 
-    name, tasks = "task-counter", 0
+    def __init__(self, result):
+        self.result = result
 
-    def update_graph(self, scheduler, *, tasks, **details):
-        self.tasks = len(tasks)
+    def __call__(self, stage, arguments, index, partition, run):
+        return self.result
 
 
 @click.command("scheduler")
-@click.option(
-    "--partitions",
-    default=300,
-    type=click.IntRange(min=10),
-    show_default=True,
-    help="In the smaller job. The larger has ten times as many.",
-)
-def command(partitions):
-    """Measure a distributed scheduler's cost for each partition, and find where it saturates."""
-    sizes = (partitions, 10 * partitions)
-    with tempfile.TemporaryDirectory() as folder:
-        paths = samples.copies(folder, sizes[1], TINY_ROWS)
-        slopes = {job: _slope(workload, paths, sizes) for job, workload in JOBS.items()}
-    click.echo(
-        f"The cost of a partition: the slope from {sizes[0]:,} to {sizes[1]:,} partitions of "
-        f"{TINY_ROWS} rows, on one worker.\nThe CPU time that the processes use while idle is "
-        "left out.\n"
-    )
-    _print_table(
-        ["job", "tasks", "scheduler ms", "scheduler KiB", "client ms"],
-        [
-            [job, cost.tasks, cost.scheduler * 1e3, cost.memory / 2**10, cost.client * 1e3]
-            for job, cost in slopes.items()
-        ],
-    )
-    count = EVENTS // MOST_ROWS
-    click.echo(
-        f"Extrapolated to {EVENTS:,} events, in {count:,} partitions of {MOST_ROWS:,}. "
-        "The scheduler\nsaturates when the workers' cores finish partitions as fast as it can deal "
-        "with them.\n"
-    )
-    lines = []
-    for label, (workload, job) in QUERIES.items():
-        cost, seconds = slopes[job], _partition_seconds(workload)
-        totals = [count * cost.tasks, count * cost.scheduler, count * cost.memory / 2**20]
-        lines.append([label, *totals, seconds * 1e3, seconds / cost.scheduler])
-    _print_table(
-        ["query", "tasks", "scheduler s", "scheduler MiB", "ms a partition", "cores to saturate"],
-        lines,
-    )
+def command():
+    """Measure a distributed scheduler's time for a large job, and so the cores that it can feed."""
+    for label, cost in costs(QUERIES).items():
+        click.echo(f"{label}: {cost.work / cost.shortest_time:,.0f} cores; {cost}")
     click.echo("\n".join(machine.describe()[:2]))
 
 
-def _slope(workload, paths, sizes):
-    few, many = (_cost(workload, paths[:size]) for size in sizes)
-    return Cost(*np.subtract(many, few) / (sizes[1] - sizes[0]))
+def costs(workloads):
+    """Return the `Cost` of some workloads, by their labels."""
+    with _cluster() as client:
+        return {label: _cost(client, workload) for label, workload in workloads.items()}
 
 
-def _cost(workload, paths):
-    """Run a job on a new cluster, which has run it on one partition."""
-    # Tiny partitions would be interpreted, which real ones are not.
-    with _cluster() as client, dask.config.set({"serrate.compile": "always"}):
+def _cost(client, workload):
+    path, copies = events.paths("parquet")[0], EVENTS // events.PER_FILE
+    lazy = trace(workload, [path] * copies)
+    plan, sources = make_plan([x for each in lazy.values() for x in each._request().outputs])
+    (stage,), (source,) = plan.stages, sources
+    assert source.npartitions == copies
+    seconds, result = _partition(stage, source)
+    name, wrappers = uuid.uuid4().hex, {stage: Repeating(result)}
+    whole = bind(plan, sources, {}, {name: len(plan.outputs)}, Settings.capture(), name, wrappers)
 
-        def run(files):
-            return catalogue.contents(*sr.compute(trace(workload, files), scheduler=client))
+    def clocks():
+        return np.array([client.run_on_scheduler(time.process_time), time.perf_counter()])
 
-        def clocks():
-            scheduler = client.run_on_scheduler(time.process_time)
-            return np.array([scheduler, time.process_time(), time.perf_counter()])
-
-        client.register_plugin(TaskCounter())
-        expected = {name: bins * len(paths) for name, bins in run(paths[:1]).items()}
-        _until_forgotten(client)
-        gc.collect()
-        rested = clocks()
-        time.sleep(IDLE_SECONDS)
-        start = clocks()
-        bins = run(paths)
-        _until_forgotten(client)
-        idle, busy = start - rested, clocks() - start
-        memory = client.run_on_scheduler(measure.peak_memory)
-        tasks = client.run_on_scheduler(_latest_tasks)
-    require_agreement("many partitions and so many times one", bins, expected)
-    # Heartbeats go with the clock, not with the partitions.
-    scheduler, own, _ = busy - idle * busy[-1] / idle[-1]
-    return Cost(tasks, scheduler, own, memory)
+    rested = clocks()
+    time.sleep(_IDLE_SECONDS)
+    start = clocks()
+    (delivered,) = Tasks.of_jobs([whole]).compute(scheduler=client)
+    _until_forgotten(client)
+    idle, busy = start - rested, clocks() - start
+    values = dict(zip(plan.outputs, delivered.values, strict=True))
+    expected = {k: copies * x for k, x in zip(stage.sums, result.sums, strict=True)}
+    require_agreement("many partitions and one", {k: values[k] for k in expected}, expected)
+    (load,) = whole.loads
+    sizes = np.diff(load.edges(whole.task_seconds))
+    # Heartbeats go with the clock, and one worker takes far longer than many would.
+    scheduler = busy[0] - idle[0] * busy[1] / idle[1]
+    return Cost(copies, len(sizes), scheduler, copies * seconds, sizes.max() * seconds)
 
 
-def _latest_tasks(dask_scheduler):
-    return dask_scheduler.plugins[TaskCounter.name].tasks
+def _partition(stage, source):
+    """Return the least CPU time that a partition takes, with warm kernels, and its result."""
+    task = PartitionTask(stage, {}, Settings.capture(), 1, 0, source.npartitions)
+    read = functools.partial(source.reader(stage.keys), source.partitions(stage.keys)[0])
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        result = run_partition(task, read)
+        times.append(time.process_time() - start)
+    return min(times), result
 
 
 def _until_forgotten(client):
@@ -158,24 +147,3 @@ def _cluster():
         client = stack.enter_context(Client(scheduler_file=str(contact), set_as_default=False))
         client.wait_for_workers(1, timeout=120)
         yield client
-
-
-def _partition_seconds(workload):
-    """Return the time to read and compute a partition of the default size, with warm kernels."""
-    lazy = trace(workload, events.paths("parquet"))
-    _, report = sr.compute(lazy, scheduler="sync", report=True)
-    # The median leaves out the first partition, which compiles.
-    return statistics.median(each.seconds * MOST_ROWS / each.rows for each in report.partitions)
-
-
-def _print_table(headings, lines):
-    def cell(value):
-        if isinstance(value, str):
-            return value
-        # A slope that is not positive was lost in the noise of the fixed costs.
-        return f"{value:,.{0 if value >= 20 else 2}f}" if value > 0 else "noise"
-
-    for label, *values in [headings, *lines]:
-        cells = (f"{cell(v):>{len(h) + 4}}" for v, h in zip(values, headings[1:], strict=True))
-        click.echo(f"{label:<16}{''.join(cells)}")
-    click.echo()

@@ -15,6 +15,8 @@ from benchmarks.rows import (
     orders,
     parallel,
     processors,
+    scale_out,
+    skipping,
     startup,
     systematics,
     tables,
@@ -30,6 +32,8 @@ ROWS = {
     "tables": tables.against_polars_and_duckdb,
     "json": json_lines.against_pyarrow,
     "parallel": parallel.two_against_one,
+    "skipping": skipping.against_reading_all,
+    "scale-out": scale_out.cores_fed,
     "tenfold": growth.tenfold,
     "startup": startup.first_query,
 }

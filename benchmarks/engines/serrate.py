@@ -12,7 +12,7 @@ import serrate as sr
 from benchmarks.workloads import catalogue
 
 
-def prepare(workload, paths, threads=None, processes=None):
+def prepare(workload, paths, threads=None, processes=None, events=None):
     """Runs are in the calling thread, unless a number of threads or worker processes is given."""
     if processes:
         where = {"scheduler": _client(processes)}
@@ -20,13 +20,15 @@ def prepare(workload, paths, threads=None, processes=None):
         where = {"scheduler": "threads", "num_workers": threads}
     else:
         where = {"scheduler": "sync"}
-    return lambda: catalogue.contents(*sr.compute(trace(workload, paths), **where))
+    return lambda: catalogue.contents(*sr.compute(trace(workload, paths, events), **where))
 
 
-def trace(workload, paths):
-    """Return a workload's lazy histograms."""
+def trace(workload, paths, events=None):
+    """Return a workload's lazy histograms, for all events or for a range of their numbers."""
     is_root = paths[0].endswith(".root")
     rows = sr.from_root(paths, schema="nanoaod") if is_root else sr.from_parquet(paths)
+    if events:
+        rows = rows[(rows.event >= events[0]) & (rows.event < events[1])]
     return catalogue.histograms(workload, rows, sr.hist.Hist)
 
 

@@ -40,8 +40,9 @@ from serrate.batch.scan import Scan, scan
 from serrate.batch.sums import Sums
 from serrate.batch.trace import Trace
 from serrate.batch.versions import installed, require_on_cluster
-from serrate.execution.dask.job import combining_tasks
+from serrate.execution.dask.grouping import task_seconds
 from serrate.execution.dask.submit import Tasks
+from serrate.execution.explain import describe_tasks
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.progress import with_progress
 from serrate.execution.report import PartitionReport
@@ -349,16 +350,18 @@ class Batch:
             yield from self._per_partition.describe()
         work = [(x.schema.source, x.scan.files[0], _keys(x)) for x in self._sources]
         sizes = self._on_workers(_bytes_in_file, work)
-        for each, size in zip(self._sources, sizes, strict=True):
+        loads = [each.loads() for each in self._sources]
+        seconds = task_seconds(loads)
+        for each, size, own in zip(self._sources, sizes, loads, strict=True):
             read = {key.column for keys in _keys(each) for key in keys if key.role == "data"}
             structure = map(each.schema.source.structure_columns, _keys(each))
-            files, stages = len(each.scan.files), len(each.traced.stages)
-            combining = stages * combining_tasks(each.npartitions)
+            files = len(each.scan.files)
+            tasks = [len(x.edges(seconds)) - 1 for x in own] or [1] * len(each.traced.stages)
             yield each.describe()
             yield f"  files: {files:,}"
             yield f"  columns: {', '.join(sorted(read.union(*structure))) or 'none'}"
             yield f"  bytes: about {format_bytes(size * files)}"
-            yield f"  tasks: {_partitions(each):,} for partitions, {combining:,} to combine them"
+            yield f"  {describe_tasks(tasks, each.npartitions)}"
         yield from (f"skipped: {x}" for found in self.scans for x in found.failures)
 
 

@@ -16,17 +16,18 @@ from serrate.batch.checkpoint.store import Checkpoint
 from serrate.batch.fileset.datasets import Dataset
 from serrate.batch.options import Options
 from serrate.batch.partition_runner import PartitionRunner
-from serrate.batch.partitions import DatasetPartition
+from serrate.batch.partitions import DatasetPartition, RowRange
 from serrate.batch.result import Failure
 from serrate.batch.scan import Scan
 from serrate.batch.trace import Trace
 from serrate.batch.versions import installed
+from serrate.execution.dask.grouping import Load
 from serrate.execution.dask.job import Job, bind
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Stage
 from serrate.execution.report import Outcome
 from serrate.execution.settings import Settings
-from serrate.execution.source import Bulk, Chunk, Reader, Source
+from serrate.execution.source import Bulk, Chunk, Reader, Sizes, Source
 from serrate.io.reading.source import FileSource
 from serrate.io.writing.destination import Destination, Part
 from serrate.io.writing.write import parts_in
@@ -78,6 +79,19 @@ class DatasetSource(Source):
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         return [None] if self._is_all_bad else self._partitions
+
+    def sizes(self) -> Sizes | None:
+        partitions = [x for x in self.partitions(()) if x is not None]
+        rows = [
+            x.stop - x.start if isinstance(x, RowRange) else self.scan.rows[x.file.name] / x.parts
+            for x in partitions
+        ]
+        return Sizes(rows, not partitions[0].file.is_local) if partitions else None
+
+    def loads(self) -> list[Load]:
+        """Return the load of each stage that reads the dataset, unless it has no rows."""
+        sizes = self.sizes()
+        return [] if sizes is None else [Load.of(stage, sizes) for stage in self.traced.stages]
 
     @property
     def _is_all_bad(self) -> bool:

@@ -54,8 +54,9 @@ def read_partition(reader: Reader, partition: DatasetPartition, bulk: Bulk) -> I
         stop = min(partition.stop - chunk.first_row, chunk.rows)
         if start < stop:
             buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
+            first, stand_in = chunk.first_row + start, chunk.stand_in
             after = min(partition.stop - chunk.first_row - stop, chunk.rows_after)
-            yield Chunk(stop - start, buffers, chunk.file, chunk.first_row + start, after)
+            yield Chunk(stop - start, buffers, chunk.file, first, after, stand_in=stand_in)
         if chunk.first_row + chunk.rows >= partition.stop:
             partition.file.require_unchanged()
             return

@@ -61,6 +61,7 @@ class Scan(NamedTuple):
         schema: A digest that is the same for datasets with the same format and columns.
         failures: The files that were found to be bad, and so are not among the partitions.
         uuids: The identifiers that the files hold, by name, if they were opened to be cut.
+        rows: About how many rows each file has, by name.
     """
 
     files: Sequence[File]
@@ -70,6 +71,7 @@ class Scan(NamedTuple):
     schema: str
     failures: Sequence[Failure]
     uuids: Mapping[str, str | None] = {}
+    rows: Mapping[str, float] = {}
 
     def partitions(self) -> list[DatasetPartition]:
         """Return the partitions."""
@@ -131,7 +133,8 @@ class _Scanner:
         files, steps = [file for file, _ in listed], [steps for _, steps in listed]
         columns, failures = Columns(self._format, open, seen), list(self._failures.values())
         own = [parts[file] for file in files]
-        return Scan(files, steps, own, LazyPickle(columns), columns.digest(), failures)
+        rows = {file.name: count for file, count in zip(seen.files, seen.rows, strict=True)}
+        return Scan(files, steps, own, LazyPickle(columns), columns.digest(), failures, rows=rows)
 
     def _list(self) -> list[tuple[File, Steps | None]]:
         listed: list[tuple[File, Steps | None]] = []

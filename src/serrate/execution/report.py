@@ -16,6 +16,8 @@ class PartitionReport:
         file: The file that its first rows came from, if any.
         worker: The worker's address; without a cluster, the process.
         reason: Why that worker chose its backend.
+        rows: How many rows the task went through. That includes its ``skipped_rows``, which a
+            cut was known to reject, and which were not read in full.
         seconds: The task's wall time: the sum of its read, compile and compute times.
     """
 
@@ -31,6 +33,7 @@ class PartitionReport:
     read_seconds: float
     compile_seconds: float
     compute_seconds: float
+    skipped_rows: int = 0
 
 
 @dataclass(frozen=True, repr=False)

@@ -28,6 +28,7 @@ class Settings:
         enough_rows: For `head`, whose one sum counts rows: the total at which a task stops reading.
         progress_topic: Where tasks say that they have ended, if a progress bar is showing.
         on_cluster: Whether the tasks are known to go to a distributed scheduler.
+        skips_rows: Whether readers may skip the rows that a stage's cuts reject.
     """
 
     backend: str | None = None
@@ -38,6 +39,7 @@ class Settings:
     progress_topic: str | None = None
     enough_rows: int | None = None
     on_cluster: bool = False
+    skips_rows: bool = True
 
     @classmethod
     def capture(cls, backend: str | None = None, report: bool = False) -> Settings:
@@ -52,7 +54,10 @@ class Settings:
             raise ValueError(
                 f'serrate.compile cannot be {mode!r}\nSet it to "auto", "always" or "never".'
             )
-        return cls(backend, mode, configured_memory_limit(), report, _chosen_device())
+        if (skips := dask.config.get("serrate.skip-rows", True)) not in (True, False):
+            raise ValueError(f"serrate.skip-rows cannot be {skips!r}\nSet it to True or False.")
+        limit = configured_memory_limit()
+        return cls(backend, mode, limit, report, _chosen_device(), skips_rows=skips)
 
     def with_scheduler(self, dask_options: Mapping[str, Any]) -> Settings:
         """Return the settings for tasks that will be given to dask with some options."""

@@ -58,11 +58,13 @@ class Chunk:
             mask with nothing missing may be left out, which makes the stage skip all work on it.
         file: What an error calls the place that the rows come from, if they have one.
         first_row: The position there of the first row.
-        rows_after: How many more of the partition's rows are known to follow.
+        rows_after: How many more of the partition's rows are known to follow, and to be read.
         device: The number of a GPU, if the reader has put any of the buffers there. They must be
             complete, since other streams will read them.
         dictionaries: For each column of strings that comes as ``codes``, in place of its counts
             and its bytes. Only a column whose codes were asked for may.
+        stand_in: If the rows were skipped, and so have no buffers, what gives the stage's outputs
+            for them. Only a reader whose `Bulk` is a `Screen` skips any.
     """
 
     rows: int
@@ -72,6 +74,7 @@ class Chunk:
     rows_after: int = 0
     device: int | None = None
     dictionaries: Mapping[Path, Dictionary] = field(default_factory=dict)
+    stand_in: Program | None = None
 
     @property
     def nbytes(self) -> int:
@@ -126,6 +129,13 @@ class Feed(NamedTuple):
         return cls([TaskRef(key) for key in own], {**(graph or {}), **own})
 
 
+class Sizes(NamedTuple):
+    """About how many rows each partition of some files has, and whether they are on a server."""
+
+    rows: Sequence[float]
+    are_remote: bool
+
+
 class Source(abc.ABC):
     """Rows of one type, cut into partitions. Sources with the same token are the same source.
 
@@ -135,6 +145,8 @@ class Source(abc.ABC):
         npartitions: At least one.
         left_out: The stored columns that could not be read and so are not in the type, and why.
         is_bound_later: Whether it only stands for rows that a finished plan will be given.
+        can_skip: Whether its reader can skip rows, by their values or, if it ``has_statistics``,
+            without reading any.
     """
 
     type: Type
@@ -142,6 +154,7 @@ class Source(abc.ABC):
     npartitions: int
     left_out: Mapping[str, str] = MappingProxyType({})
     is_bound_later = False
+    has_statistics = can_skip = False
 
     @property
     def suggested_schema(self) -> str | None:
@@ -170,6 +183,10 @@ class Source(abc.ABC):
     @abc.abstractmethod
     def describe(self) -> str:
         """Return a few words for `serrate.explain`."""
+
+    def sizes(self) -> Sizes | None:
+        """Return the sizes of the partitions, if one task may read several of them."""
+        return None
 
     def title(self, path: Path) -> str | None:
         """Return what the files say of the column at a path, if they say anything."""

@@ -21,6 +21,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from serrate.backends.cpu.nplike import NUMPY
+from serrate.execution.skipping.screen import Statistics
 from serrate.io.files.paths import File
 from serrate.ir.functions import DType
 from serrate.layouts.buffers import BufferKey, Buffers, Items, Path, Variant, blank, to_buffers
@@ -170,6 +171,12 @@ class StoredFile(abc.ABC):
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
         """Yield the row count and the buffers of each chunk."""
 
+    def statistics(
+        self, type: Type, keys: Collection[BufferKey], starts: Sequence[int]
+    ) -> Sequence[Statistics]:
+        """Return what is known of some buffers, from each of some boundaries to the next."""
+        return [{}] * len(starts)
+
     def close(self) -> None:  # noqa: B027
         """Release the file."""
 
@@ -200,6 +207,13 @@ def inner_types(type: Type) -> Mapping[str | Items | Variant, Type]:
         case UnionType():
             return {Variant(tag): content for tag, content in enumerate(type.contents)}
     return {}
+
+
+def type_at(type: Type, path: Path) -> Type:
+    """Return the type at a path."""
+    for component in path:
+        type = inner_types(type)[component]
+    return type
 
 
 def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:

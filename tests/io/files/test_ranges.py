@@ -3,6 +3,7 @@
 import gc
 import io
 import threading
+import time
 import weakref
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -103,6 +104,25 @@ def test_a_request_that_fails_among_several_names_the_file(server, events):
     server.most = 90_000
     with pytest.raises(sr.io.UnreadableFileError, match=r"cannot read http.*503"):
         events[list(SMALL)].compute(scheduler="sync")
+
+
+def test_the_next_rows_are_fetched_while_a_task_computes(server, events, monkeypatch):
+    monkeypatch.setattr("serrate.io.stored.CHUNK_ROWS", 8000 // GROUPS)
+    requests = []
+
+    def wait_for_next(values):
+        wanted = min(len(requests) + 2, GROUPS)
+        for _ in range(2000):
+            if (count := sum(16_000 <= size < 17_000 for size in server.sizes)) >= wanted:
+                break
+            time.sleep(0.005)
+        requests.append(count >= wanted)
+        return values
+
+    found = sr.map_items(wait_for_next, events.x0, dtype=float).compute(scheduler="sync")
+    assert found.to_list() == SMALL["x0"].tolist()
+    assert requests == [True] * GROUPS
+    assert sum(16_000 <= size < 17_000 for size in server.sizes) == GROUPS
 
 
 def test_the_smallest_gaps_are_bridged_first():

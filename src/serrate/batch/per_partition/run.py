@@ -26,7 +26,8 @@ from serrate.batch.per_partition.task import DatasetWork, Saving, Work, run_task
 from serrate.batch.result import Result, RunReport, SlowLine
 from serrate.batch.scan import Scan
 from serrate.batch.versions import installed
-from serrate.execution.dask.job import FAN_IN, combining_tasks
+from serrate.execution.dask.grouping import FAN_IN
+from serrate.execution.dask.job import combining_tasks
 from serrate.execution.dask.submit import Tasks
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.progress import expect_partitions

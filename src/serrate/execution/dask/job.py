@@ -6,10 +6,11 @@ tasks of one stage, by the prefixes of their keys, are:
     serrate-program      the stage and its reader, shared by all of its tasks
     serrate-arguments    the parameters and earlier results that the stage needs, if any
     serrate-partition    one task for each partition, which gives a `Partial`
-    serrate-combine      a tree of tasks, each of which merges up to `FAN_IN` partial results
+    serrate-partitions   or, in a large job, one for each group of them: see `grouping`
+    serrate-combine      a tree of tasks, each of which merges the results of up to `FAN_IN`
     serrate-stage        the root of that tree, which gives the stage's `Results`
 
-A finish has a single ``serrate-finish`` task in place of the last three. If a stage's results may
+A finish has a single ``serrate-finish`` task in place of the last four. If a stage's results may
 be large, ``serrate-size`` and ``serrate-admit`` tasks guard its tree: see `admission`.
 
 A stage that keeps the results of a user's function for later stages splits each partition's
@@ -25,13 +26,14 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from dask.task_spec import Alias, DataNode, List, Task, TaskRef
 from dask.typing import Key
 
 from serrate.execution.dask.admission import guarded
+from serrate.execution.dask.grouping import FAN_IN, Branch, Branches, Load, task_seconds
 from serrate.execution.dask.partitioned_output import Delivery, PartitionedOutput
 from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.plan import Finish, Plan, Stage
@@ -46,9 +48,6 @@ from serrate.execution.worker.partial import FoldBuffers, Partial, Results, conc
 from serrate.execution.worker.resources import memory_limit
 from serrate.execution.worker.task import PartitionTask, run_partition
 from serrate.execution.worker.task_wrapper import TaskWrapper
-
-FAN_IN = 8
-"""How many partial results one task combines. It fixes the order of sums, and so their rounding."""
 
 GraphNode: TypeAlias = Task | DataNode | Alias
 _Wanted: TypeAlias = Mapping[int, Mapping[Hashable, int]]
@@ -86,6 +85,7 @@ class _BoundPhase(NamedTuple):
         keeps: Whether it keeps results that later stages replay.
         replays: The phase and the fold that keep each of the results that it replays.
         large: What a stage's results are, if they may be too large to combine.
+        load: What its partitions take, if that can be guessed.
     """
 
     work: _Work | LazyPickle[Finish]
@@ -96,6 +96,12 @@ class _BoundPhase(NamedTuple):
     keeps: bool = False
     replays: Sequence[tuple[int, int]] = ()
     large: Purpose | None = None
+    load: Load | None = None
+
+    def edges(self, seconds: float) -> Sequence[int]:
+        """Return the first partition of each task, and then the number of partitions."""
+        count = len(self.feed.partitions)
+        return range(count + 1) if self.load is None else self.load.edges(seconds)
 
 
 @dataclass(frozen=True)
@@ -104,17 +110,26 @@ class Job:
 
     Programs and users' functions are held as `LazyPickle` objects, so a scheduler can expand a job
     without unpickling them.
+
+    Attributes:
+        task_seconds: About how long a task's partitions should take, or 0 for one partition a task.
     """
 
     token: str
     settings: Settings
     phases: Sequence[_BoundPhase]
     outputs: Mapping[str, _Wanted | Delivery]
+    task_seconds: float = 0
 
     @property
     def partitions(self) -> int:
-        """How many tasks run a stage on a partition."""
+        """How many times a stage is run on a partition."""
         return sum(len(phase.feed.partitions) for phase in self.phases)
+
+    @property
+    def loads(self) -> list[Load]:
+        """Those of the stages that have one."""
+        return [phase.load for phase in self.phases if phase.load is not None]
 
     def tasks(self) -> dict[Key, GraphNode]:
         """Return the dask graph.
@@ -152,7 +167,9 @@ class Job:
 
         for position, phase in enumerate(self.phases):
             suffix = self._suffix(position)
-            if isinstance(phase.work, _Work):
+            if len(edges := phase.edges(self.task_seconds)) <= len(phase.feed.partitions):
+                *_, end = map(add, _group_tasks(suffix, inputs(phase, suffix), edges, phase))
+            elif isinstance(phase.work, _Work):
                 stages = [
                     (*inputs(each, f"{suffix}{k:04x}"), partitions(each))
                     for k, each in enumerate([*phase.lenders, phase])
@@ -231,9 +248,9 @@ def bind(
         lenders = [bind_phase(lender, number) for lender in phase.lenders]
         keeps = any(fold.is_kept for fold in phase.folds)
         replays = [(x.phase, x.fold) for x in phase.replays]
-        return _BoundPhase(
-            work, wanted, own, source.feed(keys, settings), lenders, keeps, replays, _large(phase)
-        )
+        feed, sizes = source.feed(keys, settings), source.sizes()
+        load = None if sizes is None else Load.of(phase, sizes)
+        return _BoundPhase(work, wanted, own, feed, lenders, keeps, replays, _large(phase), load)
 
     sources = _shared_between_stages(plan, sources)
     stage_numbers = itertools.accumulate(int(isinstance(phase, Stage)) for phase in plan.phases)
@@ -245,7 +262,16 @@ def bind(
         else _by_maker(plan, {k: next(numbers) for k in range(output)})
         for name, output in outputs.items()
     }
-    return Job(token, settings, phases, delivered)
+    # Other tasks take the results of these stages partition by partition.
+    apart = {k for x in delivered.values() if isinstance(x, Delivery) for k in x.phases}
+    phases = [x._replace(load=None) if k in apart or x.keeps else x for k, x in enumerate(phases)]
+    return with_groups([Job(token, settings, phases, delivered)])[0]
+
+
+def with_groups(jobs: Sequence[Job]) -> list[Job]:
+    """Return jobs that will run together, with tasks of the size that suits them all."""
+    seconds = task_seconds(job.loads for job in jobs)
+    return [replace(job, task_seconds=seconds) for job in jobs]
 
 
 def _large(stage: Stage) -> Purpose | None:
@@ -283,12 +309,12 @@ def _by_maker(plan: Plan, numbers: Mapping[Hashable, int]) -> _Wanted:
     return dict(wanted)
 
 
-def combining_tasks(npartitions: int) -> int:
-    """Return the number of tasks in the tree that combines a stage's partitions."""
+def combining_tasks(tasks: int) -> int:
+    """Return the number of tasks in the tree that combines the results of so many."""
     total = 1
-    while npartitions > FAN_IN:
-        npartitions = -(-npartitions // FAN_IN)
-        total += npartitions
+    while tasks > FAN_IN:
+        tasks = -(-tasks // FAN_IN)
+        total += tasks
     return total
 
 
@@ -310,10 +336,33 @@ def _stage_tasks(
         name = f"serrate-checksums-{suffix}"
         row = [Task((name, k), _checksums, work, TaskRef(x.key)) for k, x in enumerate(row)]
     yield from row
+    yield from _tree(suffix, work, row, _merge, _conclude, phase.large)
 
+
+def _group_tasks(
+    suffix: str, inputs: tuple[TaskRef, Any], edges: Sequence[int], phase: _BoundPhase
+) -> Iterator[Task]:
+    """Yield a task for each group of partitions, then the tree that combines them."""
+    name, partitions = f"serrate-partitions-{suffix}", phase.feed.partitions
+    row = [
+        Task((name, k), _run_group, start, *inputs, *partitions[start:stop])
+        for k, (start, stop) in enumerate(itertools.pairwise(edges))
+    ]
+    yield from row
+    yield from _tree(suffix, inputs[0], row, _merge_groups, _conclude_groups, phase.large)
+
+
+def _tree(
+    suffix: str,
+    work: TaskRef,
+    row: Sequence[Task],
+    merging: Callable[..., Any],
+    concluding: Callable[..., Results],
+    large: Purpose | None,
+) -> Iterator[Task]:
     def combining(key: Key, function: Callable[..., Any], below: Sequence[Key]) -> list[Task]:
         task = Task(key, function, work, *map(TaskRef, below))
-        return [task] if phase.large is None else guarded(task, below, phase.large)
+        return [task] if large is None else guarded(task, below, large)
 
     name, height, keys = f"serrate-combine-{suffix}", 0, [task.key for task in row]
     while len(keys) > FAN_IN:
@@ -321,9 +370,9 @@ def _stage_tasks(
             (name, height, k // FAN_IN): keys[k : k + FAN_IN] for k in range(0, len(keys), FAN_IN)
         }
         for key, below in groups.items():
-            yield from combining(key, _merge, below)
+            yield from combining(key, merging, below)
         height, keys = height + 1, list(groups)
-    yield from combining(f"serrate-stage-{suffix}", _conclude, keys)
+    yield from combining(f"serrate-stage-{suffix}", concluding, keys)
 
 
 def _run(index: int, *stages: Any) -> Partial:
@@ -359,6 +408,26 @@ def _run(index: int, *stages: Any) -> Partial:
     if topic is not None:
         partition_ended(topic)
     return partial
+
+
+def _run_group(
+    first: int, work: _Work, arguments: Mapping[Hashable, Any], *partitions: Any
+) -> Branches:
+    numbered = enumerate(partitions, first)
+    return _merged(work, (Branch(k, 1, _run(k, work, arguments, x, ())) for k, x in numbered))
+
+
+def _merge_groups(work: _Work, *groups: Branches) -> Branches:
+    return _merged(work, (branch for group in groups for branch in group.items))
+
+
+def _merged(work: _Work, branches: Iterator[Branch]) -> Branches:
+    return Branches.merged(branches, work.partitions, functools.partial(merge, work.stage.open()))
+
+
+def _conclude_groups(work: _Work, *groups: Branches) -> Results:
+    (whole,) = _merge_groups(work, *groups).items
+    return _conclude(work, whole.partial)
 
 
 def _checksums(work: _Work, partial: Partial) -> Partial:

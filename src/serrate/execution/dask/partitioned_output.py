@@ -117,6 +117,11 @@ class Delivery:
     links: Sequence[tuple[int, Sequence[_Place]]]
     npartitions: int
 
+    @property
+    def phases(self) -> set[int]:
+        """The phases whose results it takes from each partition."""
+        return {x.phase for _, places in self.links for x in places if x.fold is not None}
+
     def tasks(
         self, names: Iterable[Key], partial: Callable[[int, int], TaskRef], ends: Sequence[TaskRef]
     ) -> Iterator[Task]:

@@ -14,7 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.typing import Key
 
 from serrate.execution.client import cluster_client
-from serrate.execution.dask.job import Job
+from serrate.execution.dask.job import Job, with_groups
 from serrate.execution.dask.layer import JobLayer
 from serrate.execution.dask.local import get_with_processes, get_with_threads
 from serrate.execution.progress import expect_partitions
@@ -40,7 +40,7 @@ class Tasks:
         """Return the outputs of some jobs. Each computes to a `Delivered`."""
         if jobs:
             expect_partitions(jobs[0].settings.progress_topic, sum(job.partitions for job in jobs))
-        return cls(JobLayer(jobs), [name for job in jobs for name in job.outputs])
+        return cls(JobLayer(with_groups(jobs)), [name for job in jobs for name in job.outputs])
 
     def compute(self, *others: Any, scheduler: Any = None, **options: Any) -> list[Any]:
         """Return the keys' values, then the results of any other collections."""

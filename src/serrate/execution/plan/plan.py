@@ -144,9 +144,12 @@ class Stage(Phase):
     @cached_property
     def keys(self) -> list[BufferKey]:
         """What to ask a reader for: the `inputs`, and the codes that may stand for some."""
-        calls = [node.params[0].function for node in self.program.select("call")]
-        coded = [BufferKey(x.path, "codes") for x in calls if isinstance(x, ReadCodes)]
-        return [*self.inputs, *coded]
+        return [*self.inputs, *codes_in(self.program)]
+
+    @cached_property
+    def calls_users(self) -> bool:
+        """Whether it calls a user's function."""
+        return any(node.params[0].is_users for node in self.program.select("call"))
 
     @property
     def keeps_rows(self) -> bool:
@@ -176,6 +179,12 @@ class Stage(Phase):
         if self.carries or self.borrows or not self.is_tiled:
             return None
         return next((x for x in self.program.select("input") if x.params[-1] == ROWS), None)
+
+
+def codes_in(program: Program) -> list[BufferKey]:
+    """Return the codes that a program can take in place of strings."""
+    calls = [node.params[0].function for node in program.select("call")]
+    return [BufferKey(x.path, "codes") for x in calls if isinstance(x, ReadCodes)]
 
 
 def _known_bytes(node: Node) -> int | None:

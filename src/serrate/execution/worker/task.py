@@ -25,6 +25,8 @@ from serrate.backends.interpreter import interpret
 from serrate.execution.plan.plan import Stage
 from serrate.execution.report import PartitionReport
 from serrate.execution.settings import Settings
+from serrate.execution.skipping.screen import Screen
+from serrate.execution.skipping.stand_ins import StandIns, up_to_first_read
 from serrate.execution.source import Bulk, Chunk, Dictionary
 from serrate.execution.worker.dictionaries import coded_keys, dictionary_values, without_codes
 from serrate.execution.worker.errors import bisect, failed_check, halves, place_of, too_large
@@ -93,17 +95,21 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
     own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:
         own[key] = arguments[key][partition]
-    chunks = read(placer.bulk_bytes)
+    chunks = read(
+        Screen(placer.bulk_bytes, stage, own) if settings.skips_rows else placer.bulk_bytes
+    )
     reads_ahead = placer.placement is not None and placer.placement.backend.reads_ahead
     reading = _Reading(read_ahead(chunks) if reads_ahead else chunks)
     remaining = iter(reading)
-    first = next(remaining, None) or _no_rows(stage)
+    leading = up_to_first_read(remaining) or [_no_rows(stage)]
+    first = leading[-1] if leading[-1].stand_in is None else _no_rows(stage)
     placement = placer.place(first, functools.partial(_sample, stage, first, own))
     backend, device, reason, number = placement
     with using(backend, number), ExitStack() as stack:
         loop = _TileLoop(stage, backend, settings, own, stack)
-        loop.add(first)
         del first  # So that its memory serves the next chunk.
+        while leading:
+            loop.add(leading.pop(0))
         while not loop.has_enough(settings.enough_rows) and (chunk := next(remaining, None)):
             loop.add(chunk)
         sums, folds = loop.totals(), [[folder.result()] for folder in loop.folders]
@@ -122,6 +128,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
         read_seconds=reading.seconds,
         compile_seconds=loop.compile_seconds,
         compute_seconds=seconds - reading.seconds - loop.compile_seconds,
+        skipped_rows=loop.stand_ins.rows,
     )
     counts = np.array([loop.counts], INDEX)
     return Partial(sums, folds, counts, [report] if settings.report else [])
@@ -206,11 +213,15 @@ class _TileLoop:
             Folder(fold, kept) if fold.drain is None else Drainer(fold, stack)
             for fold in stage.folds
         ]
-        self.counts = [0] * len(stage.counts)
+        self.counts, self.stand_ins = [0] * len(stage.counts), StandIns(stage)
         self.compile_seconds = 0.0
 
     def add(self, chunk: Chunk) -> None:
         """Take the next chunk. It may wait for later ones, to make a longer tile with them."""
+        if chunk.stand_in is not None:
+            self._flush()
+            self._collect(self.stand_ins.run(chunk, self._arguments))
+            return
         if not self._tile_bytes:
             chunk = chunk.on_host()
         if self._tile_bytes or not self._stage.is_tiled:
@@ -239,7 +250,7 @@ class _TileLoop:
         """Run any chunks that are still waiting, and return the partition's sums."""
         self._flush()
         self._end_run()
-        return add_sums(self._sums)
+        return add_sums([*self._sums, *self.stand_ins.sums])
 
     def _flush(self) -> None:
         chunks, self._waiting = self._waiting, []
@@ -317,12 +328,14 @@ class _TileLoop:
                     raise too_large(error, what, place_of(chunks, start, stop)) from None
                 pending += halves(start, stop)
                 continue
-            outputs = [values[position] for position in self._special.kept]
-            for folder in self.folders:
-                folder.add(outputs)
-            for k, position in enumerate(self._stage.counts.values()):
-                self.counts[k] += int(outputs[position])
-            self._carry([outputs[position] for position in self._stage.carries.values()])
+            self._collect([values[position] for position in self._special.kept])
+
+    def _collect(self, outputs: Sequence[Any]) -> None:
+        for folder in self.folders:
+            folder.add(outputs)
+        for k, position in enumerate(self._stage.counts.values()):
+            self.counts[k] += int(outputs[position])
+        self._carry([outputs[position] for position in self._stage.carries.values()])
 
     def _carry(self, counts: Sequence[Any]) -> None:
         """Add a tile's counts to the ``before`` parameters, ready for the next tile."""

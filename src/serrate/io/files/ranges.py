@@ -1,8 +1,8 @@
 """Reading ranges of a file's bytes, with ranges that lie close together fetched in one request.
 
 Each request to a server costs a round trip, and a columnar file is read in many small ranges. So a
-reader names all the ranges that it is about to need with `ByteRanges.holding`, and its reads are
-then served from memory.
+reader names the ranges that each of its steps needs to `ByteRanges.holding`, and its reads are
+then served from memory. A server's bytes for the next few steps are fetched meanwhile.
 """
 
 from __future__ import annotations
@@ -10,9 +10,10 @@ from __future__ import annotations
 import os
 import threading
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import TypeAlias, cast
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -27,6 +28,10 @@ Span: TypeAlias = tuple[int, int]
 # A server sends about this much in the time that a further request would cost.
 _WIDEST_GAP = 1 << 20
 _LEAST_ALLOWANCE = 1 << 14
+_MOST_STEPS_AHEAD = 4
+_MOST_BYTES_AHEAD = 64 << 20
+
+T = TypeVar("T")
 
 
 def merged(spans: Iterable[Span], allowance: int) -> list[Span]:
@@ -49,10 +54,14 @@ def merged(spans: Iterable[Span], allowance: int) -> list[Span]:
     return list(zip(starts, stops, strict=True))
 
 
+def _size(spans: Iterable[Span]) -> int:
+    return sum(stop - start for start, stop in spans)
+
+
 class _ThreadState(threading.local):
     position = 0
-    starts: Sequence[int] = ()
-    held: Sequence[memoryview] = ()
+    held: tuple[Sequence[int], Sequence[memoryview]] = ((), ())
+    """Where some parts of the file start, and their bytes."""
 
 
 class ByteRanges:
@@ -103,24 +112,60 @@ class ByteRanges:
 
     def view(self, start: int, stop: int) -> memoryview:
         """Return some bytes, without a copy if they are held."""
-        starts, held = self._thread.starts, self._thread.held
+        starts, held = self._thread.held
         k = bisect_right(starts, start) - 1
         if k >= 0 and start <= stop <= starts[k] + len(held[k]):
             return held[k][start - starts[k] : stop - starts[k]]
         return self._fetch([(start, stop)])[0]
 
-    @contextmanager
-    def holding(self, spans: Sequence[Span]) -> Iterator[None]:
-        """Fetch some spans in few requests, and serve this thread's reads from them."""
+    def holding(self, steps: Iterable[tuple[T, Sequence[Span]]]) -> Generator[T, None, None]:
+        """Yield each step, and until the next, serve this thread's reads from the step's spans."""
+        wanted = ((step, self._requests(spans)) for step, spans in steps)
+        if self.file.is_local:
+            fetched = ((step, spans, self._fetch(spans)) for step, spans in wanted)
+        else:
+            fetched = self._ahead(wanted)
+        for step, spans, parts in fetched:
+            self._thread.held = [start for start, _ in spans], parts
+            del parts  # So that their memory serves the next step.
+            try:
+                yield step
+            finally:
+                self._thread.held = (), ()
+
+    def _requests(self, spans: Sequence[Span]) -> list[Span]:
         spans = [(start, stop) for start, stop in spans if start < stop]
-        needed = sum(stop - start for start, stop in spans)
-        requests = merged(spans, 0 if self.file.is_local else max(needed // 4, _LEAST_ALLOWANCE))
-        thread = self._thread
-        thread.starts, thread.held = [start for start, _ in requests], self._fetch(requests)
-        try:
-            yield
-        finally:
-            thread.starts = thread.held = ()
+        return merged(spans, 0 if self.file.is_local else max(_size(spans) // 4, _LEAST_ALLOWANCE))
+
+    def _ahead(
+        self, steps: Iterator[tuple[T, list[Span]]]
+    ) -> Generator[tuple[T, list[Span], list[memoryview]], None, None]:
+        """Yield each step with its bytes. A failure is raised when its own step is reached."""
+        coming: deque[tuple[T, list[Span], Future[list[memoryview]]]] = deque()
+        waiting, turn = next(steps, None), 0
+        while coming or waiting:
+            # A reader may stop at any step, so it gets further ahead only as it goes on.
+            turn += 1
+            while waiting and len(coming) <= min(turn, _MOST_STEPS_AHEAD):
+                ahead = sum(_size(spans) for _, spans, _ in [*coming][1:]) + _size(waiting[1])
+                if coming and ahead > _MOST_BYTES_AHEAD:
+                    break
+                coming.append((*waiting, self._begin_fetch(waiting[1])))
+                waiting = next(steps, None)
+            yield coming[0][0], coming[0][1], coming.popleft()[2].result()
+
+    def _begin_fetch(self, spans: Sequence[Span]) -> Future[list[memoryview]]:
+        future: Future[list[memoryview]] = Future()
+
+        def fetch() -> None:
+            try:
+                future.set_result(self._fetch(spans))
+            except BaseException as error:
+                future.set_exception(error)
+
+        # A daemon, so that neither Ctrl-C nor a reader that stops has to wait for the server.
+        threading.Thread(target=fetch, name="serrate-fetch", daemon=True).start()
+        return future
 
     def _fetch(self, spans: Sequence[Span]) -> list[memoryview]:
         for start, stop in spans:
@@ -140,7 +185,7 @@ class ByteRanges:
         return parts
 
     def _from_disk(self, spans: Sequence[Span]) -> list[memoryview]:
-        memory, parts = pooled(sum(stop - start for start, stop in spans), np.uint8).data, []
+        memory, parts = pooled(_size(spans), np.uint8).data, []
         # Through fsspec, opening a local file takes longer than reading a basket from it.
         with open(self.file.path, "rb") as local:
             for start, stop in spans:

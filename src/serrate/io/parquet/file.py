@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import functools
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from serrate.execution.skipping.bounds import Bounds
+from serrate.execution.skipping.screen import Statistics
 from serrate.interop.arrow.arrays import DecimalTooLargeError, buffers_from_arrow
 from serrate.io.errors import WrongTypeError, reading
 from serrate.io.files.paths import File
-from serrate.io.files.ranges import ByteRanges
+from serrate.io.files.ranges import ByteRanges, Span
 from serrate.io.parquet.footer import leaf_types, read_footer
 from serrate.io.parquet.int96 import MICROSECONDS, exact_times
 from serrate.io.parquet.pages.decoder import Decoder
 from serrate.io.parquet.pages.framing import span_of
 from serrate.io.parquet.pages.levels import Lineage
+from serrate.io.parquet.statistics import LeafStatistics, fields_of
 from serrate.io.stored import (
     StoredFile,
     StoredLeaf,
@@ -29,11 +31,12 @@ from serrate.io.stored import (
     inner_types,
     leaf_paths,
     leaves_to_read,
+    type_at,
     with_dtypes,
 )
 from serrate.ir.functions import FLOAT
 from serrate.layouts.buffers import BufferKey, Buffers, Path
-from serrate.layouts.types import LeafType, OptionType, RecordType, Type, required
+from serrate.layouts.types import LeafType, OptionType, RecordType, Type, is_string, required
 
 _MOST_HELD = 64 << 20
 _LEAST_BUFFER = 1 << 16
@@ -116,6 +119,38 @@ class ParquetFile(StoredFile):
     def boundaries(self) -> Sequence[int]:
         return sorted(set(self._starts))
 
+    def statistics(
+        self, type: Type, keys: Collection[BufferKey], starts: Sequence[int]
+    ) -> Sequence[Statistics]:
+        numbers, metadata = self._column_numbers(type), self._footer.metadata
+        paths = leaves_to_read(keys, dict.fromkeys(numbers, StoredLeaf("", 0)))
+        groups = [bisect_right(self._starts, start) - 1 for start in starts]
+        self._footer.require_sound(groups, sorted(numbers[path] for path in paths))
+        found: list[dict[BufferKey, Bounds | bytes]] = [{} for _ in groups]
+        for path in paths:
+            field = self._fields["" if self._is_bare else path[0]]
+            is_dictionary = any(map(pa.types.is_dictionary, leaf_types(field.type)))
+            column = metadata.schema.column(numbers[path])
+            leaf = LeafStatistics(column, metadata.created_by or "", is_dictionary)
+            content = required(type_at(type, path))
+            above = [key for key in keys if key.path == path[: len(key.path)]]
+            chunks = (self._groups[k].column(numbers[path]) for k in groups if leaf.are_sound)
+            each = zip(groups, found, fields_of(chunks, self._footer.content), strict=False)
+            for group, known, stored in each:
+                for key in above:
+                    value: Bounds | bytes | None = None
+                    if key.role == "valid":
+                        is_own = key.path == path and not self._rows_may_be_missing
+                        value = leaf.mask(stored, self._groups[group].num_rows, is_own)
+                    elif key.role == "data" and isinstance(content, LeafType):
+                        value = leaf.values(stored, content.dtype)
+                    elif key.role == "counts" and key.path == path[:-1]:
+                        is_text = is_string(required(type_at(type, key.path)).parameters)
+                        value = leaf.string(stored) if is_text else None
+                    if value is not None:
+                        known[key] = value
+        return found
+
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
         type, keys, leaves, start, stop, bulk_bytes, coded = wanted
         witnesses = self._witnesses()
@@ -134,27 +169,23 @@ class ParquetFile(StoredFile):
             else self._decoder({numbers[p]: p for p in leaves}, keys, coded)
         )
         if decoder and decoder.suits([self._groups[k] for k in groups]):
-            for run, rows in runs:
-                with self._near(columns, run) as is_near:
-                    # A read from a server is a round trip. Otherwise, single pages stay in cache.
-                    window = 0 if is_near else _MOST_HELD // len(columns)
-                    yield from decoder.read(
-                        self._bytes, [self._groups[k] for k in run], rows, window
-                    )
+            for run, rows, is_near in self._near(columns, runs):
+                # A read from a server is a round trip. Otherwise, single pages stay in cache.
+                window = 0 if is_near else _MOST_HELD // len(columns)
+                yield from decoder.read(self._bytes, [self._groups[k] for k in run], rows, window)
             return
         names = [self._footer.metadata.schema.column(k).path for k in columns]
         int96 = [BufferKey(path, "data") for path in leaves if self._is_int96(numbers[path])]
         readers = [self._arrow_reader(columns, groups, x) for x in ("ns", "us")[: 1 + bool(int96)]]
-        for run, rows in runs:
-            with self._near(columns, run):
-                batches = [x.iter_batches(rows, run, names, use_threads=False) for x in readers]
-                for same_rows in zip(*batches, strict=True):
-                    arrays = [self._as_rows(batch, witnesses) for batch in same_rows]
-                    first, *others = [self._buffers(x, type, keys) for x in arrays]
-                    for key in filter(first.__contains__, int96):
-                        first[key] = exact_times(first[key], others[0][key], self.file, key.column)
-                    if len(arrays[0]):
-                        yield len(arrays[0]), first
+        for run, rows, _ in self._near(columns, runs):
+            batches = [x.iter_batches(rows, run, names, use_threads=False) for x in readers]
+            for same_rows in zip(*batches, strict=True):
+                arrays = [self._as_rows(batch, witnesses) for batch in same_rows]
+                first, *others = [self._buffers(x, type, keys) for x in arrays]
+                for key in filter(first.__contains__, int96):
+                    first[key] = exact_times(first[key], others[0][key], self.file, key.column)
+                if len(arrays[0]):
+                    yield len(arrays[0]), first
 
     def _buffers(self, rows: pa.Array, type: Type, keys: Collection[BufferKey]) -> Buffers:
         try:
@@ -199,16 +230,19 @@ class ParquetFile(StoredFile):
         }
         return with_dtypes(found, decimals) if decimals else found
 
-    @contextmanager
-    def _near(self, columns: Sequence[int], groups: Sequence[int]) -> Iterator[bool]:
-        """Hold some remote column chunks in memory if they fit. Yield whether reads are cheap."""
+    def _near(
+        self, columns: Sequence[int], runs: Iterable[tuple[list[int], int]]
+    ) -> Iterator[tuple[list[int], int, bool]]:
+        """Yield each run, and whether reads are cheap. Remote bytes are held if they fit."""
         if self._remote is None:
-            yield True
-            return
-        spans = [span_of(self._groups[k].column(column)) for k in groups for column in columns]
-        fits = sum(stop - start for start, stop in spans) <= _MOST_HELD
-        with self._remote.holding(spans if fits else []):
-            yield fits
+            return ((run, rows, True) for run, rows in runs)
+
+        def step(run: list[int], rows: int) -> tuple[tuple[list[int], int, bool], list[Span]]:
+            spans = [span_of(self._groups[k].column(column)) for k in run for column in columns]
+            fits = sum(stop - start for start, stop in spans) <= _MOST_HELD
+            return (run, rows, fits), spans if fits else []
+
+        return self._remote.holding(step(run, rows) for run, rows in runs)
 
     def _arrow_reader(
         self, columns: Sequence[int], groups: Sequence[int], int96_unit: str

@@ -44,7 +44,7 @@ class Footer:
             raise ValueError(f"it claims {total} rows, but its row groups have {self.starts[-1]}")
         if self.starts != sorted(self.starts):
             raise ValueError("a row group has a negative number of rows")
-        self._file_size = file_size
+        self.content, self._file_size = content, file_size
         self._sound: set[tuple[int, int]] = set()
         self.fields = {field.name: field for field in schema}
         self._schema, self.is_bare = schema, schema.names == [""]

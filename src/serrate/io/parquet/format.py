@@ -33,4 +33,6 @@ PARQUET = FileFormat(
     absent_is_missing=True,
     has_titles=True,
     has_dictionaries=True,
+    can_skip=True,
+    has_statistics=True,
 )

@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from serrate.execution.skipping.screen import Statistics, statistics_of_one
 from serrate.interop.python.converter import Converter
 from serrate.interop.python.from_python import from_strings
 from serrate.io.files.paths import File
@@ -19,10 +20,11 @@ from serrate.io.stored import (
     StoredLeaf,
     Wanted,
     inner_types,
+    keys_in,
     leaf_paths,
     repeated,
 )
-from serrate.layouts.buffers import Buffers, Path
+from serrate.layouts.buffers import BufferKey, Buffers, Path
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type, required
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -117,14 +119,25 @@ class _Keyed(StoredFile):
     def boundaries(self) -> Sequence[int]:
         return self._inner.boundaries()
 
-    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
-        type, keys, leaves, start, stop, *_ = wanted
+    def statistics(
+        self, type: Type, keys: Collection[BufferKey], starts: Sequence[int]
+    ) -> Sequence[Statistics]:
         own, added = self._split(type)
+        constant = statistics_of_one(self._one_row(added, keys_in(added)), keys)
+        stored = [key for key in keys if not key.path or key.path[0] not in added.contents]
+        return [{**each, **constant} for each in self._inner.statistics(own, stored, starts)]
+
+    def _one_row(self, added: RecordType, keys: Collection[BufferKey]) -> Buffers:
         row: dict[str, Any] = _keys(self.file)
         for name in added.contents:
             if row.get(name) is not None and self._types[name].content == _INT32:
                 row[name] = int(row[name])
-        one = Converter(keys)([row], added)
+        return Converter(keys)([row], added)
+
+    def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
+        type, keys, leaves, start, stop, *_ = wanted
+        own, added = self._split(type)
+        one = self._one_row(added, keys)
         stored = [path for path in leaves if not path or path[0] not in added.contents]
         chunks: Iterator[tuple[int, Buffers]]
         if stored:

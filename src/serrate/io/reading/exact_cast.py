@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.execution.skipping.bounds import Bounds
 from serrate.io.stored import widens
 from serrate.ir.functions import INDEX, DType
 
@@ -21,6 +22,18 @@ def exact_cast(values: NDArray[Any], dtype: DType) -> tuple[NDArray[Any], Any]:
         with np.errstate(all="ignore"):
             cast, is_kept = _numbers(values, dtype)
     return np.ascontiguousarray(cast), None if is_kept.all() else values[np.argmin(is_kept)]
+
+
+def cast_bounds(bounds: Bounds, found: DType, dtype: DType) -> Bounds | None:
+    """Return the bounds of some values after `exact_cast`, which keeps their order."""
+    if found == dtype:
+        return bounds
+    are_numbers = found.kind in "iuf" and dtype.kind in ("f" if bounds.may_be_nan else "iuf")
+    if not (are_numbers or found.kind == dtype.kind in "mM"):
+        return None
+    ends, changed = exact_cast(bounds.ends(found), dtype)
+    cast = Bounds.of(ends) if changed is None else None
+    return None if cast is None else cast._replace(may_be_nan=bounds.may_be_nan)
 
 
 def _numbers(values: NDArray[Any], dtype: DType) -> tuple[NDArray[Any], NDArray[np.bool_]]:

@@ -66,6 +66,8 @@ class FileFormat(NamedTuple):
         makes_unions: Whether a column that is a number in one file and text in another is a union.
         has_titles: Whether its columns have titles, which a schema may want.
         has_dictionaries: Whether it may hold strings as codes into a dictionary.
+        can_skip: Whether its rows can be read from any boundary on, once their type is known.
+        has_statistics: Whether it may say what values lie between two boundaries.
     """
 
     name: str
@@ -77,6 +79,8 @@ class FileFormat(NamedTuple):
     makes_unions: bool = False
     has_titles: bool = False
     has_dictionaries: bool = False
+    can_skip: bool = False
+    has_statistics: bool = False
 
     def allows_absent(self, options: ReadOptions) -> bool:
         """Return whether an absent column is None. In physics, `HLT.A | None` would drop events."""

@@ -32,8 +32,8 @@ def smallest_part(rows_per_partition: int | None) -> int:
     return rows_per_partition or LEAST_ROWS
 
 
-def count_parts(extents: Sequence[Extent], rows_per_partition: int | None) -> list[int]:
-    """Return the number of partitions of each file. One that was not looked at goes by its size."""
+def guess_rows(extents: Sequence[Extent]) -> list[tuple[float, float]]:
+    """Return each file's rows and its most parts. One that was not looked at goes by its size."""
     seen = [each for each in extents if each.rows is not None]
     sizes = [each.size for each in seen if each.size]
     mean_size = sum(sizes) / len(sizes) if sizes else None
@@ -45,9 +45,16 @@ def count_parts(extents: Sequence[Extent], rows_per_partition: int | None) -> li
         guesses.append(
             (scale * mean_rows, scale * mean_parts) if rows is None else (rows, most_parts)
         )
+    return guesses
+
+
+def count_parts(
+    guesses: Sequence[tuple[float, float]], rows_per_partition: int | None
+) -> list[int]:
+    """Return the number of partitions of each file, given what `guess_rows` has found."""
     if rows_per_partition is None:
         even_share = int(sum(rows for rows, _ in guesses)) // ENOUGH_PARTITIONS
-        wanted = MOST_ROWS if len(extents) >= ENOUGH_PARTITIONS else max(even_share, LEAST_ROWS)
+        wanted = MOST_ROWS if len(guesses) >= ENOUGH_PARTITIONS else max(even_share, LEAST_ROWS)
         rows_per_partition = min(wanted, MOST_ROWS)
     return [
         max(1, min(math.ceil(round(rows) / rows_per_partition), round(most)))

@@ -30,6 +30,9 @@ class WithProvenance:
 
     def __call__(self, partition: Any, bulk: Bulk) -> Iterator[Chunk]:
         for chunk in self.reader(partition, bulk):
+            if chunk.stand_in is not None:
+                yield chunk
+                continue
             name = np.frombuffer(str(chunk.file).encode(errors="surrogateescape"), np.uint8)
             buffers = dict(chunk.buffers)
             if ENTRY in self.keys:

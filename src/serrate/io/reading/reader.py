@@ -5,16 +5,18 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from serrate.execution.skipping.screen import Screen, Statistics, statistics_of_one
 from serrate.execution.source import Bulk, Chunk
 from serrate.io.errors import UnreadableFileError, WrongTypeError, has_stalled, reading
 from serrate.io.files.paths import File
 from serrate.io.reading.dictionaries import Dictionaries
+from serrate.io.reading.skipping import Skipper
 from serrate.io.reading.type_check import (
     HAS_VALUES,
     WOULD_BE_LOST,
@@ -85,6 +87,7 @@ class FileReader:
             same ones are read from the other files.
         coded: The strings that may be left as codes into a dictionary.
         allows_rows: False if the type of a row is unknown, as when only empty files were seen.
+        can_skip: Whether to skip the rows that a task's `Screen` rejects.
         thorough: A reader that also reads the columns whose type is partly unknown, if there are
             any. Operations take it for granted that those have no values, and read nothing to find
             that out. So it is used instead for any file that may have such values.
@@ -98,6 +101,7 @@ class FileReader:
     rules: Rules
     copied: Copied
     allows_rows: bool
+    can_skip: bool
     thorough: FileReader | None = None
     coded: frozenset[Path] = frozenset()
 
@@ -124,7 +128,8 @@ class FileReader:
             if self.thorough is None or not _may_have_values(stored, self.thorough.expected):
                 yield from self._chunks(stored, partition, bulk)
                 return
-            for chunk in self.thorough._chunks(stored, partition, bulk):
+            # A cut may rest on the very type that is in doubt, so this gets no `Screen`.
+            for chunk in self.thorough._chunks(stored, partition, bulk.__call__):
                 wanted = {key: x for key, x in chunk.buffers.items() if key in self.origins}
                 yield dataclasses.replace(chunk, buffers=wanted)
 
@@ -138,35 +143,23 @@ class FileReader:
             end = stop if stop != OPEN_END else start + stored.likely_rows() // partition.parts
             others = set(stored.column_names()) if self.copied.prefixes else set()
         origins = self._origins_without(absent, found)
-        keys = keys_of_origins(origins)
-        check = TypeCheck(
-            stored, found, self.expected, keys, self.rules, self._made_up, self._collections
-        )
-        check.require_no_other_fields(self.copied.records)
+        rows = _Rows(self, stored, found, origins, absent, self.origins.keys())
+        rows.check.require_no_other_fields(self.copied.records)
         for column in sorted(others - self.copied.columns):
             if column.startswith(self.copied.prefixes):
-                check.refuse((column,), WOULD_BE_LOST)
-        coded = {} if absent else self._stored_paths(self.coded)
-        dictionaries = Dictionaries(coded)
-        for rows, own in self._stream(stored, check, start, stop, bulk(max(end - start, 1)), coded):
-            if rows and not self.allows_rows:
-                check.refuse((), HAS_VALUES)
-            own = check.admit(rows, own)
-            buffers = self._arranged(origins, own, name, start)
-            in_use = dictionaries.move(own, buffers)
-            for default in absent:
-                one = {key: x for key, x in default.buffers.items() if key in self.origins}
-                if one:
-                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
-            yield Chunk(rows, buffers, name, start, max(end - start - rows, 0), None, in_use)
-            start += rows
-        if stop not in (start, OPEN_END):
-            raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
+                rows.check.refuse((column,), WOULD_BE_LOST)
+        screen = bulk if self.can_skip and isinstance(bulk, Screen) else None
+        if screen is None or screen.tests is None or rows.check.needs_all_rows:
+            yield from rows.read(start, stop, bulk(max(end - start, 1)), end)
+            return
+        with reading(name):
+            edges = [x for x in stored.boundaries() if start <= x <= stop]
+        yield from Skipper(screen, rows, name, edges).chunks()
 
-    def _stored_paths(self, strings: Collection[Path]) -> dict[Path, Path]:
-        """Return where some strings are stored, for those that no other field is read from."""
+    def _coded_paths(self) -> dict[Path, Path]:
+        """Return where the coded strings are stored, for those that no other field is read from."""
         uses = Counter(key for keys in self.origins.values() for key in keys)
-        found = {path: self.origins[BufferKey(path, "counts")][0] for path in strings}
+        found = {path: self.origins[BufferKey(path, "counts")][0] for path in self.coded}
         return {path: key.path for path, key in found.items() if uses[key] == 1}
 
     def _survey(self, stored: StoredFile) -> tuple[list[Default], Type]:
@@ -232,34 +225,93 @@ class FileReader:
                 origins[key] = kept or stored
         return origins
 
-    def _stream(
+
+class _Rows:
+    """Some buffers of an open file, for any of its rows.
+
+    Args:
+        found: The file's own type for the reader's columns.
+        origins: Of the ``wanted`` buffers that come from the file.
+        absent: The defaults that the others come from.
+    """
+
+    def __init__(
         self,
+        reader: FileReader,
         stored: StoredFile,
-        check: TypeCheck,
-        start: int,
-        stop: int,
-        bulk_bytes: int,
-        coded: Mapping[Path, Path],
-    ) -> Iterator[tuple[int, Buffers]]:
+        found: Type,
+        origins: Origins,
+        absent: Sequence[Default],
+        wanted: Collection[BufferKey],
+    ) -> None:
+        self._reader, self._stored, self._origins = reader, stored, origins
+        self._absent, self._wanted = absent, wanted
+        self._coded = {} if absent or wanted != reader.origins.keys() else reader._coded_paths()
+        keys, allowed = keys_of_origins(origins), (reader.rules, reader._made_up)
+        self.check = TypeCheck(stored, found, reader.expected, keys, *allowed, reader._collections)
+
+    def only(self, keys: Collection[BufferKey]) -> _Rows | None:
+        """Return a reader of fewer buffers, if these are all among its own."""
+        if not all(key in self._wanted for key in keys):
+            return None
+        origins = {key: self._origins[key] for key in keys if key in self._origins}
+        # A collection's counts come with each of its columns, so take them from one that is read.
+        read = {x[0].path[:1] for key, x in origins.items() if key.role == "data"}
+        origins = {
+            k: [x for x in own if x.path[:1] in read] or own[:1] for k, own in origins.items()
+        }
+        return _Rows(self._reader, self._stored, self.check.found, origins, self._absent, [*keys])
+
+    def statistics(self, keys: Collection[BufferKey], starts: Sequence[int]) -> list[Statistics]:
+        """Return what is known of some buffers, from each of some boundaries to the next."""
+        own = {key: self._origins[key][0] for key in keys if key in self._origins}
+        own = {key: x for key, x in own.items() if x.role == key.role}
+        constant: dict[BufferKey, Any] = {}
+        for default in self._absent:
+            constant |= statistics_of_one(default.buffers, filter(default.covers, keys))
+        with reading(self._stored.file.name):
+            found = self.check.statistics(own.values(), starts)
+        return [constant | {k: each[x] for k, x in own.items() if x in each} for each in found]
+
+    def read(
+        self, start: int, stop: int, bulk_bytes: int, end: int
+    ) -> Generator[Chunk, None, None]:
+        """Yield the chunks between two boundaries. ``end - stop`` more rows will be read later."""
+        name, check = self._stored.file.name, self.check
+        dictionaries = Dictionaries(self._coded)
+        for rows, own in self._stream(start, stop, bulk_bytes):
+            if rows and not self._reader.allows_rows:
+                check.refuse((), HAS_VALUES)
+            own = check.admit(rows, own)
+            buffers = self._arranged(own, name, start)
+            in_use = dictionaries.move(own, buffers)
+            for default in self._absent:
+                one = {key: x for key, x in default.buffers.items() if key in self._wanted}
+                if one:
+                    buffers |= repeated(one, length_at({(): rows}, buffers, default.path))
+            yield Chunk(rows, buffers, name, start, max(end - start - rows, 0), None, in_use)
+            start += rows
+        if stop not in (start, OPEN_END):
+            raise UnreadableFileError(name, f"its data ends at row {start}, not at row {stop}")
+
+    def _stream(self, start: int, stop: int, bulk_bytes: int) -> Iterator[tuple[int, Buffers]]:
+        stored, found, keys = self._stored, self.check.found, self.check.keys
         with reading(stored.file.name):
-            leaves = leaves_to_read(check.keys, stored.leaves(check.found), self.preferred)
+            leaves = leaves_to_read(keys, stored.leaves(found), self._reader.preferred)
             if leaves or stop == OPEN_END:
-                yield from stored.read(
-                    Wanted(
-                        check.found, check.keys, leaves, start, stop, bulk_bytes, {*coded.values()}
-                    )
-                )
+                coded = {*self._coded.values()}
+                yield from stored.read(Wanted(found, keys, leaves, start, stop, bulk_bytes, coded))
             else:
                 for at in range(start, stop, CHUNK_ROWS):
                     yield min(CHUNK_ROWS, stop - at), {}
 
-    def _arranged(self, origins: Origins, buffers: Buffers, file: str, first_row: int) -> Buffers:
+    def _arranged(self, buffers: Buffers, file: str, first_row: int) -> Buffers:
         """Return stored buffers under the keys that were asked for.
 
         The columns of a collection each have their own list lengths, which are checked to be equal.
         """
         arranged = {}
-        for key, (origin, *siblings) in origins.items():
+        for key, (origin, *siblings) in self._origins.items():
             if origin not in buffers:
                 continue
             arranged[key] = buffer = buffers[origin]

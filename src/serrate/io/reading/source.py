@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
-from serrate.execution.source import Reader, Source
+from serrate.execution.source import Reader, Sizes, Source
 from serrate.io.errors import reading
 from serrate.io.files.paths import File
 from serrate.io.reading.options import FileFormat, ReadOptions
@@ -59,6 +59,7 @@ class FileSource(Source):
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
         self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
         self._has_titles, self._has_dictionaries = format.has_titles, format.has_dictionaries
+        self.can_skip, self.has_statistics = format.can_skip, format.has_statistics
         self._descriptions: dict[File, tuple[dict[str, str], dict[str, str]]] = {}
         arrange = None if options.schema is None else find_schema(options.schema).arrange
         self._arrangement, self._defaults = arrangement_with_defaults(
@@ -180,7 +181,10 @@ class FileSource(Source):
             stored = {str(k): x for k, x in inner_types(self._arrangement.stored).items()}
             expected = dataclasses.replace(expected, contents={**stored, **expected.contents})
         checks = self._rules, copied, not has_no_values(self.type)
-        return FileReader(self._open, expected, origins, frozenset(leaves), defaults, *checks)
+        can_skip = self.can_skip and not has_no_values(self.type)
+        return FileReader(
+            self._open, expected, origins, frozenset(leaves), defaults, *checks, can_skip
+        )
 
     def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.reader(keys, is_copied=True)
@@ -218,6 +222,11 @@ class FileSource(Source):
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[FilePartition]:
         pairs = zip(self._files, self._survey.parts, strict=True)
         return [FilePartition(file, k, parts) for file, parts in pairs for k in range(parts)]
+
+    def sizes(self) -> Sizes:
+        pairs = zip(self._survey.rows, self._survey.parts, strict=True)
+        rows = [whole / parts for whole, parts in pairs for _ in range(parts)]
+        return Sizes(rows, not (self._files[0].is_local and self._files[-1].is_local))
 
     def describe(self) -> str:
         others = len(self._files) - 1

@@ -24,7 +24,7 @@ from serrate.io.errors import MissingTreeError, UnreadableFileError, is_transien
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of
 from serrate.io.reading.options import FileFormat, ReadOptions
-from serrate.io.reading.partitions import Extent, count_parts, smallest_part
+from serrate.io.reading.partitions import Extent, count_parts, guess_rows, smallest_part
 from serrate.io.schema.unify import Unifier
 from serrate.io.stored import Open, StoredLeaf, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Path
@@ -67,6 +67,7 @@ class Survey(NamedTuple):
     Attributes:
         files: The files, each with its tree and its version.
         parts: How many partitions each is cut into.
+        rows: About how many rows each has.
         type: The type of a stored row.
         in_some: The columns that only some of the files have.
         is_complete: Whether every row of every file is known to be of that type.
@@ -74,6 +75,7 @@ class Survey(NamedTuple):
 
     files: Sequence[File]
     parts: Sequence[int]
+    rows: Sequence[float]
     type: Type
     leaves: Mapping[Path, StoredLeaf]
     refused: Mapping[str, str]
@@ -119,9 +121,11 @@ def survey(
     extents = [looks[k].extent if k in looks else Extent(size) for k, size in enumerate(sizes)]
     # In a text file whose first lines are bad, the later partitions may still be read.
     known_files = looks if format.most_bytes else found
+    guesses = guess_rows(extents)
     return Survey(
         files,
-        count_parts(extents, options.rows_per_partition),
+        count_parts(guesses, options.rows_per_partition),
+        [rows for rows, _ in guesses],
         type,
         leaves,
         {name: why for each in looks.values() for name, why in each.refused.items()},

@@ -9,16 +9,18 @@ checked and converted here first.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from serrate.execution.skipping.bounds import ONE, Bounds
+from serrate.execution.skipping.screen import Statistics
 from serrate.io.errors import UnreadableFileError, WrongTypeError
-from serrate.io.reading.exact_cast import exact_cast
+from serrate.io.reading.exact_cast import cast_bounds, exact_cast
 from serrate.io.schema.unify import kind_of_type
-from serrate.io.stored import CODED_ROLES, StoredFile, inner_types
+from serrate.io.stored import CODED_ROLES, StoredFile, inner_types, type_at
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
 from serrate.layouts.types import (
@@ -211,6 +213,44 @@ class TypeCheck:
             if admitted[key].any() if key in admitted else length(key.path):
                 self.refuse(key.path, HAS_VALUES)
         return admitted
+
+    @property
+    def needs_all_rows(self) -> bool:
+        """Whether a cut may have been worked out from a type that the file's values contradict."""
+        return bool(self._must_be_zero)
+
+    def statistics(self, keys: Iterable[BufferKey], starts: Sequence[int]) -> list[Statistics]:
+        """Return what `StoredFile.statistics` does, but of the buffers that `admit` gives."""
+        sources = {key: self._sources[key] for key in keys}
+        stored = {key: x for key, (_, x) in sources.items() if isinstance(x, BufferKey)}
+        # A null that the type does not allow must be read, to be refused.
+        masks = {
+            key: [x for x in self._never_missing if own.path[: len(x.path)] == x.path]
+            for key, own in stored.items()
+        }
+        filled = {
+            key: Bounds(int(x), int(x))
+            for key, (_, x) in sources.items()
+            if key not in stored and key.role == "valid"
+        }
+        wanted = [*dict.fromkeys([*stored.values(), *(x for own in masks.values() for x in own)])]
+        dtypes = {
+            key: getattr(required(type_at(self.found, own.path)), "dtype", None)
+            for key, own in stored.items()
+            if key.role == "data"
+        }
+
+        def admitted(found: Statistics) -> Statistics:
+            known: dict[BufferKey, Bounds | bytes] = dict(filled)
+            for key, own in stored.items():
+                value = found.get(own)
+                if isinstance(value, Bounds) and (dtype := dtypes.get(key)) is not None:
+                    value = cast_bounds(value, dtype, sources[key][0])
+                if value is not None and all(found.get(x) == ONE for x in masks[key]):
+                    known[key] = value
+            return known
+
+        return [*map(admitted, self._stored.statistics(self.found, wanted, starts))]
 
     def _corrupt(self, key: BufferKey, fault: str) -> NoReturn:
         raise UnreadableFileError(self._stored.file.name, f"column {key.column!r} {fault}")

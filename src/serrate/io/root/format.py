@@ -30,7 +30,7 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
     return open_root
 
 
-ROOT = FileFormat("ROOT", (".root",), _opener, most_files=20, has_titles=True)
+ROOT = FileFormat("ROOT", (".root",), _opener, most_files=20, has_titles=True, can_skip=True)
 
 
 def with_trees(

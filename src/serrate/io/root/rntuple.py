@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -13,7 +12,7 @@ import awkward as ak
 import xxhash
 
 from serrate.io.files.paths import File
-from serrate.io.files.ranges import ByteRanges
+from serrate.io.files.ranges import ByteRanges, Span
 from serrate.io.root.field_names import ESCAPED, unescaped
 from serrate.io.root.ntuple_columns import Cluster, columns_of, pruned
 from serrate.io.root.uproot_arrays import reason_of, type_of_form, wanted_buffers
@@ -117,12 +116,19 @@ class NTuple(StoredFile):
         form = pruned(ak.forms.RecordForm(list(forms.values()), list(forms)), (), paths)
         columns = self._with_alternatives(columns_of(form))
         # uproot decodes whole clusters, so nothing is gained by smaller chunks.
-        for cluster, (low, high) in enumerate(pairwise(self._starts())):
-            if not start <= low < high <= stop:
-                continue
-            with self._holding_sound_pages(cluster, columns):
-                array = Cluster(self._ntuple, cluster).content(form, high - low)
-            yield high - low, wanted_buffers(array, (), keys)
+        clusters = (
+            (cluster, high - low, self._pages(cluster, columns))
+            for cluster, (low, high) in enumerate(pairwise(self._starts()))
+            if start <= low < high <= stop
+        )
+        steps = ((each, [span for span, _ in each[2]]) for each in clusters)
+        for cluster, rows, pages in self._ranges.holding(steps):
+            # uproot ignores the checksums.
+            for span, has_checksum in pages:
+                if has_checksum and not _is_sound(self._ranges.view(*span)):
+                    raise ValueError(f"the page at byte {span[0]} does not match its checksum")
+            array = Cluster(self._ntuple, cluster).content(form, rows)
+            yield rows, wanted_buffers(array, (), keys)
 
     def _with_alternatives(self, columns: Collection[int]) -> list[int]:
         """Return all columns of some columns' fields, since each cluster may use other ones."""
@@ -130,22 +136,16 @@ class NTuple(StoredFile):
         fields = {records[column].field_id for column in columns}
         return [column for column, record in enumerate(records) if record.field_id in fields]
 
-    @contextmanager
-    def _holding_sound_pages(self, cluster: int, columns: Collection[int]) -> Iterator[None]:
-        """Fetch some columns' pages together, and verify the checksums that uproot ignores."""
+    def _pages(self, cluster: int, columns: Collection[int]) -> list[tuple[Span, bool]]:
+        """Return where each page of some columns lies, and whether it ends in a checksum."""
         links = self._ntuple.page_link_list[cluster]
         pages = [
-            (page.locator.offset, page.locator.offset + page.locator.num_bytes, page.has_checksum)
+            (page.locator.offset, page.locator.num_bytes, page.has_checksum)
             for column in columns
             if column < len(links)
             for page in links[column].pages
         ]
-        spans = [(start, stop + _CHECKSUM * has_checksum) for start, stop, has_checksum in pages]
-        with self._ranges.holding(spans):
-            for start, stop, has_checksum in pages:
-                if has_checksum and not _is_sound(self._ranges.view(start, stop + _CHECKSUM)):
-                    raise ValueError(f"the page at byte {start} does not match its checksum")
-            yield
+        return [((at, at + size + _CHECKSUM * has_one), has_one) for at, size, has_one in pages]
 
 
 def _is_sound(page: memoryview) -> bool:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,15 +117,19 @@ class Tree(StoredFile):
         largest = max((column.branch for column in columns), key=lambda branch: branch.full_bytes)
         size = sum(column.branch.full_bytes for column in columns)
         rows = chunk_rows(self.rows, size, len(columns), bulk_bytes)
-        while start < stop:
-            end = min(stop, _chunk_end(largest.starts, start, rows))
+        edges = [start]
+        while edges[-1] < stop:
+            edges.append(min(stop, _chunk_end(largest.starts, edges[-1], rows)))
+        steps = (
+            ((low, high), [span for c in columns for span in c.spans(low, high, low == start)])
+            for low, high in pairwise(edges)
+        )
+        for low, high in self._ranges.holding(steps):
             buffers: Buffers = {}
             counts: dict[Branch, NDArray[np.int64]] = {}
-            with self._ranges.holding([span for c in columns for span in c.spans(start, end)]):
-                for column in columns:
-                    buffers.update(column.read(start, end, counts))
-            yield end - start, buffers
-            start = end
+            for column in columns:
+                buffers.update(column.read(low, high, counts))
+            yield high - low, buffers
 
     def _columns(
         self, type: Type, keys: Collection[BufferKey], leaves: Sequence[Path]
@@ -167,10 +172,13 @@ class _Column:
         stored = branch.decoder.stored if branch.decoder else branch.numbers
         self._baskets = Baskets(ranges, branch, stored) if stored else None
 
-    def spans(self, start: int, stop: int) -> list[Span]:
-        if self._baskets:
-            return self._baskets.spans(start, stop)
-        return list(filter(None, map(self.branch.span, baskets_between(self.branch, start, stop))))
+    def spans(self, start: int, stop: int, is_first: bool) -> list[Span]:
+        """Return the parts of the file that `read` will need, once it has read any earlier rows."""
+        wanted = baskets_between(self.branch, start, stop)
+        if self._baskets and not is_first:
+            # It keeps a basket that it has begun.
+            wanted = [k for k in wanted if self.branch.starts[k] >= start]
+        return list(filter(None, map(self.branch.span, wanted)))
 
     def read(self, start: int, stop: int, shared: dict[Branch, NDArray[np.int64]]) -> Buffers:
         """Return some entries. ``shared`` has the counts that have been found, by counter."""
