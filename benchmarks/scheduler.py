@@ -23,7 +23,7 @@ from benchmarks import machine, measure
 from benchmarks.engines.serrate import trace
 from benchmarks.rows.checks import require_agreement
 from benchmarks.workloads import events
-from serrate.execution.dask.job import bind
+from serrate.execution.dask.job import bind, with_groups
 from serrate.execution.dask.submit import Tasks
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.settings import Settings
@@ -91,7 +91,7 @@ def _cost(client, workload):
     assert source.npartitions == copies
     seconds, result = _partition(stage, source)
     name, wrappers = uuid.uuid4().hex, {stage: Repeating(result)}
-    whole = bind(plan, sources, {}, {name: len(plan.outputs)}, Settings.capture(), name, wrappers)
+    job = bind(plan, sources, {}, {name: len(plan.outputs)}, Settings.capture(), name, wrappers)
 
     def clocks():
         return np.array([client.run_on_scheduler(time.process_time), time.perf_counter()])
@@ -99,17 +99,17 @@ def _cost(client, workload):
     rested = clocks()
     time.sleep(_IDLE_SECONDS)
     start = clocks()
-    (delivered,) = Tasks.of_jobs([whole]).compute(scheduler=client)
+    (delivered,) = Tasks.of_jobs([job]).compute(scheduler=client)
     _until_forgotten(client)
     idle, busy = start - rested, clocks() - start
     values = dict(zip(plan.outputs, delivered.values, strict=True))
     expected = {k: copies * x for k, x in zip(stage.sums, result.sums, strict=True)}
     require_agreement("many partitions and one", {k: values[k] for k in expected}, expected)
-    (load,) = whole.loads
-    sizes = np.diff(load.edges(whole.task_seconds))
+    groups = [x for phase in with_groups([job])[0].phases for _, x in phase.groups]
+    sizes = [len(group.open()) for group in groups] or [1] * copies
     # Heartbeats go with the clock, and one worker takes far longer than many would.
     scheduler = busy[0] - idle[0] * busy[1] / idle[1]
-    return Cost(copies, len(sizes), scheduler, copies * seconds, sizes.max() * seconds)
+    return Cost(copies, len(sizes), scheduler, copies * seconds, max(sizes) * seconds)
 
 
 def _partition(stage, source):

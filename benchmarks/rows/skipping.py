@@ -2,6 +2,7 @@
 
 import awkward as ak
 import hist
+import vector
 
 from benchmarks.figures import Figure, Row, cpu_seconds
 from benchmarks.measure import Engine, best
@@ -16,6 +17,7 @@ def against_reading_all(repeats):
     paths, figures = _paths(), []
     kept = [42 * GROUP, 43 * GROUP]
     chosen = ak.from_parquet(paths[1], row_groups=[42 - GROUPS_IN_A_FILE])
+    vector.register_awkward()
     with (
         Engine("serrate", variables={"DASK_SERRATE__SKIP_ROWS": "False"}, events=kept) as every,
         Engine("serrate", events=kept) as some,

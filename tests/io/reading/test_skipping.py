@@ -218,7 +218,7 @@ def test_an_old_arrows_statistics_of_strings_are_not_believed(path, tmp_path):
 
 def test_a_run_counts_writes_and_resumes_as_if_all_were_read(path, tmp_path):
     def analyse(events):
-        chosen = events[events.n > events.parameters["least"]]
+        chosen = events[sr.fill_none(events.n > events.parameters["least"], False)]
         return sr.provenance(chosen).entry, sr.to_parquet(chosen[["n"]], tmp_path / "out")
 
     steps = {str(path): {"object_path": None, "steps": [[50, 420], [420, 960]]}}

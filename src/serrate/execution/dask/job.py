@@ -85,7 +85,9 @@ class _BoundPhase(NamedTuple):
         keeps: Whether it keeps results that later stages replay.
         replays: The phase and the fold that keep each of the results that it replays.
         large: What a stage's results are, if they may be too large to combine.
-        load: What its partitions take, if that can be guessed.
+        load: What its partitions take, if they may yet be put in groups.
+        groups: If they have been, the first partition's number and the partitions of each.
+            Unpickling those would take a third of a scheduler's time.
     """
 
     work: _Work | LazyPickle[Finish]
@@ -97,11 +99,15 @@ class _BoundPhase(NamedTuple):
     replays: Sequence[tuple[int, int]] = ()
     large: Purpose | None = None
     load: Load | None = None
+    groups: Sequence[tuple[int, LazyPickle[Sequence[Any]]]] = ()
 
-    def edges(self, seconds: float) -> Sequence[int]:
-        """Return the first partition of each task, and then the number of partitions."""
-        count = len(self.feed.partitions)
-        return range(count + 1) if self.load is None else self.load.edges(seconds)
+    def in_groups(self, seconds: float) -> _BoundPhase:
+        """Return the phase with tasks of about so many seconds, if it can have them."""
+        partitions = self.feed.partitions
+        if self.load is None or len(edges := self.load.edges(seconds)) > len(partitions):
+            return self._replace(load=None)
+        groups = [(a, LazyPickle(partitions[a:b])) for a, b in itertools.pairwise(edges)]
+        return self._replace(feed=Feed(range(len(partitions)), {}), load=None, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -110,26 +116,17 @@ class Job:
 
     Programs and users' functions are held as `LazyPickle` objects, so a scheduler can expand a job
     without unpickling them.
-
-    Attributes:
-        task_seconds: About how long a task's partitions should take, or 0 for one partition a task.
     """
 
     token: str
     settings: Settings
     phases: Sequence[_BoundPhase]
     outputs: Mapping[str, _Wanted | Delivery]
-    task_seconds: float = 0
 
     @property
     def partitions(self) -> int:
         """How many times a stage is run on a partition."""
         return sum(len(phase.feed.partitions) for phase in self.phases)
-
-    @property
-    def loads(self) -> list[Load]:
-        """Those of the stages that have one."""
-        return [phase.load for phase in self.phases if phase.load is not None]
 
     def tasks(self) -> dict[Key, GraphNode]:
         """Return the dask graph.
@@ -167,8 +164,8 @@ class Job:
 
         for position, phase in enumerate(self.phases):
             suffix = self._suffix(position)
-            if len(edges := phase.edges(self.task_seconds)) <= len(phase.feed.partitions):
-                *_, end = map(add, _group_tasks(suffix, inputs(phase, suffix), edges, phase))
+            if phase.groups:
+                *_, end = map(add, _group_tasks(suffix, inputs(phase, suffix), phase))
             elif isinstance(phase.work, _Work):
                 stages = [
                     (*inputs(each, f"{suffix}{k:04x}"), partitions(each))
@@ -265,13 +262,13 @@ def bind(
     # Other tasks take the results of these stages partition by partition.
     apart = {k for x in delivered.values() if isinstance(x, Delivery) for k in x.phases}
     phases = [x._replace(load=None) if k in apart or x.keeps else x for k, x in enumerate(phases)]
-    return with_groups([Job(token, settings, phases, delivered)])[0]
+    return Job(token, settings, phases, delivered)
 
 
 def with_groups(jobs: Sequence[Job]) -> list[Job]:
     """Return jobs that will run together, with tasks of the size that suits them all."""
-    seconds = task_seconds(job.loads for job in jobs)
-    return [replace(job, task_seconds=seconds) for job in jobs]
+    seconds = task_seconds([x.load for x in job.phases if x.load is not None] for job in jobs)
+    return [replace(job, phases=[x.in_groups(seconds) for x in job.phases]) for job in jobs]
 
 
 def _large(stage: Stage) -> Purpose | None:
@@ -339,15 +336,10 @@ def _stage_tasks(
     yield from _tree(suffix, work, row, _merge, _conclude, phase.large)
 
 
-def _group_tasks(
-    suffix: str, inputs: tuple[TaskRef, Any], edges: Sequence[int], phase: _BoundPhase
-) -> Iterator[Task]:
+def _group_tasks(suffix: str, inputs: tuple[TaskRef, Any], phase: _BoundPhase) -> Iterator[Task]:
     """Yield a task for each group of partitions, then the tree that combines them."""
-    name, partitions = f"serrate-partitions-{suffix}", phase.feed.partitions
-    row = [
-        Task((name, k), _run_group, start, *inputs, *partitions[start:stop])
-        for k, (start, stop) in enumerate(itertools.pairwise(edges))
-    ]
+    name = f"serrate-partitions-{suffix}"
+    row = [Task((name, k), _run_group, *inputs, *group) for k, group in enumerate(phase.groups)]
     yield from row
     yield from _tree(suffix, inputs[0], row, _merge_groups, _conclude_groups, phase.large)
 
@@ -411,9 +403,12 @@ def _run(index: int, *stages: Any) -> Partial:
 
 
 def _run_group(
-    first: int, work: _Work, arguments: Mapping[Hashable, Any], *partitions: Any
+    work: _Work,
+    arguments: Mapping[Hashable, Any],
+    first: int,
+    partitions: LazyPickle[Sequence[Any]],
 ) -> Branches:
-    numbered = enumerate(partitions, first)
+    numbered = enumerate(partitions.open(), first)
     return _merged(work, (Branch(k, 1, _run(k, work, arguments, x, ())) for k, x in numbered))
 
 

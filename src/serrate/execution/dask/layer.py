@@ -13,7 +13,7 @@ from typing import Any
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
-from serrate.execution.dask.job import GraphNode, Job, bind
+from serrate.execution.dask.job import GraphNode, Job, bind, with_groups
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.plan.planner import make_plan
 from serrate.execution.settings import Settings
@@ -110,7 +110,7 @@ class PlanLayer(JobLayer):
         sizes = {
             name: x if isinstance(x, PartitionedOutput) else len(x) for name, x in groups.items()
         }
-        return bind(plan, sources, {}, sizes, self._settings, token)
+        return with_groups([bind(plan, sources, {}, sizes, self._settings, token)])[0]
 
     @property
     def jobs(self) -> Sequence[Job]:

@@ -122,6 +122,8 @@ class ParquetFile(StoredFile):
     def statistics(
         self, type: Type, keys: Collection[BufferKey], starts: Sequence[int]
     ) -> Sequence[Statistics]:
+        if not self._is_bare and all(key.path for key in keys):
+            type = RecordType({str(key.path[0]): type_at(type, key.path[:1]) for key in keys})
         numbers, metadata = self._column_numbers(type), self._footer.metadata
         paths = leaves_to_read(keys, dict.fromkeys(numbers, StoredLeaf("", 0)))
         groups = [bisect_right(self._starts, start) - 1 for start in starts]

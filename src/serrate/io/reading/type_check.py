@@ -20,7 +20,7 @@ from serrate.execution.skipping.screen import Statistics
 from serrate.io.errors import UnreadableFileError, WrongTypeError
 from serrate.io.reading.exact_cast import cast_bounds, exact_cast
 from serrate.io.schema.unify import kind_of_type
-from serrate.io.stored import CODED_ROLES, StoredFile, inner_types, type_at
+from serrate.io.stored import CODED_ROLES, StoredFile, inner_types
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
 from serrate.layouts.types import (
@@ -82,15 +82,18 @@ class TypeCheck:
         self._sources: dict[BufferKey, tuple[DType, BufferKey | int]] = {}
         self._never_missing: set[BufferKey] = set()
         self._must_be_zero: list[BufferKey] = []
+        self._places: dict[Path, tuple[Path, Type, Type]] = {}
         for key in sorted(keys, key=lambda key: len(key.path)):
             self._match(key)
 
-    def _match(self, key: BufferKey) -> None:
-        """Compare the types on the way to a buffer, and note what must be read for it."""
-        expected, found = self._expected, self.found
+    def _place(self, path: Path) -> tuple[Path, Type, Type]:
+        """Compare the types on the way to a path. Return the file's own path, and both types."""
+        if path in self._places:
+            return self._places[path]
         own: Path = ()
-        for component in key.path:
-            self._compare(own, expected, found)
+        expected, found = self._expected, self.found
+        if path:
+            (own, expected, found), component = self._place(path[:-1]), path[-1]
             expected, inner = inner_types(expected)[component], inner_types(found)
             if isinstance(component, Items) and inner:
                 (component,) = inner
@@ -100,7 +103,12 @@ class TypeCheck:
             else:
                 found = inner[component] if component in inner else self._absent(own, expected)
         self._compare(own, expected, found)
+        self._places[path] = own, expected, found
+        return own, expected, found
 
+    def _match(self, key: BufferKey) -> None:
+        """Note what must be read for a buffer."""
+        own, expected, found = self._place(key.path)
         content, lists = required(expected), required(found)
         source: BufferKey | int = BufferKey(own, key.role)
         if key.role == "valid" and not isinstance(found, OptionType):
@@ -116,10 +124,10 @@ class TypeCheck:
         else:
             self._sources[key] = _ROLE_DTYPES[key.role], source
         if key.role in ("valid", "counts"):
-            below = (
+            ours, theirs = (
                 x if key.role == "valid" else next(iter(x.children), x) for x in (content, lists)
             )
-            if [*map(has_no_values, below)] == [True, False]:
+            if has_no_values(ours) and not has_no_values(theirs):
                 self._must_be_zero.append(key)
 
     def _compare(self, path: Path, expected: Type, found: Type) -> None:
@@ -235,8 +243,8 @@ class TypeCheck:
         }
         wanted = [*dict.fromkeys([*stored.values(), *(x for own in masks.values() for x in own)])]
         dtypes = {
-            key: getattr(required(type_at(self.found, own.path)), "dtype", None)
-            for key, own in stored.items()
+            key: getattr(required(self._place(key.path)[2]), "dtype", None)
+            for key in stored
             if key.role == "data"
         }
 
