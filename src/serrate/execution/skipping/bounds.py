@@ -11,7 +11,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,6 +66,7 @@ _EXACT: dict[str, Callable[..., int]] = {
 }
 _MONOTONIC = (_EXACT.keys() - {"floor_divide"}) | {"divide", "sqrt", "floor", "ceil", "cast"}
 """The functions of floats that are rounded exactly, and have their extremes at the corners."""
+_OF_FLOATS = _MONOTONIC | COMPARISONS | {"absolute"}
 
 
 class Ranges:
@@ -74,28 +75,37 @@ class Ranges:
     Attributes:
         inputs: The keys of the inputs whose bounds can make a difference.
         given: The global nodes whose values `false_masks` needs.
+        constants: Those values, if they are all constants.
     """
 
     def __init__(self, masks: Sequence[Node]) -> None:
         self._masks = masks
-        nodes = walk(masks, lambda x: x.domain is None or not _has_rule(x))
-        own = [x for x in nodes if x.domain is not None]
-        self.inputs = [x.params[-1] for x in own if x.op == "input" and x.length is not None]
-        self._nodes = [x for x in own if _is_ordered(x.dtype)]
-        ruled = [x for x in self._nodes if _has_rule(x)]
-        shared = [x for node in ruled for x in node.args if x.domain is None]
-        self.given = [x for x in dict.fromkeys([*shared, *masks]) if x.domain is None]
+        ruled: set[Node] = set()
+        bounded: set[Node] = set()
+        for node in walk(masks, lambda x: x.domain is None):
+            if _has_rule(node) and _may_be_narrow(node, bounded):
+                ruled.add(node)
+            is_buffer = node.length is not None
+            if node in ruled or node.length in ruled or (node.op == "input" and is_buffer):
+                bounded.add(node)
+        needed = walk(masks, lambda x: x not in ruled)
+        self._nodes = [(x, x in ruled) for x in needed if x in bounded and _is_ordered(x.dtype)]
+        self.inputs = [x.params[-1] for x, _ in self._nodes if x.op == "input"]
+        args = [x for node, has_rule in self._nodes if has_rule for x in node.args]
+        self.given = [x for x in dict.fromkeys(args) if x.domain is None]
+        values = [x.params[0].value for x in self.given if x.op == "constant"]
+        self.constants = Given(self.given, values) if len(values) == len(self.given) else None
 
     @np.errstate(all="ignore")
     def false_masks(self, inputs: Mapping[Hashable, Bounds], given: Given) -> list[bool]:
         """Return, for each mask, whether it is sure to have no true item."""
         known = dict(given.bounds)
-        for node in self._nodes:
+        for node, has_rule in self._nodes:
             if node.length is not None and known.get(node.length) == ZERO:
                 found: Bounds | None = ZERO  # Any bounds hold for no items.
             elif node.op == "input":
                 found = inputs.get(node.params[-1])
-            elif _has_rule(node):
+            elif has_rule:
                 args = [known.get(x) or _widest(x.dtype) for x in node.args]
                 found = _apply(node, args, given.values.get(node.args[0]))
             else:
@@ -119,10 +129,23 @@ def _is_ordered(dtype: DType) -> bool:
 
 
 def _has_rule(node: Node) -> bool:
+    if node.domain is None:
+        return False
     if node.op == "searchsorted" and node.args[0].domain is not None:
         return False
     is_known = node.op in _MOVES or node.op in ("map", "take", "searchsorted")
     return is_known and all(_is_ordered(x.dtype) for x in (node, *node.args))
+
+
+def _may_be_narrow(node: Node, bounded: Collection[Node]) -> bool:
+    """Return whether a node's rule is worth applying, given the nodes that may have bounds."""
+    own = [x in bounded for x in node.args if x.domain is not None]
+    if node.op != "map" or node.params[0] in ("where", "minimum", "maximum"):
+        return not own or any(own)
+    if node.args[0].dtype == BOOL:
+        return any(own)
+    is_of_floats = node.args[0].dtype.kind == "f"
+    return all(own) and (not is_of_floats or node.params[0] in _OF_FLOATS)
 
 
 @functools.cache

@@ -36,7 +36,7 @@ of a column of strings may have the one string that all of them are.
 """
 
 _MOST_CUTS = 64
-_MOST_TESTED_NODES = 150
+_MOST_TESTED_NODES, _MOST_NODES_WITH_LISTS = 150, 40
 _MOST_CASES = 3
 _MOST_MEMORY = 256 << 20
 # Shares of a stage's input: the most that is ever read twice, and the most with no sign of a gain.
@@ -94,7 +94,9 @@ class Tests:
         needed = {bit: walk([mask]) for bit, mask in first.items()}
         for bit in sorted(needed, key=lambda bit: len(needed[bit])):
             keys = self.tested_keys | _inputs(needed[bit])
-            if len(needed[bit]) <= _MOST_TESTED_NODES and _weight(keys) <= _CHEAP * whole:
+            has_lists = any(x.op in ("reduce", "expand") for x in needed[bit])
+            most = _MOST_NODES_WITH_LISTS if has_lists else _MOST_TESTED_NODES
+            if len(needed[bit]) <= most and _weight(keys) <= _CHEAP * whole:
                 self.tested[bit], self.tested_keys = cuts.masks[bit], keys
         if not cuts.suffice(_bits(self.tested)):
             self.tested, self.tested_keys = {}, {}
@@ -199,6 +201,8 @@ class Screen:
 
     def _values(self, ranges: Ranges, strings: Mapping[Path, bytes]) -> Given | None:
         """Return the global values, if each of some strings is the only entry of a dictionary."""
+        if ranges.constants is not None:
+            return ranges.constants
         if (key := tuple(strings.items())) not in self._given:
             entries = {
                 path: Dictionary(np.array([len(x)], INDEX), np.frombuffer(x, np.uint8))

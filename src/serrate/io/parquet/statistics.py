@@ -61,7 +61,8 @@ class LeafStatistics:
             return _FLOATS.get(physical, np.dtype(np.bool_))
         if physical not in ("INT32", "INT64"):
             return None
-        details, size = json.loads(self._column.logical_type.to_json()), int(physical[3:]) // 8
+        size = int(physical[3:]) // 8
+        details = {} if logical == "NONE" else json.loads(self._column.logical_type.to_json())
         if logical in ("NONE", "INT"):
             return np.dtype(f"{'i' if details.get('isSigned', True) else 'u'}{size}")
         if logical in ("TIMESTAMP", "TIME") and details.get("timeUnit") in _UNITS:

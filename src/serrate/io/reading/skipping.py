@@ -5,7 +5,7 @@ reject one by value, the cut's own columns are read ahead of the rest, which is 
 are read again if any row passes. So probing starts only when a unit that was read in full has had
 no passing row, or if it costs next to nothing, and it stops when it fails to pay.
 
-All this depends only on the partition, so a task skips the same rows wherever it runs.
+All this depends only on the partition, so a task skips the same rows on every scheduler.
 """
 
 from __future__ import annotations
@@ -55,6 +55,7 @@ class Skipper:
         is_needed = self._tests.tested_keys and None in self._stand_ins
         self._probes = rows.only(self._tests.tested_keys) if is_needed else None
         self._probed = 0  # Units before this one are not probed again.
+        self._tried = 0
 
     def chunks(self) -> Iterator[Chunk]:
         """Yield the chunks that are read, and one with a stand-in for each run of skipped units."""
@@ -93,6 +94,7 @@ class Skipper:
                     self._probes is not None
                     and edges[unit] == stop
                     and self._probed <= unit < end
+                    and self._is_due()
                     and self._has_no_passing_row(chunk, edges[unit - 1])
                 )
                 yield chunk
@@ -103,6 +105,11 @@ class Skipper:
                 return end
         self._probe(unit)
         return unit
+
+    def _is_due(self) -> bool:
+        """Return whether to test a chunk. The longer rows have kept passing, the fewer are."""
+        self._tried += 1
+        return self._tried.bit_count() == 1
 
     def _has_no_passing_row(self, chunk: Chunk, since: int) -> bool:
         start = max(since - chunk.first_row, 0)
@@ -119,7 +126,7 @@ class Skipper:
     def _probe(self, unit: int) -> None:
         """Test units by their values, until more chunks have given none to skip than some."""
         assert self._probes is not None
-        screen, end = self._screen, self._end_of_run(unit)
+        screen, end, self._tried = self._screen, self._end_of_run(unit), 0
         edges = [self._edges[unit]]
         for edge in self._edges[unit + 1 : end + 1]:
             if edge - edges[-1] >= _FEWEST_PROBED or edge == self._edges[end]:
