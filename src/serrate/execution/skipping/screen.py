@@ -36,7 +36,7 @@ of a column of strings may have the one string that all of them are.
 """
 
 _MOST_CUTS = 64
-_MOST_TESTED_NODES, _MOST_NODES_WITH_LISTS = 150, 40
+_MOST_TESTED_NODES, _MOST_NODES_WITH_LISTS = 150, 28
 _MOST_CASES = 3
 _MOST_MEMORY = 256 << 20
 # Shares of a stage's input: the most that is ever read twice, and the most with no sign of a gain.

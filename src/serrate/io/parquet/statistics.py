@@ -28,7 +28,6 @@ _DATA_PAGE_OFFSET, _STATISTICS = 9, 12
 _SIGNED_MAX, _SIGNED_MIN, _NULLS, _MAX, _MIN, _ARE_EXACT = 1, 2, 3, 5, 6, (7, 8)
 _CODES = {"BOOLEAN": "?", "INT32": "i", "INT64": "q", "FLOAT": "f", "DOUBLE": "d"}
 _UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
-_FLOATS = {"FLOAT": np.dtype(np.float32), "DOUBLE": np.dtype(np.float64)}
 _SOUND_ARROW = 12
 """Earlier versions of Arrow's writer could get the statistics of dictionary arrays wrong."""
 _SHORTEST_CUT = 16
@@ -57,10 +56,8 @@ class LeafStatistics:
     def _stored_dtype(self) -> DType | None:
         """Return the dtype that the numbers in the statistics have."""
         physical, logical = self._column.physical_type, self._logical
-        if physical in _FLOATS or physical == "BOOLEAN":
-            return _FLOATS.get(physical, np.dtype(np.bool_))
         if physical not in ("INT32", "INT64"):
-            return None
+            return np.dtype(_CODES[physical]) if physical in _CODES else None
         size = int(physical[3:]) // 8
         details = {} if logical == "NONE" else json.loads(self._column.logical_type.to_json())
         if logical in ("NONE", "INT"):

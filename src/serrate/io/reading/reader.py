@@ -129,7 +129,7 @@ class FileReader:
                 yield from self._chunks(stored, partition, bulk)
                 return
             # A cut may rest on the very type that is in doubt, so this gets no `Screen`.
-            for chunk in self.thorough._chunks(stored, partition, bulk.__call__):
+            for chunk in self.thorough._chunks(stored, partition, functools.partial(bulk)):
                 wanted = {key: x for key, x in chunk.buffers.items() if key in self.origins}
                 yield dataclasses.replace(chunk, buffers=wanted)
 

@@ -239,7 +239,7 @@ class TypeCheck:
         filled = {
             key: Bounds(int(x), int(x))
             for key, (_, x) in sources.items()
-            if key not in stored and key.role == "valid"
+            if isinstance(x, int) and key.role == "valid"
         }
         wanted = [*dict.fromkeys([*stored.values(), *(x for own in masks.values() for x in own)])]
         dtypes = {
