@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from serrate.backends.host_memory import pooled
-from serrate.io.files.ranges import ByteRanges, Span
+from serrate.io.files.ranges import ByteRanges
 from serrate.io.root.ttree.blocks import decompress, decompress_start
 from serrate.io.root.ttree.branch import Branch, Numbers
 from serrate.ir.functions import BOOL, INDEX
@@ -46,13 +46,6 @@ class Baskets:
         self._ranges, self._branch, self._numbers = ranges, branch, numbers
         self._starts = branch.starts
         self._unfinished: dict[int, _Basket] = {}
-
-    def spans(self, start: int, stop: int) -> list[Span]:
-        """Return the parts of the file that `read` will need."""
-        wanted = baskets_between(self._branch, start, stop)
-        return [
-            span for k in wanted if k not in self._unfinished and (span := self._branch.span(k))
-        ]
 
     def read(
         self, start: int, stop: int, shared: NDArray[np.int64] | None = None
