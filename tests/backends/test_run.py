@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from serrate.backends.cpu.backend import COMPILE_ROWS
+from serrate.backends import driver
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program
@@ -73,30 +73,48 @@ def test_tiles_do_not_shrink_for_memory_that_does_not_come_from_their_rows(size)
     assert rows == 10_000
 
 
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("SERRATE_CACHE_DIR", str(tmp_path))
+
+
+@pytest.mark.usefixtures("empty_cache")
 def test_auto_interprets_a_little_and_compiles_a_lot_with_the_same_sums():
     outputs, bind = histogram_of_local_indexes(7)
     running, reference = start(outputs, "auto"), start(outputs, "never")
-    counts, compiled = [3] * (COMPILE_ROWS // 4), []
-    for _ in range(6):
+    counts, compiled = [3] * 50_000, []
+    for _ in range(20):
         running.tile_rows(len(counts))
         for each in (running, reference):
             each.feed(bind(counts), len(counts))
         compiled.append(running.compile_seconds > 0)
-    assert compiled == [False] * 3 + [True] * 3
+    assert compiled == sorted(compiled)
+    assert 3 < compiled.index(True) < 18
     assert reference.compile_seconds == 0
     for actual, expected in zip(running.totals(), reference.totals(), strict=True):
         assert_same_bits(actual, expected)
 
 
-@pytest.mark.parametrize(("items", "is_compiled"), [(1, False), (100, True)])
-def test_a_middling_job_is_compiled_only_if_its_first_rows_are_heavy(items, is_compiled):
-    outputs, bind = histogram_of_local_indexes(1000 + items)
-    running = start(outputs, "auto", least_rows=COMPILE_ROWS // 2)
+def is_compiled_after_a_tile(bins, items, **options):
+    outputs, bind = histogram_of_local_indexes(bins)
+    running = start(outputs, "auto", least_rows=100_000, **options)
     for _ in range(2):
-        assert running.compile_seconds == 0
-        rows = running.tile_rows(4000)
-        running.feed(bind([items] * rows), rows)
-    assert (running.compile_seconds > 0) == is_compiled
+        running.feed(bind([items] * 2000), running.tile_rows(2000))
+    return running.compile_seconds > 0
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_a_middling_job_is_compiled_only_if_its_rows_are_heavy_or_more_will_follow():
+    assert not is_compiled_after_a_tile(1001, 1)
+    assert is_compiled_after_a_tile(1002, 100)
+    assert is_compiled_after_a_tile(1003, 1, later_runs=40)
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_a_middling_job_is_compiled_when_it_is_run_again():
+    assert not is_compiled_after_a_tile(1004, 5)
+    driver._cached.cache_clear()  # As in a new process.
+    assert is_compiled_after_a_tile(1004, 5)
 
 
 def test_outputs_survive_later_tiles():

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from serrate.ir import build
-from serrate.ir.collector import collector_paused
 from serrate.ir.functions import BOOL, FLOAT, INDEX
 from serrate.ir.node import intern
 from serrate.ir.printing import listing
@@ -120,14 +119,3 @@ def test_nodes_whose_hashes_are_equal_stay_distinct_and_interned():
     assert (first.params[0][1], second.params[0][1]) == (-1, -2)
     del first
     assert parameter(-2) is second
-
-
-@pytest.mark.parametrize("was_enabled", [True, False])
-def test_the_cycle_collector_is_left_as_it_was_even_after_an_error(was_enabled):
-    gc.enable() if was_enabled else gc.disable()
-    try:
-        with pytest.raises(KeyError, match="False"), collector_paused():
-            raise KeyError(gc.isenabled())
-        assert gc.isenabled() == was_enabled
-    finally:
-        gc.enable()

@@ -30,6 +30,7 @@ class RunOptions:
         compile: ``"always"``, ``"never"``, or ``"auto"`` to interpret small inputs.
         memory_limit: The most bytes that one tile's intermediate buffers may take.
         least_rows: How many rows are known to be coming, over all tiles.
+        later_runs: How many more runs of about as many rows this process can expect.
         host_memory_limit: The same limit, for work that a backend with memory of its own leaves
             to the host.
         may_split: Whether the caller halves a tile of several rows that is refused as too large.
@@ -42,6 +43,12 @@ class RunOptions:
     host_memory_limit: int = 2**62
     may_split: bool = False
     has_host_work: bool = False
+    later_runs: int = 0
+
+    @property
+    def likely_rows(self) -> int:
+        """How many rows this run and the later ones are likely to have."""
+        return self.least_rows * (1 + self.later_runs)
 
 
 class Run(abc.ABC):

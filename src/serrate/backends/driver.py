@@ -27,7 +27,6 @@ from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.interpreter import interpret
 from serrate.compiler.sections import Result, Section, split
 from serrate.ir import build
-from serrate.ir.collector import collector_paused
 from serrate.ir.failure import TooLargeError
 from serrate.ir.node import Node
 from serrate.ir.passes.simplify import simplify
@@ -96,14 +95,15 @@ class Prepared:
     """What a process remembers of a program, for one backend.
 
     Attributes:
-        rows_elsewhere: How many rows were interpreted, or run on another backend, because
-            compiling did not yet seem worth its time.
-        items_interpreted: How many items the interpreter computed for them.
+        rows_elsewhere: How many rows were run on another backend, because compiling did
+            not yet seem worth its time.
+        payoff: What a backend has worked out of that choice.
     """
 
     def __init__(self, kind: type[Executable], program: Program) -> None:
         self.kind, self.program = kind, program
-        self.rows_elsewhere = self.items_interpreted = 0
+        self.rows_elsewhere = 0
+        self.payoff: Any = None
         self.sections: list[_Compiled] | None = None
         self.outputs: list[Result] = []
         self._locks: dict[int, threading.Lock] = {}
@@ -111,7 +111,7 @@ class Prepared:
     def compile(self) -> list[_Compiled]:
         """Return the sections. Of threads that start together, one compiles and the rest wait."""
         # A lock for each process: a forked child must not wait for a thread that it lacks.
-        with self._locks.setdefault(os.getpid(), threading.Lock()), collector_paused():
+        with self._locks.setdefault(os.getpid(), threading.Lock()):
             if self.sections is None:
                 sections, self.outputs = split(simplify(self.program), self.kind.needs_host)
                 self.sections = [self._compiled(section) for section in sections]

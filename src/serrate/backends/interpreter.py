@@ -104,19 +104,21 @@ class InterpretedRun(Run):
     """Runs tiles through `interpret`.
 
     Attributes:
-        items: How many items it computed for the latest tile, which measures the work.
+        cost: That of the latest tile's items, by the ``item_cost`` of each primitive.
     """
 
-    def __init__(self, program: Program, options: RunOptions) -> None:
-        self._program, self._options = program, options
+    def __init__(
+        self, program: Program, options: RunOptions, item_cost: Callable[[str], int] = lambda _: 1
+    ) -> None:
+        self._program, self._options, self._item_cost = program, options, item_cost
         self._sums: dict[int, NDArray[Any]] = {}
-        self.items = 0
+        self.cost = 0
 
     def tile_rows(self, available: int) -> int:
         return min(available, _TILE_ROWS)
 
     def feed(self, bindings: Bindings, rows: int) -> list[Any]:
-        self.items = 0
+        self.cost = 0
         values = interpret(self._program, bindings, self._options.memory_limit, self._count)
         kept = []
         for position, (output, value) in enumerate(zip(self._program.outputs, values, strict=True)):
@@ -125,12 +127,13 @@ class InterpretedRun(Run):
                 if position not in self._sums:
                     self._sums[position] = np.zeros(length, output.dtype)
                 NUMPY.add_at(self._sums[position], index, weights)
+                self.cost += len(index) * self._item_cost(output.op)
             else:
                 kept.append(value)
         return kept
 
     def _count(self, node: Node, size: int) -> None:
-        self.items += size // (node.dtype.itemsize or 1)
+        self.cost += size // (node.dtype.itemsize or 1) * self._item_cost(node.op)
 
     def totals(self) -> list[NDArray[Any]]:
         return list(self._sums.values())

@@ -44,7 +44,6 @@ from serrate.execution.source import Source
 from serrate.io.files.paths import File
 from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
-from serrate.ir.collector import collector_paused
 from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, Path
 
@@ -122,7 +121,7 @@ class Trace:
             if behavior is not None:
                 anchor_references(events)
             checks = checking_in_try_blocks(TYPETRACER) if is_coffeas else contextlib.nullcontext()
-            with adapted_libraries(), lazy_fills(), checks, collector_paused():
+            with adapted_libraries(), lazy_fills(), checks:
                 returned = entry_point(copy.deepcopy(analysis))(foreign.carry(events, behavior))
                 if is_coffeas:
                     one_trace.require_additive(returned, as_awkward=behavior is not None)

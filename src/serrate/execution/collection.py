@@ -36,7 +36,6 @@ from serrate.execution.source import Chunk
 from serrate.execution.sources.persisted import PersistedSource
 from serrate.execution.worker.memory import ALL_ROWS
 from serrate.execution.worker.tiles import Nesting, join
-from serrate.ir.collector import collector_paused
 from serrate.ir.node import Node
 from serrate.ir.program import walk
 from serrate.ir.source_line import Lines
@@ -213,9 +212,8 @@ def compute_together(
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))
     ours, theirs = iter(values), iter(computed)
-    with collector_paused():
-        results = [
-            next(theirs) if each is None else each.assemble([next(ours) for _ in each.outputs])
-            for each in requests
-        ]
+    results = [
+        next(theirs) if each is None else each.assemble([next(ours) for _ in each.outputs])
+        for each in requests
+    ]
     return results, report

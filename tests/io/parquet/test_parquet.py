@@ -5,7 +5,6 @@ import pyarrow.parquet as pq
 import pytest
 
 import serrate as sr
-from serrate.backends.cpu.backend import COMPILE_ROWS
 from serrate.backends.interpreter import InterpretedRun
 from serrate.io import stored
 from serrate.io.parquet import file as parquet_file
@@ -192,7 +191,8 @@ def test_columns_are_chosen_by_name_or_glob(tmp_path):
 
 
 def test_a_large_partition_of_small_chunks_is_compiled_from_its_first_row(tmp_path, monkeypatch):
-    values = np.arange(COMPILE_ROWS, dtype=float)
+    values = np.arange(200_000, dtype=float)
+    monkeypatch.setattr("serrate.backends.cpu.payoff._TO_COMPILE", 20_000)
     pq.write_table(pa.table({"x": values}), tmp_path / "a.parquet")
     monkeypatch.setattr("serrate.io.parquet.file.chunk_rows", lambda *_, **__: 1000)
     monkeypatch.setattr(InterpretedRun, "feed", None)

@@ -29,7 +29,6 @@ from serrate.execution.plan.replay import is_users_call, replay_repeated_calls, 
 from serrate.execution.source import Source
 from serrate.ir import build
 from serrate.ir.chain import Chain
-from serrate.ir.collector import collector_paused
 from serrate.ir.exchange import Exchange
 from serrate.ir.node import Node
 from serrate.ir.opaque import Opaque
@@ -47,7 +46,6 @@ _LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
 """For each kind of borrowed input, which result of the lender's fold it takes."""
 
 
-@collector_paused()
 def make_plan(
     outputs: Sequence[Node], lines: Lines = 0, is_private: bool = False
 ) -> tuple[Plan, list[Source]]:

@@ -52,6 +52,9 @@ from serrate.ir.node import Node
 from serrate.ir.program import Program
 from serrate.layouts.buffers import BufferKey, Path
 
+_MOST_EXPECTED = 16
+"""A process expects to run no more of a stage's partitions, since there may be many workers."""
+
 
 class PartitionTask(NamedTuple):
     """One stage, to be run on one partition.
@@ -90,7 +93,7 @@ def run_partition(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]]) 
 
 
 def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: Placer) -> Partial:
-    stage, arguments, settings, stage_number, partition, _ = task
+    stage, arguments, settings, stage_number, partition, partitions = task
     began = time.perf_counter()
     own = {**arguments, Exchange.PARTITION: INDEX.type(partition)}
     for key in stage.carries:
@@ -106,7 +109,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
     placement = placer.place(first, functools.partial(_sample, stage, first, own))
     backend, device, reason, number = placement
     with using(backend, number), ExitStack() as stack:
-        loop = _TileLoop(stage, backend, settings, own, stack)
+        loop = _TileLoop(stage, backend, settings, own, stack, partitions)
         del first  # So that its memory serves the next chunk.
         while leading:
             loop.add(leading.pop(0))
@@ -153,11 +156,12 @@ def _sample(
     return specialise(stage.program, all_valid, stage.rows).program, bindings
 
 
-def _options(settings: Settings, backend: Backend) -> RunOptions:
+def _options(settings: Settings, backend: Backend, partitions: int) -> RunOptions:
     limit = on_host = memory_limit(settings)
     if isinstance(backend, DeviceBackend):
         limit = memory_limit(settings, device_memory=backend.memory())
-    return RunOptions(settings.compile, limit, host_memory_limit=on_host)
+    later = min(partitions, _MOST_EXPECTED) - 1 if settings.enough_rows is None else 0
+    return RunOptions(settings.compile, limit, host_memory_limit=on_host, later_runs=later)
 
 
 class _Reading:
@@ -193,8 +197,10 @@ class _TileLoop:
         settings: Settings,
         arguments: dict[Hashable, Any],
         stack: ExitStack,
+        partitions: int,
     ) -> None:
-        self._stage, self._backend, self._options = stage, backend, _options(settings, backend)
+        self._stage, self._backend = stage, backend
+        self._options = _options(settings, backend, partitions)
         self._arguments = arguments
         self._nesting = Nesting(stage.inputs)
         self._masks = frozenset(key for key in stage.inputs if key.role == "valid")
