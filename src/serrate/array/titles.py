@@ -56,6 +56,8 @@ def copied_from(buffer: Any) -> tuple[Any, Path] | None:
     node = as_node(buffer)
     while node.op in _SELECTIONS:
         node = node.args[0]
+    if node.op == "pick" and node.args[0].op == "fold" and node.args[0].params[0] is None:
+        return copied_from(node.args[0].args[node.params[0]])  # It was gathered into one task.
     if node.op != "input":
         return None
     if node.args:

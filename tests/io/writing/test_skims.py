@@ -1,6 +1,7 @@
 """A skim can stand in for its source: titles, counters, other trees, and RNTuples."""
 
 import json
+import shutil
 
 import awkward as ak
 import numpy as np
@@ -123,6 +124,10 @@ def test_only_the_files_that_the_rows_come_from_give_their_trees(sources, tmp_pa
     assert runs(both[:1].repartition(rows_per_partition=5), "d") == [1, 1, 2, 2]
     with pytest.raises(ValueError, match=r"only some partitions of .*2\.root"):
         runs(both.partitions[:4], "e")
+    for picked in (both, both.repartition(1), selected(sources[:1])):
+        elsewhere = selected([shutil.copy(sources[1], tmp_path / "index.root")])
+        with pytest.raises(ValueError, match=r"picked by .*index\.root but hold the values of"):
+            runs(picked[sr.values_astype(elsewhere.genWeight * 0, "int64")], "f")
 
 
 def test_a_rerun_tells_a_skim_with_other_trees_from_one_without(sources, tmp_path):

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from serrate.array.titles import copied_from
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.backends.tracer import TYPETRACER, as_node
 from serrate.io.errors import reading
@@ -26,7 +27,7 @@ from serrate.io.writing.dataset_folders import PARTITION_PARTS
 from serrate.io.writing.row_origins import row_origins
 from serrate.io.writing.source_partition import SOURCE_PARTITION, SourcePartition
 from serrate.ir.chain import links_of, npartitions_of
-from serrate.layouts.buffers import blank
+from serrate.layouts.buffers import blank, to_buffers
 from serrate.layouts.layout import Layout
 
 _NANOAOD = ("Runs", "LuminosityBlocks")
@@ -139,6 +140,7 @@ def other_trees_of(layout: Layout, wanted: object, own: str) -> OtherTrees | Non
     if not files:
         raise _no_files("these rows")
     _require_one_tree_each(files)
+    _require_values_from(files, layout)
     if all(x in sources for x in links) and len(files) == sum(len(x.files) for x in links):
         partitions = [SourcePartition(x.opener, rows) for x in links for rows in x.partitions(())]
         trees = OtherTrees(names, are_required, partitions)
@@ -184,6 +186,18 @@ def _require_one_tree_each(files: Sequence[File]) -> None:
         raise ValueError(
             "the rows come from several trees of one file, whose other trees would be carried "
             "twice\nWrite each tree's rows apart."
+        )
+
+
+def _require_values_from(files: Sequence[File], layout: Layout) -> None:
+    """Refuse rows that some files only pick out of others, as ``events[other.index]`` does."""
+    origins = {found[0] for x in to_buffers(layout).values() if (found := copied_from(x))}
+    names = {file.name for x in origins if isinstance(x, FileSource) for file in x.files}
+    if names and names.isdisjoint(file.name for file in files):
+        raise ValueError(
+            f"the rows are picked by {files[0].name} but hold the values of {min(names)}, so there "
+            "is no telling whose other trees to carry\nSelect them with a mask, as sr.isin gives, "
+            "or leave out other_trees=."
         )
 
 
