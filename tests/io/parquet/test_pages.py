@@ -193,13 +193,13 @@ def test_a_row_may_span_pages(tmp_path):
 def test_damaged_bytes_give_rows_or_a_named_error(tmp_path, seed):
     path, rng = tmp_path / "a.parquet", np.random.default_rng(seed)
     write_random(path, seed, rows=30, write_page_checksum=False, write_statistics=False)
-    source, content, places, errors = source_of(path), path.read_bytes(), data_of(path), []
+    content, places, errors = path.read_bytes(), data_of(path), []
     for _ in range(40):
         damaged = np.frombuffer(content, np.uint8).copy()
         damaged[rng.choice(places, 2)] = rng.choice([0, 0x7F, 0xFF, rng.integers(256)], 2)
         path.write_bytes(damaged)
         try:
-            assert sum(chunk.rows for chunk in chunks_of(source)[0]) == 30
+            assert sum(chunk.rows for chunk in chunks_of(source_of(path))[0]) == 30
         except sr.io.UnreadableFileError as error:
             errors.append(error.file)
     assert set(errors) == {str(path)}
@@ -241,3 +241,25 @@ def test_random_runs_write_no_further_than_their_padding():
             native._write_bytes, (), *native._padded(runs), int(rng.integers(8)), out, count
         )
         assert (out[count + 32 :] == 0xEE).all()
+
+
+@pytest.mark.parametrize("length", [600, 4000])
+def test_long_strings_in_the_statistics_of_a_page(tmp_path, decoded, length):
+    path, rows = tmp_path / "a.parquet", [{"x": letter * length} for letter in "abz"]
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    assert sr.from_parquet(path).compute().to_list() == rows
+    assert decoded
+
+
+def test_a_damaged_header_is_called_that(tmp_path):
+    path, reasons = tmp_path / "a.parquet", set()
+    pq.write_table(pa.table({"x": ["a", "b"]}), path, compression="none")
+    content = path.read_bytes()
+    for place, byte in itertools.product(data_of(path), [0, 0x18, 0x1C]):
+        path.write_bytes(content[:place] + bytes([byte]) + content[place + 1 :])
+        try:
+            chunks_of(source_of(path))
+        except sr.io.UnreadableFileError as error:
+            reasons.add(str(error.__cause__))
+    assert "a page header is damaged" in reasons
+    assert [x for x in reasons if not x.startswith(("a page", "a column", "column"))] == []

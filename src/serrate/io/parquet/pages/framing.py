@@ -5,19 +5,20 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from serrate.io.files.ranges import Span
-from serrate.io.parquet.pages.thrift import Struct, read_struct, read_varint
+from serrate.io.parquet.pages.thrift import DAMAGED_HEADER, Struct, read_struct, read_varint
 
 CODECS = {"UNCOMPRESSED": None, "SNAPPY": "snappy", "ZSTD": "zstd"}
 """The codecs for which we can detect a page that is shorter than its header says."""
 
 _DATA_V1, _DICTIONARY, _DATA_V2 = 0, 2, 3
-_LONGEST_HEADER = 1024
+_USUAL_HEADER, _LONGEST_HEADER = 1024, 16 << 20
+"""A header may hold its page's least and greatest strings in full. The limit is Arrow's too."""
 _NOTHING = memoryview(b"")
 
 
@@ -29,6 +30,10 @@ class Encoding(IntEnum):
     RLE = 3
     RLE_DICTIONARY = 8
     BYTE_STREAM_SPLIT = 9
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise ValueError("a page has an encoding that its column does not")
 
 
 class Page(NamedTuple):
@@ -96,7 +101,7 @@ class ColumnChunk:
         """Return at least so many of the next bytes, unless the chunk ends first."""
         left = self._end - self._at
         if len(self._held) < min(size, left):
-            wanted = min(max(size + _LONGEST_HEADER, self._window), left)
+            wanted = min(max(size + _USUAL_HEADER, self._window), left)
             self._held = memoryview(self._file.read_at(wanted, self._at))
         return self._held
 
@@ -105,19 +110,30 @@ class ColumnChunk:
         self._at += size
         return taken
 
+    def _next_header(self) -> tuple[Struct, int]:
+        """Return the next header and its length, which is found only by reading it."""
+        size = _USUAL_HEADER
+        while True:
+            try:
+                return read_struct(self._peek(size)[:size])
+            except IndexError:
+                if size >= min(self._end - self._at, _LONGEST_HEADER):
+                    raise ValueError(DAMAGED_HEADER) from None
+                size *= 4
+
     def _next_page(self) -> Page | None:
         """Return the next page, or None if it is of a kind that readers may skip."""
-        header, length = read_struct(self._peek(_LONGEST_HEADER)[:_LONGEST_HEADER])
+        header, length = self._next_header()
         kind, size, stored_size, crc = header[1], header[2], header[3], header.get(4)
         body = self._take(length + max(stored_size, 0))[length:]
         if crc is not None and zlib.crc32(body) != crc & 0xFFFFFFFF:
             raise ValueError("a page does not match its CRC checksum")
         if kind == _DATA_V1:
-            return self._first_version(header[5], self._decompress(body, size))
+            return self._first_version(header.inner(5), self._decompress(body, size))
         if kind == _DATA_V2:
-            return self._second_version(header[8], body, size)
+            return self._second_version(header.inner(8), body, size)
         if kind == _DICTIONARY:
-            entries, encoding = header[7][1], Encoding(header[7][2])
+            entries, encoding = header.inner(7)[1], Encoding(header.inner(7)[2])
             return Page(entries, encoding, self._decompress(body, size), is_dictionary=True)
         return None
 

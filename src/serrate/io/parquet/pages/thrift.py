@@ -2,12 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import NoReturn
 
-Struct: TypeAlias = dict[int, Any]
-"""Fields by their numbers: integers, booleans and structs."""
+DAMAGED_HEADER = "a page header is damaged"
 
 _TRUE, _FALSE, _I16, _I64, _BINARY, _STRUCT = 1, 2, 4, 6, 8, 12
+
+
+class Struct(dict[int, int]):
+    """Integers and booleans, by their field numbers. The fields that are structs lie apart."""
+
+    def __init__(self) -> None:
+        self.structs: dict[int, Struct] = {}
+
+    def __missing__(self, number: int) -> NoReturn:
+        raise ValueError(DAMAGED_HEADER)
+
+    def inner(self, number: int) -> Struct:
+        """Return a field that is a struct."""
+        if number not in self.structs:
+            raise ValueError(DAMAGED_HEADER)
+        return self.structs[number]
 
 
 def read_varint(data: memoryview, at: int) -> tuple[int, int]:
@@ -16,13 +31,18 @@ def read_varint(data: memoryview, at: int) -> tuple[int, int]:
     while (byte := data[at]) > 0x7F:
         value |= (byte & 0x7F) << shift
         at, shift = at + 1, shift + 7
+        if shift > 63:
+            raise ValueError("a page has an integer of more than 64 bits")
     return value | byte << shift, at + 1
 
 
 def read_struct(data: memoryview, at: int = 0) -> tuple[Struct, int]:
-    """Return a struct without its byte strings, and where it ends."""
-    fields: Struct = {}
-    number = 0
+    """Return a struct without its byte strings, and where it ends.
+
+    Raises:
+        IndexError: If it goes on beyond the data.
+    """
+    fields, number = Struct(), 0
     while head := data[at]:
         at, kind = at + 1, head & 0xF
         if head > 0xF:
@@ -38,9 +58,9 @@ def read_struct(data: memoryview, at: int = 0) -> tuple[Struct, int]:
             size, at = (data[at], at + 1) if data[at] <= 0x7F else read_varint(data, at)
             at += size
         elif kind == _STRUCT:
-            fields[number], at = read_struct(data, at)
+            fields.structs[number], at = read_struct(data, at)
         elif kind in (_TRUE, _FALSE):
             fields[number] = kind == _TRUE
         else:
-            raise ValueError("a page header is damaged")
+            raise ValueError(DAMAGED_HEADER)
     return fields, at + 1

@@ -28,7 +28,8 @@ def decode_values(
         case Encoding.RLE if dtype == BOOL:
             return unpack_bytes(split_prefixed(data)[0], 1, count).view(BOOL)
         case Encoding.RLE_DICTIONARY | Encoding.PLAIN_DICTIONARY if dictionary is not None:
-            return look_up(data[1:], data[0], count, dictionary)
+            width, runs = split(data, 1)
+            return look_up(runs, width[0], count, dictionary)
         case Encoding.BYTE_STREAM_SPLIT if dtype != BOOL:
             streams = np.frombuffer(data, np.uint8).reshape(dtype.itemsize, count)
             return np.stack(list(streams), axis=1).view(dtype).ravel()
