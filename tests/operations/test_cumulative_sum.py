@@ -92,3 +92,11 @@ def test_flat_values_keep_their_partitions(dtype):
     sums = sr.cumulative_sum(sr.concatenate(halves))
     assert sums.npartitions == 7
     np.testing.assert_array_equal(np.asarray(sums.compute()), np.cumsum(values))
+
+
+@pytest.mark.parametrize("dtype", ["uint64", "int64"])
+def test_sums_may_pass_the_range_of_int64_between_tiles(dtype):
+    values = np.full(60_000, 2**48 + 1, dtype)
+    with dask.config.set({"serrate.compile": "always"}):
+        sums = sr.cumulative_sum(partitioned(values, 50_000)).compute()
+    np.testing.assert_array_equal(np.asarray(sums), np.cumsum(values))

@@ -133,8 +133,7 @@ def _run(task: PartitionTask, read: Callable[[Bulk], Iterator[Chunk]], placer: P
         compute_seconds=seconds - reading.seconds - loop.compile_seconds,
         skipped_rows=loop.stand_ins.rows,
     )
-    counts = np.array([loop.counts], INDEX)
-    return Partial(sums, folds, counts, [report] if settings.report else [])
+    return Partial(sums, folds, loop.counts[np.newaxis], [report] if settings.report else [])
 
 
 def _no_rows(stage: Stage) -> Chunk:
@@ -210,6 +209,8 @@ class _TileLoop:
         self._run: Run | None = None
         self._waiting: list[Chunk] = []
         self._tile_bytes = tile_bytes(backend, settings)
+        # Chunks with different dictionaries cannot be joined.
+        self._keeps_codes = stage.is_tiled and not self._tile_bytes
         self._sums: list[list[NDArray[Any]]] = []
         # The backend's totals are copied when it ends, and again when they are added up.
         require_room(3 * stage.sum_bytes, BINS)
@@ -219,7 +220,7 @@ class _TileLoop:
             Folder(fold, kept) if fold.drain is None else Drainer(fold, stack)
             for fold in stage.folds
         ]
-        self.counts, self.stand_ins = [0] * len(stage.counts), StandIns(stage)
+        self.counts, self.stand_ins = np.zeros(len(stage.counts), INDEX), StandIns(stage)
         self.compile_seconds = 0.0
 
     def add(self, chunk: Chunk) -> None:
@@ -230,8 +231,8 @@ class _TileLoop:
             return
         if not self._tile_bytes:
             chunk = chunk.on_host()
-        if self._tile_bytes or not self._stage.is_tiled:
-            chunk = without_codes(chunk)  # Chunks with different dictionaries cannot be joined.
+        if not self._keeps_codes:
+            chunk = without_codes(chunk)
         if not self._stage.is_tiled:
             self._interruption.check()
             self._held.add(2 * chunk.nbytes)  # Once to join the chunks, and once to work on them.
@@ -270,6 +271,10 @@ class _TileLoop:
         # changes at most once for each mask.
         all_valid = self._all_valid.difference(*(chunk.buffers for chunk in chunks))
         run = self._run_for(all_valid, chunks[0], rows + chunks[-1].rows_after)
+        if self._dictionaries and not self._hoist_for_dictionaries():
+            self._keeps_codes = False
+            self._feed(list(map(without_codes, chunks)))
+            return
         chunks = [with_masks(self._nesting, x, self._masks - self._all_valid) for x in chunks]
         # A device joins the chunks as it copies them.
         tiles = Gatherer(
@@ -305,10 +310,30 @@ class _TileLoop:
             self._run = self._backend.start(self._special.program, options)
         return self._run
 
+    def _hoist(self) -> dict[Hashable, Any]:
+        """Return the results of the current program's prelude, and run it if they are not known."""
+        if self._hoisted is None:
+            limit = self._options.host_memory_limit
+            self._hoisted = run_prelude(self._special.prelude, self._arguments, limit)
+        return self._hoisted
+
+    def _hoist_for_dictionaries(self) -> bool:
+        """Return whether the work on whole dictionaries succeeds.
+
+        It may fail where the work on the rows would not. It cannot be split to fit in memory, and
+        it takes in entries that a cut rejects, such as text that is not UTF-8.
+        """
+        try:
+            self._hoist()
+        except (CheckFailedError, TooLargeError, ValueError):
+            return False
+        return True
+
     def _end_run(self) -> None:
         if self._run is not None:
             totals = self._run.totals()
-            self._sums.append([totals[position] for position in self._special.sums])
+            # Added now, since each chunk may start a run if only some of them have dictionaries.
+            self._sums = [add_sums([*self._sums, [totals[k] for k in self._special.sums]])]
             self.compile_seconds += self._run.compile_seconds
             self._run = None
 
@@ -321,10 +346,7 @@ class _TileLoop:
             self._interruption.check()
             start, stop = pending.pop()
             try:
-                if self._hoisted is None:
-                    limit = self._options.host_memory_limit
-                    self._hoisted = run_prelude(self._special.prelude, self._arguments, limit)
-                bindings = tiles.bindings(start, stop, self._arguments | self._hoisted)
+                bindings = tiles.bindings(start, stop, self._arguments | self._hoist())
                 values = run.feed(bindings, stop - start)
             except CheckFailedError:
                 raise self._diagnose(chunks, start, stop) from None
@@ -339,14 +361,14 @@ class _TileLoop:
     def _collect(self, outputs: Sequence[Any]) -> None:
         for folder in self.folders:
             folder.add(outputs)
-        for k, position in enumerate(self._stage.counts.values()):
-            self.counts[k] += int(outputs[position])
+        # These wrap around, since a running sum of any 64-bit integers is a ``before`` too.
+        self.counts += np.array([int(outputs[k]) for k in self._stage.counts.values()], INDEX)
         self._carry([outputs[position] for position in self._stage.carries.values()])
 
     def _carry(self, counts: Sequence[Any]) -> None:
         """Add a tile's counts to the ``before`` parameters, ready for the next tile."""
         for key, count in zip(self._stage.carries, counts, strict=True):
-            self._arguments[key] += INDEX.type(count)
+            self._arguments[key] = np.add(self._arguments[key], INDEX.type(count))
 
     def _diagnose(self, chunks: Sequence[Chunk], start: int, stop: int) -> Exception:
         """Return the user's error for a tile in which some check failed."""
