@@ -117,7 +117,7 @@ class DatasetSource(Source):
     def _runner(
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None
     ) -> PartitionRunner:
-        reader, reading = self.schema.reader(list(stage.inputs), stage.keeps_rows)
+        reader, reading = self.schema.reader(stage.keys, stage.keeps_rows)
         computing, reach = b"", Reach()
         try:
             if checkpoint is not None:

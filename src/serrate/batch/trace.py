@@ -46,6 +46,8 @@ from serrate.io.reading.source import FileSource, StoredName
 from serrate.io.writing.dataset_folders import DATASET_FOLDERS, DatasetFolders
 from serrate.ir.node import Node
 from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.coded import with_codes
+from serrate.layouts.layout import Layout
 
 _FOLDER = "folder"
 
@@ -71,6 +73,10 @@ class AnyDataset(Source):
     def stored_name(self, path: Path) -> StoredName | None:
         """Return the column at a path, for a writer to look up in each partition's own file."""
         return self._like.stored_name(path)
+
+    def trace(self, like: Layout | None = None) -> Layout:
+        rows = super().trace(like)
+        return with_codes(rows) if self._like.has_dictionaries else rows
 
     def reader(self, keys: Sequence[BufferKey]) -> NoReturn:
         note_request("compute the events", "lazy results as outputs")

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import tracemalloc
 
 import dask
 import numpy as np
@@ -101,3 +102,51 @@ def test_a_failed_check_names_its_row(table):
     bad = "|".join(str(x["n"]) for x in rows if x["name"] == "b" and not x["tags"])
     with pytest.raises(IndexError, match=f"row ({bad})\n"):
         lazy.tags[sr.fill_none(lazy.name == "b", False)][:, 0].compute()
+
+
+def test_an_entry_that_a_cut_rejects_need_not_be_text(tmp_path):
+    words = pa.array([b"a", b"\xff\xfe\xf0", b"b"]).view(pa.string())
+    pq.write_table(pa.table({"name": words}), tmp_path / "a.parquet")
+    name = sr.from_parquet(tmp_path).name
+    with dask.config.set({"serrate.compile": "always"}):
+        assert sr.str.upper(name[sr.str.is_ascii(name)]).compute().to_list() == ["A", "B"]
+        with pytest.raises(ValueError, match="UTF8"):
+            sr.str.upper(name).compute()
+
+
+def test_work_on_a_dictionary_may_exceed_the_memory_limit(tmp_path):
+    pq.write_table(pa.table({"name": list(map(str, range(9000)))}), tmp_path / "a.parquet")
+    padded = sr.str.rpad(sr.from_parquet(tmp_path).name, 200)
+    with dask.config.set({"serrate.compile": "always", "serrate.memory-limit": "2MB"}):
+        assert sr.sum(sr.str.length(padded)).compute() == 9000 * 200
+
+
+def test_totals_do_not_pile_up_as_dictionaries_come_and_go(tmp_path, monkeypatch):
+    names = (["a"] * 100 + list(map(str, range(100)))) * 15
+    options = {"row_group_size": 100, **WRITERS["overflowing"]}
+    pq.write_table(pa.table({"name": names}), tmp_path / "a.parquet", **options)
+    monkeypatch.setattr(stored, "CHUNK_ROWS", 100)
+    bins = 200_000
+    lengths = sr.str.length(sr.from_parquet(tmp_path).name)
+    filled = sr.hist.Hist.new.Integer(0, bins).Int64().fill(lengths)
+    with dask.config.set({"serrate.compile": "always", "scheduler": "sync"}):
+        assert filled.compute().values()[:3].tolist() == [0, 1650, 1350]
+        tracemalloc.start()
+        try:
+            filled.compute()
+            assert tracemalloc.get_traced_memory()[1] < 10 * 8 * bins
+        finally:
+            tracemalloc.stop()
+
+
+def test_a_batch_run(table, tmp_path):
+    rows, _ = table
+    fileset = {"all": {"files": [str(tmp_path / "a.parquet")]}}
+    for reused in (0, 1):
+        result = sr.run(
+            lambda events: sr.sum(sr.str.lower(events.name) == "ab"),
+            fileset,
+            checkpoint=tmp_path / "checkpoint",
+        )
+        assert result.outputs["all"] == sum(row["name"] in ("ab", "AB") for row in rows)
+        assert result.report.reused == reused

@@ -50,7 +50,11 @@ class StoredName(NamedTuple):
 
 
 class FileSource(Source):
-    """Files of one format."""
+    """Files of one format.
+
+    Attributes:
+        has_dictionaries: Whether its reader may give strings as codes.
+    """
 
     def __init__(
         self, format: FileFormat, open: Open, survey: Survey, options: ReadOptions
@@ -58,7 +62,7 @@ class FileSource(Source):
         patterns, files = _patterns(options.columns), survey.files
         self._format, self._open, self._files, self._survey = format.name, open, files, survey
         self._leaves, self._is_text = survey.leaves, bool(format.most_bytes)
-        self._has_titles, self._has_dictionaries = format.has_titles, format.has_dictionaries
+        self._has_titles, self.has_dictionaries = format.has_titles, format.has_dictionaries
         self.can_skip, self.has_statistics = format.can_skip, format.has_statistics
         self._descriptions: dict[File, tuple[dict[str, str], dict[str, str]]] = {}
         arrange = None if options.schema is None else find_schema(options.schema).arrange
@@ -144,7 +148,7 @@ class FileSource(Source):
 
     def trace(self, like: Layout | None = None) -> Layout:
         rows = super().trace(like)
-        return with_codes(rows) if self._has_dictionaries else rows
+        return with_codes(rows) if self.has_dictionaries else rows
 
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
         coded = frozenset(key.path for key in keys if key.role == "codes")
