@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from serrate.execution.source import Bulk, Chunk, Reader
@@ -54,9 +55,11 @@ def read_partition(reader: Reader, partition: DatasetPartition, bulk: Bulk) -> I
         stop = min(partition.stop - chunk.first_row, chunk.rows)
         if start < stop:
             buffers = Cutter(Nesting(chunk.buffers), chunk).buffers(start, stop)
-            first, stand_in = chunk.first_row + start, chunk.stand_in
+            first = chunk.first_row + start
             after = min(partition.stop - chunk.first_row - stop, chunk.rows_after)
-            yield Chunk(stop - start, buffers, chunk.file, first, after, stand_in=stand_in)
+            yield replace(
+                chunk, rows=stop - start, buffers=buffers, first_row=first, rows_after=after
+            )
         if chunk.first_row + chunk.rows >= partition.stop:
             partition.file.require_unchanged()
             return

@@ -139,9 +139,10 @@ def test_totals_do_not_pile_up_as_dictionaries_come_and_go(tmp_path, monkeypatch
             tracemalloc.stop()
 
 
-def test_a_batch_run(table, tmp_path):
-    rows, _ = table
-    fileset = {"all": {"files": [str(tmp_path / "a.parquet")]}}
+@pytest.mark.parametrize("steps", [None, [[7, 200]]])
+def test_a_batch_run(table, tmp_path, steps):
+    rows = table[0][slice(*steps[0])] if steps else table[0]
+    fileset = {"all": {"files": {str(tmp_path / "a.parquet"): {"steps": steps}}}}
     for reused in (0, 1):
         result = sr.run(
             lambda events: sr.sum(sr.str.lower(events.name) == "ab"),
