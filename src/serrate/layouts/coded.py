@@ -21,6 +21,7 @@ from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import Items, Path
 from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Coded, Layout, Leaf, List, Option, Record, unmask
+from serrate.layouts.types import has_strings
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Either:
 
 def with_codes(layout: Layout, path: Path = ()) -> Layout:
     """Return a source's traced rows, with each column of strings marked as perhaps coded."""
+    if not has_strings(layout.type):
+        return layout
     if isinstance(layout, Option):
         return Option(layout.valid, with_codes(layout.content, path), layout.parameters)
     if isinstance(layout, Record):

@@ -287,3 +287,8 @@ def required(type: Type) -> Type:
 def quoted(name: str) -> str:
     """Return a field's name as a type or a record shows it."""
     return name if _IDENTIFIER.fullmatch(name) else json.dumps(name)
+
+
+def has_strings(type: Type) -> bool:
+    """Return whether there are strings or bytes anywhere in a type."""
+    return is_string(type.parameters) or any(map(has_strings, type.children))

@@ -12,12 +12,7 @@ from serrate.layouts.coded import coding_of, either
 from serrate.layouts.flat_form import unpack
 from serrate.layouts.layout import Layout, Leaf, Lists, unmask
 from serrate.layouts.segments import Segments
-from serrate.layouts.types import Type, is_string
-
-
-def has_strings(type: Type) -> bool:
-    """Return whether there are strings or bytes anywhere in a type."""
-    return is_string(type.parameters) or any(map(has_strings, type.children))
+from serrate.layouts.types import has_strings
 
 
 def is_optional_string(layout: Layout) -> bool:

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
-from serrate.algorithms.strings.values import has_strings, is_optional_string
+from serrate.algorithms.strings.values import is_optional_string
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.layouts.layout import Layout, Lists, Option
+from serrate.layouts.types import has_strings
 from serrate.operations.registration import operation
 
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from serrate.algorithms.broadcast.broadcast import broadcast, or_absent
 from serrate.algorithms.broadcast.descend import Present
-from serrate.algorithms.strings.values import has_strings
 from serrate.array.array import Array, wrap
 from serrate.array.operands import ArrayLike, to_operands
 from serrate.interop.arrow.string_kernels import apply_kernel
 from serrate.ir.failure import Failure
 from serrate.ir.functions import INDEX
 from serrate.layouts.layout import Layout, Leaf, Option
+from serrate.layouts.types import has_strings
 from serrate.operations.registration import operation
 
 _NEGATIVE = Failure(ValueError, "cannot repeat a string {} times", "Use counts of zero or more.")
