@@ -2,7 +2,10 @@
 
 import collections
 import itertools
+import sys
+from concurrent.futures import CancelledError
 
+import dask
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +15,7 @@ import serrate as sr
 from serrate.execution.dask import grouping
 from serrate.execution.dask.grouping import Branch, Branches, Load
 from serrate.execution.dask.job import Job
+from serrate.io.parquet.file import ParquetFile
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(75, 4)) * 10.0 ** RNG.integers(-8, 8, (75, 1))
@@ -95,6 +99,23 @@ def test_a_run_groups_over_its_datasets_and_still_skips_and_saves_each(paths, ki
         assert [failure.file for failure in result.report.failures] == [str(bad)]
         assert sum(result.report.rows.values()) == X.size
     assert 0 < kinds["partitions"] < 75
+
+
+@pytest.mark.parametrize("least", [-np.inf, 1e99], ids=["read", "skipped"])
+def test_an_interrupted_group_opens_no_further_file(paths, kinds, least, monkeypatch):
+    x, opened, rows_of_part = sr.from_parquet(paths).x, [], ParquetFile.rows_of_part
+
+    def interrupt(stored, *arguments):
+        if not opened:
+            monkeypatch.setattr(sys, "last_value", KeyboardInterrupt(), raising=False)
+        opened.append(stored.file)
+        return rows_of_part(stored, *arguments)
+
+    monkeypatch.setattr(ParquetFile, "rows_of_part", interrupt)
+    with pytest.raises(CancelledError):
+        dask.compute(sr.sum(x > least), scheduler="sync")
+    assert kinds["partitions"]
+    assert len(opened) == 1
 
 
 def test_explain_counts_the_tasks_that_there_are(paths, kinds):

@@ -2,6 +2,7 @@
 
 import gc
 import io
+import tarfile
 import threading
 import time
 import weakref
@@ -16,6 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import uproot
+from fsspec.implementations.tar import TarFileSystem
 
 import serrate as sr
 from serrate.io.files.paths import find_files
@@ -123,6 +125,31 @@ def test_the_next_rows_are_fetched_while_a_task_computes(server, events, monkeyp
     assert found.to_list() == SMALL["x0"].tolist()
     assert requests == [True] * GROUPS
     assert sum(16_000 <= size < 17_000 for size in server.sizes) == GROUPS
+
+
+@pytest.mark.parametrize("scheduler", ["sync", "threads"])
+def test_a_tar_archive_is_read_by_one_thread_at_a_time(scheduler, tmp_path, monkeypatch):
+    monkeypatch.setattr("serrate.io.stored.CHUNK_ROWS", 1000)
+    pq.write_table(pa.table(SMALL), tmp_path / "a", row_group_size=1000)
+    with tarfile.open(tmp_path / "a.tar", "w") as archive:
+        archive.add(tmp_path / "a", "a")
+    reading, at_once, threads, cat_file = [], [], set(), TarFileSystem.cat_file
+
+    def slowly(*arguments, **options):
+        reading.append(None)
+        at_once.append(len(reading))
+        threads.add(threading.current_thread().name)
+        time.sleep(0.005)
+        try:
+            return cat_file(*arguments, **options)
+        finally:
+            reading.pop()
+
+    monkeypatch.setattr(TarFileSystem, "cat_file", slowly)
+    events = sr.from_parquet(f"tar://a::{tmp_path / 'a.tar'}", rows_per_partition=2000)
+    assert events.x0.compute(scheduler=scheduler, num_workers=4).to_list() == SMALL["x0"].tolist()
+    assert max(at_once) == 1
+    assert "serrate-fetch" not in threads
 
 
 def test_the_smallest_gaps_are_bridged_first():

@@ -42,6 +42,7 @@ from serrate.execution.report import Outcome, Report
 from serrate.execution.settings import Settings
 from serrate.execution.source import Feed, Reader, Source
 from serrate.execution.worker.errors import interpret_once
+from serrate.execution.worker.interruption import Interruption
 from serrate.execution.worker.kept import kept_results, with_checksums, with_kept
 from serrate.execution.worker.memory import ALL_ROWS, BINS, SMALL, Purpose
 from serrate.execution.worker.partial import FoldBuffers, Partial, Results, conclude, merge
@@ -408,8 +409,15 @@ def _run_group(
     first: int,
     partitions: LazyPickle[Sequence[Any]],
 ) -> Branches:
-    numbered = enumerate(partitions.open(), first)
-    return _merged(work, (Branch(k, 1, _run(k, work, arguments, x, ())) for k, x in numbered))
+    # A partition that is skipped, saved or unreadable has no tile to stop at.
+    interruption = Interruption()
+
+    def branches() -> Iterator[Branch]:
+        for k, partition in enumerate(partitions.open(), first):
+            interruption.check()
+            yield Branch(k, 1, _run(k, work, arguments, partition, ()))
+
+    return _merged(work, branches())
 
 
 def _merge_groups(work: _Work, *groups: Branches) -> Branches:

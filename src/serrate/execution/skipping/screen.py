@@ -149,7 +149,7 @@ class Screen:
         known: dict[Hashable, Bounds] = {BufferKey(path, "codes"): ZERO for path in strings}
         known.update({key: x for key, x in statistics.items() if isinstance(x, Bounds)})
         # A mask keeps the rows in which it is missing, and a later one may drop them. Any row could
-        # be a tile by itself, so it is enough that one cut is false in each kind of row.
+        # be a tile by itself, so a cut counts as false if it is so in every kind of row.
         above = {
             key.path[:depth]
             for key in statistics

@@ -2,7 +2,8 @@
 
 Each request to a server costs a round trip, and a columnar file is read in many small ranges. So a
 reader names the ranges that each of its steps needs to `ByteRanges.holding`, and its reads are
-then served from memory. A server's bytes for the next few steps are fetched meanwhile.
+then served from memory. A server's bytes for the next few steps are fetched meanwhile, if its file
+system can make several requests at once.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ import numpy as np
 from serrate.backends.host_memory import pooled
 from serrate.io.files.handles import handle_of
 from serrate.io.files.paths import File
+from serrate.io.files.storage import is_concurrent, turn_at
 from serrate.io.files.versions import version_of
 
 Span: TypeAlias = tuple[int, int]
@@ -121,10 +123,10 @@ class ByteRanges:
     def holding(self, steps: Iterable[tuple[T, Sequence[Span]]]) -> Generator[T, None, None]:
         """Yield each step, and until the next, serve this thread's reads from the step's spans."""
         wanted = ((step, self._requests(spans)) for step, spans in steps)
-        if self.file.is_local:
-            fetched = ((step, spans, self._fetch(spans)) for step, spans in wanted)
-        else:
+        if is_concurrent(self.file.system):
             fetched = self._ahead(wanted)
+        else:
+            fetched = ((step, spans, self._fetch(spans)) for step, spans in wanted)
         for step, spans, parts in fetched:
             self._thread.held = [start for start, _ in spans], parts
             del parts  # So that their memory serves the next step.
@@ -196,7 +198,7 @@ class ByteRanges:
 
     def _from_server(self, spans: Sequence[Span]) -> list[memoryview]:
         system, path = self.file.system, self.file.path
-        with handle_of(system, path).in_use():
+        with turn_at(system), handle_of(system, path).in_use():
             if len(spans) > 1:
                 # Most systems make these at once. A failure comes in place of its bytes.
                 starts, stops = map(list, zip(*spans, strict=True))

@@ -11,13 +11,16 @@ import os
 import posixpath
 import re
 import shutil
+import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from typing import IO, Any
 
 from fsspec import AbstractFileSystem
+from fsspec.asyn import AsyncFileSystem
 from fsspec.core import split_protocol, url_to_fs
 from fsspec.implementations.local import LocalFileSystem, make_path_posix
+from fsspec.implementations.tar import TarFileSystem
 
 from serrate.io.errors import is_missing
 from serrate.io.files.with_parameters import WithParameters
@@ -28,6 +31,7 @@ STALL_SECONDS = 50
 
 _PARAMETERS = re.compile(r"\?(?=[\w.]+=)")
 _S3_ATTEMPTS = 5
+_tar_lock = threading.Lock()
 
 
 def locate(url: str, options: Mapping[str, Any] | None) -> tuple[AbstractFileSystem, str]:
@@ -60,6 +64,17 @@ def _with_defaults(protocol: str | None, options: Mapping[str, Any]) -> dict[str
 def is_local(system: AbstractFileSystem) -> bool:
     """Return whether a file system is this machine's."""
     return isinstance(system, LocalFileSystem)
+
+
+def is_concurrent(system: AbstractFileSystem) -> bool:
+    """Return whether a file system is made for several requests at once. FTP's, for one, is not."""
+    inner = system.inner if isinstance(system, WithParameters) else system
+    return isinstance(inner, AsyncFileSystem)
+
+
+def turn_at(system: AbstractFileSystem) -> contextlib.AbstractContextManager[Any]:
+    """Return what a thread must hold to read. All the files of a tar archive share one position."""
+    return _tar_lock if isinstance(system, TarFileSystem) else contextlib.nullcontext()
 
 
 def url_of(system: AbstractFileSystem, path: str) -> str:

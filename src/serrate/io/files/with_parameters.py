@@ -21,6 +21,11 @@ class WithParameters(AbstractFileSystem):  # type: ignore[misc]
         super().__init__()
         self._inner, self._query = inner, query
 
+    @property
+    def inner(self) -> AbstractFileSystem:
+        """The file system that it asks."""
+        return self._inner
+
     def with_query(self, path: str) -> str:
         """Return a path followed by the parameters."""
         return f"{path}?{self._query}"
