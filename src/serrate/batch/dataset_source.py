@@ -110,14 +110,16 @@ class DatasetSource(Source):
             {f"serrate-dataset-{token}": len(trace.plan.outputs)},
             settings,
             token,
-            {stage: self._runner(stage, options, checkpoint) for stage in trace.stages},
+            {stage: self._runner(stage, options, checkpoint, settings) for stage in trace.stages},
             trace.pickled,
         )
 
     def _runner(
-        self, stage: Stage, options: Options, checkpoint: Checkpoint | None
+        self, stage: Stage, options: Options, checkpoint: Checkpoint | None, settings: Settings
     ) -> PartitionRunner:
         reader, reading = self.schema.reader(list(stage.inputs), stage.keeps_rows)
+        # Turning skipping off is the remedy for wrong statistics, so it must compute afresh.
+        reading += bytes([settings.skips_rows])
         computing, reach = b"", Reach()
         try:
             if checkpoint is not None:

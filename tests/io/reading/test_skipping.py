@@ -207,6 +207,18 @@ def test_damaged_statistics_are_not_believed(tmp_path):
         assert run(sr.sum(sr.from_parquet(tmp_path).x < 5)) == (1, 0)
 
 
+def test_a_checkpoint_does_not_keep_what_wrong_statistics_gave(tmp_path):
+    value = 0x1111111111111111
+    pq.write_table(pa.table({"x": [value]}), whole := io.BytesIO())
+    start = -8 - struct.unpack("<i", whole.getvalue()[-8:-4])[0]
+    footer = whole.getvalue()[start:].replace(b"\x11" * 8, bytes(8))
+    (path := tmp_path / "a.parquet").write_bytes(whole.getvalue()[:start] + footer)
+    for skips, count in ((True, 0), (False, 1)):
+        with dask.config.set({"serrate.skip-rows": skips}):
+            result = sr.run(lambda e: sr.sum(e.x > 5), {"a": str(path)}, checkpoint=tmp_path / "c")
+        assert result.outputs["a"] == count
+
+
 def test_an_old_arrows_statistics_of_strings_are_not_believed(path, tmp_path):
     writer = pq.read_metadata(path).created_by.encode()
     old = b"parquet-cpp-arrow version 11.0.0".ljust(len(writer))
