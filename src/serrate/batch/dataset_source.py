@@ -117,7 +117,7 @@ class DatasetSource(Source):
     def _runner(
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None, settings: Settings
     ) -> PartitionRunner:
-        reader, reading = self.schema.reader(list(stage.inputs), stage.keeps_rows)
+        reader, reading = self.schema.reader(stage.keys, stage.keeps_rows)
         # Turning skipping off is the remedy for wrong statistics, so it must compute afresh.
         reading += bytes([settings.skips_rows])
         computing, reach = b"", Reach()
