@@ -41,7 +41,7 @@ class Codes(NamedTuple):
     def runs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return `order`, and how many times each distinct code occurs."""
         count = len(self.values)
-        if self.width <= _FEW:
+        if self.width <= min(_FEW, count):
             counts = np.bincount(self.values.view(INDEX))
             narrow = self.values.astype(np.min_scalar_type(self.width - 1))
             return np.argsort(narrow, kind="stable"), counts[counts > 0]

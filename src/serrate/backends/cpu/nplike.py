@@ -104,11 +104,11 @@ class Numpy(NumpyLike):
             return self._position_of_best(reducer, values, offsets)
         dtype = reduced_dtype(reducer, values.dtype)
         result = np.full(len(offsets) - 1, identity(reducer, dtype), dtype)
-        if reducer in ("sum", "prod"):
+        if reducer in ("sum", "prod") and dtype.kind not in "iu":
             # reduceat would add pairwise; at() goes in order, as the kernels do.
-            ufunc = np.add if reducer == "sum" else np.multiply
+            parents, wide = self.expand(offsets, len(values)), values.astype(dtype, copy=False)
             with np.errstate(all="ignore"):
-                ufunc.at(result, self.expand(offsets, len(values)), values.astype(dtype))
+                _REDUCERS[reducer].at(result, parents, wide)
             return result
         if dtype.kind == "f":
             # Through a position, so that the first of 0.0 and -0.0 wins, as in the kernels.
@@ -116,14 +116,15 @@ class Numpy(NumpyLike):
             best = self._position_of_best("arg" + reducer, values, offsets)
             return np.where(best == MISSING, result, self.take(values, offsets[:-1] + best))
         filled = offsets[1:] > offsets[:-1]
-        result[filled] = _BEST[reducer].reduceat(values, offsets[:-1][filled])
+        wide_type = dtype if dtype.kind in "iu" else None
+        result[filled] = _REDUCERS[reducer].reduceat(values, offsets[:-1][filled], dtype=wide_type)
         return result
 
     def _position_of_best(self, reducer: str, values: Buffer, offsets: Buffer) -> Buffer:
         counts = offsets[1:] - offsets[:-1]
         filled = counts > 0
         starts = offsets[:-1][filled]
-        best = _BEST[reducer.removeprefix("arg")].reduceat(values, starts)
+        best = _REDUCERS[reducer.removeprefix("arg")].reduceat(values, starts)
         hit = values == np.repeat(best, counts[filled])
         hit[starts] |= values[starts] != values[starts]
         first_hit = np.minimum.reduceat(np.where(hit, self.arange(len(hit)), len(hit)), starts)
@@ -199,6 +200,6 @@ def _outside(index: Buffer, length: int) -> Buffer:
     return index.view(np.uint64) >= length
 
 
-_BEST = {"min": np.fmin, "max": np.fmax}
+_REDUCERS = {"sum": np.add, "prod": np.multiply, "min": np.fmin, "max": np.fmax}
 
 NUMPY = Numpy()

@@ -7,8 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from serrate.algorithms.reduce.in_pieces import InPieces
 from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, Sorted
+from serrate.backends.cpu.nplike import NUMPY
 from serrate.execution.exchange.abridged import keys_at, keys_to_order
 from serrate.execution.exchange.tables import (
     KEYS,
@@ -23,6 +26,7 @@ from serrate.execution.exchange.tables import (
 )
 from serrate.execution.source import Chunk
 from serrate.execution.worker.tiles import Nesting, join
+from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Buffers, Items, to_buffers
 from serrate.layouts.layout import Leaf, List
 from serrate.layouts.types import Type
@@ -79,7 +83,12 @@ class Arranger:
         sides = [_joined(pieces[start:stop]) for start, stop in edges]
         chunk, keys = sides[-1], [layout_in(each, KEYS, self.keys) for each in sides]
         require_room_to_order(sum(each.rows for each in sides))
-        found = self.arrangement(*keys)
+        if len(pieces) == 1 and not self.moves_rows:  # Its keys are distinct, and in order.
+            found: Leaf | List = List.from_counts(
+                np.ones(chunk.rows, INDEX), Leaf(NUMPY, np.arange(chunk.rows))
+            )
+        else:
+            found = self.arrangement(*keys)
         if isinstance(found, Leaf):
             return Chunk(found.length, taken(chunk, [ROWS], found.data))
         found = found.packed()
