@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from serrate.algorithms.grouping.buckets import Buckets
+from serrate.algorithms.grouping.key_order import codes_of
 from serrate.algorithms.reduce.in_pieces import InPieces
-from serrate.algorithms.rows.arrangements import Arrangement, Grouped, Matched, Sorted
+from serrate.algorithms.reduce.method import Additive
+from serrate.algorithms.rows.arrangements import Arrangement, Matched, Sorted
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.execution.exchange.abridged import keys_at, keys_to_order
 from serrate.execution.exchange.tables import (
@@ -28,7 +31,8 @@ from serrate.execution.source import Chunk
 from serrate.execution.worker.tiles import Nesting, join
 from serrate.ir.functions import INDEX
 from serrate.layouts.buffers import BufferKey, Buffers, Items, to_buffers
-from serrate.layouts.layout import Leaf, List
+from serrate.layouts.layout import Leaf, List, unmask
+from serrate.layouts.segments import Segments
 from serrate.layouts.types import Type
 
 _COUNTS, _SIZES = BufferKey((ROWS,), "counts"), BufferKey((SIZES,), "data")
@@ -72,10 +76,20 @@ class Arranger:
         if isinstance(self.arrangement, Sorted):
             best = self.arrangement(keys)
             return Chunk(best.length, taken(chunk, None, best.data))
-        groups = Grouped()(keys)
-        buffers = self._aggregated(chunk, groups, are_states=False)
-        buffers |= keys_at(chunk, self.keys, _firsts(groups))
-        return Chunk(groups.length, {**buffers, _SIZES: groups.counts})
+        groups = Buckets(codes_of(keys))
+        buffers = keys_at(chunk, self.keys, groups.firsts) | {_SIZES: groups.counts}
+        for name, (pieces, items, _) in self.aggregates.items():
+            if pieces is None:
+                buffers |= taken(chunk, [name], groups.firsts)
+                continue
+            valid, values = unmask(layout := layout_in(chunk, name, items))
+            layout = values if valid is not None and valid.all() else layout
+            if isinstance(values, Leaf) and isinstance(pieces.method, Additive):
+                states = pieces.start(layout, groups)
+            else:
+                states = pieces.start(layout.take(groups.order), Segments(NUMPY, groups.counts))
+            buffers |= under((name,), to_buffers(states))
+        return Chunk(len(groups.counts), buffers)
 
     def after_moving(self, counts: Sequence[int], pieces: Sequence[Chunk]) -> Chunk:
         """Return a new partition, given each old one's piece. ``counts`` has each side's number."""
