@@ -112,6 +112,20 @@ def test_damage_to_a_later_sibling_names_its_basket(tmp_path, compression):
             read(path)
 
 
+@pytest.mark.parametrize("shift", [1, 3, -1])
+def test_an_entry_that_starts_in_the_middle_of_a_number_is_refused(tmp_path, shift):
+    path = tmp_path / "a.root"
+    write(path, None, rows=100, baskets=1)
+    with uproot.open(path) as file:
+        _, stop = modelled_branches(file["Events"])["Jet_a"].span(0)
+    content = bytearray(path.read_bytes())
+    # The basket ends in its table of where each entry starts.
+    np.frombuffer(content, ">i4", count=1, offset=stop - 200)[0] += shift
+    path.write_bytes(content)
+    with pytest.raises(sr.io.UnreadableFileError, match="'Jet_a' does not fit its entries"):
+        read(path)
+
+
 def test_zstd_is_not_decoded_beyond_a_later_sibling_s_values(tmp_path):
     path = tmp_path / "a.root"
     jets = write(path, uproot.ZSTD(1), rows=60_000, baskets=1)

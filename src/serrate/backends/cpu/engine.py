@@ -22,7 +22,6 @@ from serrate.backends.driver import Engine, require_length
 from serrate.backends.host_memory import pooled
 from serrate.compiler.uses import unchecked
 from serrate.ir.failure import CheckFailedError
-from serrate.ir.functions import INDEX
 from serrate.ir.node import Node
 
 _FIRST_ROWS = 2048
@@ -45,6 +44,8 @@ class NativeEngine(Engine):
         super().__init__()
         self._code, self._arena = code, Arena()
         self._frame = code.template.copy()
+        # Each tile sets a few words, which a memoryview does faster than NumPy.
+        self._words = self._frame.data
         own_values = self._frame[:, frame.VALUE]
         offsets = np.arange(len(own_values)) * own_values.strides[0]
         self._frame[:, frame.DATA] = own_values.ctypes.data + offsets
@@ -61,8 +62,7 @@ class NativeEngine(Engine):
         least = _TILE_BYTES_WITH_HOST_WORK if options.has_host_work else _TILE_BYTES
         self._wanted_bytes = max(least, _TILE_BYTES_PER_CALL * code.size)
         self._rows, self._options = _FIRST_ROWS, options
-        self._fixed_slots = np.array([code.slots[node] for node in code.fixed], INDEX)
-        self._fixed_widths = np.array([node.dtype.itemsize for node in code.fixed], INDEX)
+        self._fixed = [(code.slots[node], node.dtype.itemsize) for node in code.fixed]
 
     def tile_rows(self, available: int) -> int:
         return min(available, self._rows)
@@ -92,7 +92,7 @@ class NativeEngine(Engine):
 
     def _adapt(self, rows: int) -> None:
         """Choose the next tile's number of rows, from the memory that grew with this tile's."""
-        fixed = int(self._frame[self._fixed_slots, frame.LENGTH] @ self._fixed_widths)
+        fixed = sum(self._words[slot, frame.LENGTH] * width for slot, width in self._fixed)
         self._wanted_bytes = max(self._wanted_bytes, _OVER_FIXED * fixed)
         room = min(self._wanted_bytes, self._options.memory_limit // 4)
         growing = max(self._arena.used - fixed, 1)
@@ -125,8 +125,8 @@ class NativeEngine(Engine):
         array = np.asarray(value, order="C")
         if not array.flags.aligned:
             array = array.copy()
-        slot = self._frame[self._code.slots[node]]
-        slot[frame.DATA], slot[frame.LENGTH] = array.ctypes.data, array.size
+        slot, words = self._code.slots[node], self._words
+        words[slot, frame.DATA], words[slot, frame.LENGTH] = array.ctypes.data, array.size
         return array
 
     def _read(self, node: Node) -> Any:

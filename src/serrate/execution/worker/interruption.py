@@ -45,4 +45,5 @@ class Interruption:
 
 def _uncaught() -> BaseException | None:
     """Return the last exception that ended a script or a notebook's cell."""
-    return getattr(sys, "last_value", None)
+    # Asked for every tile. A getattr that fails on a module would word an error each time.
+    return vars(sys).get("last_value")

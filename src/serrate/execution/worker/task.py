@@ -361,8 +361,9 @@ class _TileLoop:
     def _collect(self, outputs: Sequence[Any]) -> None:
         for folder in self.folders:
             folder.add(outputs)
-        # These wrap around, since a running sum of any 64-bit integers is a ``before`` too.
-        self.counts += np.array([int(outputs[k]) for k in self._stage.counts.values()], INDEX)
+        if counts := self._stage.counts:
+            # These wrap around, since a running sum of any 64-bit integers is a ``before`` too.
+            self.counts += np.array([int(outputs[k]) for k in counts.values()], INDEX)
         self._carry([outputs[position] for position in self._stage.carries.values()])
 
     def _carry(self, counts: Sequence[Any]) -> None:

@@ -92,15 +92,19 @@ class ParquetFile(StoredFile):
             *self._fields
         ]
 
-    def _column_numbers(self, type: Type) -> dict[Path, int]:
-        """Return each leaf's number among the file's columns, which are in the same order."""
+    def _column_numbers(self, type: Type, near: Iterable[Path] | None = None) -> dict[Path, int]:
+        """Return each leaf's number among the file's columns, which are in the same order.
+
+        With ``near``, only the top-level columns that hold those leaves are looked at.
+        """
         if self._is_bare:
             return {path: k for k, path in enumerate(leaf_paths(type))}
+        contents = inner_types(type)
         return {
             path: k
-            for name, content in inner_types(type).items()
+            for name in (contents if near is None else {leaf[0] for leaf in near})
             for k, path in enumerate(
-                leaf_paths(content, (name,)), self._footer.first_column[str(name)]
+                leaf_paths(contents[name], (name,)), self._footer.first_column[str(name)]
             )
         }
 
@@ -159,7 +163,7 @@ class ParquetFile(StoredFile):
         if witnesses:
             masks = [BufferKey((name,), "valid") for name in witnesses]
             leaves = leaves_to_read([*keys, *masks], self.leaves(type), leaves)
-        numbers = self._column_numbers(type)
+        numbers = self._column_numbers(type, leaves)
         columns = sorted(numbers[path] for path in leaves)
         groups = self._groups_between(start, stop)
         self._footer.require_sound(groups, columns)

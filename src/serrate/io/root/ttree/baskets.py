@@ -115,9 +115,10 @@ class Baskets:
         elif table is not None or items is None or items * size != len(data):
             offsets = self._counted_offsets(k) if table is None else table // size
             is_sound = len(offsets) == entries + 1 and offsets[0] == 0
-            # No entry may start in the middle of an item.
+            # No entry may start in the middle of an item. If one does, the division rounded it
+            # down, and the sums differ. Unlike a comparison of the arrays, they allocate nothing.
             if is_sound and table is not None and size > 1:
-                is_sound = not (offsets * size - table).any()
+                is_sound = offsets.sum(dtype=INDEX) * size == table.sum(dtype=INDEX)
             items = int(offsets[-1]) if is_sound else -1
         if len(data) != items * size:
             raise ValueError(f"basket {k} of {name!r} does not fit its entries")
