@@ -14,7 +14,7 @@ import serrate as sr
 from benchmarks import chart, measure, schemas, targets
 from benchmarks.figures import Figure, Row, geometric_mean
 from benchmarks.rows.checks import require_agreement
-from benchmarks.workloads import catalogue, enlarged, orders
+from benchmarks.workloads import catalogue, enlarged, orders, samples
 from tests.io.sources import public
 
 
@@ -29,6 +29,11 @@ def test_the_orders_analyses_give_awkwards_histograms(tmp_path):
     for name, bins in expected.items():
         assert np.count_nonzero(bins) > 20
         np.testing.assert_allclose(actual[name], bins, rtol=1e-12, err_msg=name)
+
+
+def test_a_batch_run_takes_copies_of_a_sample_for_distinct_files(tmp_path):
+    result = sr.run(lambda events: sr.num(events, axis=0), {"all": samples.copies(tmp_path, 3, 10)})
+    assert result.outputs["all"] == 30
 
 
 def test_engines_take_turns_and_a_slow_one_is_not_repeated():

@@ -1,6 +1,6 @@
 """Small Parquet files of the synthetic events."""
 
-import os
+import shutil
 from pathlib import Path
 
 import awkward as ak
@@ -17,10 +17,10 @@ def first_events(folder, rows, group=None):
 
 
 def copies(folder, count, rows):
-    """Return so many paths, which all lead to the same events."""
+    """Return the paths of so many files, which all hold the same events."""
     first = Path(folder, "events.parquet")
     ak.to_parquet(events.make(rows, 0), first, extensionarray=False)
     paths = [str(first.with_name(f"{k}.parquet")) for k in range(count)]
     for path in paths:
-        os.symlink(first, path)
+        shutil.copyfile(first, path)
     return paths
