@@ -20,7 +20,7 @@ from serrate.execution.exchange.abridged import keys_at
 from serrate.execution.exchange.arranging import Arranger
 from serrate.execution.exchange.tables import KEYS, layout_in, taken
 from serrate.execution.source import Chunk
-from serrate.execution.worker.memory import PARTITION, Purpose, require_room, wait_for_room
+from serrate.execution.worker.memory import PARTITION, Purpose, make_room, require_room
 from serrate.execution.worker.tiles import Cutter, Nesting, join
 from serrate.layouts.buffers import BufferKey
 from serrate.layouts.layout import Layout
@@ -79,7 +79,7 @@ class Router:
         """Return the piece of a partition for each new one. Rows keep their order."""
         if self.partitions == 1:
             return [chunk]
-        wait_for_room(_COPIES * chunk.nbytes)
+        make_room(_COPIES * chunk.nbytes)
         if borders is None:
             ways = chunk.buffers[BufferKey((KEYS, self.arranger.keys.fields[0]), "data")]
         else:

@@ -18,6 +18,7 @@ from dask.task_spec import Task, TaskRef
 from dask.typing import Key
 from numpy.typing import NDArray
 
+from serrate.execution.exchange.sending import limit_sending
 from serrate.execution.source import Chunk
 
 Graph: TypeAlias = dict[Key, Any]
@@ -69,6 +70,7 @@ def shuffled(
 
 
 def _as_row(cut: Callable[..., Sequence[Chunk]], *arguments: Any) -> _Pieces:
+    limit_sending()
     return np.fromiter(cut(*arguments), object)[np.newaxis].view(_Pieces)
 
 

@@ -13,7 +13,6 @@ import ctypes
 import gc
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -28,8 +27,6 @@ SMALL = 4 << 20
 _SPILL_SHARE, _MOST_SHARE = 0.6, 0.8
 """By default, dask spills down to the first of these shares of a worker's memory. At the second it
 pauses the worker, which then stays paused if it has nothing to spill."""
-
-_PATIENCE_SECONDS = 5.0
 
 _lock = threading.RLock()
 _promised = 0
@@ -72,7 +69,7 @@ def room_for(size: int, purpose: Purpose, line: object = None) -> Iterator[None]
         yield
         return
     with _lock:
-        _spill_for(size + _promised)
+        make_room(size + _promised)
         if _spare() < size:
             gc.collect()
             _release_unused()
@@ -109,30 +106,10 @@ def require_room_to_reload(size: int) -> None:
 def expect_more_like(size: int) -> None:
     """Make room for dask to load another result of this size, which it may do at any moment."""
     # It holds the bytes from disk, their decompressed copy, and a writable copy of that.
-    _spill_for(3 * size)
+    make_room(3 * size)
 
 
-def wait_for_room(size: int) -> None:
-    """On a worker, wait for some room for as long as memory is being freed.
-
-    The pieces that a worker has yet to send to its peers cannot be spilled, and dask lets them
-    take a gibibyte however small the worker is. So whatever makes more must wait for them to leave.
-    """
-    if size < SMALL or this_worker() is None:
-        return
-    most, deadline = -SMALL, 0.0
-    _spill_for(size)
-    while _spare() < size:
-        _release_unused()
-        if (spare := _spare()) >= most + SMALL:
-            most, deadline = spare, time.monotonic() + _PATIENCE_SECONDS
-            gc.collect()
-        elif time.monotonic() > deadline:
-            return
-        time.sleep(0.05)
-
-
-def _spill_for(size: int) -> None:
+def make_room(size: int) -> None:
     """Move a worker's results to disk, as far as it takes to have room for ``size`` more bytes.
 
     dask spills too, but only some time after the memory has been allocated.
