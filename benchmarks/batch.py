@@ -90,7 +90,7 @@ def partitions(partitions):
                 def submit():
                     batch = Batch(_jets, {"all": paths[:count]}, Options(), "sync")
                     futures.append(client.compute(batch.jobs()))
-                    while len(cluster.scheduler.tasks) < count:
+                    while futures[-1].key not in cluster.scheduler.tasks:
                         time.sleep(0.01)
                     # The scheduler answers only when it has finished with the graph.
                     client.nthreads()
