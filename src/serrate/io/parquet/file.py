@@ -95,14 +95,14 @@ class ParquetFile(StoredFile):
     def _column_numbers(self, type: Type, near: Iterable[Path] | None = None) -> dict[Path, int]:
         """Return each leaf's number among the file's columns, which are in the same order.
 
-        With ``near``, only the top-level columns that hold those leaves are looked at.
+        With ``near``, only the top-level columns that those paths lead into are looked at.
         """
         if self._is_bare:
             return {path: k for k, path in enumerate(leaf_paths(type))}
         contents = inner_types(type)
         return {
             path: k
-            for name in (contents if near is None else {leaf[0] for leaf in near})
+            for name in (contents if near is None else dict.fromkeys(x[0] for x in near))
             for k, path in enumerate(
                 leaf_paths(contents[name], (name,)), self._footer.first_column[str(name)]
             )
@@ -114,10 +114,11 @@ class ParquetFile(StoredFile):
         return {path: StoredLeaf(BufferKey(path, "data").column, size) for path, size in sizes}
 
     def sizes(self, type: Type) -> Mapping[Path, int]:
-        self._footer.require_sound(range(len(self._groups)), [*self._column_numbers(type).values()])
+        numbers = self._column_numbers(type)
+        self._footer.require_sound(range(len(self._groups)), [*numbers.values()])
         return {
             path: sum(group.column(k).total_compressed_size for group in self._groups)
-            for path, k in self._column_numbers(type).items()
+            for path, k in numbers.items()
         }
 
     def boundaries(self) -> Sequence[int]:
@@ -126,9 +127,8 @@ class ParquetFile(StoredFile):
     def statistics(
         self, type: Type, keys: Collection[BufferKey], starts: Sequence[int]
     ) -> Sequence[Statistics]:
-        if not self._is_bare and all(key.path for key in keys):
-            type = RecordType({str(key.path[0]): type_at(type, key.path[:1]) for key in keys})
-        numbers, metadata = self._column_numbers(type), self._footer.metadata
+        near = [key.path for key in keys] if all(key.path for key in keys) else None
+        numbers, metadata = self._column_numbers(type, near), self._footer.metadata
         paths = leaves_to_read(keys, dict.fromkeys(numbers, StoredLeaf("", 0)))
         groups = [bisect_right(self._starts, start) - 1 for start in starts]
         self._footer.require_sound(groups, sorted(numbers[path] for path in paths))
