@@ -1,6 +1,6 @@
 """ADL queries 5 to 8 from Parquet, and the ttbar example from ROOT, on files of any size."""
 
-import os
+import shutil
 from pathlib import Path
 
 import click
@@ -44,7 +44,7 @@ class Files:
             synthetic.write_events(paths[0], synthetic.simulate(rng, "ttbar", self.rows), 1)
         for path in paths[1:]:
             if not path.exists():
-                os.link(paths[0], path)
+                shutil.copyfile(paths[0], path)
         return {"ttbar": {"files": list(map(str, paths)), "metadata": metadata}}
 
     def job(self, name, rows_per_partition=None):
