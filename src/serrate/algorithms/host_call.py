@@ -59,7 +59,7 @@ def call_on_host(
     xp = arguments[0].xp
     forms, buffers = [], []
     for layout in arguments:
-        form, own = unpack(layout)
+        form, own = unpack(layout, with_unseen=is_users and extent == "partition")
         forms.append(form)
         buffers += [xp.full(1, layout.length), *own]
     form, empty = unpack_type(result)

@@ -16,7 +16,7 @@ import numpy as np
 from serrate.algorithms.times.units import convert
 from serrate.backends.nplike import MISSING, Buffer, Scalar
 from serrate.ir.functions import BOOL
-from serrate.layouts.buffers import TAG, blank, from_buffers, to_buffers
+from serrate.layouts.buffers import TAG, blank, join_buffers
 from serrate.layouts.layout import (
     Layout,
     Leaf,
@@ -44,6 +44,7 @@ from serrate.layouts.types import (
     UnionType,
     UnknownType,
 )
+from serrate.layouts.unseen import unseen_of
 
 MAX_VARIANTS = int(np.iinfo(TAG).max)
 
@@ -155,7 +156,7 @@ def conform(layout: Layout, target: Type, present: Buffer | None = None) -> Layo
         case Record(), RecordType():
             fields = {k: conform(layout.field(k), x, present) for k, x in target.contents.items()}
             record = Record(xp, fields, layout.length, target.parameters, target.is_tuple)
-            return record.with_link(layout.link)
+            return record.with_link(layout.link).with_unseen(layout.unseen)
     raise AssertionError(f"{layout.type} is no part of {target}")
 
 
@@ -207,14 +208,9 @@ def _join_as_union(layouts: Sequence[Layout], target: Type) -> Layout:
 
 
 def _join_same_type(layouts: Sequence[Layout]) -> Layout:
-    xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
-    joined = from_buffers(
-        xp,
-        layouts[0].type,
-        functools.reduce(xp.add, [layout.length for layout in layouts]),
-        lambda key, _, length: xp.slice(xp.concat([part[key] for part in parts]), 0, length),
-    )
-    return with_joined_links(joined, layouts)
+    xp = layouts[0].xp
+    length = functools.reduce(xp.add, [layout.length for layout in layouts])
+    return with_joined_links(join_buffers(layouts, length, xp.concat), layouts)
 
 
 def choose(mask: Buffer, chosen: Layout, other: Layout, mergebool: bool = True) -> Layout:
@@ -239,7 +235,8 @@ def _choose(mask: Buffer, chosen: Layout, other: Layout) -> Layout:
         case Record(), Record():
             fields = {k: _choose(mask, chosen.field(k), other.field(k)) for k in chosen.fields}
             link = merged_link([chosen, other], lambda pair: xp.where(mask, *pair))
-            return Record(xp, fields, chosen.length, parameters, chosen.is_tuple).with_link(link)
+            record = Record(xp, fields, chosen.length, parameters, chosen.is_tuple)
+            return record.with_link(link).with_unseen(unseen_of([chosen, other]))
         case Option(), Option():
             valid = xp.where(mask, chosen.valid, other.valid)
             return Option(valid, _choose(mask, chosen.content, other.content), parameters)

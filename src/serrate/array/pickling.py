@@ -16,7 +16,7 @@ from serrate.layouts.move import move, to_host
 def pickled(layout: Layout) -> tuple[Any, ...]:
     """Return the arguments from which `unpickled` makes the same layout."""
     if layout.xp is TYPETRACER:
-        form, buffers = unpack(layout)
+        form, buffers = unpack(layout, with_unseen=True)
         return form, Program([as_node(layout.length), *buffers]), None
     form, buffers = unpack(host := to_host(layout))
     return form, [host.length, *buffers], layout.xp.name
@@ -25,5 +25,5 @@ def pickled(layout: Layout) -> tuple[Any, ...]:
 def unpickled(form: FlatForm, values: Any, backend: str | None) -> Layout:
     """Undo `pickled`."""
     if backend is None:
-        return form.layout(TYPETRACER, values.outputs[0], values.outputs[1:])
+        return form.layout(TYPETRACER, values.outputs[0], values.outputs[1:], with_unseen=True)
     return move(form.layout(NUMPY, values[0], values[1:]), backend_named(backend).nplike)

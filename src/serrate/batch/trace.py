@@ -55,7 +55,7 @@ _FOLDER = "folder"
 class AnyDataset(Source):
     """The rows of whichever dataset a plan is later bound to."""
 
-    npartitions, is_bound_later = 1, True
+    npartitions, is_bound_later, may_have_unseen = 1, True, True
 
     def __init__(self, like: FileSource, first: File) -> None:
         self.type, self.left_out, self.token = like.type, like.left_out, uuid.uuid4().hex

@@ -33,9 +33,17 @@ from serrate.ir import build
 from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.program import Program
-from serrate.layouts.buffers import BufferKey, Path, from_buffers, same_size_paths
+from serrate.layouts.buffers import (
+    BufferKey,
+    Path,
+    from_buffers,
+    same_size_paths,
+    to_buffers,
+    unseen_paths,
+)
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
+from serrate.layouts.unseen import EVERY_PATH
 
 ROWS = BufferKey((), "rows")
 """The key of the scalar input that counts a tile's rows."""
@@ -144,6 +152,7 @@ class Source(abc.ABC):
         token: Changes whenever the rows or their partitioning might.
         npartitions: At least one.
         left_out: The stored columns that could not be read and so are not in the type, and why.
+        may_have_unseen: Whether its records may have fields that the type lacks.
         is_bound_later: Whether it only stands for rows that a finished plan will be given.
         can_skip: Whether its reader can skip rows, by their values or, if it ``has_statistics``,
             without reading any.
@@ -153,7 +162,7 @@ class Source(abc.ABC):
     token: str
     npartitions: int
     left_out: Mapping[str, str] = MappingProxyType({})
-    is_bound_later = False
+    is_bound_later = may_have_unseen = False
     has_statistics = can_skip = False
 
     @property
@@ -222,15 +231,19 @@ class Source(abc.ABC):
     def trace(self, like: Layout | None = None) -> Layout:
         """Return the rows as a layout of ``input`` nodes.
 
-        Lists that ``like`` marks as all having one size are marked so in the result too.
+        Lists that ``like`` marks as all having one size are marked so in the result too, and its
+        records with `Record.unseen` have that there too.
         """
 
         def fetch(key: BufferKey, dtype: DType, length: Node) -> Node:
             return build.node("input", (), (self, key), dtype, length)
 
         rows = build.node("input", (), (self, ROWS))
-        same_size = () if like is None else same_size_paths(like)
-        return from_buffers(TYPETRACER, self.type, rows, fetch, same_size=same_size)
+        if like is None:
+            unseen = EVERY_PATH if self.may_have_unseen else ()
+            return from_buffers(TYPETRACER, self.type, rows, fetch, unseen=unseen)
+        marks = same_size_paths(like), unseen_paths(to_buffers(like, with_unseen=True))
+        return from_buffers(TYPETRACER, self.type, rows, fetch, (), *marks)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self.token == other.token

@@ -11,7 +11,7 @@ plain concatenation.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,6 +33,8 @@ from serrate.layouts.types import (
 )
 
 TAG: DType = np.dtype(np.int8)
+UNSEEN = "unseen"
+"""The role of a `Record.unseen` buffer."""
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,17 @@ Fetch: TypeAlias = Callable[[BufferKey, DType, Scalar], Buffer]
 """Returns the buffer with a key, given the dtype and the length that it must have."""
 
 
-def to_buffers(layout: Layout) -> dict[BufferKey, Buffer]:
-    """Return a layout's packed buffers, outermost first."""
-    return dict(_buffers(layout, ()))
+def to_buffers(layout: Layout, with_unseen: bool = False) -> dict[BufferKey, Buffer]:
+    """Return a layout's packed buffers, outermost first.
+
+    Whatever copies whole rows asks for them ``with_unseen``: see `serrate.layouts.unseen`.
+    """
+    return {key: x for key, x in _buffers(layout, ()) if with_unseen or key.role != UNSEEN}
+
+
+def unseen_paths(keys: Iterable[BufferKey]) -> set[Path]:
+    """Return the records whose `Record.unseen` buffers are among some keys."""
+    return {key.path for key in keys if key.role == UNSEEN}
 
 
 def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
@@ -89,6 +99,8 @@ def _buffers(layout: Layout, path: Path) -> Iterator[tuple[BufferKey, Buffer]]:
                 yield BufferKey(path, "counts"), layout.counts
             yield from _buffers(layout.packed().content, (*path, Items(layout.size)))
         case Record():
+            if layout.unseen is not None:
+                yield BufferKey(path, UNSEEN), layout.unseen
             for name in layout.fields:
                 yield from _buffers(layout.field(name), (*path, name))
         case Option():
@@ -131,6 +143,7 @@ def from_buffers(
     fetch: Fetch,
     path: Path = (),
     same_size: Container[Path] = (),
+    unseen: Container[Path] = (),
 ) -> Layout:
     """Return the layout that has a type, a length, and the buffers that ``fetch`` gives."""
 
@@ -138,7 +151,7 @@ def from_buffers(
         return fetch(BufferKey(path, role), dtype, length)
 
     def inner(content: Type, count: Scalar, *parts: str | Items | Variant) -> Layout:
-        return from_buffers(xp, content, count, fetch, (*path, *parts), same_size)
+        return from_buffers(xp, content, count, fetch, (*path, *parts), same_size, unseen)
 
     match type:
         case LeafType():
@@ -151,7 +164,10 @@ def from_buffers(
             return Regular(content, type.size, length, type.parameters)
         case RecordType():
             fields = {name: inner(field, length, name) for name, field in type.contents.items()}
-            return Record(xp, fields, length, type.parameters, type.is_tuple)
+            record = Record(xp, fields, length, type.parameters, type.is_tuple)
+            return record.with_unseen(
+                own(UNSEEN, BOOL) if path in unseen and not type.is_tuple else None
+            )
         case OptionType():
             return Option(own("valid", BOOL), inner(type.content, length), type.parameters)
         case UnionType():
@@ -170,9 +186,39 @@ def map_buffers(
     layout: Layout, xp: NumpyLike, length: Scalar, change: Callable[[Buffer], Buffer]
 ) -> Layout:
     """Return a layout of the same type on ``xp``, with each packed buffer changed."""
-    buffers = to_buffers(layout)
+    buffers = to_buffers(layout, with_unseen=True)
 
     def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
         return xp.slice(change(buffers[key]), 0, count)
 
-    return from_buffers(xp, layout.type, length, fetch, same_size=same_size_paths(layout))
+    marks = same_size_paths(layout), unseen_paths(buffers)
+    return from_buffers(xp, layout.type, length, fetch, (), *marks)
+
+
+def join_buffers(
+    layouts: Sequence[Layout], length: Scalar, join: Callable[[Sequence[Buffer]], Buffer]
+) -> Layout:
+    """Return the layout whose buffers each join those of some layouts of one type."""
+    xp, type = layouts[0].xp, layouts[0].type
+    parts = [to_buffers(layout, with_unseen=True) for layout in layouts]
+    if unseen := unseen_paths(key for part in parts for key in part):
+        parts = [_with_all_unseen(x, own, unseen) for x, own in zip(layouts, parts, strict=True)]
+
+    def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
+        return xp.slice(join([part[key] for part in parts]), 0, count)
+
+    return from_buffers(xp, type, length, fetch, unseen=unseen)
+
+
+def _with_all_unseen(
+    layout: Layout, buffers: dict[BufferKey, Buffer], paths: Container[Path]
+) -> dict[BufferKey, Buffer]:
+    """Add to a layout's buffers a blank `Record.unseen` for each path that lacks one."""
+
+    def fetch(key: BufferKey, dtype: DType, count: Scalar) -> Buffer:
+        if key not in buffers:
+            buffers[key] = layout.xp.zeros(count, dtype)
+        return layout.xp.slice(buffers[key], 0, count)
+
+    from_buffers(layout.xp, layout.type, layout.length, fetch, unseen=paths)
+    return buffers

@@ -52,7 +52,8 @@ def with_codes(layout: Layout, path: Path = ()) -> Layout:
         return Option(layout.valid, with_codes(layout.content, path), layout.parameters)
     if isinstance(layout, Record):
         fields = {name: with_codes(layout.field(name), (*path, name)) for name in layout.fields}
-        return Record(layout.xp, fields, layout.length, layout.parameters, layout.is_tuple)
+        record = Record(layout.xp, fields, layout.length, layout.parameters, layout.is_tuple)
+        return record.with_unseen(layout.unseen)
     if not isinstance(layout, List):
         return layout
     if not (layout.is_string and isinstance(layout.content, Leaf)):

@@ -18,6 +18,7 @@ from serrate.layouts.buffers import (
     from_buffers,
     same_size_paths,
     to_buffers,
+    unseen_paths,
 )
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -36,7 +37,9 @@ class FlatForm:
     keys: tuple[BufferKey, ...]
     same_size: tuple[Path, ...] = ()
 
-    def layout(self, xp: NumpyLike, length: Scalar, buffers: Sequence[Buffer]) -> Layout:
+    def layout(
+        self, xp: NumpyLike, length: Scalar, buffers: Sequence[Buffer], with_unseen: bool = False
+    ) -> Layout:
         """Return the layout that has a length and a buffer for each key."""
         named = dict(zip(self.keys, buffers, strict=True))
         return from_buffers(
@@ -45,12 +48,13 @@ class FlatForm:
             length,
             lambda key, _, n: xp.slice(named[key], 0, n),
             same_size=self.same_size,
+            unseen=unseen_paths(self.keys) if with_unseen else (),
         )
 
 
-def unpack(layout: Layout) -> tuple[FlatForm, list[Buffer]]:
+def unpack(layout: Layout, with_unseen: bool = False) -> tuple[FlatForm, list[Buffer]]:
     """Return a layout's form and its buffers."""
-    buffers = to_buffers(layout)
+    buffers = to_buffers(layout, with_unseen)
     return FlatForm(layout.type, tuple(buffers), same_size_paths(layout)), list(buffers.values())
 
 

@@ -280,6 +280,9 @@ class Record(Layout):
     repeats: Repeats | None = None
     """Set on the slots of combinations: see `serrate.algorithms.structure.repeated_records`."""
 
+    unseen: Buffer | None = None
+    """Stands for any fields that a file has beyond the type's: see `serrate.layouts.unseen`."""
+
     def __init__(
         self,
         xp: NumpyLike,
@@ -323,6 +326,8 @@ class Record(Layout):
             other.link = self.link.take(index)
         if self.repeats is not None:
             other.repeats = self.repeats._replace(indexes=(*self.repeats.indexes, index))
+        if self.unseen is not None:
+            other.unseen = self.xp.take(self.unseen, index)
         return other
 
     def with_parameters(self, parameters: Parameters) -> Self:
@@ -346,10 +351,18 @@ class Record(Layout):
         other.link = link
         return other
 
+    def with_unseen(self, unseen: Buffer | None) -> Record:
+        """Return the same records with another `unseen` buffer, or none."""
+        if unseen is self.unseen:
+            return self
+        other = self._copy()
+        other.unseen = unseen
+        return other
+
     def select(self, names: Sequence[str]) -> Record:
         """Return a record of some of the fields."""
         ready = {name: self._ready[name] for name in names if name in self._ready}
-        return self._changed({name: self._types[name] for name in names}, ready)
+        return self._changed({name: self._types[name] for name in names}, ready).with_unseen(None)
 
     def with_field(self, name: str, content: Layout) -> Record:
         """Return a record with one field added, or replaced where it stands."""
@@ -362,7 +375,7 @@ class Record(Layout):
         """Return a record with each field changed, but not in length."""
         contents = {name: change(self.field(name)) for name in self._types}
         changed = Record(self.xp, contents, self.length, self.parameters, self.is_tuple)
-        return changed.with_link(self.link)
+        return changed.with_link(self.link).with_unseen(self.unseen)
 
     def _changed(self, types: dict[str, Type], ready: dict[str, Layout]) -> Record:
         other = self.with_parameters(self.parameters)

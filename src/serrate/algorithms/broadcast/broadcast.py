@@ -37,6 +37,7 @@ from serrate.layouts.layout import (
 )
 from serrate.layouts.segments import Segments
 from serrate.layouts.types import Parameters
+from serrate.layouts.unseen import unseen_of
 
 LISTS_DIFFER = Failure(
     ValueError,
@@ -245,9 +246,10 @@ class _Broadcaster:
         parameters = common_parameters([record.parameters for record in records])
         is_tuple = all(record.is_tuple for record in records)
         count = max(map(len, by_field.values()), default=len(layouts))
+        unseen = unseen_of(records)
         return [
             Record(
                 first.xp, {n: x[k] for n, x in by_field.items()}, first.length, parameters, is_tuple
-            )
+            ).with_unseen(unseen)
             for k in range(count)
         ]

@@ -9,7 +9,7 @@ from serrate.algorithms.broadcast.broadcast import broadcast
 from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.merge import common_parameters, conform_all, join
 from serrate.algorithms.structure.flatten import plain_lists
-from serrate.layouts.buffers import from_buffers, to_buffers
+from serrate.layouts.buffers import join_buffers
 from serrate.layouts.layout import Layout, Record, lists_of, unmask
 from serrate.layouts.segments import Segments
 
@@ -19,13 +19,8 @@ def concatenate_rows(layouts: Sequence[Layout], mergebool: bool = True) -> Layou
     if len(layouts) == 1:
         return layouts[0]
     layouts = conform_all(layouts, mergebool)
-    xp, parts = layouts[0].xp, [to_buffers(layout) for layout in layouts]
-    return from_buffers(
-        xp,
-        layouts[0].type,
-        xp.chain([layout.length for layout in layouts]),
-        lambda key, _, length: xp.slice(xp.chain([part[key] for part in parts]), 0, length),
-    )
+    xp = layouts[0].xp
+    return join_buffers(layouts, xp.chain([layout.length for layout in layouts]), xp.chain)
 
 
 def concatenate_lists(layouts: Sequence[Layout], axis: int, mergebool: bool = True) -> Layout:

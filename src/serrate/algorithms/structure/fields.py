@@ -56,14 +56,14 @@ def get_field(layout: Layout, name: str) -> Layout:
 def select_fields(layout: Layout, names: Sequence[str]) -> Layout:
     """Return records of some of the fields. They lose their name and other parameters."""
     _require_fields(layout.type, names)
+    return map_records(layout, lambda record: _selected(record, names))
 
-    def select(record: Record) -> Layout:
-        if not record.is_tuple:
-            return record.select(names).with_parameters({})
-        slots = {str(k): record.field(name) for k, name in enumerate(names)}
-        return Record(record.xp, slots, record.length, is_tuple=True)
 
-    return map_records(layout, select)
+def _selected(record: Record, names: Sequence[str]) -> Record:
+    if not record.is_tuple:
+        return record.select(names).with_parameters({})
+    slots = {str(k): record.field(name) for k, name in enumerate(names)}
+    return Record(record.xp, slots, record.length, is_tuple=True)
 
 
 def set_field(layout: Layout, path: Sequence[str], value: Layout) -> Layout:
@@ -94,7 +94,9 @@ def remove_field(layout: Layout, path: Sequence[str]) -> Layout:
         if deeper:
             return record.with_field(name, remove_field(record.field(name), deeper))
         others = [field for field in record.fields if field != name]
-        return select_fields(record, others).with_parameters(record.parameters)
+        return (
+            _selected(record, others).with_parameters(record.parameters).with_unseen(record.unseen)
+        )
 
     return map_records(layout, remove)
 

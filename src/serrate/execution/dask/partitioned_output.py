@@ -42,7 +42,7 @@ class PartitionedOutput:
     @classmethod
     def of(cls, layout: Layout) -> PartitionedOutput:
         """Return all the buffers of a lazy layout."""
-        buffers = to_buffers(layout)
+        buffers = to_buffers(layout, with_unseen=True)
         return cls(buffers, [TYPETRACER.full(1, layout.length), *buffers.values()])
 
     @property

@@ -20,7 +20,14 @@ from serrate.ir.functions import DType
 from serrate.ir.node import Node
 from serrate.ir.primitive import PRIMITIVES
 from serrate.ir.program import walk, with_operands
-from serrate.layouts.buffers import BufferKey, blank, from_buffers, same_size_paths, to_buffers
+from serrate.layouts.buffers import (
+    BufferKey,
+    blank,
+    from_buffers,
+    same_size_paths,
+    to_buffers,
+    unseen_paths,
+)
 from serrate.layouts.layout import Layout, List
 from serrate.layouts.segments import Segments
 
@@ -31,13 +38,12 @@ class Groups(Segments):
     def __init__(self, lists: List, source: ExchangedSource, rows: Layout) -> None:
         super().__init__(TYPETRACER, lists.counts)
         self._source, self._length = source, as_node(lists.length)
-        self._earlier = dict(
-            zip(to_buffers(lists.content).values(), to_buffers(rows).values(), strict=True)
-        )
+        now, before = (to_buffers(x, with_unseen=True) for x in (lists.content, rows))
+        self._earlier = dict(zip(now.values(), before.values(), strict=True))
         self._earlier[as_node(self.total)] = as_node(rows.length)
 
     def reduced_early(self, items: Layout, pieces: InPieces | None) -> Layout | None:
-        buffers = to_buffers(items)
+        buffers = to_buffers(items, with_unseen=pieces is None)
         if (nodes := self._before_moving([as_node(self.total), *buffers.values()])) is None:
             return None
         states = items.type
@@ -51,7 +57,8 @@ class Groups(Segments):
             return build.node("input", (), (self._source, key), dtype, length)
 
         same_size = [(name, *path) for path in same_size_paths(items)]
-        return from_buffers(TYPETRACER, states, self._length, fetch, (name,), same_size)
+        unseen = [(name, *path) for path in unseen_paths(buffers)]
+        return from_buffers(TYPETRACER, states, self._length, fetch, (name,), same_size, unseen)
 
     def _before_moving(self, nodes: list[Node]) -> list[Node] | None:
         """Return the same values for the rows as they were, unless they depend on their groups."""

@@ -62,7 +62,7 @@ class _Transport:
             return layout
         if has_links(layout):
             return layout  # They hold the numbers of rows in the partitions of the whole sort.
-        form, buffers = unpack(layout)
+        form, buffers = unpack(layout, with_unseen=True)
         nodes = [as_node(layout.length), *buffers]
         if not all(map(_needs_no_other_row, walk(nodes, lambda x: x.domain is None))):
             return layout
@@ -74,7 +74,7 @@ class _Transport:
             return build.node("input", (), (first, node.params[1]), node.dtype, length)
 
         rows, *own = substitute(nodes, lambda x: x.op == "input" or not x.domain, moved).outputs
-        return form.layout(TYPETRACER, rows, own)
+        return form.layout(TYPETRACER, rows, own, with_unseen=True)
 
 
 def _needs_no_other_row(node: Node) -> bool:

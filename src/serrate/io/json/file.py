@@ -172,7 +172,8 @@ class JsonFile(StoredFile):
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
         type, keys = wanted.type, wanted.keys
-        paths = {key.path[:depth] for key in keys for depth in range(len(key.path) + 1)}
+        ends = [*(key.path for key in keys), *self._whole]
+        paths = {path[:depth] for path in ends for depth in range(len(path) + 1)}
         may_round = self._opener.is_type_given
         convert = Converter(keys, paths, self._defaults, self._whole, may_round, is_from_text=True)
 
@@ -189,7 +190,7 @@ class JsonFile(StoredFile):
         parser, nullable = NativeParser(needed, bool(self._whole)), set(self._nullable(type))
         kept, arrow = kept_blocks(self._opener.call), arrow_type(type)
         for block in self._blocks(wanted.start, wanted.stop):
-            if not keys:
+            if not paths:
                 yield block.rows, {}
                 continue
             array, own = kept.take(self._place(block), arrow), type

@@ -15,6 +15,7 @@ from serrate.execution.skipping.screen import Screen, Statistics, statistics_of_
 from serrate.execution.source import Bulk, Chunk
 from serrate.io.errors import UnreadableFileError, WrongTypeError, has_stalled, reading
 from serrate.io.files.paths import File
+from serrate.io.reading.copied import Copied
 from serrate.io.reading.dictionaries import Dictionaries
 from serrate.io.reading.skipping import Skipper
 from serrate.io.reading.type_check import (
@@ -60,20 +61,6 @@ class FilePartition(NamedTuple):
     def is_first(self) -> bool:
         """Whether it is the first of its file."""
         return self.k == 0
-
-
-class Copied(NamedTuple):
-    """What a stage copies whole, as a skim does, and so must have no field beyond the type's.
-
-    Attributes:
-        records: The stored records, by path.
-        prefixes: How the names of the columns of each whole collection begin; ``""`` for a row.
-        columns: All the columns that are known.
-    """
-
-    records: frozenset[Path] = frozenset()
-    prefixes: tuple[str, ...] = ()
-    columns: frozenset[str] = frozenset()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -145,9 +132,8 @@ class FileReader:
         origins = self._origins_without(absent, found)
         rows = _Rows(self, stored, found, origins, absent, self.origins.keys())
         rows.check.require_no_other_fields(self.copied.records)
-        for column in sorted(others - self.copied.columns):
-            if column.startswith(self.copied.prefixes):
-                rows.check.refuse((column,), WOULD_BE_LOST)
+        for column in sorted(filter(self.copied.would_lose, others)):
+            rows.check.refuse((column,), WOULD_BE_LOST)
         screen = bulk if self.can_skip and isinstance(bulk, Screen) else None
         if screen is None or screen.tests is None or rows.check.needs_all_rows:
             yield from rows.read(start, stop, bulk(max(end - start, 1)), end)
@@ -298,7 +284,8 @@ class _Rows:
         stored, found, keys = self._stored, self.check.found, self.check.keys
         with reading(stored.file.name):
             leaves = leaves_to_read(keys, stored.leaves(found), self._reader.preferred)
-            if leaves or stop == OPEN_END:
+            must_see_rows = self._reader.copied.records and not stored.declares_type
+            if leaves or stop == OPEN_END or must_see_rows:
                 coded = {*self._coded.values()}
                 yield from stored.read(Wanted(found, keys, leaves, start, stop, bulk_bytes, coded))
             else:

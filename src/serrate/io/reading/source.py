@@ -11,31 +11,32 @@ import dataclasses
 import functools
 import hashlib
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 from serrate.execution.source import Reader, Sizes, Source
 from serrate.io.errors import reading
 from serrate.io.files.paths import File
+from serrate.io.reading.copied import Copied, WithUnseen, whole_records
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.provenance import PROVENANCE, WithProvenance
-from serrate.io.reading.reader import Copied, FilePartition, FileReader, keys_of_origins
+from serrate.io.reading.reader import FilePartition, FileReader, keys_of_origins
 from serrate.io.reading.survey import Survey
 from serrate.io.reading.type_check import Rules, has_no_values, unknown_paths
 from serrate.io.schema.arrangement import Origins
 from serrate.io.schema.defaults import arrangement_with_defaults
-from serrate.io.schema.registry import Group, columns_of, find_schema, fitting_schema
+from serrate.io.schema.registry import find_schema, fitting_schema
 from serrate.io.stored import (
     Open,
     inner_types,
     keys_in,
     leaves_to_read,
 )
-from serrate.layouts.buffers import BufferKey, Path
+from serrate.layouts.buffers import UNSEEN, BufferKey, Path, unseen_paths
 from serrate.layouts.coded import with_codes
 from serrate.layouts.layout import Layout
-from serrate.layouts.types import RecordType, Type, required
+from serrate.layouts.types import OptionType, RecordType, Type
 
 _LOOK_AT_ALL = 'Pass scan="all" to find the type from every file, or give it with type=.'
 _GIVE_ANOTHER = "Give a type= that holds the values of all the files, or read such files apart."
@@ -74,7 +75,7 @@ class FileSource(Source):
         is_inferred = options.type is None
         if is_inferred and patterns is None:
             self.left_out = {k: x for k, x in survey.refused.items() if k not in survey.type.fields}
-        self._may_have_other_fields = is_inferred and patterns is None and not survey.is_complete
+        self.may_have_unseen = is_inferred and patterns is None and not survey.is_complete
         remedy = _LOOK_AT_ALL if is_inferred and not survey.is_complete else _GIVE_ANOTHER
         self._rules = Rules(format.allows_absent(options), remedy)
         self.type, self.npartitions = self._arrangement.type, sum(survey.parts)
@@ -152,13 +153,22 @@ class FileSource(Source):
 
     def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
         coded = frozenset(key.path for key in keys if key.role == "codes")
-        keys = [key for key in keys if key.role != "codes"]
-        reader = dataclasses.replace(self._reader(keys, is_copied), coded=coded)
+        unseen = [key for key in keys if key.role == UNSEEN]
+        keys = [key for key in keys if key.role not in ("codes", UNSEEN)]
+        copied = Copied()
+        if self.may_have_unseen:
+            paths = {
+                *unseen_paths(unseen),
+                *(whole_records(self.type, {*keys}) if is_copied else ()),
+            }
+            copied = Copied.of(paths, self._arrangement, self._survey.refused)
+        reader = dataclasses.replace(self._reader(keys, copied), coded=coded)
         if self._guards:
-            thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], is_copied)
+            thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], copied)
             reader = dataclasses.replace(reader, thorough=thorough)
         added = [key for key in keys if key in PROVENANCE]
-        return WithProvenance(reader, added) if added else reader
+        inner: Reader = WithUnseen(reader, unseen) if unseen else reader
+        return WithProvenance(inner, added) if added else inner
 
     @functools.cached_property
     def _guards(self) -> list[BufferKey]:
@@ -167,7 +177,7 @@ class FileSource(Source):
         above = {path[:depth] for path in places for depth in range(len(path) + 1)}
         return [key for key in keys_in(self.type) if key.path in above] if above else []
 
-    def _reader(self, keys: Sequence[BufferKey], is_copied: bool) -> FileReader:
+    def _reader(self, keys: Sequence[BufferKey], copied: Copied) -> FileReader:
         expected, origins = self._plan(keys)
         leaves = leaves_to_read(keys_of_origins(origins), self._leaves)
         needed = inner_types(expected)
@@ -178,43 +188,40 @@ class FileSource(Source):
             if any(map(each.covers, keys))
             or (len(each.path) > 1 and each.stored == (each.path,) and each.path[0] in needed)
         )
-        may_lose = is_copied and self._may_have_other_fields
-        copied = self._copied(expected, keys_of_origins(origins)) if may_lose else Copied()
-        if copied.records and self._is_text and isinstance(expected, RecordType):
-            # A parser notices a new field fastest if it knows all the others.
-            stored = {str(k): x for k, x in inner_types(self._arrangement.stored).items()}
-            expected = dataclasses.replace(expected, contents={**stored, **expected.contents})
+        if copied.prefixes and self._is_text:
+            # Text has no list of columns to match the prefixes against, so any new key is refused.
+            copied = copied._replace(records=copied.records | {()})
+        if copied.records:
+            expected = self._with_columns_of(copied.records, expected)
         checks = self._rules, copied, not has_no_values(self.type)
         can_skip = self.can_skip and not has_no_values(self.type)
         return FileReader(
             self._open, expected, origins, frozenset(leaves), defaults, *checks, can_skip
         )
 
+    def _with_columns_of(self, records: Collection[Path], expected: Type) -> Type:
+        """Add the columns that some records are in, even if none of their values is needed."""
+        if isinstance(expected, OptionType):
+            return OptionType(self._with_columns_of(records, expected.content))
+        if not isinstance(expected, RecordType):
+            return expected
+        stored = {str(k): x for k, x in inner_types(self._arrangement.stored).items()}
+        # A parser notices a new field fastest if it knows all the others.
+        if not self._is_text:
+            names = {path[0] for path in records if path}
+            stored = {k: x for k, x in stored.items() if k in names}
+        return dataclasses.replace(expected, contents={**stored, **expected.contents})
+
     def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.reader(keys, is_copied=True)
-
-    def _copied(self, expected: Type, keys: Sequence[BufferKey]) -> Copied:
-        """Return the records and the collections of which some buffers are all that there is."""
-        records = set(_whole_records(expected, set(keys)))
-        read, stored = set(inner_types(expected)), inner_types(self._arrangement.stored)
-        fields = (self._arrangement.fields or {k: k for k in map(str, stored)}).values()
-        groups = map(columns_of, fields)
-        if () in records and all(map(read.issuperset, groups)):
-            prefixes = [""]
-        else:
-            pairs = (self._arrangement.fields or {}).items()
-            whole = {k: x for k, x in pairs if isinstance(x, Group) and read >= {*x.columns}}
-            prefixes = sorted({x for name, group in whole.items() for x in _prefixes(name, group)})
-        if prefixes != [""] or read != set(stored):
-            records.discard(())
-        columns = frozenset(map(str, [*stored, *self._survey.refused]))
-        return Copied(frozenset(records), tuple(prefixes), columns)
 
     def _plan(self, keys: Sequence[BufferKey]) -> tuple[Type, Origins]:
         optional = {each.stored[0][0] for each in self._defaults if len(each.path) > 1}
         optional |= self._survey.in_some
         return self._arrangement.plan(
-            [key for key in keys if key not in PROVENANCE], self._leaves, optional
+            [key for key in keys if key not in PROVENANCE and key.role != UNSEEN],
+            self._leaves,
+            optional,
         )
 
     def stored_bytes(self, keys: Sequence[BufferKey], file: File | None = None) -> int:
@@ -242,20 +249,6 @@ class FileSource(Source):
         values = {origins[key][0].path for key in origins if key.role == "data"}
         leaves = leaves_to_read(keys_of_origins(origins), self._leaves)
         return sorted({self._leaves[path].name for path in leaves if path not in values})
-
-
-def _prefixes(name: str, group: Group) -> set[str]:
-    """Return how the names of a group's columns begin, as ``Jet_`` or ``JetsAux.``."""
-    pairs = [(k, x) for k, x in group.fields.items() if isinstance(x, str)]
-    return {f"{name}_"} | {x.removesuffix(k) for k, x in pairs if x.endswith(f".{k}")}
-
-
-def _whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> Iterator[Path]:
-    """Yield the records of which every buffer is among some keys."""
-    if isinstance(required(type), RecordType) and keys.issuperset(keys_in(required(type), path)):
-        yield path
-    for component, content in inner_types(type).items():
-        yield from _whole_records(content, keys, (*path, component))
 
 
 def _patterns(columns: str | Sequence[str] | None) -> list[str] | None:

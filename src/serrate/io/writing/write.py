@@ -163,7 +163,7 @@ def _trace(layout: Layout, format: FormatWriter, destination: Destination, lines
                 "Write each of the arrays to a folder of its own."
             )
         folder = folders.folder
-    form, rows = unpack(layout)
+    form, rows = unpack(layout, with_unseen=True)
     options = destination.system.storage_options
     identity = (format, destination.name, options, destination.overwrite, form)
     token = hashlib.sha256(repr(identity).encode()).hexdigest()
