@@ -121,6 +121,14 @@ def test_the_line_is_right_within_a_block_and_in_a_document(write):
         sr.from_json(path, type="{x: option[var * int8]}").compute()
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", " \n\n"])
+def test_two_objects_on_a_line_do_not_make_up_for_one_on_two(write, end):
+    path = write(end.join(['{"x": {"y": 1}}{"x": {"y": 2}}', '{"x":', '{"y": 3}}', ""]))
+    for options in ({}, {"type": "{x: {y: int64}}"}):
+        with pytest.raises(sr.io.UnreadableFileError, match="line 1"):
+            sr.from_json(path, **options).compute()
+
+
 def test_fields_that_are_not_needed_may_be_anything(write):
     paths = [write('{"x": 1, "y": 2}'), write('{"x": 3, "y": "a", "z": 1}', "b.jsonl")]
     assert sr.from_json(paths).x.compute().to_list() == [1, 3]

@@ -17,6 +17,7 @@ from contextlib import closing
 from typing import IO, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from serrate.io.files.paths import File
 from serrate.io.files.streams import open_stream
@@ -26,7 +27,7 @@ _KEPT_INDEXES = 8
 
 
 class Mark(NamedTuple):
-    """The start of a block, and whether each row of the block before it starts with a brace."""
+    """The start of a block, and whether each row of the block before it is within braces."""
 
     row: int
     line: int
@@ -51,7 +52,10 @@ class Block(NamedTuple):
 
     @property
     def has_only_objects(self) -> bool:
-        """Whether every row starts with a brace."""
+        """Whether every row starts and ends with a brace.
+
+        No value can then go over several lines, since inside one a comma would lie between those.
+        """
         return self.end.follows_objects
 
 
@@ -77,14 +81,20 @@ def next_block(stream: IO[bytes], start: Mark, size: int) -> Block | None:
     data = raw.removeprefix(codecs.BOM_UTF8)
     codes = np.frombuffer(data, np.uint8)
     breaks = np.flatnonzero(codes == ord("\n"))
-    firsts = codes[breaks[breaks + 1 < len(codes)] + 1]
-    if has_only_objects := data.startswith(b"{") and bool((firsts == ord("{")).all()):
-        rows = len(firsts) + 1
+    ends = breaks if data.endswith(b"\n") else np.append(breaks, len(codes))
+    if has_only_objects := data.startswith(b"{") and _are_in_braces(codes, ends):
+        rows = len(ends)
     else:
         lines = list(filter(None, map(bytes.strip, data.split(b"\n"))))
-        rows, has_only_objects = len(lines), all(line.startswith(b"{") for line in lines)
+        rows, has_only_objects = len(lines), all(x[:1] == b"{" and x[-1:] == b"}" for x in lines)
     end = Mark(start.row + rows, start.line + len(breaks), start.byte + len(raw), has_only_objects)
     return Block(data, start, end)
+
+
+def _are_in_braces(codes: NDArray[np.uint8], ends: NDArray[np.intp]) -> bool:
+    """Return whether each line ends with a brace, and each but the first starts with one."""
+    lasts = ends - 1 - (codes[ends - 1] == ord("\r"))
+    return bool((codes[ends[:-1] + 1] == ord("{")).all() and (codes[lasts] == ord("}")).all())
 
 
 class Index:

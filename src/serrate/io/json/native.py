@@ -65,7 +65,7 @@ class NativeParser:
             table.validate(full=b"\\" in data)
         except (pa.ArrowException, OverflowError, UnicodeDecodeError):
             return None
-        # pyarrow also takes two objects on a line, and one that goes over several.
+        # pyarrow also takes two objects on a line.
         if table.num_rows != block.rows:
             return None
         return table.combine_chunks().to_batches()[0].to_struct_array()
