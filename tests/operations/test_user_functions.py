@@ -237,6 +237,50 @@ def test_a_function_needed_with_two_partitionings_must_repeat_itself():
         assert totals(map(abs, differences(same))) == [0, 0]
 
 
+def test_a_source_needed_with_two_partitionings_must_repeat_itself():
+    y, same = (sr.from_map(f, [5, 7], type="float64") for f in (np.random.random, np.ones))
+    for difference in (y - y.repartition(3), y.repartition(3) - y.repartition(4)):
+        with pytest.raises(ValueError, match="other values each time"):
+            difference.compute()
+    assert (same - same.repartition(3)).compute().to_list() == [0] * 12
+
+
+def total(x):
+    return float(sr.sum(x))
+
+
+TOGETHER = {
+    "dask arrays": lambda y: dask.compute(y.to_dask_array().sum(), (-y).to_dask_array().sum()),
+    "delayed": lambda y: dask.compute(dask.delayed(total)(y), dask.delayed(total)(-y)),
+    "unoptimised": lambda y: dask.compute(sr.sum(y), sr.sum(-y), optimize_graph=False),
+    "mixed in dask": lambda y: dask.compute(sr.sum(y), (-y).to_dask_array().sum()),
+    "mixed in Serrate": lambda y: sr.compute(sr.sum(y), (-y).to_dask_array().sum()),
+}
+
+
+@pytest.mark.parametrize("together", TOGETHER.values(), ids=TOGETHER)
+@pytest.mark.parametrize(
+    "made_by",
+    [lambda f: MAPS["items"](f, zeros()), lambda f: sr.from_map(f, [[0.0]], type="float64")],
+)
+def test_arrays_that_dask_is_given_apart_cannot_draw_different_values(together, made_by):
+    y = made_by(noise)
+    with pytest.raises(ValueError, match=r"other values each time.*\n.*persist"):
+        together(y)
+    for same in (y.persist(), made_by(np.cos)):
+        first, second = together(same)
+        assert first == pytest.approx(-second)
+
+
+def test_a_graph_that_is_done_with_is_no_obstacle():
+    y = MAPS["items"](noise, zeros())
+    totals = [*dask.compute(sr.sum(y)), *dask.compute(sr.sum(y + 0))]
+    totals.append((y * 1).to_dask_array().sum().compute())
+    kept = y.to_dask_array()
+    totals += [kept.sum().compute(), sr.sum(y).compute(), sr.sum(y.persist()).compute()]
+    assert len(set(totals)) == 6
+
+
 def test_numba_functions_made_in_a_loop_differ():
     numba = pytest.importorskip("numba")
     kernels = [MAPS["items"](numba.njit(lambda v: v * k), LAZY) for k in (1, 2)]  # noqa: B023

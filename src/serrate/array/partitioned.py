@@ -22,6 +22,7 @@ from serrate.array.attrs import with_lines_of
 from serrate.array.operands import HoldsLayout
 from serrate.backends.tracer import TYPETRACER, TypeTracer, as_node
 from serrate.execution.collection import Collection, assemble_chunks, compute_together
+from serrate.execution.dask.handed_over import computed_alone
 from serrate.execution.dask.layer import partition_graph
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.submit import interruptible
@@ -167,7 +168,10 @@ class Partitioned(HoldsLayout, Collection):
         kept: Self
         if backend is None:
             scheduler = interruptible(dask_options.pop("scheduler", None), [self])
-            (kept,) = dask.base.persist(self, traverse=False, scheduler=scheduler, **dask_options)
+            with computed_alone():
+                (kept,) = dask.base.persist(
+                    self, traverse=False, scheduler=scheduler, **dask_options
+                )
         elif self._is_item:
             kept = self.compute(backend, **dask_options)
         else:
@@ -189,7 +193,8 @@ class Partitioned(HoldsLayout, Collection):
         layout = self._all_rows("take partitions of")
         if (request := self._request()) is None:
             return self.repartition(1).to_delayed()
-        keys, graph = partition_graph(PartitionedOutput.of(layout), Settings.capture())
+        output = PartitionedOutput.of(layout)
+        keys, graph = partition_graph(output, Settings.capture(), may_meet_others=True)
         name = f"serrate-array-{tokenize(self)}"
         tasks = [
             Task((name, k), assemble_chunks, request.assemble, List(TaskRef(key)))

@@ -25,6 +25,7 @@ from dask.task_spec import Alias, Task
 from dask.typing import Key
 
 from serrate.execution.containers import Repack, find
+from serrate.execution.dask.handed_over import may_meet_others
 from serrate.execution.dask.layer import PlanLayer, layer_name, output_keys
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.shared_plan import Optimiser, offer
@@ -101,7 +102,7 @@ class Collection(abc.ABC):
         outputs, settings = self._outputs(), Settings.capture()
         if outputs is None:
             return None
-        layer = PlanLayer(layer_name(outputs, settings), outputs, settings)
+        layer = PlanLayer(layer_name(outputs, settings), outputs, settings, 0, may_meet_others())
         offer(layer)
         return layer.as_graph()
 
@@ -205,9 +206,8 @@ def compute_together(
         computed = list(dask.base.compute(*foreign, **dask_options))
     elif outputs:
         settings = settings.with_scheduler(dask_options)
-        job = PlanLayer(
-            f"serrate-{uuid.uuid4().hex}", outputs, settings, lines_of_all(requests)
-        ).job
+        name = f"serrate-{uuid.uuid4().hex}"
+        job = PlanLayer(name, outputs, settings, lines_of_all(requests), bool(foreign)).job
         (values, report, _), *computed = Tasks.of_jobs([job]).compute(*foreign, **dask_options)
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))

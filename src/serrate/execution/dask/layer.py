@@ -7,18 +7,22 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
+from serrate.execution.dask.handed_over import in_other_graphs, wrap_and_remember
 from serrate.execution.dask.job import GraphNode, Job, bind, with_groups
 from serrate.execution.dask.partitioned_output import PartitionedOutput
+from serrate.execution.lazy_pickle import LazyPickle
 from serrate.execution.plan.planner import make_plan
+from serrate.execution.plan.repeats import count_plans
 from serrate.execution.settings import Settings
 from serrate.ir.digest import digest_of
 from serrate.ir.node import Node
+from serrate.ir.program import walk
 from serrate.ir.source_line import Lines
 
 
@@ -63,6 +67,9 @@ class PlanLayer(JobLayer):
 
     Until then it can be merged with other such layers, so that all their outputs have one plan and
     share their reads. `serrate.execution.dask.shared_plan` arranges that.
+
+    One that ``may_meet_others`` in a computation guards against that: see
+    `serrate.execution.dask.handed_over`.
     """
 
     def __init__(
@@ -71,10 +78,11 @@ class PlanLayer(JobLayer):
         outputs: Sequence[Node] | PartitionedOutput,
         settings: Settings,
         lines: Lines = 0,
+        may_meet_others: bool = False,
     ) -> None:
         super().__init__(())
         self.name, self._settings, self._lines = name, settings, lines
-        self._outputs = {name: outputs}
+        self._outputs, self._may_meet_others = {name: outputs}, may_meet_others
         self._absorbed_by: PlanLayer | None = None
 
     def as_graph(self) -> HighLevelGraph:
@@ -105,12 +113,15 @@ class PlanLayer(JobLayer):
         """The plan, bound to its sources."""
         groups = dict(sorted(self._outputs.items()))
         nodes = [x.outputs if isinstance(x, PartitionedOutput) else x for x in groups.values()]
-        plan, sources = make_plan([node for group in nodes for node in group], self._lines)
+        outputs = [node for group in nodes for node in group]
         token = hashlib.blake2b(" ".join(groups).encode(), digest_size=16).hexdigest()
+        code = set(count_plans(walk(outputs))) if self._may_meet_others else set()
+        plan, sources = make_plan(outputs, self._lines, elsewhere=in_other_graphs(token, code))
+        wrap = partial(wrap_and_remember, token, code) if code else LazyPickle
         sizes = {
             name: x if isinstance(x, PartitionedOutput) else len(x) for name, x in groups.items()
         }
-        return with_groups([bind(plan, sources, {}, sizes, self._settings, token)])[0]
+        return with_groups([bind(plan, sources, {}, sizes, self._settings, token, wrap=wrap)])[0]
 
     @property
     def jobs(self) -> Sequence[Job]:
@@ -142,11 +153,11 @@ def layer_name(outputs: Sequence[Node] | PartitionedOutput, settings: Settings) 
 
 
 def partition_graph(
-    output: PartitionedOutput, settings: Settings
+    output: PartitionedOutput, settings: Settings, may_meet_others: bool = False
 ) -> tuple[list[Key], Mapping[Key, GraphNode]]:
     """Return a key for each partition of an output, and a graph that computes each to a `Chunk`."""
     name = layer_name(output, settings)
-    job = PlanLayer(name, output, settings).job
+    job = PlanLayer(name, output, settings, may_meet_others=may_meet_others).job
     graph = job.tasks()
     # Leave out the public keys: a merged layer may define the same ones, with other targets.
     own = job.own_keys(name)

@@ -19,12 +19,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 from serrate.execution.plan.chains import joined, unchain
 from serrate.execution.plan.plan import Earlier, Finish, Fold, Plan, Stage
-from serrate.execution.plan.repeats import called_by_several_plans, checking_repeats
+from serrate.execution.plan.repeats import UsersCode, checking_repeats, count_plans, own_code
 from serrate.execution.plan.replay import is_users_call, replay_repeated_calls, with_distinct_calls
 from serrate.execution.source import Source
 from serrate.ir import build
@@ -47,7 +47,10 @@ _LENT = {Exchange.BORROWED: "pick", Exchange.BORROWED_LENGTH: "pick_length"}
 
 
 def make_plan(
-    outputs: Sequence[Node], lines: Lines = 0, is_private: bool = False
+    outputs: Sequence[Node],
+    lines: Lines = 0,
+    is_private: bool = False,
+    elsewhere: Set[UsersCode] = frozenset(),
 ) -> tuple[Plan, list[Source]]:
     """Return a plan for some nodes, and the source in each of its slots.
 
@@ -56,6 +59,7 @@ def make_plan(
     Equal nodes are one object, which several of the user's lines may have asked for. Errors name
     the one that is among this computation's ``lines``. A plan also shares its nodes, and so its
     compiled kernels, with any earlier one that did the same work, unless it ``is_private``.
+    ``elsewhere`` has the users' code that other plans may run in the same computation.
     """
     nodes = walk(outputs)
     if any(isinstance(domain, Chain) for domain in {node.domain for node in nodes}):
@@ -65,8 +69,9 @@ def make_plan(
         if node.op == "call" and (precondition := node.params[0].precondition) is not None:
             precondition(nodes)
     functions = [node.params[0] for node in nodes if is_users_call(node)]
-    repeated = called_by_several_plans(nodes)
-    if not repeated.isdisjoint(functions):
+    own = set(own_code(nodes))
+    repeated = {code for code, count in count_plans(nodes).items() if count > 1} | elsewhere
+    if repeated & own:
         outputs = checking_repeats(repeated, outputs)
         nodes = walk(outputs)
     if len(set(functions)) < len(functions):
@@ -74,8 +79,8 @@ def make_plan(
         nodes = walk(outputs)
     planner = _Planner(outputs, nodes, lines, is_private)
     plan, sources = planner.plan(), list(planner.slots)
-    if elsewhere := repeated.difference(functions):
-        sources = [x.rewritten(functools.partial(checking_repeats, elsewhere)) for x in sources]
+    if upstream := repeated - own:
+        sources = [x.rewritten(functools.partial(checking_repeats, upstream)) for x in sources]
     return plan, sources
 
 

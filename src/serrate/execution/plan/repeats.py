@@ -3,6 +3,7 @@
 The rows of ``y.repartition(...)`` and ``y.partitions[...]`` come from a plan of their own, which
 cannot replay the results of another. So a computation that uses both ``y`` and such rows calls the
 function behind ``y`` in each plan. That is right only if it repeats itself, which is then checked.
+The same goes for arrays that are handed to dask one by one.
 """
 
 from __future__ import annotations
@@ -10,29 +11,42 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence, Set
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate.execution.plan.replay import is_users_call
 from serrate.execution.source import ROWS, Source
+from serrate.execution.sources.external import Load, MappedSource
 from serrate.ir import build
 from serrate.ir.node import Node
 from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program, rewrite, walk
-from serrate.layouts.buffers import BufferKey
+from serrate.layouts.buffers import BufferKey, to_buffers
+from serrate.layouts.layout import Layout
+
+UsersCode: TypeAlias = Opaque | MappedSource
+"""A call of a user's function, or a source whose partitions such a function makes."""
 
 
-def called_by_several_plans(nodes: Sequence[Node]) -> set[Opaque]:
-    """Return the users' calls that more than one of the plans behind some nodes would make."""
-    counts = Counter(opaque for calls in _calls_of_each_plan(nodes, set()) for opaque in calls)
-    return {opaque for opaque, count in counts.items() if count > 1}
+def own_code(nodes: Iterable[Node]) -> list[UsersCode]:
+    """Return the users' code that the plan of some nodes runs itself."""
+    return [node.params[0] for node in nodes if is_users_call(node) or _is_mapped(node)]
 
 
-def _calls_of_each_plan(nodes: Sequence[Node], seen: set[Source]) -> Iterator[set[Opaque]]:
-    yield {node.params[0] for node in nodes if is_users_call(node)}
+def _is_mapped(node: Node) -> bool:
+    return node.op == "input" and isinstance(node.params[0], MappedSource)
+
+
+def count_plans(nodes: Sequence[Node]) -> Counter[UsersCode]:
+    """Return how many of the plans behind some nodes would run each piece of users' code."""
+    return Counter(code for own in _code_of_each_plan(nodes, set()) for code in own)
+
+
+def _code_of_each_plan(nodes: Sequence[Node], seen: set[Source]) -> Iterator[set[UsersCode]]:
+    yield set(own_code(nodes))
     wanted: defaultdict[Source, list[BufferKey]] = defaultdict(list)
     for source, key in (node.params for node in nodes if node.op == "input"):
         if isinstance(source, Source) and isinstance(key, BufferKey):
@@ -40,13 +54,17 @@ def _calls_of_each_plan(nodes: Sequence[Node], seen: set[Source]) -> Iterator[se
     for source, keys in wanted.items():
         if source not in seen:
             seen.add(source)
-            yield from _calls_of_each_plan(walk(source.upstream(keys)), seen)
+            yield from _code_of_each_plan(walk(source.upstream(keys)), seen)
 
 
-def checking_repeats(calls: Set[Opaque], outputs: Sequence[Node]) -> Sequence[Node]:
+def checking_repeats(calls: Set[UsersCode], outputs: Sequence[Node]) -> Sequence[Node]:
     """Return outputs in which some calls are made twice, and must give the same results."""
 
     def checked(node: Node) -> Node | None:
+        if _is_mapped(node) and (source := node.params[0]) in calls:
+            twice = source.with_load(functools.partial(_load_twice, source.name))
+            params = twice, *node.params[1:]
+            return build.node("input", node.args, params, node.dtype, node.length)
         if node.op != "call" or (opaque := node.params[0]) not in calls:
             return None
         function = functools.partial(_twice, opaque.name, opaque.function)
@@ -58,11 +76,21 @@ def checking_repeats(calls: Set[Opaque], outputs: Sequence[Node]) -> Sequence[No
 
 def _twice(name: str, function: Callable[..., Any], *buffers: NDArray[Any]) -> Any:
     first, second = ([np.array(x) for x in function(*buffers)] for _ in range(2))
-    if [x.tobytes() for x in first] != [x.tobytes() for x in second]:
-        raise ValueError(
-            f"{name} gives other values each time, and is needed both with its own partitions "
-            "and with others\n"
-            "Call persist() on its result before repartition(), partitions[...], sort_by, "
-            "group_by or join."
-        )
+    _require_same(name, *([x.tobytes() for x in each] for each in (first, second)))
     return first
+
+
+def _load_twice(name: str, load: Load, item: Any) -> Layout:
+    first = [x.tobytes() for x in to_buffers(load(item)).values()]
+    second = load(item)
+    _require_same(name, first, [x.tobytes() for x in to_buffers(second).values()])
+    return second
+
+
+def _require_same(name: str, first: list[bytes], second: list[bytes]) -> None:
+    if first != second:
+        raise ValueError(
+            f"{name} gives other values each time, and its results are needed in two places\n"
+            "Call persist() on its result before repartition(), partitions[...], sort_by, "
+            "group_by or join, and before handing several arrays that are made from it to dask."
+        )

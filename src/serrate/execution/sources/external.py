@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -30,7 +31,13 @@ class MappedSource(Source):
 
     def __init__(self, type: Type, load: Load, items: Sequence[Any], name: str) -> None:
         self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(items)
-        self._load, self._items, self._name = load, items, name
+        self._load, self._items, self.name = load, items, name
+
+    def with_load(self, through: Callable[[Load, Any], Layout]) -> MappedSource:
+        """Return the same rows, loaded by a function that is given the present one and an item."""
+        other = copy.copy(self)
+        other._load, other.token = functools.partial(through, self._load), f"{self.token}-wrapped"
+        return other
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return functools.partial(_read, self._load, keys)
@@ -49,7 +56,7 @@ class MappedSource(Source):
         return ChunkTasks(self, [Task((name, k), _loaded, load, x) for k, x in enumerate(items)])
 
     def describe(self) -> str:
-        return f"the results of {self._name}"
+        return f"the results of {self.name}"
 
 
 class DelayedSource(Source):
