@@ -1,6 +1,7 @@
 """A checkpoint is reused while what a function reads is the same, and no longer."""
 
 import ctypes
+import ctypes.util
 import functools
 import importlib
 import os
@@ -172,13 +173,22 @@ def test_logs_warnings_and_other_variables_do_not_prevent_reuse(run, monkeypatch
     assert Path("calls.log").read_text().count("called") == 3
 
 
+C_LIBRARY = ctypes.util.find_library("c")
+
+
 def in_a_thread(x):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(np.multiply, x, 2.0).result()
 
 
 @pytest.mark.parametrize(
-    "function", [lambda x: x * float(subprocess.check_output(["echo", "2"])), in_a_thread]
+    "function",
+    [
+        lambda x: x * float(subprocess.check_output(["echo", "2"])),
+        in_a_thread,
+        lambda x: x * float(ctypes.CDLL(C_LIBRARY).abs(-2)),
+        lambda x: x * float(ctypes.cdll.LoadLibrary(C_LIBRARY).abs(-2)),
+    ],
 )
 def test_what_cannot_be_watched_is_computed_again(run, function):
     for _ in range(2):
@@ -214,6 +224,30 @@ def test_a_package_reinstalled_under_the_same_version(run, package):
         package(f"SCALE = {scale}\ndef apply(x): return x * SCALE")
         command = [sys.executable, "-B", "-c", textwrap.dedent(script)]
         assert subprocess.check_output(command, text=True).strip() == printed
+
+
+@pytest.mark.parametrize("place", ["by a variable", "in the environment"])
+def test_a_table_that_a_package_looks_up_by_name(run, package, tmp_path, monkeypatch, place):
+    folder = tmp_path / "prefix" / "share" / "Scales"
+    (folder / "nominal").mkdir(parents=True)
+    if place == "by a variable":
+        monkeypatch.setenv("SCALES_DATA_PATH", f"elsewhere{os.pathsep}{folder}")
+    else:
+        monkeypatch.setattr(sys, "prefix", str(tmp_path / "prefix"))
+    package(f"""
+        import ctypes
+        c = ctypes.CDLL(None)
+        def apply(name, x):
+            text = ctypes.create_string_buffer(100)
+            file = c.open(b"{folder}/%s/sf.txt" % name.encode(), 0)
+            c.read(file, text, 99), c.close(file)
+            return [float(text.value.split()[k]) for k in x]
+    """)
+    scales = importlib.import_module("scales")
+    for last in (2.0, 5.0):
+        write_table(folder / "nominal", last)
+        runs = [run(lambda x: scales.apply("nominal", x)) for _ in range(2)]
+        assert runs == [(2 + last, 0), (2 + last, 3)]
 
 
 def test_old_code_in_memory_is_not_saved_as_the_new_codes_result(run, package):

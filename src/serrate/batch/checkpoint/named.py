@@ -7,13 +7,16 @@ captured values. It may have been put together from pieces:
     f"{folder}/sf_{year}.csv"      has the pieces  folder  "/sf_"  ".csv"
 
 So a folder is joined with the other strings, and a piece that ends like a file's name stands for
-every file that ends so. A file that is wrongly included costs only a needless recomputation.
+every file that ends so. A library may also look a name up in folders of its own, as LHAPDF does
+with a set's name. A file that is wrongly included costs only a needless recomputation.
 """
 
 from __future__ import annotations
 
+import glob
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 
 from serrate.batch.checkpoint.dependencies import Dependency, files_under, has_extension, is_url
@@ -21,13 +24,14 @@ from serrate.batch.checkpoint.dependencies import Dependency, files_under, has_e
 _PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]*[a-z]|[*?]")
 
 
-def named_by(strings: Iterable[str], ignored: str) -> list[Dependency]:
+def named_by(strings: Iterable[str], packages: Iterable[str], ignored: str) -> list[Dependency]:
     """Return all that some strings might name, here and now, outside the folder ``ignored``."""
     names = set(strings)
     variables = {name for name in names if name in os.environ and name != "_"}
     names |= {os.environ[name] for name in variables}
     urls = set(filter(is_url, names))
     paths = {os.path.expanduser(os.path.expandvars(x)) for x in names - urls if x.strip("./")}
+    paths |= set(_in_search_paths(paths, tuple(x.casefold() for x in packages)))
     # A web address may be only a citation. One that is really read is seen by the watcher.
     stored = [x for x in urls if not x.startswith("http") and has_extension(x)]
     return sorted(
@@ -36,6 +40,17 @@ def named_by(strings: Iterable[str], ignored: str) -> list[Dependency]:
         # Python files are code, which counts by what it does and not by its text.
         | {Dependency("file", x) for x in _files(paths, ignored) if not x.endswith(".py")}
     )
+
+
+def _in_search_paths(names: set[str], packages: tuple[str, ...]) -> Iterator[str]:
+    """Yield what some names lead to in the places where some packages customarily keep data."""
+    # Such as $LHAPDF_DATA_PATH, and share/LHAPDF in the environment.
+    lists = [x for name, x in os.environ.items() if name.casefold().split("_")[0] in packages]
+    folders = [folder for each in lists for folder in each.split(os.pathsep)]
+    share = glob.glob(os.path.join(glob.escape(sys.prefix), "share", "*"))
+    folders += [x for x in share if os.path.basename(x).casefold() in packages]
+    for folder in filter(os.path.isdir, folders):
+        yield from filter(os.path.exists, (os.path.join(folder, name) for name in names))
 
 
 def _files(paths: set[str], ignored: str) -> Iterator[str]:

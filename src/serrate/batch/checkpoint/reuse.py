@@ -95,7 +95,8 @@ class StageEntries:
         packages = [Dependency("package", x) for x in sorted({"serrate", *self._reach.packages})]
         try:
             _require_current_code(self._reach)
-            return self._states([*packages, *named_by(self._reach.strings, self._watcher.ignored)])
+            named = named_by(self._reach.strings, self._reach.packages, self._watcher.ignored)
+            return self._states([*packages, *named])
         except (UntrackedError, OSError) as error:
             return str(error)
 

@@ -47,10 +47,14 @@ _UNSEEN_EVENTS = {
     **dict.fromkeys(["subprocess.Popen", "os.system", "os.posix_spawn"], "runs another program"),
     **dict.fromkeys(["socket.connect", "http.client.send"], "uses the network"),
 }
+_LOADERS = {"CDLL.__init__": "name", "FFI.dlopen": "name", "load_library": "libname"}
+"""How ctypes, cffi and NumPy load a shared library, and the argument that names it."""
 _HANDING_OVER = frozenset({"start", "submit", "map", "imap", "starmap", "apply", "apply_async"})
 _MOST_INSPECTIONS = 64
 """How many calls of one function have their variables searched. It may be called for each item."""
 _MOST_ITEMS = 256
+_DO_IT_BEFORE = "Do that before the run, and let the function hold the result."
+_INSTALL_IT = "Install it as a package, and give it the paths of any files that it reads."
 
 
 class _Thread(threading.local):
@@ -137,6 +141,8 @@ class _Call:
                 return None
             frame.f_trace_lines = False
             return self._at_return
+        if code.co_qualname in _LOADERS and _loads_for_the_user(frame):
+            self.give_up("loads compiled code of your own", _INSTALL_IT)
         if origin is Origin.LIBRARY:
             caller = frame.f_back and _home(frame.f_back.f_globals.get("__name__"))[0]
             if caller != package:
@@ -198,11 +204,10 @@ class _Call:
             self._watcher.opened.add(Dependency("file", name))
         self._note(_READ_EVENTS[event], name)
 
-    def give_up(self, what: str) -> None:
+    def give_up(self, what: str, remedy: str = _DO_IT_BEFORE) -> None:
         """Note that the function does something whose inputs cannot be seen."""
         self._watcher.untracked = (
-            f"a function {what}, so there is no telling what it reads\n"
-            "Do that before the run, and let the function hold the result."
+            f"a function {what}, so there is no telling what it reads\n{remedy}"
         )
 
     def _note_paths(self, values: Iterable[Any], with_folders: bool) -> None:
@@ -264,6 +269,12 @@ def _caller(frame: FrameType) -> tuple[CodeType, Origin]:
     while (origin := _home(frame.f_globals.get("__name__"))[1]) is Origin.PYTHON and frame.f_back:
         frame = frame.f_back
     return frame.f_code, origin
+
+
+def _loads_for_the_user(frame: FrameType) -> bool:
+    """Return whether a call of a loader is the user's, and for more than the running program."""
+    name = frame.f_locals.get(_LOADERS[frame.f_code.co_qualname])
+    return name is not None and _caller(frame.f_back or frame)[1] is Origin.USER
 
 
 def _is_quoting_source() -> bool:
