@@ -97,7 +97,8 @@ def info(system: AbstractFileSystem, path: str) -> dict[str, Any]:
 def kind_at(system: AbstractFileSystem, path: str) -> str | None:
     """Return "directory", "file" or the like, or None if nothing is at a path."""
     if is_local(system):
-        return "directory" if os.path.isdir(path) else "file" if os.path.exists(path) else None
+        # In this order, since a task may make the folder between the two questions.
+        return None if not os.path.exists(path) else "directory" if os.path.isdir(path) else "file"
     with unless_missing():
         return str(info(system, path)["type"])
     return None
