@@ -239,14 +239,14 @@ def test_a_table_that_a_package_looks_up_by_name(run, package, tmp_path, monkeyp
         c = ctypes.CDLL(None)
         def apply(name, x):
             text = ctypes.create_string_buffer(100)
-            file = c.open(b"{folder}/%s/sf.txt" % name.encode(), 0)
+            file = c.open(b"{folder}/%s/sf.txt" % name.split("/")[0].encode(), 0)
             c.read(file, text, 99), c.close(file)
             return [float(text.value.split()[k]) for k in x]
     """)
     scales = importlib.import_module("scales")
     for last in (2.0, 5.0):
         write_table(folder / "nominal", last)
-        runs = [run(lambda x: scales.apply("nominal", x)) for _ in range(2)]
+        runs = [run(lambda x: scales.apply("nominal/0", x)) for _ in range(2)]
         assert runs == [(2 + last, 0), (2 + last, 3)]
 
 

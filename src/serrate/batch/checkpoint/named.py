@@ -45,12 +45,15 @@ def named_by(strings: Iterable[str], packages: Iterable[str], ignored: str) -> l
 def _in_search_paths(names: set[str], packages: tuple[str, ...]) -> Iterator[str]:
     """Yield what some names lead to in the places where some packages customarily keep data."""
     # Such as $LHAPDF_DATA_PATH, and share/LHAPDF in the environment.
-    lists = [x for name, x in os.environ.items() if name.casefold().split("_")[0] in packages]
+    starts = tuple(f"{package}_" for package in packages)
+    lists = [x for name, x in os.environ.items() if name.casefold().startswith(starts)]
     folders = [folder for each in lists for folder in each.split(os.pathsep)]
     share = glob.glob(os.path.join(glob.escape(sys.prefix), "share", "*"))
     folders += [x for x in share if os.path.basename(x).casefold() in packages]
+    # In "NNPDF31/0", only the first part is a file's name.
+    firsts = {name.partition("/")[0] for name in names} - {"", ".", ".."}
     for folder in filter(os.path.isdir, folders):
-        yield from filter(os.path.exists, (os.path.join(folder, name) for name in names))
+        yield from filter(os.path.exists, (os.path.join(folder, name) for name in firsts))
 
 
 def _files(paths: set[str], ignored: str) -> Iterator[str]:

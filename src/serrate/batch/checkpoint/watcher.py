@@ -54,7 +54,9 @@ _MOST_INSPECTIONS = 64
 """How many calls of one function have their variables searched. It may be called for each item."""
 _MOST_ITEMS = 256
 _DO_IT_BEFORE = "Do that before the run, and let the function hold the result."
-_INSTALL_IT = "Install it as a package, and give it the paths of any files that it reads."
+_INSTALL_IT = (
+    "Call it through an installed package, and give it the paths of any files that it reads."
+)
 
 
 class _Thread(threading.local):
@@ -142,7 +144,7 @@ class _Call:
             frame.f_trace_lines = False
             return self._at_return
         if code.co_qualname in _LOADERS and _loads_for_the_user(frame):
-            self.give_up("loads compiled code of your own", _INSTALL_IT)
+            self.give_up("loads a shared library", _INSTALL_IT)
         if origin is Origin.LIBRARY:
             caller = frame.f_back and _home(frame.f_back.f_globals.get("__name__"))[0]
             if caller != package:
