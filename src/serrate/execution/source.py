@@ -240,10 +240,10 @@ class Source(abc.ABC):
 
         rows = build.node("input", (), (self, ROWS))
         if like is None:
-            unseen = EVERY_PATH if self.may_have_unseen else ()
-            return from_buffers(TYPETRACER, self.type, rows, fetch, unseen=unseen)
-        marks = same_size_paths(like), unseen_paths(to_buffers(like, with_unseen=True))
-        return from_buffers(TYPETRACER, self.type, rows, fetch, (), *marks)
+            paths = EVERY_PATH if self.may_have_unseen else ()
+            return from_buffers(TYPETRACER, self.type, rows, fetch, unseen=paths)
+        same_size, unseen = same_size_paths(like), unseen_paths(to_buffers(like, with_unseen=True))
+        return from_buffers(TYPETRACER, self.type, rows, fetch, same_size=same_size, unseen=unseen)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Source) and self.token == other.token

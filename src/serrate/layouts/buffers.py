@@ -191,8 +191,8 @@ def map_buffers(
     def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
         return xp.slice(change(buffers[key]), 0, count)
 
-    marks = same_size_paths(layout), unseen_paths(buffers)
-    return from_buffers(xp, layout.type, length, fetch, (), *marks)
+    same_size, unseen = same_size_paths(layout), unseen_paths(buffers)
+    return from_buffers(xp, layout.type, length, fetch, same_size=same_size, unseen=unseen)
 
 
 def join_buffers(

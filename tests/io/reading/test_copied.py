@@ -50,6 +50,8 @@ MOVES = {
     "slice": lambda rows: rows[1:-1],
     "name": lambda rows: sr.with_name(rows, "Event"),
     "copy": sr.copy,
+    "merge options": lambda rows: sr.merge_option_of_records(rows.mask[rows.x > 1], axis=0),
+    "broadcast fields": lambda rows: sr.broadcast_fields(rows, rows[["x"]])[0],
     "pickle": lambda rows: pickle.loads(pickle.dumps(rows)),
     "where": lambda rows: sr.where(rows.x > 1, rows, rows),
     "repartition": lambda rows: rows.repartition(npartitions=2),
@@ -95,6 +97,12 @@ def test_so_do_records_of_which_no_value_is_read(read):
     jets = sr.with_field(sr.without_field(events.jets, "eta"), 0, "pt")
     with pytest.raises(ValueError, match=LOST):
         jets.compute()
+
+
+def test_so_do_the_merged_records_of_a_union(read):
+    mixed = sr.concatenate([sr.without_field(read(ODD_ROWS), "z"), sr.Array([{"w": 1}])])
+    with pytest.raises(ValueError, match=LOST):
+        sr.merge_union_of_records(mixed, axis=0).compute()
 
 
 def test_only_the_records_that_are_copied_count(read):

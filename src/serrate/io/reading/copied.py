@@ -27,8 +27,8 @@ class Copied(NamedTuple):
 
     Attributes:
         records: Those that are stored as records, by path.
-        prefixes: How the names of each group's columns begin, with ``""`` for the row, and whether
-            it is copied. The longest come first.
+        prefixes: Pairs such as ``("Jet_", True)``: whether columns whose names begin so are in a
+            record that is copied. The first match counts, and the last, ``""``, is for the row.
         columns: All the columns that are known.
     """
 

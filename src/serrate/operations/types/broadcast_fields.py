@@ -49,7 +49,8 @@ def _widened(layout: Layout, peers: Sequence[Layout]) -> Layout:
             for name in all_fields(records)
         }
         is_tuple = all(each.is_tuple for each in records)
-        return Record(record.xp, fields, record.length, record.parameters, is_tuple)
+        widened = Record(record.xp, fields, record.length, record.parameters, is_tuple)
+        return widened.with_unseen(record.unseen)
 
     return map_records(layout, widen)
 

@@ -34,4 +34,4 @@ def merge_option_of_records(array: ArrayLike, axis: int = -1) -> Array:
 
 def _with_missing_fields(record: Record, option: Option) -> Record:
     fields = {name: option.with_content(record.field(name)) for name in record.fields}
-    return Record(record.xp, fields, record.length)
+    return Record(record.xp, fields, record.length).with_unseen(record.unseen)

@@ -6,6 +6,7 @@ from serrate.algorithms.merge import union_of
 from serrate.array.array import Array
 from serrate.array.operands import ArrayLike
 from serrate.layouts.layout import Layout, Record, Union
+from serrate.layouts.unseen import unseen_of
 from serrate.operations.registration import operation
 from serrate.operations.types._shared import (
     all_fields,
@@ -32,6 +33,6 @@ def merge_union_of_records(array: ArrayLike, axis: int = -1) -> Array:
             name: union_of(items.tags, [field_or_missing(record, name) for record in records])
             for name in all_fields(records)
         }
-        return Record(items.xp, fields, items.length)
+        return Record(items.xp, fields, items.length).with_unseen(unseen_of(records))
 
     return merge_at_axis(array, axis, merge)
