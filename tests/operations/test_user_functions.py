@@ -253,6 +253,9 @@ TOGETHER = {
     "dask arrays": lambda y: dask.compute(y.to_dask_array().sum(), (-y).to_dask_array().sum()),
     "delayed": lambda y: dask.compute(dask.delayed(total)(y), dask.delayed(total)(-y)),
     "unoptimised": lambda y: dask.compute(sr.sum(y), sr.sum(-y), optimize_graph=False),
+    "there and back": lambda y: sr.compute(
+        sr.sum(y), sr.sum(-sr.from_dask_array(y.to_dask_array()))
+    ),
     "mixed in dask": lambda y: dask.compute(sr.sum(y), (-y).to_dask_array().sum()),
     "mixed in Serrate": lambda y: sr.compute(sr.sum(y), (-y).to_dask_array().sum()),
 }
@@ -272,13 +275,19 @@ def test_arrays_that_dask_is_given_apart_cannot_draw_different_values(together, 
         assert first == pytest.approx(-second)
 
 
-def test_a_graph_that_is_done_with_is_no_obstacle():
-    y = MAPS["items"](noise, zeros())
+@pytest.mark.parametrize("scheduler", ["sync", "threads", "cluster"])
+def test_a_graph_that_is_done_with_is_no_obstacle(scheduler, request):
+    scheduler = request.getfixturevalue("cluster_client") if scheduler == "cluster" else scheduler
+    with dask.config.set(scheduler=scheduler):
+        assert len(set(separate_totals(MAPS["items"](noise, zeros())))) == 6
+
+
+def separate_totals(y):
     totals = [*dask.compute(sr.sum(y)), *dask.compute(sr.sum(y + 0))]
     totals.append((y * 1).to_dask_array().sum().compute())
     kept = y.to_dask_array()
     totals += [kept.sum().compute(), sr.sum(y).compute(), sr.sum(y.persist()).compute()]
-    assert len(set(totals)) == 6
+    return totals
 
 
 def test_numba_functions_made_in_a_loop_differ():

@@ -25,7 +25,7 @@ from dask.task_spec import Alias, Task
 from dask.typing import Key
 
 from serrate.execution.containers import Repack, find
-from serrate.execution.dask.handed_over import may_meet_others
+from serrate.execution.dask.handed_over import is_computed_alone
 from serrate.execution.dask.layer import PlanLayer, layer_name, output_keys
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.dask.shared_plan import Optimiser, offer
@@ -102,7 +102,8 @@ class Collection(abc.ABC):
         outputs, settings = self._outputs(), Settings.capture()
         if outputs is None:
             return None
-        layer = PlanLayer(layer_name(outputs, settings), outputs, settings, 0, may_meet_others())
+        name = layer_name(outputs, settings)
+        layer = PlanLayer(name, outputs, settings, may_meet_others=not is_computed_alone())
         offer(layer)
         return layer.as_graph()
 
@@ -207,7 +208,8 @@ def compute_together(
     elif outputs:
         settings = settings.with_scheduler(dask_options)
         name = f"serrate-{uuid.uuid4().hex}"
-        job = PlanLayer(name, outputs, settings, lines_of_all(requests), bool(foreign)).job
+        lines = lines_of_all(requests)
+        job = PlanLayer(name, outputs, settings, lines, may_meet_others=bool(foreign)).job
         (values, report, _), *computed = Tasks.of_jobs([job]).compute(*foreign, **dask_options)
     else:
         computed = list(dask.base.compute(*foreign, **dask_options))

@@ -8,7 +8,6 @@ both the same values. So a plan checks that, if its code is also in another grap
 from __future__ import annotations
 
 import contextlib
-import gc
 import threading
 import weakref
 from collections.abc import Iterator, Set
@@ -16,7 +15,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from serrate.execution.lazy_pickle import LazyPickle
-from serrate.execution.plan.repeats import UsersCode
+from serrate.execution.sources.external import UsersCode
 
 _lock = threading.Lock()
 _graphs: weakref.WeakKeyDictionary[LazyPickle[Any], tuple[str, Set[UsersCode]]]
@@ -36,9 +35,9 @@ def computed_alone() -> Iterator[None]:
         _IS_ALONE.reset(token)
 
 
-def may_meet_others() -> bool:
-    """Return whether a graph that dask is given now might be computed with others."""
-    return not _IS_ALONE.get()
+def is_computed_alone() -> bool:
+    """Return whether this is within `computed_alone`."""
+    return _IS_ALONE.get()
 
 
 def wrap_and_remember(token: str, code: Set[UsersCode], phase: Any) -> LazyPickle[Any]:
@@ -49,15 +48,8 @@ def wrap_and_remember(token: str, code: Set[UsersCode], phase: Any) -> LazyPickl
     return wrapped
 
 
-def in_other_graphs(token: str, code: Set[UsersCode]) -> set[UsersCode]:
-    """Return those of a job's users' functions that another job's graph would call too."""
-
-    def shared() -> set[UsersCode]:
-        with _lock:
-            others = list(_graphs.values())
-        return {x for other, own in others if other != token for x in code & own}
-
-    # A graph that has been computed may be waiting for the garbage collector.
-    if shared():
-        gc.collect()
-    return shared()
+def code_in_graphs(other_than: str | None = None) -> set[UsersCode]:
+    """Return the users' code in all the graphs that exist, but for that of the job with a token."""
+    with _lock:
+        jobs = list(_graphs.values())
+    return {each for token, code in jobs if token != other_than for each in code}

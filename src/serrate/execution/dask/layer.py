@@ -13,7 +13,7 @@ from typing import Any
 from dask.highlevelgraph import HighLevelGraph, Layer
 from dask.typing import Key
 
-from serrate.execution.dask.handed_over import in_other_graphs, wrap_and_remember
+from serrate.execution.dask.handed_over import code_in_graphs, wrap_and_remember
 from serrate.execution.dask.job import GraphNode, Job, bind, with_groups
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.lazy_pickle import LazyPickle
@@ -116,7 +116,7 @@ class PlanLayer(JobLayer):
         outputs = [node for group in nodes for node in group]
         token = hashlib.blake2b(" ".join(groups).encode(), digest_size=16).hexdigest()
         code = set(count_plans(walk(outputs))) if self._may_meet_others else set()
-        plan, sources = make_plan(outputs, self._lines, elsewhere=in_other_graphs(token, code))
+        plan, sources = make_plan(outputs, self._lines, elsewhere=code & code_in_graphs(token))
         wrap = partial(wrap_and_remember, token, code) if code else LazyPickle
         sizes = {
             name: x if isinstance(x, PartitionedOutput) else len(x) for name, x in groups.items()

@@ -24,9 +24,10 @@ from typing import Any, TypeAlias
 
 from serrate.execution.plan.chains import joined, unchain
 from serrate.execution.plan.plan import Earlier, Finish, Fold, Plan, Stage
-from serrate.execution.plan.repeats import UsersCode, checking_repeats, count_plans, own_code
+from serrate.execution.plan.repeats import checking_repeats, count_plans, own_code
 from serrate.execution.plan.replay import is_users_call, replay_repeated_calls, with_distinct_calls
 from serrate.execution.source import Source
+from serrate.execution.sources.external import UsersCode
 from serrate.ir import build
 from serrate.ir.chain import Chain
 from serrate.ir.exchange import Exchange

@@ -12,23 +12,19 @@ import dataclasses
 import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from serrate.execution.plan.replay import is_users_call
 from serrate.execution.source import ROWS, Source
-from serrate.execution.sources.external import Load, MappedSource
+from serrate.execution.sources.external import DelayedSource, Load, MappedSource, UsersCode
 from serrate.ir import build
 from serrate.ir.node import Node
-from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program, rewrite, walk
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
-
-UsersCode: TypeAlias = Opaque | MappedSource
-"""A call of a user's function, or a source whose partitions such a function makes."""
 
 
 def own_code(nodes: Iterable[Node]) -> list[UsersCode]:
@@ -54,6 +50,8 @@ def _code_of_each_plan(nodes: Sequence[Node], seen: set[Source]) -> Iterator[set
     for source, keys in wanted.items():
         if source not in seen:
             seen.add(source)
+            if isinstance(source, DelayedSource):
+                yield set(source.users_code)
             yield from _code_of_each_plan(walk(source.upstream(keys)), seen)
 
 
@@ -90,7 +88,8 @@ def _load_twice(name: str, load: Load, item: Any) -> Layout:
 def _require_same(name: str, first: list[bytes], second: list[bytes]) -> None:
     if first != second:
         raise ValueError(
-            f"{name} gives other values each time, and its results are needed in two places\n"
+            f"{name} gives other values each time, but a computation may call it in two places\n"
             "Call persist() on its result before repartition(), partitions[...], sort_by, "
-            "group_by or join, and before handing several arrays that are made from it to dask."
+            "group_by or join, and before handing it to dask. If an earlier dask array or delayed "
+            "object that was made from it is no longer needed, deleting that is enough."
         )

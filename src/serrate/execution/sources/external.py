@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import uuid
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +18,7 @@ from serrate.execution.source import Bulk, Chunk, Feed, Reader, Source
 from serrate.execution.sources.chunk_tasks import ChunkTasks
 from serrate.execution.sources.memory import read_chunk
 from serrate.execution.user_code.generators import is_generator
+from serrate.ir.opaque import Opaque
 from serrate.layouts.buffers import BufferKey, to_buffers
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -59,12 +60,26 @@ class MappedSource(Source):
         return f"the results of {self.name}"
 
 
+UsersCode: TypeAlias = Opaque | MappedSource
+"""A call of a user's function, or a source whose partitions such a function makes."""
+
+
 class DelayedSource(Source):
-    """Each partition is loaded from the result of a task in a graph, or from a future."""
+    """Each partition is loaded from the result of a task in a graph, or from a future.
+
+    Attributes:
+        users_code: What the graph may run of the code that Serrate's own plans can run too.
+    """
 
     def __init__(
-        self, type: Type, load: Load, results: Sequence[TaskRef], graph: Mapping[Any, Any]
+        self,
+        type: Type,
+        load: Load,
+        results: Sequence[TaskRef],
+        graph: Mapping[Any, Any],
+        users_code: Set[UsersCode],
     ) -> None:
+        self.users_code = users_code
         self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(results)
         self._load, self._results, self._graph = load, results, graph
 

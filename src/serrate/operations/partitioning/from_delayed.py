@@ -9,6 +9,7 @@ from dask.delayed import Delayed
 from dask.task_spec import TaskRef
 
 from serrate.array.array import Array
+from serrate.execution.dask.handed_over import code_in_graphs
 from serrate.execution.sources.external import DelayedSource
 from serrate.operations.partitioning._declared import admit, declared_type
 
@@ -39,4 +40,6 @@ def from_delayed(partitions: Any, type: Any = None) -> Array:
         graph.update(shared)
     results = [TaskRef(part.key) if isinstance(part, Delayed) else part for part in parts]
     load = functools.partial(admit, type=row, maker="a task")
-    return Array(DelayedSource(row, load, results, graph).trace())
+    return Array(
+        DelayedSource(row, load, results, graph, code_in_graphs() if graph else set()).trace()
+    )
