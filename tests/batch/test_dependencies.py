@@ -6,11 +6,13 @@ import functools
 import importlib
 import os
 import pickle
+import sqlite3
 import subprocess
 import sys
 import textwrap
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import awkward as ak
@@ -96,6 +98,38 @@ def test_a_table_whose_change_affects_only_the_last_partition(run, tmp_path, how
         assert run(lambda x: read()[x], "threads") == (2 + last, 0)
         (tmp_path / "unrelated.log").write_text(str(last))
         assert run(lambda x: read()[x]) == (2 + last, 3)
+
+
+@pytest.mark.parametrize("library", ["duckdb", "polars"])
+def test_a_table_that_a_query_names(run, tmp_path, library):
+    engine = pytest.importorskip(library)
+    write_table(tmp_path, 0.0)
+    if library == "duckdb":
+        query = f"select weight\nfrom '{tmp_path}/sf_2018.csv'"
+
+        def function(x):
+            return engine.connect().sql(query).fetchnumpy()["weight"][x] * 1.0
+    else:
+        frame = engine.scan_parquet(tmp_path / "tables" / "sf_2018.parquet")
+
+        def function(x):
+            return frame.collect()["weight"].to_numpy()[x]
+
+    for last in (2.0, 5.0):
+        write_table(tmp_path, last)
+        assert [run(function), run(function)] == [(2 + last, 0), (2 + last, 3)]
+
+
+def test_a_database_that_is_named_by_a_uri_and_still_being_written(run):
+    def function(x):
+        with closing(sqlite3.connect("file:sf.db?mode=ro", uri=True)) as reader:
+            return x * reader.execute("select max(scale) from scales").fetchone()[0]
+
+    with closing(sqlite3.connect("sf.db", isolation_level=None)) as writer:
+        writer.executescript("pragma journal_mode=wal; create table scales (scale real)")
+        for scale in (2, 5):
+            writer.execute("insert into scales values (?)", [scale])
+            assert run(function) == (3 * scale, 0)
 
 
 def test_a_models_loader_is_watched_though_it_has_already_run(run, tmp_path):

@@ -17,6 +17,8 @@ Kind: TypeAlias = Literal["file", "tree", "listing", "exists", "url", "variable"
 
 _MOST_FILES = 10_000
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
+_FILE_NAME = r"(?<![\w./~*=+-])[\w./~*=+-]*\.[A-Za-z]\w{0,9}"
+_MOST_SEARCHED = 1 << 16
 _URL = re.compile(r"(\w+::)*[a-z][a-z0-9]+://\S+$")
 
 
@@ -80,6 +82,17 @@ def as_name(value: object) -> str | None:
     except Exception:  # Some paths to remote files refuse to be local ones.
         text = str(value)
     return text if text and text.isprintable() else None
+
+
+def names_within(value: object) -> list[str]:
+    """Return the names of files that are quoted in text, such as SQL, or lie in a small pickle."""
+    if isinstance(value, bytes) and len(value) <= _MOST_SEARCHED:
+        found = re.findall(_FILE_NAME, value.decode("ascii", "replace"))
+        # The byte before a name is its length, which may look like a letter.
+        return [*found, *(name[1:] for name in found)]
+    if isinstance(value, str) and len(value) <= _MOST_SEARCHED:
+        return re.findall(rf"""{_FILE_NAME}(?=['"])""", value)
+    return []
 
 
 def has_extension(name: str) -> bool:

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from serrate.array.behaviors import behavior_classes
-from serrate.batch.checkpoint.dependencies import as_name
+from serrate.batch.checkpoint.dependencies import as_name, names_within
 from serrate.batch.checkpoint.reach import Reach, import_name
 from serrate.execution.plan.plan import Stage
 from serrate.execution.user_code.bytecode import (
@@ -151,6 +151,7 @@ class _Hasher:
         elif kind is _CACHE and origin_of(getattr(value, "__module__", None) or "") is Origin.USER:
             self._reach.caches.add(value)
         self._reach.strings.update(filter(None, map(as_name, held)))
+        self._reach.strings.update(name for each in held for name in names_within(each))
 
     def _parts(self, value: Any) -> list[Any]:
         kind = type(value)
@@ -209,7 +210,7 @@ def _instance(value: Any) -> list[Any]:
         return ["ufunc", value.__name__, _library(home)]
     reduced = value.__reduce_ex__(4)
     if not isinstance(reduced, str):
-        return ["object", *(list(x) if isinstance(x, Iterator) else x for x in reduced)]
+        return ["object", [list(x) if isinstance(x, Iterator) else x for x in reduced]]
     if hasattr(value, "__wrapped__"):
         return [kind, value.__wrapped__]
     library = _library(getattr(value, "__module__", None) or kind.__module__)

@@ -22,6 +22,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from types import CodeType, FrameType
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from serrate.batch.checkpoint.dependencies import (
     Dependency,
@@ -204,6 +205,10 @@ class _Call:
             if arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) or _is_quoting_source():
                 return
             self._watcher.opened.add(Dependency("file", name))
+        if name is not None and event == "sqlite3.connect":
+            name = unquote(urlsplit(name).path) if name.startswith("file:") else name
+            # The latest changes may still be in the write-ahead log.
+            self._note("file", f"{name}-wal")
         self._note(_READ_EVENTS[event], name)
 
     def give_up(self, what: str, remedy: str = _DO_IT_BEFORE) -> None:
