@@ -256,6 +256,7 @@ TOGETHER = {
     "there and back": lambda y: sr.compute(
         sr.sum(y), sr.sum(-sr.from_dask_array(y.to_dask_array()))
     ),
+    "itself": lambda y: dask.compute(y, y.to_dask_array()),
     "mixed in dask": lambda y: dask.compute(sr.sum(y), (-y).to_dask_array().sum()),
     "mixed in Serrate": lambda y: sr.compute(sr.sum(y), (-y).to_dask_array().sum()),
 }
@@ -271,8 +272,8 @@ def test_arrays_that_dask_is_given_apart_cannot_draw_different_values(together, 
     with pytest.raises(ValueError, match=r"other values each time.*\n.*persist"):
         together(y)
     for same in (y.persist(), made_by(np.cos)):
-        first, second = together(same)
-        assert first == pytest.approx(-second)
+        first, second = (abs(np.sum(np.asarray(x))) for x in together(same))
+        assert first == pytest.approx(second)
 
 
 @pytest.mark.parametrize("scheduler", ["sync", "threads", "cluster"])

@@ -41,10 +41,10 @@ class SharedReaders:
         self.source = source
         self._readers: dict[object, tuple[Reader, bytes]] = {}
 
-    def reader(self, keys: Sequence[BufferKey], is_copied: bool) -> tuple[Reader, bytes]:
+    def reader(self, keys: Sequence[BufferKey], is_written: bool) -> tuple[Reader, bytes]:
         """Return the reader of some buffers, and a digest of its options for checkpoint keys."""
-        if (wanted := (*keys, is_copied)) not in self._readers:
-            reader = self.source.reader(keys, is_copied)
+        if (wanted := (*keys, is_written)) not in self._readers:
+            reader = self.source.reader(keys, is_written)
             shared = functools.partial(_read, LazyPickle(reader))
             self._readers[wanted] = shared, digest(reader)
         return self._readers[wanted]
@@ -117,7 +117,7 @@ class DatasetSource(Source):
     def _runner(
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None, settings: Settings
     ) -> PartitionRunner:
-        reader, reading = self.schema.reader(stage.keys, stage.keeps_rows)
+        reader, reading = self.schema.reader(stage.keys, stage.writes)
         # Turning skipping off is the remedy for wrong statistics, so it must compute afresh.
         reading += bytes([settings.skips_rows])
         computing, reach = b"", Reach()

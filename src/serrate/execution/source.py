@@ -178,8 +178,8 @@ class Source(abc.ABC):
         in.
         """
 
-    def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
-        """Return a reader for a stage that keeps rows, as a skim does, and must lose no field."""
+    def reader_for_writing(self, keys: Sequence[BufferKey]) -> Reader:
+        """Return a reader for a stage that writes files, and so must lose no field."""
         return self.reader(keys)
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:

@@ -22,6 +22,7 @@ import numpy as np
 
 from serrate.backends.cpu.nplike import NUMPY
 from serrate.execution.skipping.screen import Statistics
+from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.files.paths import File
 from serrate.ir.functions import DType
 from serrate.layouts.buffers import BufferKey, Buffers, Items, Path, Variant, blank, to_buffers
@@ -102,12 +103,12 @@ class StoredFile(abc.ABC):
         return self.row_type(), True
 
     def type_for(
-        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+        self, expected: Type, defaults: Mapping[Path, Any], copied: Copied = NOTHING_COPIED
     ) -> Type:
         """Return this file's own type for the columns of an ``expected`` type.
 
         In a format such as JSON, any single row may lack a field or have another. Such a format
-        itself fills in ``defaults`` as it reads, and refuses other fields in the ``whole`` records.
+        fills in ``defaults`` as it reads, and refuses the other fields that a copy would lose.
         """
         return self.row_type([str(name) for name in inner_types(expected)])
 

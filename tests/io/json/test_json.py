@@ -129,6 +129,31 @@ def test_two_objects_on_a_line_do_not_make_up_for_one_on_two(write, end):
             sr.from_json(path, **options).compute()
 
 
+@pytest.mark.parametrize("items", ["3, 4", "null", '"a"', "[]", '{"pt": 1}'])
+def test_lists_of_unknown_type_may_have_no_items(write, items):
+    events = sr.from_json(write(f'{{"x": []}}\n{{"x": [{items}]}}'), type="{x: var * unknown}")
+    for lazy in (events, sr.sum(events.x)):
+        with pytest.raises(ValueError, match=r"does not fit unknown\n.*line 2"):
+            lazy.compute()
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_lines_and_documents_may_be_read_together(write, step):
+    paths = [write('{"x": 1}\n{"x": 2}', "a.json"), write('[{"x": 3}, {"x": 4}]', "b.json")]
+    assert sorted(sr.from_json(paths[::step]).x.compute().to_list()) == [1, 2, 3, 4]
+
+
+def test_one_line_among_files_of_arrays_is_one_row(write):
+    paths = [write("[1]\n[2]", "a.json"), write("[3, 4]", "b.json")]
+    assert sr.from_json(paths).compute().to_list() == [[1], [2], [3, 4]]
+
+
+def test_a_folder_of_joined_files_and_capital_suffixes(tmp_path):
+    (tmp_path / "a.jsonl").write_bytes('{"x": 1}\n'.encode("utf-8-sig") * 2)
+    (tmp_path / "b.JSONL").write_text('{"x": 2}')
+    assert sr.from_json(tmp_path).x.compute().to_list() == [1, 1, 2]
+
+
 def test_fields_that_are_not_needed_may_be_anything(write):
     paths = [write('{"x": 1, "y": 2}'), write('{"x": 3, "y": "a", "z": 1}', "b.jsonl")]
     assert sr.from_json(paths).x.compute().to_list() == [1, 3]

@@ -1,5 +1,6 @@
 """A skim refuses to lose a column of a file that was not looked at, and only then."""
 
+import contextlib
 import json
 import pickle
 
@@ -114,6 +115,24 @@ def test_only_the_records_that_are_copied_count(read):
     assert slim.compute().jets.to_list()[3] == [{"pt": 1.0}]
 
 
+@pytest.mark.parametrize(
+    ("columns", "is_lost"),
+    [("jets", True), ("*", True), ("jets.e*", True), ("jets.p*", False), ("jets.eta", False)],
+)
+def test_a_field_that_the_readers_columns_match_counts(read, columns, is_lost):
+    with pytest.raises(ValueError, match=LOST) if is_lost else contextlib.nullcontext():
+        assert len(read(ODD_JETS, columns=columns).compute()) == 6
+
+
+def test_picking_all_known_fields_counts_only_in_a_write(read, tmp_path):
+    jets = read(ODD_JETS).jets
+    assert sr.sum((jets.pt * jets.eta).repartition(npartitions=2)).compute() == 18
+    rebuilt = sr.zip({name: jets[name] for name in jets.fields})
+    assert len(rebuilt.compute()) == 6
+    with pytest.raises(ValueError, match=LOST):
+        sr.to_parquet(rebuilt, tmp_path / "out", compute=True)
+
+
 def test_the_remedies_work(read, tmp_path):
     whole = sr.without_field(read(ODD_ROWS, scan="all"), "z")
     written = sr.to_parquet(whole, tmp_path / "out", compute=True)
@@ -146,6 +165,19 @@ def test_a_schemas_group_takes_its_unknown_columns_with_it(tmp_path, extra, harm
         else:
             with pytest.raises(ValueError, match=LOST):
                 sr.without_field(events, name).compute()
+
+
+def test_the_columns_and_the_remedy_under_a_schema(tmp_path):
+    def read(**options):
+        return sr.from_root(paths, schema="nanoaod", **options).compute()
+
+    paths = nanoaod(tmp_path, 3, "Jet_extra")
+    for columns in ("Jet", "Jet_*", "Jet.*"):
+        with pytest.raises(ValueError, match=r'Jet_extra.*\n.*scan="all", and in defaults='):
+            read(columns=columns)
+    assert read(columns=["Jet.pt", "HLT*"]).fields == ["HLT", "Jet"]
+    extra = read(columns="Jet", scan="all", defaults={"Jet.extra": 0.0}).Jet.extra
+    assert sr.flatten(extra).to_list() == [0, 1, 0]
 
 
 def test_a_batch_run_refuses_too(tmp_path):

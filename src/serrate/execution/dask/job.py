@@ -239,7 +239,7 @@ def bind(
         if isinstance(phase, Finish):
             return _BoundPhase(wrap(phase), wanted, own)
         source, keys = sources[phase.slot], phase.keys
-        reader = source.copying_reader(keys) if phase.keeps_rows else source.reader(keys)
+        reader = source.reader_for_writing(keys) if phase.writes else source.reader(keys)
         work = _Work(wrap(phase), LazyPickle(reader), settings, number, source.npartitions)
         if wrappers and phase in wrappers:
             work = work._replace(wrapper=LazyPickle(wrappers[phase]))

@@ -156,7 +156,8 @@ def partition_graph(
     output: PartitionedOutput, settings: Settings, may_meet_others: bool = False
 ) -> tuple[list[Key], Mapping[Key, GraphNode]]:
     """Return a key for each partition of an output, and a graph that computes each to a `Chunk`."""
-    name = layer_name(output, settings)
+    # dask may run one task for each kind of collection, so other kinds must count as other plans.
+    name = layer_name(output, settings) + ("-delayed" if may_meet_others else "")
     job = PlanLayer(name, output, settings, may_meet_others=may_meet_others).job
     graph = job.tasks()
     # Leave out the public keys: a merged layer may define the same ones, with other targets.

@@ -152,9 +152,9 @@ class Stage(Phase):
         return any(node.params[0].is_users for node in self.program.select("call"))
 
     @property
-    def keeps_rows(self) -> bool:
-        """Whether it returns rows, or gives them to a writer or to a function of partitions."""
-        return not self.is_tiled or any(x.combine is None and not x.is_kept for x in self.folds)
+    def writes(self) -> bool:
+        """Whether it gives rows to a writer."""
+        return any(fold.drain is not None for fold in self.folds)
 
     @cached_property
     def sum_bytes(self) -> int:

@@ -26,6 +26,7 @@ from serrate.layouts.types import (
     RegularType,
     Type,
     UnionType,
+    UnknownType,
     is_string,
     required,
 )
@@ -54,7 +55,7 @@ class Converter:
         keys: The buffers to make, or None for all. Fields with none are not looked at.
         paths: The paths of those keys, and all that lead to them.
         defaults: The values of absent fields.
-        closed: The paths of the records in which a field that the type lacks is an error.
+        is_refused: Tells, by its path, whether a field that the type lacks is an error.
         may_round: Whether an integer may become the nearest float.
         is_from_text: Whether the values were parsed. An infinity is then a number that overflowed,
             unless it is `Spelled`, and half of a surrogate pair is a mistake.
@@ -64,7 +65,7 @@ class Converter:
     keys: Container[BufferKey] | None = None
     paths: Container[Path] | None = None
     defaults: Mapping[Path, Any] = field(default_factory=dict)
-    closed: Container[Path] = ()
+    is_refused: Callable[[Path], bool] | None = None
     may_round: bool = False
     is_from_text: bool = False
     is_inferred: bool = False
@@ -75,7 +76,8 @@ class Converter:
         return {key: x for key, x in buffers.items() if self.keys is None or key in self.keys}
 
     def _convert(self, items: Sequence[Any], type: Type, path: Path) -> Buffers:
-        if self.paths is not None and path not in self.paths:
+        # An unknown type has no buffer to ask for, but whoever reads its lists relies on no items.
+        if self.paths is not None and path not in self.paths and not isinstance(type, UnknownType):
             return {}
         if isinstance(type, OptionType):
             valid = np.fromiter((item is not None for item in items), BOOL, len(items))
@@ -192,9 +194,13 @@ class Converter:
         if type.is_tuple:
             _refuse(items, lambda item: len(item) != len(names), type, path)
             items = [dict(zip(names, item, strict=True)) for item in items]
-        if path in self.closed and not names >= set(chain.from_iterable(items)):
-            row, name = next((k, x) for k, item in enumerate(items) for x in item if x not in names)
-            raise MisfitError(row, (*path, name), "is not in the array's type")
+        if self.is_refused is not None:
+            others = set(chain.from_iterable(items)).difference(names)
+            if refused := {name for name in others if self.is_refused((*path, name))}:
+                row, name = next(
+                    (k, x) for k, item in enumerate(items) for x in item if x in refused
+                )
+                raise MisfitError(row, (*path, name), "is not in the array's type")
         buffers: Buffers = {}
         for name, content in type.contents.items():
             inner = (*path, name)

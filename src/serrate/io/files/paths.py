@@ -189,7 +189,7 @@ def _expand(
         system, [k for k in found if _is_visible([*_below(path, k)[:-1], ""])], suffixes
     )
     visible = {each: info for each, info in found.items() if _is_visible(_below(path, each))}
-    named = {each: info for each, info in visible.items() if each.endswith(suffixes)}
+    named = {each: info for each, info in visible.items() if each.lower().endswith(suffixes)}
     return named or {k: info for k, info in visible.items() if not posixpath.splitext(k)[1]}
 
 

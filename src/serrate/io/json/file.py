@@ -13,6 +13,7 @@ from typing import Any
 
 from serrate.interop.arrow.arrays import buffers_from_arrow
 from serrate.interop.python.converter import Converter, MisfitError
+from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.errors import UnreadableFileError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.streams import compression_of, open_stream
@@ -28,7 +29,15 @@ from serrate.io.json.native import (
     pruned,
 )
 from serrate.io.json.sampled_type import Sampler
-from serrate.io.json.text import Rows, document, misfit, parsed
+from serrate.io.json.text import (
+    Rows,
+    document,
+    has_line_suffix,
+    is_line_delimited,
+    misfit,
+    parsed,
+    starts_with_array,
+)
 from serrate.io.schema.defaults import made_up_records
 from serrate.io.stored import OPEN_END, StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
@@ -42,20 +51,30 @@ _HEAD_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class JsonOpener:
-    """Opens files that are all JSON Lines, or all single documents.
+    """Opens files that are JSON Lines, or single documents.
 
     Attributes:
+        may_differ: Whether ``line_delimited`` is only what the first file turned out to be.
         is_type_given: Whether the user chose the type, and so asked for any rounding to a float.
         call: Identifies the reader's call. Cached row counts are not shared between calls, since a
             remote file may have changed in between.
     """
 
     line_delimited: bool
+    may_differ: bool
     is_type_given: bool
     call: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
     def __call__(self, file: File) -> JsonFile:
         return JsonFile(file, self)
+
+    def has_lines(self, file: File) -> bool:
+        """Return whether a file is JSON Lines."""
+        if not self.may_differ:
+            return self.line_delimited
+        if self.line_delimited and (has_line_suffix(file) or not starts_with_array(file)):
+            return True
+        return is_line_delimited(file) is not False
 
 
 class JsonFile(StoredFile):
@@ -66,13 +85,14 @@ class JsonFile(StoredFile):
     def __init__(self, file: File, opener: JsonOpener) -> None:
         self.file, self.refused, self._opener = file, {}, opener
         self._defaults: dict[Path, Any] = {}
-        self._whole: Collection[Path] = ()
+        self._copied = NOTHING_COPIED
         # Where the part that `rows_of_part` was asked about lies, until its rows are counted.
         self._first, self._end_byte = START, math.inf
         with reading(file.name):
             self._version = version = version_of(file.system, file.path)
+            self._has_lines = opener.has_lines(file)
         self._size, self._index = version.size or 0, index_of(file, (version, opener.call))
-        self._can_be_cut = opener.line_delimited and not compression_of(file)
+        self._can_be_cut = self._has_lines and not compression_of(file)
 
     # Its type
 
@@ -81,7 +101,7 @@ class JsonFile(StoredFile):
 
     def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
         sampler = Sampler(self.file)
-        if not self._opener.line_delimited:
+        if not self._has_lines:
             for count, rows in enumerate(document(self.file)):
                 if count and count * lines.BLOCK_BYTES > most_bytes:
                     return sampler.type, False
@@ -119,11 +139,11 @@ class JsonFile(StoredFile):
                     yield block
 
     def type_for(
-        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+        self, expected: Type, defaults: Mapping[Path, Any], copied: Copied = NOTHING_COPIED
     ) -> Type:
         self._defaults.update({path: {} for path in made_up_records(expected, defaults)})
         self._defaults.update(defaults)
-        self._whole = whole
+        self._copied = copied
         return expected
 
     def column_names(self) -> Collection[str]:
@@ -139,7 +159,7 @@ class JsonFile(StoredFile):
 
     @functools.cached_property
     def rows(self) -> int:  # type: ignore[override]
-        if self._opener.line_delimited:
+        if self._has_lines:
             return self._index.mark_from(math.inf).row
         return sum(len(rows.values) for rows in document(self.file))
 
@@ -172,10 +192,12 @@ class JsonFile(StoredFile):
 
     def read(self, wanted: Wanted) -> Iterator[tuple[int, Buffers]]:
         type, keys = wanted.type, wanted.keys
-        ends = [*(key.path for key in keys), *self._whole]
+        copied = self._copied.places
+        ends = [*(key.path for key in keys), *copied]
         paths = {path[:depth] for path in ends for depth in range(len(path) + 1)}
         may_round = self._opener.is_type_given
-        convert = Converter(keys, paths, self._defaults, self._whole, may_round, is_from_text=True)
+        is_refused = self._copied.would_lose if copied else None
+        convert = Converter(keys, paths, self._defaults, is_refused, may_round, is_from_text=True)
 
         def in_python(rows: Rows) -> tuple[int, Buffers]:
             try:
@@ -183,11 +205,11 @@ class JsonFile(StoredFile):
             except MisfitError as error:
                 raise misfit(self.file, rows.lines[error.row], error, self._remedy(error)) from None
 
-        if not self._opener.line_delimited:
+        if not self._has_lines:
             yield from map(in_python, document(self.file))
             return
-        needed = type if self._whole else pruned(type, paths)
-        parser, nullable = NativeParser(needed, bool(self._whole)), set(self._nullable(type))
+        needed = type if copied else pruned(type, paths)
+        parser, nullable = NativeParser(needed, bool(copied)), set(self._nullable(type))
         kept, arrow = kept_blocks(self._opener.call), arrow_type(type)
         for block in self._blocks(wanted.start, wanted.stop):
             if not paths:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import json
 import re
 import string
@@ -58,7 +59,8 @@ def _blame(file: File, line: int, error: Exception) -> Exception:
     if isinstance(error, RecursionError):
         return misfit(file, line, TOO_DEEP, FLATTEN_IT)
     if isinstance(error, json.JSONDecodeError):
-        return InvalidJsonError(file.name, f"line {line}, column {error.colno}: {error.msg}")
+        fault = error.msg.removesuffix(" at").removesuffix(" starting")
+        return InvalidJsonError(file.name, f"line {line}, column {error.colno}: {fault}")
     return InvalidJsonError(file.name, f"line {line}: {error}")
 
 
@@ -80,7 +82,8 @@ def parsed(file: File, block: Block) -> Rows:
     rows = Rows([], [])
     for line, text in _numbered(file, block):
         try:
-            rows.values.append(_DECODER.decode(text))
+            # Files that were joined end to end may each have begun with a byte-order mark.
+            rows.values.append(_DECODER.decode(text.removeprefix("\ufeff")))
         except (ValueError, RecursionError) as error:
             raise _blame(file, line, error) from None
         rows.lines.append(line)
@@ -122,9 +125,20 @@ def document(file: File) -> Iterator[Rows]:
     yield rows
 
 
+def has_line_suffix(file: File) -> bool:
+    """Return whether a file's name says that it is JSON Lines."""
+    return _LINE_SUFFIX.search(file.path.lower()) is not None
+
+
+def starts_with_array(file: File) -> bool:
+    """Return whether the first thing in a file is a bracket."""
+    with open_stream(file) as stream:
+        return stream.read(1024).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
+
+
 def is_line_delimited(file: File) -> bool | None:
     """Return whether a file has a value on each line; None if it is blank."""
-    if _LINE_SUFFIX.search(file.path):
+    if has_line_suffix(file):
         return True
     with reading(file.name):
         lines = (text for block in blocks(file) for _, text in _numbered(file, block))

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from serrate.execution.skipping.bounds import Bounds
 from serrate.execution.skipping.screen import Statistics
 from serrate.interop.arrow.arrays import DecimalTooLargeError, buffers_from_arrow
+from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.errors import WrongTypeError, reading
 from serrate.io.files.paths import File
 from serrate.io.files.ranges import ByteRanges, Span
@@ -222,7 +223,7 @@ class ParquetFile(StoredFile):
         return with_dtypes(type, dtypes), True
 
     def type_for(
-        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+        self, expected: Type, defaults: Mapping[Path, Any], copied: Copied = NOTHING_COPIED
     ) -> Type:
         """Whole decimals are the nearest floats only where the user's own type asks for floats."""
         found = super().type_for(expected, defaults)

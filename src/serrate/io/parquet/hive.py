@@ -13,6 +13,7 @@ import numpy as np
 from serrate.execution.skipping.screen import Statistics, statistics_of_one
 from serrate.interop.python.converter import Converter
 from serrate.interop.python.from_python import from_strings
+from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.files.paths import File
 from serrate.io.stored import (
     CHUNK_ROWS,
@@ -88,7 +89,7 @@ class _Keyed(StoredFile):
         return self._with_keys(self._inner.sampled_type(most_bytes)[0], None), True
 
     def type_for(
-        self, expected: Type, defaults: Mapping[Path, Any], whole: Collection[Path] = ()
+        self, expected: Type, defaults: Mapping[Path, Any], copied: Copied = NOTHING_COPIED
     ) -> Type:
         return self._with_keys(self._inner.type_for(expected, defaults), expected.fields)
 

@@ -1,19 +1,21 @@
-"""What a stage copies, as a skim does, and so must have no field beyond the array's type.
+"""Finding what a stage copies, as a skim does, and so must have no field beyond the array's type.
 
 A record is copied if the stage asks for its `Record.unseen` buffer: see `serrate.layouts.unseen`.
-It also is if a stage that keeps rows reads all its other buffers, as when a record is taken apart
+It also is if a stage that writes files reads all its other buffers, as when a record is taken apart
 and put together again field by field.
 """
 
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from serrate.execution.source import Bulk, Chunk, Reader
+from serrate.io.copied import NOTHING_COPIED, Copied, with_outer_names
 from serrate.io.reading.type_check import length_at
 from serrate.io.schema.arrangement import Arrangement
 from serrate.io.schema.registry import Group
@@ -22,45 +24,43 @@ from serrate.layouts.buffers import BufferKey, Items, Path
 from serrate.layouts.types import RecordType, Type, required
 
 
-class Copied(NamedTuple):
-    """The copied records, as the files store them.
+def copied_records(
+    paths: Collection[Path],
+    arrangement: Arrangement,
+    refused: Collection[str],
+    patterns: Sequence[str] | None,
+) -> Copied:
+    """Return how the files store the records at some paths of the rows that the user sees."""
+    prefixes: dict[str, str | None] = {"": "" if () in paths and _may_match("", patterns) else None}
+    for name, group in (arrangement.fields or {}).items() if paths else ():
+        if isinstance(group, Group):
+            is_copied = (name,) in paths or (name, Items()) in paths
+            for prefix in _prefixes(name, group):
+                prefixes[prefix] = name if is_copied else prefixes.get(prefix)
+    records = {
+        stored: name
+        for path in sorted(paths, key=repr)
+        if path
+        and (stored := arrangement.stored_path(path)) is not None
+        and _may_match(name := BufferKey(path, "data").column, patterns)
+    }
+    in_order = sorted(prefixes.items(), key=lambda pair: (-len(pair[0]), pair[0]))
+    has_columns = any(record is not None for record in prefixes.values())
+    if not (records or has_columns):
+        return NOTHING_COPIED
+    return Copied(
+        records,
+        tuple(in_order) if has_columns else (),
+        frozenset(map(str, [*inner_types(arrangement.stored), *refused])),
+        None if patterns is None else tuple(patterns),
+    )
 
-    Attributes:
-        records: Those that are stored as records, by path.
-        prefixes: Pairs such as ``("Jet_", True)``: whether columns whose names begin so are in a
-            record that is copied. The first match counts, and the last, ``""``, is for the row.
-        columns: All the columns that are known.
-    """
 
-    records: frozenset[Path] = frozenset()
-    prefixes: tuple[tuple[str, bool], ...] = ()
-    columns: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(
-        cls, paths: Collection[Path], arrangement: Arrangement, refused: Collection[str]
-    ) -> Copied:
-        """Return it for some paths of the rows that the user sees."""
-        if not paths:
-            return cls()
-        prefixes = {"": () in paths}
-        for name, group in (arrangement.fields or {}).items():
-            if isinstance(group, Group):
-                is_copied = (name,) in paths or (name, Items()) in paths
-                for prefix in _prefixes(name, group):
-                    prefixes[prefix] = is_copied or prefixes.get(prefix, False)
-        stored = {arrangement.stored_path(path) if path else () for path in paths}
-        in_order = sorted(prefixes.items(), key=lambda pair: (-len(pair[0]), pair[0]))
-        return cls(
-            frozenset(path for path in stored if path is not None),
-            tuple(in_order) if any(prefixes.values()) else (),
-            frozenset(map(str, [*inner_types(arrangement.stored), *refused])),
-        )
-
-    def would_lose(self, column: str) -> bool:
-        """Return whether one of a file's columns is unknown, and belongs to what is copied."""
-        matches = (is_copied for prefix, is_copied in self.prefixes if column.startswith(prefix))
-        return column not in self.columns and next(matches, False)
+def _may_match(record: str, patterns: Sequence[str] | None) -> bool:
+    """Return whether some patterns might select an unknown field. JSON is faster if none can."""
+    return patterns is None or any(
+        re.search(r"[*?[]", pattern) or pattern in with_outer_names(record) for pattern in patterns
+    )
 
 
 def _prefixes(name: str, group: Group) -> set[str]:

@@ -13,14 +13,13 @@ import numpy as np
 
 from serrate.execution.skipping.screen import Screen, Statistics, statistics_of_one
 from serrate.execution.source import Bulk, Chunk
+from serrate.io.copied import Copied
 from serrate.io.errors import UnreadableFileError, WrongTypeError, has_stalled, reading
 from serrate.io.files.paths import File
-from serrate.io.reading.copied import Copied
 from serrate.io.reading.dictionaries import Dictionaries
 from serrate.io.reading.skipping import Skipper
 from serrate.io.reading.type_check import (
     HAS_VALUES,
-    WOULD_BE_LOST,
     Rules,
     TypeCheck,
     length_at,
@@ -131,9 +130,7 @@ class FileReader:
             others = set(stored.column_names()) if self.copied.prefixes else set()
         origins = self._origins_without(absent, found)
         rows = _Rows(self, stored, found, origins, absent, self.origins.keys())
-        rows.check.require_no_other_fields(self.copied.records)
-        for column in sorted(filter(self.copied.would_lose, others)):
-            rows.check.refuse((column,), WOULD_BE_LOST)
+        rows.check.require_no_other_fields(self.copied, others)
         screen = bulk if self.can_skip and isinstance(bulk, Screen) else None
         if screen is None or screen.tests is None or rows.check.needs_all_rows:
             yield from rows.read(start, stop, bulk(max(end - start, 1)), end)
@@ -154,7 +151,7 @@ class FileReader:
         A default for a field inside another defaulted field is left out.
         """
         values = {each.stored[0]: each.value for each in self.defaults if len(each.stored) == 1}
-        found = stored.type_for(self.expected, values, self.copied.records)
+        found = stored.type_for(self.expected, values, self.copied)
         absent: list[Default] = []
         for default in sorted(self.defaults, key=lambda default: len(default.path)):
             if any(outer.covers(BufferKey(default.path, "data")) for outer in absent):
@@ -284,7 +281,7 @@ class _Rows:
         stored, found, keys = self._stored, self.check.found, self.check.keys
         with reading(stored.file.name):
             leaves = leaves_to_read(keys, stored.leaves(found), self._reader.preferred)
-            must_see_rows = self._reader.copied.records and not stored.declares_type
+            must_see_rows = self._reader.copied.places and not stored.declares_type
             if leaves or stop == OPEN_END or must_see_rows:
                 coded = {*self._coded.values()}
                 yield from stored.read(Wanted(found, keys, leaves, start, stop, bulk_bytes, coded))

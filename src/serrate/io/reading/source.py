@@ -16,9 +16,10 @@ from contextlib import closing
 from typing import NamedTuple
 
 from serrate.execution.source import Reader, Sizes, Source
+from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.errors import reading
 from serrate.io.files.paths import File
-from serrate.io.reading.copied import Copied, WithUnseen, whole_records
+from serrate.io.reading.copied import WithUnseen, copied_records, whole_records
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.reading.provenance import PROVENANCE, WithProvenance
 from serrate.io.reading.reader import FilePartition, FileReader, keys_of_origins
@@ -75,7 +76,7 @@ class FileSource(Source):
         is_inferred = options.type is None
         if is_inferred and patterns is None:
             self.left_out = {k: x for k, x in survey.refused.items() if k not in survey.type.fields}
-        self.may_have_unseen = is_inferred and patterns is None and not survey.is_complete
+        self.may_have_unseen, self._patterns = is_inferred and not survey.is_complete, patterns
         remedy = _LOOK_AT_ALL if is_inferred and not survey.is_complete else _GIVE_ANOTHER
         self._rules = Rules(format.allows_absent(options), remedy)
         self.type, self.npartitions = self._arrangement.type, sum(survey.parts)
@@ -151,17 +152,17 @@ class FileSource(Source):
         rows = super().trace(like)
         return with_codes(rows) if self.has_dictionaries else rows
 
-    def reader(self, keys: Sequence[BufferKey], is_copied: bool = False) -> Reader:
+    def reader(self, keys: Sequence[BufferKey], is_written: bool = False) -> Reader:
         coded = frozenset(key.path for key in keys if key.role == "codes")
         unseen = [key for key in keys if key.role == UNSEEN]
         keys = [key for key in keys if key.role not in ("codes", UNSEEN)]
-        copied = Copied()
+        copied = NOTHING_COPIED
         if self.may_have_unseen:
             paths = {
                 *unseen_paths(unseen),
-                *(whole_records(self.type, {*keys}) if is_copied else ()),
+                *(whole_records(self.type, {*keys}) if is_written else ()),
             }
-            copied = Copied.of(paths, self._arrangement, self._survey.refused)
+            copied = copied_records(paths, self._arrangement, self._survey.refused, self._patterns)
         reader = dataclasses.replace(self._reader(keys, copied), coded=coded)
         if self._guards:
             thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], copied)
@@ -188,10 +189,7 @@ class FileSource(Source):
             if any(map(each.covers, keys))
             or (len(each.path) > 1 and each.stored == (each.path,) and each.path[0] in needed)
         )
-        if copied.prefixes and self._is_text:
-            # Text has no list of columns to match the prefixes against, so any new key is refused.
-            copied = copied._replace(records=copied.records | {()})
-        if copied.records:
+        if copied.places:
             expected = self._with_columns_of(copied.records, expected)
         checks = self._rules, copied, not has_no_values(self.type)
         can_skip = self.can_skip and not has_no_values(self.type)
@@ -212,8 +210,8 @@ class FileSource(Source):
             stored = {k: x for k, x in stored.items() if k in names}
         return dataclasses.replace(expected, contents={**stored, **expected.contents})
 
-    def copying_reader(self, keys: Sequence[BufferKey]) -> Reader:
-        return self.reader(keys, is_copied=True)
+    def reader_for_writing(self, keys: Sequence[BufferKey]) -> Reader:
+        return self.reader(keys, is_written=True)
 
     def _plan(self, keys: Sequence[BufferKey]) -> tuple[Type, Origins]:
         optional = {each.stored[0][0] for each in self._defaults if len(each.path) > 1}

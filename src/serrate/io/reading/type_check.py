@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from serrate.execution.skipping.bounds import ONE, Bounds
 from serrate.execution.skipping.screen import Statistics
+from serrate.io.copied import Copied
 from serrate.io.errors import UnreadableFileError, WrongTypeError
 from serrate.io.reading.exact_cast import cast_bounds, exact_cast
 from serrate.io.schema.unify import kind_of_type
@@ -37,7 +38,9 @@ _ROLE_DTYPES = {"counts": INDEX, "valid": BOOL, "tags": TAG}
 _ABSENT = OptionType(UnknownType())
 """Stands for the type of a field that a file lacks. It is known by its identity."""
 HAS_VALUES = "has values where the array's type is unknown"
-WOULD_BE_LOST = "is not in the array's type, and so would be lost"
+_WOULD_BE_LOST = "is not in the array's type, and so would be lost"
+_KEEP_AS_OPTION = 'To keep it, pass scan="all".'
+_KEEP_WITH_DEFAULT = 'To keep it, pass scan="all", and in defaults= a value for the other files.'
 _NO_COMMON_TYPE = "Read such files apart, or leave the column out of the computation."
 
 
@@ -159,16 +162,21 @@ class TypeCheck:
             self.refuse(path, "is absent", remedy)
         return _ABSENT
 
-    def require_no_other_fields(self, records: Collection[Path]) -> None:
-        """Refuse a file in which some records have a field that the array's type lacks."""
-        for path in records:
+    def require_no_other_fields(self, copied: Copied, columns: Collection[str]) -> None:
+        """Refuse a file, with some ``columns``, that has a field which a copy would lose."""
+        others: list[Path] = [(name,) for name in sorted(columns)]
+        for path in copied.records:
             expected, found = self._expected, self.found
             for component in path:
                 expected, inner = inner_types(expected)[component], inner_types(found)
                 own = next(iter(inner), component) if isinstance(component, Items) else component
                 found = inner.get(own, _ABSENT)
-            for name in inner_types(found).keys() - inner_types(expected).keys():
-                self.refuse((*path, name), WOULD_BE_LOST)
+            others += [(*path, x) for x in inner_types(found) if x not in inner_types(expected)]
+        for path in filter(copied.would_lose, others):
+            keep = _KEEP_AS_OPTION if self._rules.absent_is_missing else _KEEP_WITH_DEFAULT
+            self.refuse(
+                path, _WOULD_BE_LOST, f"{keep} To leave it out, name the others in columns=."
+            )
 
     def refuse(self, path: Path, fault: str, remedy: str | None = None) -> NoReturn:
         """Raise the error for a column that does not fit."""
