@@ -103,20 +103,22 @@ def test_a_table_whose_change_affects_only_the_last_partition(run, tmp_path, how
 @pytest.mark.parametrize("library", ["duckdb", "polars"])
 def test_a_table_that_a_query_names(run, tmp_path, library):
     engine = pytest.importorskip(library)
-    write_table(tmp_path, 0.0)
+    folder = tmp_path / "mes données"
+    folder.mkdir()
+    write_table(folder, 0.0)
     if library == "duckdb":
-        query = f"select weight\nfrom '{tmp_path}/sf_2018.csv'"
+        query = f"select weight\nfrom '{folder}/sf_2018.csv'"
 
         def function(x):
             return engine.connect().sql(query).fetchnumpy()["weight"][x] * 1.0
     else:
-        frame = engine.scan_parquet(tmp_path / "tables" / "sf_2018.parquet")
+        frame = engine.scan_parquet(folder / "tables" / "sf_2018.parquet")
 
         def function(x):
             return frame.collect()["weight"].to_numpy()[x]
 
     for last in (2.0, 5.0):
-        write_table(tmp_path, last)
+        write_table(folder, last)
         assert [run(function), run(function)] == [(2 + last, 0), (2 + last, 3)]
 
 
@@ -130,6 +132,17 @@ def test_a_database_that_is_named_by_a_uri_and_still_being_written(run):
         for scale in (2, 5):
             writer.execute("insert into scales values (?)", [scale])
             assert run(function) == (3 * scale, 0)
+    assert [run(function), run(function)] == [(15, 0), (15, 3)]
+
+
+def test_a_file_that_a_docstring_mentions_does_not_count(run):
+    def function(x):
+        """The total goes to "summary.json" afterwards."""
+        return x * 2.0
+
+    assert run(function) == (6, 0)
+    Path("summary.json").write_text("6")
+    assert run(function) == (6, 3)
 
 
 def test_a_models_loader_is_watched_though_it_has_already_run(run, tmp_path):

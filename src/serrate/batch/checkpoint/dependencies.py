@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -13,11 +14,10 @@ from fsspec.core import url_to_fs
 from serrate.batch.checkpoint.packages import package_digest
 from serrate.io.files.versions import version_of
 
-Kind: TypeAlias = Literal["file", "tree", "listing", "exists", "url", "variable", "package"]
+Kind: TypeAlias = Literal["file", "tree", "listing", "exists", "log", "url", "variable", "package"]
 
 _MOST_FILES = 10_000
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
-_FILE_NAME = r"(?<![\w./~*=+-])[\w./~*=+-]*\.[A-Za-z]\w{0,9}"
 _MOST_SEARCHED = 1 << 16
 _URL = re.compile(r"(\w+::)*[a-z][a-z0-9]+://\S+$")
 
@@ -30,7 +30,8 @@ class Dependency(NamedTuple):
     """Something that a result depends on. A relative path starts at the worker's folder.
 
     A ``tree`` is all the files under a folder, and a ``listing`` only the names in one. The
-    ``variable`` with no name stands for the names of all environment variables.
+    ``variable`` with no name stands for the names of all environment variables. A ``log`` is
+    SQLite's write-ahead log.
     """
 
     kind: Kind
@@ -49,6 +50,12 @@ class Dependency(NamedTuple):
                 return sorted(os.listdir(self.name)) if os.path.isdir(self.name) else None
             case "tree":
                 return [(path, _local_version(path)) for path in files_under(self.name, ignored)]
+            case "log":
+                # Merely reading a database makes an empty log, and touches any that it has.
+                with contextlib.suppress(OSError):
+                    status = os.stat(self.name)
+                    return (status.st_size, status.st_mtime_ns) if status.st_size else None
+                return None
             case "url":
                 return _remote_version(self.name)
         return _local_version(self.name)
@@ -86,13 +93,15 @@ def as_name(value: object) -> str | None:
 
 def names_within(value: object) -> list[str]:
     """Return the names of files that are quoted in text, such as SQL, or lie in a small pickle."""
-    if isinstance(value, bytes) and len(value) <= _MOST_SEARCHED:
-        found = re.findall(_FILE_NAME, value.decode("ascii", "replace"))
-        # The byte before a name is its length, which may look like a letter.
-        return [*found, *(name[1:] for name in found)]
-    if isinstance(value, str) and len(value) <= _MOST_SEARCHED:
-        return re.findall(rf"""{_FILE_NAME}(?=['"])""", value)
-    return []
+    if not isinstance(value, str | bytes) or len(value) > _MOST_SEARCHED:
+        return []
+    if isinstance(value, str):
+        # What follows the last quote is not quoted. What precedes the first may end an f-string's.
+        return list(filter(has_extension, re.split("['\"]", value)[:-1]))
+    runs = re.split("[\x00-\x1f\ufffd]", value.decode(errors="replace"))
+    names = [run for run in runs if len(run) > 4 and has_extension(run)]
+    # The byte before a long name is its length, which may look like a letter.
+    return [*names, *(name[1:] for name in names if len(name) > 32)]
 
 
 def has_extension(name: str) -> bool:

@@ -107,6 +107,7 @@ class _Hasher:
     def __init__(self, reach: Reach) -> None:
         self._reach = reach
         self.texts: set[str] = set()
+        self._docstrings: set[int] = set()
         self._open: dict[int, int] = {}
         # Each value is kept beside its digest, so that no other takes its id.
         self._done: dict[int, tuple[object, bytes]] = {}
@@ -140,6 +141,8 @@ class _Hasher:
             # Most keys are names of attributes, which may happen to be those of folders too.
             keys = [k for k in value if not (isinstance(k, str) and k.isidentifier())]
             held = [*value.values(), *keys, *(k for k in value if type(k) is str and k.isupper())]
+        elif kind is types.FunctionType:
+            self._docstrings.add(id(value.__doc__))
         elif isinstance(value, enum.Enum):
             held = [value.value]
         elif kind is np.ndarray and value.dtype.kind == "U":
@@ -151,7 +154,10 @@ class _Hasher:
         elif kind is _CACHE and origin_of(getattr(value, "__module__", None) or "") is Origin.USER:
             self._reach.caches.add(value)
         self._reach.strings.update(filter(None, map(as_name, held)))
-        self._reach.strings.update(name for each in held for name in names_within(each))
+        within = (x for x in held if isinstance(x, str | bytes) and id(x) not in self._docstrings)
+        self._reach.strings.update(
+            filter(None, (as_name(x) for each in within for x in names_within(each)))
+        )
 
     def _parts(self, value: Any) -> list[Any]:
         kind = type(value)

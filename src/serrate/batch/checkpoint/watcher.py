@@ -208,7 +208,7 @@ class _Call:
         if name is not None and event == "sqlite3.connect":
             name = unquote(urlsplit(name).path) if name.startswith("file:") else name
             # The latest changes may still be in the write-ahead log.
-            self._note("file", f"{name}-wal")
+            self._note("log", f"{name}-wal")
         self._note(_READ_EVENTS[event], name)
 
     def give_up(self, what: str, remedy: str = _DO_IT_BEFORE) -> None:

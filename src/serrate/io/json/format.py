@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from serrate.io.files.paths import File
 from serrate.io.json.file import LOOKED_AT_BYTES, JsonOpener
-from serrate.io.json.text import is_line_delimited, starts_with_array
+from serrate.io.json.text import is_line_delimited
 from serrate.io.reading.options import FileFormat, ReadOptions
 from serrate.io.stored import Open
 
@@ -18,15 +18,10 @@ _SUFFIXES = tuple(
 
 
 def _opener(files: Sequence[File], options: ReadOptions) -> Open:
-    is_type_given = options.type is not None
-    if options.line_delimited is not None:
-        return JsonOpener(options.line_delimited, False, is_type_given)
-    for file in files:
-        if (line_delimited := is_line_delimited(file)) is not None:
-            # If rows are arrays, a file with one row looks just like a document.
-            may_differ = len(files) > 1 and not (line_delimited and starts_with_array(file))
-            return JsonOpener(line_delimited, may_differ, is_type_given)
-    return JsonOpener(True, False, is_type_given)
+    line_delimited = options.line_delimited
+    if line_delimited is None:
+        line_delimited = next((x for x in map(is_line_delimited, files) if x is not None), True)
+    return JsonOpener(line_delimited, options.type is not None)
 
 
 JSON = FileFormat(

@@ -36,7 +36,7 @@ def from_json(
             a file is compressed.
         type: The type of a row, such as ``"{x: float32, tags: var * string}"``. By default, that
             of all the rows, if the files hold up to 64 MiB, or else of a spread of them.
-        line_delimited: Whether each line is a row. By default, each file decides: yes for
+        line_delimited: Whether each line is a row. By default, the first file decides: yes for
             ``.jsonl`` and ``.ndjson``, or if its first line is a whole value, but not a lone array.
         columns: Dotted names or globs of the fields to keep in the array's type.
         schema: The name of a way to group flat columns, such as ``"nanoaod"``.
