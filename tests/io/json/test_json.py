@@ -137,10 +137,12 @@ def test_lists_of_unknown_type_may_have_no_items(write, items):
             lazy.compute()
 
 
-@pytest.mark.parametrize("step", [1, -1])
-def test_lines_and_documents_may_be_read_together(write, step):
+def test_a_document_among_lines_is_not_taken_for_one_row(write):
     paths = [write('{"x": 1}\n{"x": 2}', "a.json"), write('[{"x": 3}, {"x": 4}]', "b.json")]
-    assert sorted(sr.from_json(paths[::step]).x.compute().to_list()) == [1, 2, 3, 4]
+    for order in (paths, paths[::-1]):
+        with pytest.raises((ValueError, OSError), match="line_delimited="):
+            sr.num(sr.from_json(order), axis=0).compute()
+    assert len(sr.from_json(paths, line_delimited=True).compute()) == 3
 
 
 def test_one_line_among_files_of_arrays_is_one_row(write):

@@ -133,12 +133,19 @@ def test_picking_all_known_fields_counts_only_in_a_write(read, tmp_path):
         sr.to_parquet(rebuilt, tmp_path / "out", compute=True)
 
 
-def test_the_remedies_work(read, tmp_path):
+def test_looking_at_all_files_keeps_the_column(read, tmp_path):
     whole = sr.without_field(read(ODD_ROWS, scan="all"), "z")
     written = sr.to_parquet(whole, tmp_path / "out", compute=True)
     assert pq.read_table(written)["extra"].to_pylist() == [None, None, 5, 5, None, None]
-    named = sr.without_field(read(ODD_ROWS, columns=["x", "z"]), "z")
-    assert named.compute().to_list() == [{"x": 2}, {"x": 1}] * 3
+
+
+def test_naming_all_the_known_columns_makes_another_array(tmp_path):
+    for k, rows in enumerate([[{"x": 1}], [{"x": 2, "extra": 5}], [{"x": 3}]]):
+        pq.write_table(pa.Table.from_pylist(rows), tmp_path / f"{k}.parquet")
+    named, whole = sr.from_parquet(tmp_path, columns="x"), sr.from_parquet(tmp_path)
+    assert named.compute().x.to_list() == [1, 2, 3]
+    with pytest.raises(ValueError, match=LOST):
+        whole.compute()
 
 
 def nanoaod(folder, count, extra):

@@ -33,15 +33,13 @@ from serrate.io.json.text import (
     Rows,
     document,
     has_line_suffix,
-    is_line_delimited,
     misfit,
     parsed,
-    starts_with_array,
 )
 from serrate.io.schema.defaults import made_up_records
 from serrate.io.stored import OPEN_END, StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
-from serrate.layouts.types import OptionType, Type
+from serrate.layouts.types import OptionType, Type, UnionType, required
 
 LOOKED_AT_BYTES = 64 << 20
 """How much JSON is cheap enough to read it all for its type."""
@@ -51,30 +49,22 @@ _HEAD_BYTES = 1 << 16
 
 @dataclass(frozen=True)
 class JsonOpener:
-    """Opens files that are JSON Lines, or single documents.
+    """Opens files that are all JSON Lines, or all single documents.
 
     Attributes:
-        may_differ: Whether ``line_delimited`` is only what the first file turned out to be.
+        is_guess: Whether ``line_delimited`` is only what the first file turned out to be.
         is_type_given: Whether the user chose the type, and so asked for any rounding to a float.
         call: Identifies the reader's call. Cached row counts are not shared between calls, since a
             remote file may have changed in between.
     """
 
     line_delimited: bool
-    may_differ: bool
+    is_guess: bool
     is_type_given: bool
     call: uuid.UUID = field(default_factory=uuid.uuid4, repr=False)
 
     def __call__(self, file: File) -> JsonFile:
         return JsonFile(file, self)
-
-    def has_lines(self, file: File) -> bool:
-        """Return whether a file is JSON Lines."""
-        if not self.may_differ:
-            return self.line_delimited
-        if self.line_delimited and (has_line_suffix(file) or not starts_with_array(file)):
-            return True
-        return is_line_delimited(file) is not False
 
 
 class JsonFile(StoredFile):
@@ -90,9 +80,8 @@ class JsonFile(StoredFile):
         self._first, self._end_byte = START, math.inf
         with reading(file.name):
             self._version = version = version_of(file.system, file.path)
-            self._has_lines = opener.has_lines(file)
         self._size, self._index = version.size or 0, index_of(file, (version, opener.call))
-        self._can_be_cut = self._has_lines and not compression_of(file)
+        self._can_be_cut = opener.line_delimited and not compression_of(file)
 
     # Its type
 
@@ -101,7 +90,7 @@ class JsonFile(StoredFile):
 
     def sampled_type(self, most_bytes: float) -> tuple[Type, bool]:
         sampler = Sampler(self.file)
-        if not self._has_lines:
+        if not self._opener.line_delimited:
             for count, rows in enumerate(document(self.file)):
                 if count and count * lines.BLOCK_BYTES > most_bytes:
                     return sampler.type, False
@@ -159,7 +148,7 @@ class JsonFile(StoredFile):
 
     @functools.cached_property
     def rows(self) -> int:  # type: ignore[override]
-        if self._has_lines:
+        if self._opener.line_delimited:
             return self._index.mark_from(math.inf).row
         return sum(len(rows.values) for rows in document(self.file))
 
@@ -205,13 +194,15 @@ class JsonFile(StoredFile):
             except MisfitError as error:
                 raise misfit(self.file, rows.lines[error.row], error, self._remedy(error)) from None
 
-        if not self._has_lines:
+        if not self._opener.line_delimited:
             yield from map(in_python, document(self.file))
             return
         needed = type if copied else pruned(type, paths)
         parser, nullable = NativeParser(needed, bool(copied)), set(self._nullable(type))
         kept, arrow = kept_blocks(self._opener.call), arrow_type(type)
         for block in self._blocks(wanted.start, wanted.stop):
+            if isinstance(required(type), UnionType):
+                self._require_no_document(block)
             if not paths:
                 yield block.rows, {}
                 continue
@@ -224,6 +215,17 @@ class JsonFile(StoredFile):
                     yield block.rows, buffers
                     continue
             yield in_python(parsed(self.file, block))
+
+    def _require_no_document(self, block: Block) -> None:
+        """Refuse a file whose one line is an array, which may be one row or hold them all."""
+        is_in_doubt = self._opener.is_guess and not has_line_suffix(self.file)
+        is_array = block.rows == 1 and block.data.lstrip().startswith(b"[")
+        if is_in_doubt and is_array and self.rows == 1:
+            fault = "a file that is one array is among JSON Lines of other things"
+            remedy = (
+                "If its items are rows, read it apart and use sr.concatenate. If it is one row, "
+            )
+            raise misfit(self.file, 1, fault, f"{remedy}pass line_delimited=True.")
 
     def _nullable(self, type: Type, path: Path = ()) -> Iterator[Path]:
         """Yield where a null is simply None. pyarrow cannot tell it from a key that is absent."""

@@ -21,7 +21,7 @@ def _opener(files: Sequence[File], options: ReadOptions) -> Open:
     line_delimited = options.line_delimited
     if line_delimited is None:
         line_delimited = next((x for x in map(is_line_delimited, files) if x is not None), True)
-    return JsonOpener(line_delimited, options.type is not None)
+    return JsonOpener(line_delimited, options.line_delimited is None, options.type is not None)
 
 
 JSON = FileFormat(

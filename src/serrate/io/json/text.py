@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 import re
 import string
@@ -128,12 +127,6 @@ def document(file: File) -> Iterator[Rows]:
 def has_line_suffix(file: File) -> bool:
     """Return whether a file's name says that it is JSON Lines."""
     return _LINE_SUFFIX.search(file.path.lower()) is not None
-
-
-def starts_with_array(file: File) -> bool:
-    """Return whether the first thing in a file is a bracket."""
-    with open_stream(file) as stream:
-        return stream.read(1024).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
 
 
 def is_line_delimited(file: File) -> bool | None:

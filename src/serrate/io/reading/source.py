@@ -85,7 +85,7 @@ class FileSource(Source):
             (format.name, str(self.type), self._arrangement.fields, survey.parts),
             [(default.path, default.value) for default in self._defaults],
             [(file.name, file.tree, file.folders, file.version) for file in files],
-            (open if dataclasses.is_dataclass(open) else None, self._rules, is_inferred),
+            (open if dataclasses.is_dataclass(open) else None, self._rules, is_inferred, patterns),
             [system.storage_options for system in systems],
             # Without tags, there is no telling whether a cluster's results are from these files.
             any(file.version is None or file.version.tag is None for file in files)
