@@ -257,6 +257,7 @@ TOGETHER = {
         sr.sum(y), sr.sum(-sr.from_dask_array(y.to_dask_array()))
     ),
     "itself": lambda y: dask.compute(y, y.to_dask_array()),
+    "two kinds": lambda y: dask.compute(y.to_dask_array(), dask.delayed(np.hstack)(y.to_delayed())),
     "mixed in dask": lambda y: dask.compute(sr.sum(y), (-y).to_dask_array().sum()),
     "mixed in Serrate": lambda y: sr.compute(sr.sum(y), (-y).to_dask_array().sum()),
 }

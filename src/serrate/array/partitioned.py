@@ -190,12 +190,16 @@ class Partitioned(HoldsLayout, Collection):
         >>> first.compute()
         <Array [1, 2] type='2 * int64'>
         """
+        return self._to_delayed("delayed")
+
+    def _to_delayed(self, collection: str) -> list[Delayed]:
+        """Return the partitions that a kind of dask collection is to be made from."""
         layout = self._all_rows("take partitions of")
         if (request := self._request()) is None:
-            return self.repartition(1).to_delayed()
+            return self.repartition(1)._to_delayed(collection)
         output = PartitionedOutput.of(layout)
-        keys, graph = partition_graph(output, Settings.capture(), may_meet_others=True)
-        name = f"serrate-array-{tokenize(self)}"
+        keys, graph = partition_graph(output, Settings.capture(), collection)
+        name = f"serrate-array-{tokenize(self, collection)}"
         tasks = [
             Task((name, k), assemble_chunks, request.assemble, List(TaskRef(key)))
             for k, key in enumerate(keys)

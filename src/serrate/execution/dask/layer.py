@@ -153,12 +153,15 @@ def layer_name(outputs: Sequence[Node] | PartitionedOutput, settings: Settings) 
 
 
 def partition_graph(
-    output: PartitionedOutput, settings: Settings, may_meet_others: bool = False
+    output: PartitionedOutput, settings: Settings, collection: str = ""
 ) -> tuple[list[Key], Mapping[Key, GraphNode]]:
-    """Return a key for each partition of an output, and a graph that computes each to a `Chunk`."""
+    """Return a key for each partition of an output, and a graph that computes each to a `Chunk`.
+
+    ``collection`` is the kind of dask collection that the graph is for, if the user is to get it.
+    """
     # dask may run one task for each kind of collection, so other kinds must count as other plans.
-    name = layer_name(output, settings) + ("-delayed" if may_meet_others else "")
-    job = PlanLayer(name, output, settings, may_meet_others=may_meet_others).job
+    name = layer_name(output, settings) + collection
+    job = PlanLayer(name, output, settings, may_meet_others=bool(collection)).job
     graph = job.tasks()
     # Leave out the public keys: a merged layer may define the same ones, with other targets.
     own = job.own_keys(name)

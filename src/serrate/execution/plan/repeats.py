@@ -51,7 +51,7 @@ def _code_of_each_plan(nodes: Sequence[Node], seen: set[Source]) -> Iterator[set
         if source not in seen:
             seen.add(source)
             if isinstance(source, DelayedSource):
-                yield set(source.users_code)
+                yield set(source.users_code())
             yield from _code_of_each_plan(walk(source.upstream(keys)), seen)
 
 

@@ -68,7 +68,7 @@ class DelayedSource(Source):
     """Each partition is loaded from the result of a task in a graph, or from a future.
 
     Attributes:
-        users_code: What the graph may run of the code that Serrate's own plans can run too.
+        users_code: Returns what the graph may run of the code that Serrate's own plans can run too.
     """
 
     def __init__(
@@ -77,7 +77,7 @@ class DelayedSource(Source):
         load: Load,
         results: Sequence[TaskRef],
         graph: Mapping[Any, Any],
-        users_code: Set[UsersCode],
+        users_code: Callable[[], Set[UsersCode]],
     ) -> None:
         self.users_code = users_code
         self.type, self.token, self.npartitions = type, uuid.uuid4().hex, len(results)

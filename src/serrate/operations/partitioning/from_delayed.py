@@ -40,6 +40,4 @@ def from_delayed(partitions: Any, type: Any = None) -> Array:
         graph.update(shared)
     results = [TaskRef(part.key) if isinstance(part, Delayed) else part for part in parts]
     load = functools.partial(admit, type=row, maker="a task")
-    return Array(
-        DelayedSource(row, load, results, graph, code_in_graphs() if graph else set()).trace()
-    )
+    return Array(DelayedSource(row, load, results, graph, code_in_graphs if graph else set).trace())

@@ -50,7 +50,7 @@ def to_dask_array(array: ArrayLike, lengths: bool = False) -> Any:
         rows = [known]
     elif lengths:
         rows = count_rows(layout)
-    parts: list[Any] = whole.to_delayed()
+    parts: list[Any] = whole._to_delayed("array")
     name, inner = f"to-dask-array-{tokenize(parts[0].key, rows)}", (0,) * (meta.ndim - 1)
     tasks = [
         Task((name, k, *inner), _chunk, TaskRef(part.key), rows[k]) for k, part in enumerate(parts)

@@ -39,7 +39,9 @@ def to_dask_dataframe(array: ArrayLike) -> Any:
 
     whole = Array(array)
     meta = _frame(blank(NUMPY, to_layout(whole).type, 0))
-    return dd.from_delayed([delayed(_frame, pure=True)(x) for x in whole.to_delayed()], meta)
+    return dd.from_delayed(
+        [delayed(_frame, pure=True)(x) for x in whole._to_delayed("dataframe")], meta
+    )
 
 
 def _frame(rows: ArrayLike) -> Any:
