@@ -39,15 +39,21 @@ class SharedReaders:
 
     def __init__(self, source: FileSource) -> None:
         self.source = source
-        self._readers: dict[object, tuple[Reader, bytes]] = {}
+        self._readers: dict[object, Reader] = {}
+        self._digests: dict[object, bytes] = {}
 
-    def reader(self, keys: Sequence[BufferKey], is_written: bool) -> tuple[Reader, bytes]:
-        """Return the reader of some buffers, and a digest of its options for checkpoint keys."""
+    def reader(self, keys: Sequence[BufferKey], is_written: bool) -> Reader:
+        """Return the reader of some buffers."""
         if (wanted := (*keys, is_written)) not in self._readers:
             reader = self.source.reader(keys, is_written)
-            shared = functools.partial(_read, LazyPickle(reader))
-            self._readers[wanted] = shared, digest(reader)
+            self._readers[wanted] = functools.partial(_read, LazyPickle(reader))
         return self._readers[wanted]
+
+    def digest(self, keys: Sequence[BufferKey], is_written: bool) -> bytes:
+        """Return a digest of that reader's options, for checkpoint keys."""
+        if (wanted := (*keys, is_written)) not in self._digests:
+            self._digests[wanted] = digest(self.source.reader(keys, is_written))
+        return self._digests[wanted]
 
 
 class DatasetSource(Source):
@@ -75,7 +81,7 @@ class DatasetSource(Source):
         return list(zip(self.destinations, parts, strict=True))
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
-        return self.schema.reader(keys, False)[0]
+        return self.schema.reader(keys, False)
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         return [None] if self._is_all_bad else self._partitions
@@ -117,7 +123,8 @@ class DatasetSource(Source):
     def _runner(
         self, stage: Stage, options: Options, checkpoint: Checkpoint | None, settings: Settings
     ) -> PartitionRunner:
-        reader, reading = self.schema.reader(stage.keys, stage.writes)
+        reader = self.schema.reader(stage.keys, stage.writes)
+        reading = b"" if checkpoint is None else self.schema.digest(stage.keys, stage.writes)
         # Turning skipping off is the remedy for wrong statistics, so it must compute afresh.
         reading += bytes([settings.skips_rows])
         computing, reach = b"", Reach()

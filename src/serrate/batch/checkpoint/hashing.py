@@ -153,11 +153,11 @@ class _Hasher:
             self._reach.named.add(value)
         elif kind is _CACHE and origin_of(getattr(value, "__module__", None) or "") is Origin.USER:
             self._reach.caches.add(value)
-        self._reach.strings.update(filter(None, map(as_name, held)))
-        within = (x for x in held if isinstance(x, str | bytes) and id(x) not in self._docstrings)
-        self._reach.strings.update(
-            filter(None, (as_name(x) for each in within for x in names_within(each)))
-        )
+        for each in held:
+            if name := as_name(each):
+                self._reach.strings.add(name)
+            if isinstance(each, str | bytes) and id(each) not in self._docstrings:
+                self._reach.strings.update(filter(None, map(as_name, names_within(each))))
 
     def _parts(self, value: Any) -> list[Any]:
         kind = type(value)
