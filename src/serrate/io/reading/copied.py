@@ -7,20 +7,18 @@ and put together again field by field.
 
 from __future__ import annotations
 
-import dataclasses
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from serrate.execution.source import Bulk, Chunk, Reader
+from serrate.execution.source import Chunk
 from serrate.io.copied import NOTHING_COPIED, Copied, with_outer_names
 from serrate.io.reading.type_check import length_at
 from serrate.io.schema.arrangement import Arrangement
 from serrate.io.schema.registry import Group
 from serrate.io.stored import inner_types, keys_in
-from serrate.layouts.buffers import BufferKey, Items, Path
+from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
 from serrate.layouts.types import RecordType, Type, required
 
 
@@ -77,21 +75,8 @@ def whole_records(type: Type, keys: set[BufferKey], path: Path = ()) -> Iterator
         yield from whole_records(content, keys, (*path, component))
 
 
-@dataclasses.dataclass(frozen=True)
-class WithUnseen:
-    """Wraps a reader, and adds the `Record.unseen` buffers in ``keys`` to each of its chunks."""
-
-    reader: Reader
-    keys: Sequence[BufferKey]
-
-    def __call__(self, partition: Any, bulk: Bulk) -> Iterator[Chunk]:
-        for chunk in self.reader(partition, bulk):
-            if chunk.stand_in is None:
-                chunk = dataclasses.replace(chunk, buffers={**chunk.buffers, **self._for(chunk)})
-            yield chunk
-            del chunk  # So that its memory serves the next.
-
-    def _for(self, chunk: Chunk) -> Mapping[BufferKey, Any]:
-        lengths: dict[Path, int] = {(): chunk.rows}
-        buffers = dict(chunk.buffers)
-        return {key: np.zeros(length_at(lengths, buffers, key.path), bool) for key in self.keys}
+def unseen_buffers(chunk: Chunk, keys: Sequence[BufferKey]) -> Buffers:
+    """Return some `Record.unseen` buffers for a chunk's rows."""
+    lengths: dict[Path, int] = {(): chunk.rows}
+    stored = dict(chunk.buffers)
+    return {key: np.zeros(length_at(lengths, stored, key.path), bool) for key in keys}

@@ -19,9 +19,10 @@ from serrate.execution.source import Reader, Sizes, Source
 from serrate.io.copied import NOTHING_COPIED, Copied
 from serrate.io.errors import reading
 from serrate.io.files.paths import File
-from serrate.io.reading.copied import WithUnseen, copied_records, whole_records
+from serrate.io.reading.copied import copied_records, unseen_buffers, whole_records
+from serrate.io.reading.made_buffers import WithMadeBuffers
 from serrate.io.reading.options import FileFormat, ReadOptions
-from serrate.io.reading.provenance import PROVENANCE, WithProvenance
+from serrate.io.reading.provenance import PROVENANCE, provenance_buffers
 from serrate.io.reading.reader import FilePartition, FileReader, keys_of_origins
 from serrate.io.reading.survey import Survey
 from serrate.io.reading.type_check import Rules, has_no_values, unknown_paths
@@ -77,7 +78,7 @@ class FileSource(Source):
         if is_inferred and patterns is None:
             self.left_out = {k: x for k, x in survey.refused.items() if k not in survey.type.fields}
         self.may_have_unseen, self._patterns = is_inferred and not survey.is_complete, patterns
-        remedy = _LOOK_AT_ALL if is_inferred and not survey.is_complete else _GIVE_ANOTHER
+        remedy = _LOOK_AT_ALL if self.may_have_unseen else _GIVE_ANOTHER
         self._rules = Rules(format.allows_absent(options), remedy)
         self.type, self.npartitions = self._arrangement.type, sum(survey.parts)
         systems = list({file.system: None for file in files})
@@ -168,8 +169,8 @@ class FileSource(Source):
             thorough = self._reader([*dict.fromkeys([*keys, *self._guards])], copied)
             reader = dataclasses.replace(reader, thorough=thorough)
         added = [key for key in keys if key in PROVENANCE]
-        inner: Reader = WithUnseen(reader, unseen) if unseen else reader
-        return WithProvenance(inner, added) if added else inner
+        inner: Reader = WithMadeBuffers(reader, unseen_buffers, unseen) if unseen else reader
+        return WithMadeBuffers(inner, provenance_buffers, added) if added else inner
 
     @functools.cached_property
     def _guards(self) -> list[BufferKey]:
