@@ -436,7 +436,7 @@ class Array(StandardAttributes, _Value, Streaming):
     def _request_of_nodes(self) -> Request:
         """Return what to compute for an array that is lazy or deferred."""
         layout = self._layout
-        form, buffers = unpack(layout, with_unseen=layout.xp is TYPETRACER)
+        form, buffers = unpack(layout, with_unseen=True)
         length = as_node(TYPETRACER.total(layout.length))
         notes = (self._is_item, lasting(self._attrs))
         return Request((length, *buffers), functools.partial(_assemble, form, *notes), self._lines)

@@ -37,9 +37,8 @@ from serrate.layouts.buffers import (
     BufferKey,
     Path,
     from_buffers,
+    paths_with_unseen,
     same_size_paths,
-    to_buffers,
-    unseen_paths,
 )
 from serrate.layouts.layout import Layout
 from serrate.layouts.types import Type
@@ -242,7 +241,7 @@ class Source(abc.ABC):
         if like is None:
             paths = EVERY_PATH if self.may_have_unseen else ()
             return from_buffers(TYPETRACER, self.type, rows, fetch, unseen=paths)
-        same_size, unseen = same_size_paths(like), unseen_paths(to_buffers(like, with_unseen=True))
+        same_size, unseen = same_size_paths(like), paths_with_unseen(like)
         return from_buffers(TYPETRACER, self.type, rows, fetch, same_size=same_size, unseen=unseen)
 
     def __eq__(self, other: object) -> bool:

@@ -117,23 +117,31 @@ def same_size_paths(layout: Layout) -> tuple[Path, ...]:
 
     Neither the type nor the buffers show that mark, so it has to be carried beside them.
     """
-    return tuple(_same_size_paths(layout, ()))
+    lists = ((path, x) for path, x in _parts(layout, ()) if isinstance(x, Lists))
+    return tuple(path for path, x in lists if x.size is None and x.segments.same_size)
 
 
-def _same_size_paths(layout: Layout, path: Path) -> Iterator[Path]:
+def paths_with_unseen(layout: Layout) -> set[Path]:
+    """Return the paths of the records that have a `Record.unseen` buffer."""
+    return {
+        path for path, x in _parts(layout, ()) if isinstance(x, Record) and x.unseen is not None
+    }
+
+
+def _parts(layout: Layout, path: Path) -> Iterator[tuple[Path, Layout]]:
+    """Yield a layout and all those inside it. Unlike `_buffers`, this packs no lists."""
+    yield path, layout
     match layout:
         case Lists():
-            if layout.size is None and layout.segments.same_size:
-                yield path
-            yield from _same_size_paths(layout.content, (*path, Items(layout.size)))
+            yield from _parts(layout.content, (*path, Items(layout.size)))
         case Record():
             for name in layout.fields:
-                yield from _same_size_paths(layout.field(name), (*path, name))
+                yield from _parts(layout.field(name), (*path, name))
         case Option():
-            yield from _same_size_paths(layout.content, path)
+            yield from _parts(layout.content, path)
         case Union():
             for tag, content in enumerate(layout.contents):
-                yield from _same_size_paths(content, (*path, Variant(tag)))
+                yield from _parts(content, (*path, Variant(tag)))
 
 
 def from_buffers(
@@ -201,8 +209,10 @@ def join_buffers(
     """Return the layout whose buffers each join those of some layouts of one type."""
     xp, type = layouts[0].xp, layouts[0].type
     parts = [to_buffers(layout, with_unseen=True) for layout in layouts]
-    if unseen := unseen_paths(key for part in parts for key in part):
-        parts = [_with_all_unseen(x, own, unseen) for x, own in zip(layouts, parts, strict=True)]
+    unseen = unseen_paths(key for part in parts for key in part)
+    for layout, part in zip(layouts, parts, strict=True):
+        if unseen and unseen_paths(part) != unseen:
+            _add_blank_unseen(layout, part, unseen)
 
     def fetch(key: BufferKey, _: DType, count: Scalar) -> Buffer:
         return xp.slice(join([part[key] for part in parts]), 0, count)
@@ -210,9 +220,9 @@ def join_buffers(
     return from_buffers(xp, type, length, fetch, unseen=unseen)
 
 
-def _with_all_unseen(
+def _add_blank_unseen(
     layout: Layout, buffers: dict[BufferKey, Buffer], paths: Container[Path]
-) -> dict[BufferKey, Buffer]:
+) -> None:
     """Add to a layout's buffers a blank `Record.unseen` for each path that lacks one."""
 
     def fetch(key: BufferKey, dtype: DType, count: Scalar) -> Buffer:
@@ -221,4 +231,3 @@ def _with_all_unseen(
         return layout.xp.slice(buffers[key], 0, count)
 
     from_buffers(layout.xp, layout.type, layout.length, fetch, unseen=paths)
-    return buffers
