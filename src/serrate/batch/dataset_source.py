@@ -39,20 +39,22 @@ class SharedReaders:
 
     def __init__(self, source: FileSource) -> None:
         self.source = source
-        self._readers: dict[object, Reader] = {}
+        self._readers: dict[object, LazyPickle[Reader]] = {}
         self._digests: dict[object, bytes] = {}
 
     def reader(self, keys: Sequence[BufferKey], is_written: bool) -> Reader:
         """Return the reader of some buffers."""
+        return functools.partial(_read, self._pickled(keys, is_written))
+
+    def _pickled(self, keys: Sequence[BufferKey], is_written: bool) -> LazyPickle[Reader]:
         if (wanted := (*keys, is_written)) not in self._readers:
-            reader = self.source.reader(keys, is_written)
-            self._readers[wanted] = functools.partial(_read, LazyPickle(reader))
+            self._readers[wanted] = LazyPickle(self.source.reader(keys, is_written))
         return self._readers[wanted]
 
     def digest(self, keys: Sequence[BufferKey], is_written: bool) -> bytes:
-        """Return a digest of that reader's options, for checkpoint keys."""
+        """Return a digest of a reader's options, for checkpoint keys."""
         if (wanted := (*keys, is_written)) not in self._digests:
-            self._digests[wanted] = digest(self.source.reader(keys, is_written))
+            self._digests[wanted] = digest(self._pickled(keys, is_written).open())
         return self._digests[wanted]
 
 
@@ -82,6 +84,9 @@ class DatasetSource(Source):
 
     def reader(self, keys: Sequence[BufferKey]) -> Reader:
         return self.schema.reader(keys, False)
+
+    def reader_for_writing(self, keys: Sequence[BufferKey]) -> Reader:
+        return self.schema.reader(keys, True)
 
     def partitions(self, keys: Sequence[BufferKey]) -> Sequence[Any]:
         return [None] if self._is_all_bad else self._partitions
