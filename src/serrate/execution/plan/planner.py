@@ -70,8 +70,8 @@ def make_plan(
         if node.op == "call" and (precondition := node.params[0].precondition) is not None:
             precondition(nodes)
     functions = [node.params[0] for node in nodes if is_users_call(node)]
-    own = set(own_code(nodes))
     repeated = {code for code, count in count_plans(nodes).items() if count > 1} | elsewhere
+    own = set(own_code(nodes)) if repeated else set()
     if repeated & own:
         outputs = checking_repeats(repeated, outputs)
         nodes = walk(outputs)

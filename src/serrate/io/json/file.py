@@ -29,13 +29,7 @@ from serrate.io.json.native import (
     pruned,
 )
 from serrate.io.json.sampled_type import Sampler
-from serrate.io.json.text import (
-    Rows,
-    document,
-    has_line_suffix,
-    misfit,
-    parsed,
-)
+from serrate.io.json.text import Rows, document, has_line_suffix, misfit, parsed
 from serrate.io.schema.defaults import made_up_records
 from serrate.io.stored import OPEN_END, StoredFile, StoredLeaf, Wanted, inner_types, leaf_paths
 from serrate.layouts.buffers import BufferKey, Buffers, Path
@@ -45,6 +39,11 @@ LOOKED_AT_BYTES = 64 << 20
 """How much JSON is cheap enough to read it all for its type."""
 
 _HEAD_BYTES = 1 << 16
+_LONE_ARRAY = "a file that is one array is among JSON Lines of other things"
+_READ_IT_APART = (
+    "If its items are rows, read it apart and use sr.concatenate. "
+    "If it is one row, pass line_delimited=True."
+)
 
 
 @dataclass(frozen=True)
@@ -221,11 +220,7 @@ class JsonFile(StoredFile):
         is_in_doubt = self._opener.is_guess and not has_line_suffix(self.file)
         is_array = block.rows == 1 and block.data.lstrip().startswith(b"[")
         if is_in_doubt and is_array and self.rows == 1:
-            fault = "a file that is one array is among JSON Lines of other things"
-            remedy = (
-                "If its items are rows, read it apart and use sr.concatenate. If it is one row, "
-            )
-            raise misfit(self.file, 1, fault, f"{remedy}pass line_delimited=True.")
+            raise misfit(self.file, 1, _LONE_ARRAY, _READ_IT_APART)
 
     def _nullable(self, type: Type, path: Path = ()) -> Iterator[Path]:
         """Yield where a null is simply None. pyarrow cannot tell it from a key that is absent."""
