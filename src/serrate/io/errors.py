@@ -35,7 +35,10 @@ class MissingFileError(UnreadableFileError, FileNotFoundError):
 class ChangedFileError(UnreadableFileError):
     """A file is no longer the one that its array was made from."""
 
-    remedy = "Call the reader again, once nothing is writing to the file."
+    remedy = (
+        "Call the reader again, once nothing is writing to the file. If each worker has its own "
+        "copy, make the copies first and keep their times, as with rsync -a."
+    )
 
 
 class UnfinishedWriteError(UnreadableFileError):

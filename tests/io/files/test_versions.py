@@ -1,12 +1,16 @@
 """A file that changes while it is in use is never read as half of each."""
 
+import dataclasses
 import os
+import shutil
+import time
 
+import fsspec
 import numpy as np
 import pytest
 
 import serrate as sr
-from serrate.io.files.versions import Version
+from serrate.io.files.versions import Version, version_of
 
 
 @pytest.mark.parametrize("kind", ["parquet", "json", "root"])
@@ -55,6 +59,44 @@ def test_an_old_copy_at_another_site_is_no_change():
     assert not first.is_replaced_by(Version.told({"size": 5, "mtime": 2000}))
     assert first.is_replaced_by(Version.told({"size": 6, "mtime": 2000}))
     assert first.is_replaced_by(Version.told({"size": 5, "mtime": first.seen}))
+
+
+@pytest.mark.parametrize("swap", ["link", "folder"])
+def test_another_old_file_of_the_same_size_is_a_change(tmp_path, monkeypatch, swap):
+    for value in (1, 2):
+        (tmp_path / f"v{value}").mkdir()
+        (path := tmp_path / f"v{value}" / "a.jsonl").write_text(f'{{"x": {value}}}\n')
+        os.utime(path, (value, value))
+    put = os.symlink if swap == "link" else os.rename
+    put(tmp_path / "v1", tmp_path / "latest")
+    # A time of change cannot be set back, so the reader is called an hour from now.
+    monkeypatch.setattr("serrate.io.files.paths.version_of", lambda *x: later(version_of(*x)))
+    x = sr.from_json(tmp_path / "latest" / "a.jsonl").x
+    assert x.compute(scheduler="sync").to_list() == [1]
+
+    os.rename(tmp_path / "latest", tmp_path / "previous")
+    put(tmp_path / "v2", tmp_path / "latest")
+    with pytest.raises(sr.io.UnreadableFileError, match="has changed"):
+        x.compute(scheduler="sync")
+
+
+def later(version):
+    return dataclasses.replace(version, seen=time.time() + 3600)
+
+
+@pytest.mark.parametrize(
+    ("modified", "is_replaced"), [(1000.25, False), (1000, False), (1000.5, True), (999, True)]
+)
+def test_a_workers_own_copy_must_be_older_and_keep_the_time(tmp_path, modified, is_replaced):
+    (tmp_path / "a").write_text("rows")
+    os.utime(tmp_path / "a", (1000.25, 1000.25))
+    first = version_of(fsspec.filesystem("file"), tmp_path / "a")
+    time.sleep(0.02)  # A tick of the kernel's clock, so that the copy has its own time of change.
+    shutil.copy(tmp_path / "a", tmp_path / "b")
+    os.utime(tmp_path / "b", (modified, modified))
+    copy = version_of(fsspec.filesystem("file"), tmp_path / "b")
+    assert first.is_replaced_by(copy)
+    assert later(first).is_replaced_by(copy) == is_replaced
 
 
 @pytest.mark.parametrize("folder", ["{}", "memory://{}"])

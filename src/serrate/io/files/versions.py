@@ -16,7 +16,8 @@ from serrate.io.files import storage
 
 _TAGS = ("etag", "generation", "content-md5", "md5hash", "digest")
 _TIMES = ("mtime", "lastmodified", "last-modified", "last_modified", "updated", "created")
-_CLOCK_ERROR_SECONDS = 600
+_SERVER_CLOCK_ERROR_SECONDS = 600
+_DISK_CLOCK_ERROR_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,14 @@ class Version:
     Attributes:
         tag: What changes when the file is written; None if only the size is told.
         written, seen: When it was last changed, if that is told, and when this was asked.
+        modified: A local file's time of modification, which a copy can keep.
     """
 
     size: int | None
     tag: str | None
     written: float | None = field(compare=False, repr=False)
     seen: float = field(default_factory=time.time, compare=False, repr=False)
+    modified: float | None = field(default=None, compare=False, repr=False)
 
     @classmethod
     def told(cls, info: Mapping[str, Any]) -> Version:
@@ -47,13 +50,23 @@ class Version:
         return self.written is not None and self.seen - self.written < 2
 
     def is_replaced_by(self, later: Version) -> bool:
-        """Return whether the file has changed in between.
+        """Return whether the file has changed in between."""
+        return self.size != later.size or (self.tag != later.tag and not self._has_copy(later))
 
-        Copies of a file, at several sites or on each worker's disk, have tags of their own. So
-        another tag means a change only if the file was not written long before it was first seen.
+    def _has_copy(self, later: Version) -> bool:
+        """Return whether another tag may only be that of a copy, which was there all along.
+
+        Age is all that tells a copy at another site. A copy on a worker's disk must also have kept
+        the time of modification, or it could be another old file that a link now leads to.
         """
-        is_a_copy = later.written is not None and later.written < self.seen - _CLOCK_ERROR_SECONDS
-        return self.size != later.size or (self.tag != later.tag and not is_a_copy)
+        if later.written is None:
+            return False
+        age = self.seen - later.written
+        if self.modified is None or later.modified is None:
+            return age > _SERVER_CLOCK_ERROR_SECONDS
+        earlier, other = sorted([self.modified, later.modified])
+        # Tools such as tar and scp keep only the whole seconds.
+        return age > _DISK_CLOCK_ERROR_SECONDS and earlier in (other, int(other))
 
 
 def version_of(system: AbstractFileSystem, path: str) -> Version:
@@ -62,7 +75,8 @@ def version_of(system: AbstractFileSystem, path: str) -> Version:
         return Version.told(storage.info(system, path))
     status = os.stat(path)
     tag = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-    return Version(status.st_size, tag, max(status.st_mtime, status.st_ctime))
+    written = max(status.st_mtime, status.st_ctime)
+    return Version(status.st_size, tag, written, modified=status.st_mtime)
 
 
 def _seconds(moment: Any) -> float | None:
