@@ -66,7 +66,7 @@ def test_another_old_file_of_the_same_size_is_a_change(tmp_path, monkeypatch, sw
     for value in (1, 2):
         (tmp_path / f"v{value}").mkdir()
         (path := tmp_path / f"v{value}" / "a.jsonl").write_text(f'{{"x": {value}}}\n')
-        os.utime(path, (value, value))
+        os.utime(path, (1000, 1000))  # As if from one archive.
     put = os.symlink if swap == "link" else os.rename
     put(tmp_path / "v1", tmp_path / "latest")
     # A time of change cannot be set back, so the reader is called an hour from now.
@@ -87,7 +87,7 @@ def later(version):
 @pytest.mark.parametrize(
     ("modified", "is_replaced"), [(1000.25, False), (1000, False), (1000.5, True), (999, True)]
 )
-def test_a_workers_own_copy_must_be_older_and_keep_the_time(tmp_path, modified, is_replaced):
+def test_a_workers_copy_must_be_elsewhere_older_and_of_one_time(tmp_path, modified, is_replaced):
     (tmp_path / "a").write_text("rows")
     os.utime(tmp_path / "a", (1000.25, 1000.25))
     first = version_of(fsspec.filesystem("file"), tmp_path / "a")
@@ -95,6 +95,8 @@ def test_a_workers_own_copy_must_be_older_and_keep_the_time(tmp_path, modified, 
     shutil.copy(tmp_path / "a", tmp_path / "b")
     os.utime(tmp_path / "b", (modified, modified))
     copy = version_of(fsspec.filesystem("file"), tmp_path / "b")
+    assert later(first).is_replaced_by(copy)
+    copy = dataclasses.replace(copy, machine="worker")
     assert first.is_replaced_by(copy)
     assert later(first).is_replaced_by(copy) == is_replaced
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import platform
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,6 +29,7 @@ class Version:
         tag: What changes when the file is written; None if only the size is told.
         written, seen: When it was last changed, if that is told, and when this was asked.
         modified: A local file's time of modification, which a copy can keep.
+        machine: The name of the machine that asked.
     """
 
     size: int | None
@@ -35,6 +37,7 @@ class Version:
     written: float | None = field(compare=False, repr=False)
     seen: float = field(default_factory=time.time, compare=False, repr=False)
     modified: float | None = field(default=None, compare=False, repr=False)
+    machine: str = field(default_factory=platform.node, compare=False, repr=False)
 
     @classmethod
     def told(cls, info: Mapping[str, Any]) -> Version:
@@ -56,8 +59,9 @@ class Version:
     def _has_copy(self, later: Version) -> bool:
         """Return whether another tag may only be that of a copy, which was there all along.
 
-        Age is all that tells a copy at another site. A copy on a worker's disk must also have kept
-        the time of modification, or it could be another old file that a link now leads to.
+        Age is all that tells a copy at another site. A local copy must also be on another machine
+        and have kept the time of modification, or it could be another old file that a link now
+        leads to.
         """
         if later.written is None:
             return False
@@ -66,7 +70,8 @@ class Version:
             return age > _SERVER_CLOCK_ERROR_SECONDS
         earlier, other = sorted([self.modified, later.modified])
         # Tools such as tar and scp keep only the whole seconds.
-        return age > _DISK_CLOCK_ERROR_SECONDS and earlier in (other, int(other))
+        has_kept_time = earlier in (other, int(other))
+        return self.machine != later.machine and has_kept_time and age > _DISK_CLOCK_ERROR_SECONDS
 
 
 def version_of(system: AbstractFileSystem, path: str) -> Version:
