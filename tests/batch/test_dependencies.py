@@ -122,6 +122,53 @@ def test_a_table_that_a_query_names(run, tmp_path, library):
         assert [run(function), run(function)] == [(2 + last, 0), (2 + last, 3)]
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        ("'tables/", "sf_2018", ".parquet'"),
+        ("'tables/", "sf_2018.parquet", "'"),
+        ("read_parquet('tables/*')",),
+        ("read_parquet('tables')",),
+        ("'tables/sf_201[0-9].parquet'",),
+        ("sf_2018.csv",),
+    ],
+    ids="".join,
+)
+def test_a_table_that_a_query_names_in_part(run, tmp_path, pieces):
+    duckdb = pytest.importorskip("duckdb")
+    pieces = f"select weight from {pieces[0]}", *pieces[1:]
+
+    def function(x):
+        return duckdb.connect().sql("".join(pieces)).fetchnumpy()["weight"][x] * 1.0
+
+    for last in (2.0, 5.0):
+        write_table(tmp_path, last)
+        assert [run(function), run(function)] == [(2 + last, 0), (2 + last, 3)]
+
+
+@pytest.mark.parametrize("text", ["from 'sf_2018.csv'", "table = sf_2018.csv"])
+def test_a_table_that_a_file_of_sql_or_settings_names(run, tmp_path, text):
+    duckdb = pytest.importorskip("duckdb")
+    Path("settings").write_text(text)
+
+    def function(x):
+        table = duckdb.connect().sql("from " + Path("settings").read_text().split()[-1])
+        return table.fetchnumpy()["weight"][x] * 1.0
+
+    for last in (2.0, 5.0):
+        write_table(tmp_path, last)
+        assert [run(function), run(function)] == [(2 + last, 0), (2 + last, 3)]
+
+
+def test_a_folder_that_a_pickled_query_names(run, tmp_path):
+    write_table(tmp_path, 0.0)
+    frame = pytest.importorskip("polars").scan_parquet("tables")
+    for last in (2.0, 5.0):
+        write_table(tmp_path, last)
+        runs = [run(lambda x: frame.collect()["weight"].to_numpy()[x]) for _ in range(2)]
+        assert runs == [(2 + last, 0), (2 + last, 3)]
+
+
 def test_a_database_that_is_named_by_a_uri_and_still_being_written(run):
     def function(x):
         with closing(sqlite3.connect("file:sf.db?mode=ro", uri=True)) as reader:
@@ -273,12 +320,12 @@ def test_a_package_reinstalled_under_the_same_version(run, package):
         assert subprocess.check_output(command, text=True).strip() == printed
 
 
-@pytest.mark.parametrize("place", ["by a variable", "in the environment"])
-def test_a_table_that_a_package_looks_up_by_name(run, package, tmp_path, monkeypatch, place):
+@pytest.mark.parametrize("variable", ["SCALES_DATA_PATH", "SCALES", None])
+def test_a_table_that_a_package_looks_up_by_name(run, package, tmp_path, monkeypatch, variable):
     folder = tmp_path / "prefix" / "share" / "Scales"
     (folder / "nominal").mkdir(parents=True)
-    if place == "by a variable":
-        monkeypatch.setenv("SCALES_DATA_PATH", f"elsewhere{os.pathsep}{folder}")
+    if variable:
+        monkeypatch.setenv(variable, f"elsewhere{os.pathsep}{folder}")
     else:
         monkeypatch.setattr(sys, "prefix", str(tmp_path / "prefix"))
     package(f"""

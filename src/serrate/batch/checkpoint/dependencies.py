@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 import fsspec
@@ -19,6 +20,7 @@ Kind: TypeAlias = Literal["file", "tree", "listing", "exists", "log", "url", "va
 _MOST_FILES = 10_000
 _EXTENSION = re.compile(r"\.[A-Za-z]\w{0,9}$")
 _MOST_SEARCHED = 1 << 16
+_UNQUOTED_TABLE = re.compile(r"\b(?:from|join)\s+([\w.]+)", re.IGNORECASE)
 _URL = re.compile(r"(\w+::)*[a-z][a-z0-9]+://\S+$")
 
 
@@ -92,16 +94,28 @@ def as_name(value: object) -> str | None:
 
 
 def names_within(value: object) -> list[str]:
-    """Return the names of files that are quoted in text, such as SQL, or lie in a small pickle."""
+    """Return what might name a file or a folder within text, such as SQL, or a small pickle."""
     if not isinstance(value, str | bytes) or len(value) > _MOST_SEARCHED:
         return []
     if isinstance(value, str):
-        # What follows the last quote is not quoted. What precedes the first may end an f-string's.
-        return list(filter(has_extension, re.split("['\"]", value)[:-1]))
+        # In a piece of an f-string, either side of a quote may be the quoted one.
+        pieces = re.split("['\"]", value)
+        unquoted = filter(has_extension, _UNQUOTED_TABLE.findall(value))
+        return [*pieces, *unquoted] if len(pieces) > 1 else list(unquoted)
     runs = re.split("[\x00-\x1f\ufffd]", value.decode(errors="replace"))
-    names = [run for run in runs if len(run) > 4 and has_extension(run)]
+    names = [x for x in runs if len(x) > 4 and (has_extension(x) or "/" in x or x.isidentifier())]
     # The byte before a long name is its length, which may look like a letter.
     return [*names, *(name[1:] for name in names if len(name) > 32)]
+
+
+def names_in_file(path: str) -> set[str]:
+    """Return the words and quoted strings of a small text file that end as files' names do."""
+    with contextlib.suppress(OSError, UnicodeError):
+        if os.path.isfile(path) and os.path.getsize(path) <= _MOST_SEARCHED:
+            text = Path(path).read_text(encoding="utf-8-sig")
+            names = map(as_name, [*names_within(text), *re.split(r"[\s,;=]", text)])
+            return {name for name in names if name and has_extension(name)}
+    return set()
 
 
 def has_extension(name: str) -> bool:

@@ -7,8 +7,9 @@ captured values. It may have been put together from pieces:
     f"{folder}/sf_{year}.csv"      has the pieces  folder  "/sf_"  ".csv"
 
 So a folder is joined with the other strings, and a piece that ends like a file's name stands for
-every file that ends so. A library may also look a name up in folders of its own, as LHAPDF does
-with a set's name. A file that is wrongly included costs only a needless recomputation.
+every file that ends so. Likewise "tables/sf_" stands for every file that begins so. A
+library may also look a name up in folders of its own, as LHAPDF does with a set's name. A file that
+is wrongly included costs only a needless recomputation.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from collections.abc import Iterable, Iterator
 
 from serrate.batch.checkpoint.dependencies import Dependency, files_under, has_extension, is_url
 
-_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]*[a-z]|[*?]")
+_PLACEHOLDER = re.compile(r"\{[^{}]*\}|%[-\d.]*[a-z]|\[[^][]+\]|[*?]")
 
 
 def named_by(strings: Iterable[str], packages: Iterable[str], ignored: str) -> list[Dependency]:
@@ -46,7 +47,7 @@ def _in_search_paths(names: set[str], packages: tuple[str, ...]) -> Iterator[str
     """Yield what some names lead to in the places where some packages customarily keep data."""
     # Such as $LHAPDF_DATA_PATH, and share/LHAPDF in the environment.
     starts = tuple(f"{package}_" for package in packages)
-    lists = [x for name, x in os.environ.items() if name.casefold().startswith(starts)]
+    lists = [x for name, x in os.environ.items() if f"{name.casefold()}_".startswith(starts)]
     folders = [folder for each in lists for folder in each.split(os.pathsep)]
     share = glob.glob(os.path.join(glob.escape(sys.prefix), "share", "*"))
     folders += [x for x in share if os.path.basename(x).casefold() in packages]
@@ -61,9 +62,10 @@ def _files(paths: set[str], ignored: str) -> Iterator[str]:
     yield from filter(os.path.isfile, paths)
     pieces = {x for x in paths if not os.path.exists(x)}
     # The start of a template, such as "tables/{}.csv" or "tables/sf_", names a folder too.
-    starts = {os.path.dirname(_PLACEHOLDER.split(x)[0]) for x in pieces}
+    starts = {piece: _PLACEHOLDER.split(piece)[0] for piece in pieces}
     beside = {os.path.dirname(x) for x in paths if x.endswith(".py")}
-    searched = {x for x in starts if x.strip("./") and os.path.isdir(x)}
+    parents = set(map(os.path.dirname, starts.values()))
+    searched = {x for x in parents if x.strip("./") and os.path.isdir(x)}
 
     joined: dict[str, set[str]] = {}
     for folder in folders | beside:
@@ -80,8 +82,16 @@ def _files(paths: set[str], ignored: str) -> Iterator[str]:
         yield from (x.path for x in os.scandir(folder or ".") if x.name.endswith(endings))
     for folder in searched:
         yield from ending_right(folder)
+    for piece, start in starts.items():
+        if os.path.dirname(start) in searched and not has_extension(piece):
+            for path in glob.glob(f"{glob.escape(start)}*"):
+                yield from _files_at(path, ignored)
     for folder in folders | beside:
         found = [*joined.get(folder, ()), *(ending_right(folder) if folder in folders else ())]
         # With nothing to say which of a folder's files are meant, any of them may be.
         for path in found or ([folder] if folder in folders else []):
-            yield from files_under(path, ignored) if os.path.isdir(path) else [path]
+            yield from _files_at(path, ignored)
+
+
+def _files_at(path: str, ignored: str) -> Iterable[str]:
+    return files_under(path, ignored) if os.path.isdir(path) else [path]

@@ -31,6 +31,7 @@ from serrate.batch.checkpoint.dependencies import (
     as_name,
     has_extension,
     is_url,
+    names_in_file,
 )
 from serrate.execution.user_code.origin import Origin, origin_of, origin_of_file, package_of
 
@@ -204,7 +205,9 @@ class _Call:
                 self._watcher.written.add(os.path.abspath(name))
             if arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL) or _is_quoting_source():
                 return
-            self._watcher.opened.add(Dependency("file", name))
+            if (dependency := Dependency("file", name)) not in self._watcher.opened:
+                self._note_paths_in(name)
+            self._watcher.opened.add(dependency)
         if name is not None and event == "sqlite3.connect":
             name = unquote(urlsplit(name).path) if name.startswith("file:") else name
             # The latest changes may still be in the write-ahead log.
@@ -225,6 +228,16 @@ class _Call:
                 if (name := as_name(item)) and (name, with_folders) not in self._names:
                     self._names.add((name, with_folders))
                     self._note_path(name, with_folders)
+
+    def _note_paths_in(self, file: str) -> None:
+        """Note what a file of settings or SQL names, which may go straight to compiled code."""
+        self._is_paused = True
+        try:
+            names = names_in_file(file) if _is_data(file) else set()
+        finally:
+            self._is_paused = False
+        for name in names:
+            self._note_path(name, with_folders=False)
 
     def _note_path(self, name: str, with_folders: bool) -> None:
         path = os.path.expanduser(name.removeprefix("file://"))
