@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
@@ -30,8 +31,11 @@ class Copied(NamedTuple):
         """The stored records in which to look for other fields."""
         return [*self.records, *([()] if self.prefixes else [])]
 
-    def would_lose(self, path: Path) -> bool:
-        """Return whether the copy should have had a field that the type lacks."""
+    def would_lose(self, path: Path, inner_names: Iterable[str]) -> bool:
+        """Return whether the copy should have had a field that the type lacks.
+
+        ``inner_names`` are the dotted names within the field. They are taken only if they matter.
+        """
         field = str(path[-1])
         if len(path) > 1:
             record = self.records.get(path[:-1])
@@ -43,12 +47,21 @@ class Copied(NamedTuple):
             field = field.removeprefix(prefix)
         if record is None or self.patterns is None:
             return record is not None
-        spellings = BufferKey(path, "data").column, f"{record}.{field}".removeprefix(".")
+        spellings = [BufferKey(path, "data").column, f"{record}.{field}".removeprefix(".")]
+        if not record and len(self.prefixes) > 1:
+            spellings.append(field.replace("_", ".", 1))  # The schema may make a new group of it.
+        if any(map(has_wildcard, self.patterns)):
+            spellings += [f"{outer}.{x}" for x in set(inner_names) for outer in spellings]
         names = [name for each in spellings for name in with_outer_names(each)]
         return any(fnmatchcase(name, pattern) for name in names for pattern in self.patterns)
 
 
 NOTHING_COPIED = Copied({})
+
+
+def has_wildcard(pattern: str) -> bool:
+    """Return whether a pattern can match more than one name."""
+    return re.search(r"[*?[]", pattern) is not None
 
 
 def with_outer_names(name: str) -> list[str]:

@@ -226,6 +226,11 @@ def leaf_paths(type: Type, path: Path = ()) -> Iterator[Path]:
         yield from leaf_paths(content, (*path, component))
 
 
+def inner_names(type: Type) -> Iterator[str]:
+    """Yield the dotted name of each leaf of a type that is within a record."""
+    return filter(None, (BufferKey(path, "data").column for path in leaf_paths(type)))
+
+
 def end_paths(type: Type, path: Path = ()) -> Iterator[Path]:
     """Yield the path to each leaf of a type, and to each record with no members.
 

@@ -124,6 +124,33 @@ def test_a_field_that_the_readers_columns_match_counts(read, columns, is_lost):
         assert len(read(ODD_JETS, columns=columns).compute()) == 6
 
 
+@pytest.mark.parametrize(
+    ("extra", "is_lost"),
+    [({"pt": 5}, True), ([{"a": [{"pt": 5}]}], True), ({"eta": 5}, False), (5, False)],
+)
+def test_so_does_one_that_they_match_within(read, extra, is_lost):
+    rows = [row | {"extra": extra} for row in ROWS]
+    jets = [row | {"jets": [jet | {"extra": extra} for jet in row["jets"]]} for row in ROWS]
+    for odd in (rows, jets):
+        with pytest.raises(ValueError, match=LOST) if is_lost else contextlib.nullcontext():
+            assert len(read(odd, columns="*.pt").compute()) == 6
+
+
+def test_so_does_one_in_a_record_that_they_left_out(read):
+    for rows in (ROWS, [{"x": 1}]):
+        assert read(rows, columns="*x*").compute().fields == ["x"]
+    with pytest.raises(ValueError, match=LOST):
+        read(ODD_JETS, columns="*x*").compute()
+    assert sr.sum(read(ODD_JETS, columns="*x*").x).compute() == 9
+
+
+def test_so_does_one_of_a_group_that_the_schema_would_make(tmp_path):
+    paths = nanoaod(tmp_path, 3, "Tau_pt")
+    assert sr.from_root(paths, schema="nanoaod", columns="*.eta").compute().fields == ["Jet"]
+    with pytest.raises(ValueError, match=r'(?s)Tau_pt.*scan="all"'):
+        sr.from_root(paths, schema="nanoaod", columns="*.pt").compute()
+
+
 def test_picking_all_known_fields_counts_only_in_a_write(read, tmp_path):
     jets = read(ODD_JETS).jets
     assert sr.sum((jets.pt * jets.eta).repartition(npartitions=2)).compute() == 18

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import cmath
 import reprlib
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from numbers import Integral
@@ -55,17 +55,18 @@ class Converter:
         keys: The buffers to make, or None for all. Fields with none are not looked at.
         paths: The paths of those keys, and all that lead to them.
         defaults: The values of absent fields.
-        is_refused: Tells, by its path, whether a field that the type lacks is an error.
+        is_refused: Tells, by its path and the dotted names within it, whether a field that the
+            type lacks is an error.
         may_round: Whether an integer may become the nearest float.
         is_from_text: Whether the values were parsed. An infinity is then a number that overflowed,
             unless it is `Spelled`, and half of a surrogate pair is a mistake.
         is_inferred: Whether the type came from these very values, which then need no checking.
     """
 
-    keys: Container[BufferKey] | None = None
+    keys: Collection[BufferKey] | None = None
     paths: Container[Path] | None = None
     defaults: Mapping[Path, Any] = field(default_factory=dict)
-    is_refused: Callable[[Path], bool] | None = None
+    is_refused: Callable[[Path, Iterable[str]], bool] | None = None
     may_round: bool = False
     is_from_text: bool = False
     is_inferred: bool = False
@@ -196,7 +197,8 @@ class Converter:
             items = [dict(zip(names, item, strict=True)) for item in items]
         if self.is_refused is not None:
             others = set(chain.from_iterable(items)).difference(names)
-            if refused := {name for name in others if self.is_refused((*path, name))}:
+            refused = {x for x in others if self.is_refused((*path, x), _names_in(items, x))}
+            if refused:
                 row, name = next(
                     (k, x) for k, item in enumerate(items) for x in item if x in refused
                 )
@@ -206,6 +208,8 @@ class Converter:
             inner = (*path, name)
             if self.paths is not None and inner not in self.paths:
                 continue
+            if self.keys is not None and all(x.path[: len(inner)] != inner for x in self.keys):
+                content = OptionType(required(content))  # It is only searched for other fields.
             if inner in self.defaults or isinstance(content, OptionType):
                 default = self.defaults.get(inner)
                 values = [item.get(name, default) for item in items]
@@ -252,6 +256,18 @@ def _tags(items: Sequence[Any], union: UnionType) -> NDArray[np.int8]:
     return np.array(
         [tags.get(len(x) if kind == "tuple" else kind, tags[kind]) for kind, x in pairs], TAG
     )
+
+
+def _names_in(records: Sequence[Any], name: str) -> Iterator[str]:
+    """Yield the dotted names that the values of a field have within them, at any depth."""
+    values = [record[name] for record in records if name in record]
+    inner_records = []
+    while values:
+        inner_records += [x for x in values if isinstance(x, dict)]
+        values = [item for x in values if isinstance(x, list) for item in x]
+    for inner in set(chain.from_iterable(inner_records)):
+        yield inner
+        yield from (f"{inner}.{x}" for x in _names_in(inner_records, inner))
 
 
 def _refuse(items: Sequence[Any], is_wrong: Callable[[Any], bool], type: Type, path: Path) -> None:

@@ -13,7 +13,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from serrate.execution.source import Chunk
-from serrate.io.copied import NOTHING_COPIED, Copied, with_outer_names
+from serrate.io.copied import NOTHING_COPIED, Copied, has_wildcard, with_outer_names
 from serrate.io.reading.type_check import length_at
 from serrate.io.schema.arrangement import Arrangement
 from serrate.io.schema.registry import Group
@@ -42,6 +42,11 @@ def copied_records(
         and (stored := arrangement.stored_path(path)) is not None
         and _may_match(name := BufferKey(path, "data").column, patterns)
     }
+    if arrangement.fields is None and patterns is not None:
+        for path in _left_out(arrangement.stored, arrangement.type, paths):
+            name = BufferKey(path, "data").column
+            if any(_may_match_within(name, pattern) for pattern in patterns):
+                records[path] = name
     in_order = sorted(prefixes.items(), key=lambda pair: (-len(pair[0]), pair[0]))
     has_columns = any(record is not None for record in prefixes.values())
     if not (records or has_columns):
@@ -57,8 +62,28 @@ def copied_records(
 def _may_match(record: str, patterns: Sequence[str] | None) -> bool:
     """Return whether some patterns might select an unknown field. JSON is faster if none can."""
     return patterns is None or any(
-        re.search(r"[*?[]", pattern) or pattern in with_outer_names(record) for pattern in patterns
+        has_wildcard(pattern) or pattern in with_outer_names(record) for pattern in patterns
     )
+
+
+def _left_out(
+    stored: Type, selected: Type | None, copied: Collection[Path], path: Path = ()
+) -> Iterator[Path]:
+    """Yield the records within copied ones that ``columns=`` left out, for lack of a match.
+
+    In another file, such a record may have a field that does match.
+    """
+    if selected is None and isinstance(required(stored), RecordType):
+        yield path
+    kept = {} if selected is None else inner_types(selected)
+    for component, content in inner_types(stored).items():
+        if component in kept or selected is None or path in copied:
+            yield from _left_out(content, kept.get(component), copied, (*path, component))
+
+
+def _may_match_within(record: str, pattern: str) -> bool:
+    start = re.split(r"[*?[]", pattern)[0]
+    return start != pattern and start.startswith(f"{record}."[: len(start)])
 
 
 def _prefixes(name: str, group: Group) -> set[str]:

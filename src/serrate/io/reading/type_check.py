@@ -9,7 +9,7 @@ checked and converted here first.
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from serrate.execution.skipping.bounds import ONE, Bounds
 from serrate.execution.skipping.screen import Statistics
 from serrate.io.copied import Copied
-from serrate.io.errors import UnreadableFileError, WrongTypeError
+from serrate.io.errors import UnreadableFileError, WrongTypeError, reading
 from serrate.io.reading.exact_cast import cast_bounds, exact_cast
 from serrate.io.schema.unify import kind_of_type
-from serrate.io.stored import CODED_ROLES, StoredFile, inner_types
+from serrate.io.stored import CODED_ROLES, StoredFile, inner_names, inner_types
 from serrate.ir.functions import BOOL, INDEX, DType
 from serrate.layouts.buffers import TAG, BufferKey, Buffers, Items, Path
 from serrate.layouts.types import (
@@ -164,19 +164,27 @@ class TypeCheck:
 
     def require_no_other_fields(self, copied: Copied, columns: Collection[str]) -> None:
         """Refuse a file, with some ``columns``, that has a field which a copy would lose."""
-        others: list[Path] = [(name,) for name in sorted(columns)]
+        others: dict[Path, Iterable[str]] = {(x,): self._names_in(x) for x in sorted(columns)}
         for path in copied.records:
             expected, found = self._expected, self.found
             for component in path:
                 expected, inner = inner_types(expected)[component], inner_types(found)
                 own = next(iter(inner), component) if isinstance(component, Items) else component
                 found = inner.get(own, _ABSENT)
-            others += [(*path, x) for x in inner_types(found) if x not in inner_types(expected)]
-        for path in filter(copied.would_lose, others):
-            keep = _KEEP_AS_OPTION if self._rules.absent_is_missing else _KEEP_WITH_DEFAULT
-            self.refuse(
-                path, _WOULD_BE_LOST, f"{keep} To leave it out, name the others in columns=."
-            )
+            for name, content in inner_types(found).items():
+                if name not in inner_types(expected):
+                    others[*path, name] = inner_names(content)
+        for path, names in others.items():
+            if copied.would_lose(path, names):
+                keep = _KEEP_AS_OPTION if self._rules.absent_is_missing else _KEEP_WITH_DEFAULT
+                remedy = f"{keep} To leave it out, name the others in columns=."
+                self.refuse(path, _WOULD_BE_LOST, remedy)
+
+    def _names_in(self, column: str) -> Iterator[str]:
+        """Yield the dotted names within a column. Finding its type waits until one is taken."""
+        with reading(self._stored.file.name):
+            for content in inner_types(self._stored.row_type([column])).values():
+                yield from inner_names(content)
 
     def refuse(self, path: Path, fault: str, remedy: str | None = None) -> NoReturn:
         """Raise the error for a column that does not fit."""
