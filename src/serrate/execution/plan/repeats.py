@@ -90,6 +90,5 @@ def _require_same(name: str, first: list[bytes], second: list[bytes]) -> None:
         raise ValueError(
             f"{name} gives other values each time, but a computation may call it in two places\n"
             "Call persist() on its result before repartition(), partitions[...], a sort, "
-            "group_by or join, and before handing it to dask. If an earlier dask array or delayed "
-            "object that was made from it is no longer needed, deleting that is enough."
+            "group_by or join, and before handing it to dask."
         )
