@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from serrate.backends import driver
+from serrate.backends.cpu.payoff import Payoff
 from serrate.ir.failure import CheckFailedError, TooLargeError
 from serrate.ir.opaque import Opaque
 from serrate.ir.program import Program
@@ -93,6 +94,16 @@ def test_auto_interprets_a_little_and_compiles_a_lot_with_the_same_sums():
     assert reference.compile_seconds == 0
     for actual, expected in zip(running.totals(), reference.totals(), strict=True):
         assert_same_bits(actual, expected)
+
+
+@pytest.mark.usefixtures("empty_cache")
+def test_a_very_long_program_needs_as_many_rows_as_a_long_one_to_be_compiled():
+    value, _, _ = Inputs().lists([])
+    for _ in range(2):
+        for _ in range(30_000):
+            value = xp.multiply(value, value)
+        payoff = Payoff(Program([value]))
+        assert [payoff.is_worth_compiling(rows) for rows in (40_000, 60_000)] == [False, True]
 
 
 def is_compiled_after_a_tile(bins, items, **options):

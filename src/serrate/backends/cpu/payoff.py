@@ -15,6 +15,8 @@ from serrate.ir.program import Program
 
 _TO_COMPILE = 7e6
 """Times the root of the number of nodes, since a long program repeats its kernels."""
+_LEAST_TO_COMPILE = 5e4
+"""For each node. The passes take most of the time for a program with tens of thousands."""
 _TO_LOAD = 2e5
 """For each node, to run the passes and to find the kernels on disk."""
 _TO_INTERPRET = 3e3
@@ -52,7 +54,7 @@ class Payoff:
         """Return whether the rows so far and those ahead take longer to interpret than that."""
         nodes = len(self._program.nodes)
         work = self._on_items + self._on_tiles + rows_ahead * self._for_a_row
-        if work >= _TO_COMPILE * math.sqrt(nodes):
+        if work >= max(_TO_COMPILE * math.sqrt(nodes), _LEAST_TO_COMPILE * nodes):
             return True
         return work >= _TO_LOAD * nodes and self._has_run_before
 
