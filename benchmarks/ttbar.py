@@ -18,9 +18,9 @@ ALL_VARIATIONS = ["JES_Total", "JER", "MET_UnclusteredEnergy"]
 def against_coffea(repeats):
     """Both go from synthetic ROOT files to histograms.
 
-    The times include loading the corrections, and for Serrate tracing and planning. A first run, in
-    which each compiles, is shown apart. Its results are compared, and so in that run coffea is
-    handed Serrate's random numbers.
+    The times include loading the corrections, and for Serrate tracing and planning. A first run,
+    which may find kernels on disk, is shown apart. Its results are compared, and so in that run
+    coffea is handed Serrate's random numbers.
     """
     import serrate as sr
     from benchmarks import ttbar_coffea
