@@ -40,8 +40,8 @@ def against_coffea(repeats):
             runs = best(contenders, repeats)
             figures.append(Figure(label, cpu_seconds(runs, "coffea", "Serrate"), at_least=least))
             notes.append(
-                f"{label}: level {runners['Serrate'].report.level!r}; first runs, in which both "
-                f"compile, took {first['coffea'].cpu:.1f} s and {first['Serrate'].cpu:.1f} s."
+                f"{label}: level {runners['Serrate'].report.level!r}; first runs "
+                f"took {first['coffea'].cpu:.1f} s and {first['Serrate'].cpu:.1f} s."
             )
     return Row(
         f"Unchanged processors on {EVENTS:,} events, in equal chunks: CPU time", figures, notes

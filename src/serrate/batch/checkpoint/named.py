@@ -7,9 +7,9 @@ captured values. It may have been put together from pieces:
     f"{folder}/sf_{year}.csv"      has the pieces  folder  "/sf_"  ".csv"
 
 So a folder is joined with the other strings, and a piece that ends like a file's name stands for
-every file that ends so. Likewise "tables/sf_" stands for every file that begins so. A
-library may also look a name up in folders of its own, as LHAPDF does with a set's name. A file that
-is wrongly included costs only a needless recomputation.
+every file that ends so. Likewise "tables/sf_" stands for every file that begins so. A library may
+also look a name up in folders of its own, as LHAPDF does with a set's name. A file that is wrongly
+included costs only a needless recomputation.
 """
 
 from __future__ import annotations
