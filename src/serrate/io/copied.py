@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from serrate.io.wildcards import has_wildcard
 from serrate.layouts.buffers import BufferKey, Path
 
 
@@ -57,11 +57,6 @@ class Copied(NamedTuple):
 
 
 NOTHING_COPIED = Copied({})
-
-
-def has_wildcard(pattern: str) -> bool:
-    """Return whether a pattern can match more than one name."""
-    return re.search(r"[*?[]", pattern) is not None
 
 
 def with_outer_names(name: str) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import posixpath
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,6 +18,7 @@ from serrate.io.files import storage
 from serrate.io.files.unfinished import MARKER, markers_beside, may_match_parts, require_no_marker
 from serrate.io.files.versions import Version, version_of
 from serrate.io.files.with_parameters import WithParameters
+from serrate.io.wildcards import has_wildcard
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Paths: TypeAlias = PathLike | Iterable[PathLike]
@@ -165,8 +165,8 @@ def _expand(
 ) -> dict[str, Any] | None:
     """Return the files of a glob or a folder, and what is told of each; None for a plain file."""
     is_local, is_web = storage.is_local(system), path.startswith(storage.WEB)
-    has_wildcard = re.search(r"[*?[]", path.partition("?")[0] if is_web else path)
-    if has_wildcard and not (is_local and os.path.exists(path)):
+    is_glob = has_wildcard(path.partition("?")[0] if is_web else path)
+    if is_glob and not (is_local and os.path.exists(path)):
         system.dircache.clear()
         matches = system.glob(path, detail=True)
         if not is_web and may_match_parts(path):
@@ -197,7 +197,7 @@ def _below(pattern: str, path: str) -> list[str]:
     """Return the parts of a path that a folder, or the start of a glob, does not spell out."""
     fixed = pattern.rstrip("/").split("/")
     if not path.startswith(pattern.rstrip("/") + "/"):
-        fixed = list(takewhile(lambda part: not re.search(r"[*?[]", part), fixed))
+        fixed = list(takewhile(lambda part: not has_wildcard(part), fixed))
     return path.split("/")[len(fixed) :]
 
 

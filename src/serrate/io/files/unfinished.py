@@ -10,6 +10,7 @@ from fsspec import AbstractFileSystem
 
 from serrate.io.errors import UnfinishedWriteError
 from serrate.io.files import storage
+from serrate.io.wildcards import may_begin_with
 
 PART = r"serrate-(\d{8})"
 """How the name of a partition's file begins. Its suffix follows."""
@@ -36,8 +37,7 @@ def require_no_marker(
 
 def may_match_parts(pattern: str) -> bool:
     """Return whether the last name in a glob may stand for parts."""
-    start = re.split(r"[*?[]", posixpath.basename(pattern))[0]
-    return start.startswith("serrate-") or "serrate-".startswith(start)
+    return may_begin_with(posixpath.basename(pattern), "serrate-")
 
 
 def markers_beside(path: str) -> list[str]:

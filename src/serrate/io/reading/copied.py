@@ -7,17 +7,17 @@ and put together again field by field.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
 from serrate.execution.source import Chunk
-from serrate.io.copied import NOTHING_COPIED, Copied, has_wildcard, with_outer_names
+from serrate.io.copied import NOTHING_COPIED, Copied, with_outer_names
 from serrate.io.reading.type_check import length_at
 from serrate.io.schema.arrangement import Arrangement
 from serrate.io.schema.registry import Group
 from serrate.io.stored import inner_types, keys_in
+from serrate.io.wildcards import has_wildcard, may_begin_with
 from serrate.layouts.buffers import BufferKey, Buffers, Items, Path
 from serrate.layouts.types import RecordType, Type, required
 
@@ -45,7 +45,7 @@ def copied_records(
     if arrangement.fields is None and patterns is not None:
         for path in _left_out(arrangement.stored, arrangement.type, paths):
             name = BufferKey(path, "data").column
-            if any(_may_match_within(name, pattern) for pattern in patterns):
+            if any(has_wildcard(x) and may_begin_with(x, f"{name}.") for x in patterns):
                 records[path] = name
     in_order = sorted(prefixes.items(), key=lambda pair: (-len(pair[0]), pair[0]))
     has_columns = any(record is not None for record in prefixes.values())
@@ -79,11 +79,6 @@ def _left_out(
     for component, content in inner_types(stored).items():
         if component in kept or selected is None or path in copied:
             yield from _left_out(content, kept.get(component), copied, (*path, component))
-
-
-def _may_match_within(record: str, pattern: str) -> bool:
-    start = re.split(r"[*?[]", pattern)[0]
-    return start != pattern and start.startswith(f"{record}."[: len(start)])
 
 
 def _prefixes(name: str, group: Group) -> set[str]:

@@ -29,6 +29,7 @@ from fsspec import AbstractFileSystem
 from serrate.io.files import storage
 from serrate.io.files.paths import PathLike, listed, real_name
 from serrate.io.files.unfinished import PART, marker_for
+from serrate.io.wildcards import has_wildcard
 
 _THREADS = 16
 _END_BYTES = 1 << 16
@@ -95,7 +96,7 @@ class Destination:
         if not isinstance(url, str | os.PathLike) or not listed(url)[0]:
             raise TypeError(f"cannot write to {url!r}\nGive the path or URL of a folder.")
         destination = cls(*storage.locate(os.fspath(url), storage_options), suffix, overwrite)
-        if not storage.is_local(destination.system) and re.search(r"[*?[]", destination.path):
+        if not storage.is_local(destination.system) and has_wildcard(destination.path):
             raise ValueError(
                 f"cannot write to {destination.name}, since it would be read as a pattern\n"
                 "Choose a name without *, ? or [."
