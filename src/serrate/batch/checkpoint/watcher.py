@@ -231,11 +231,8 @@ class _Call:
 
     def _note_paths_in(self, file: str) -> None:
         """Note what a file of settings or SQL names, which may go straight to compiled code."""
-        self._is_paused = True
-        try:
+        with self._paused():
             names = names_in_file(file) if _is_data(file) else set()
-        finally:
-            self._is_paused = False
         for name in names:
             self._note_path(name, with_folders=False)
 
@@ -256,12 +253,19 @@ class _Call:
             return
         if kind not in ("variable", "url") and not _is_data(name):
             return
-        was_paused, self._is_paused = self._is_paused, True
         try:
-            self._watcher.state(dependency)
+            with self._paused():
+                self._watcher.state(dependency)
             self._watcher.read.add(dependency)
         except (UntrackedError, OSError) as error:  # It must not surface in the user's code.
             self._watcher.untracked = str(error)
+
+    @contextlib.contextmanager
+    def _paused(self) -> Iterator[None]:
+        """Within this block, what is read is the watcher's own doing, and does not count."""
+        was_paused, self._is_paused = self._is_paused, True
+        try:
+            yield
         finally:
             self._is_paused = was_paused
 
