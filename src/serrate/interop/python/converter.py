@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import cmath
+import functools
 import reprlib
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -52,8 +53,9 @@ class Converter:
     """Turns lists, dicts, strings, numbers and None into buffers.
 
     Attributes:
-        keys: The buffers to make, or None for all. Fields with none are not looked at.
-        paths: The paths of those keys, and all that lead to them.
+        keys: The buffers to make, or None for all.
+        paths: The paths of those keys, of records to search for other fields, and all that lead
+            to them. Nothing else is looked at.
         defaults: The values of absent fields.
         is_refused: Tells, by its path and the dotted names within it, whether a field that the
             type lacks is an error.
@@ -75,6 +77,10 @@ class Converter:
         """Return the buffers of some items. A mask with nothing missing is left out."""
         buffers = self._convert(items, type, path)
         return {key: x for key, x in buffers.items() if self.keys is None or key in self.keys}
+
+    @functools.cached_property
+    def _paths_to_keys(self) -> set[Path]:
+        return {key.path[:k] for key in self.keys or () for k in range(len(key.path) + 1)}
 
     def _convert(self, items: Sequence[Any], type: Type, path: Path) -> Buffers:
         # An unknown type has no buffer to ask for, but whoever reads its lists relies on no items.
@@ -208,7 +214,7 @@ class Converter:
             inner = (*path, name)
             if self.paths is not None and inner not in self.paths:
                 continue
-            if self.keys is not None and all(x.path[: len(inner)] != inner for x in self.keys):
+            if self.keys is not None and inner not in self._paths_to_keys:
                 content = OptionType(required(content))  # It is only searched for other fields.
             if inner in self.defaults or isinstance(content, OptionType):
                 default = self.defaults.get(inner)
