@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 import serrate as sr
-from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow
+from serrate.interop.arrow.arrays import layout_from_arrow
+from serrate.interop.arrow.exporting import layout_to_arrow
 from serrate.interop.awkward import layout_from_awkward, layout_to_awkward
 
 NESTED = [[{"x": 1, "s": "é"}, None], None, [], [{"x": None, "s": None}]] * 5

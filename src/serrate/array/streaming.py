@@ -15,7 +15,7 @@ from serrate.execution.collection import assemble_chunks
 from serrate.execution.dask.in_order import chunks_in_order
 from serrate.execution.dask.partitioned_output import PartitionedOutput
 from serrate.execution.settings import Settings, at_least
-from serrate.interop.arrow.arrays import layout_to_arrow, nat_as_none
+from serrate.interop.arrow.exporting import layout_to_arrow, nat_as_none
 from serrate.interop.arrow.tables import layout_to_table
 from serrate.layouts.buffers import blank
 from serrate.layouts.layout import Layout, Record, unmask

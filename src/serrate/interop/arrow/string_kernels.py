@@ -13,7 +13,8 @@ from serrate.algorithms.broadcast.descend import Present
 from serrate.algorithms.host_call import map_on_host
 from serrate.algorithms.rows.gather import gather_rows
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.arrow.arrays import layout_from_arrow, layout_to_arrow, type_from_arrow
+from serrate.interop.arrow.arrays import layout_from_arrow, type_from_arrow
+from serrate.interop.arrow.exporting import layout_to_arrow
 from serrate.ir.functions import DType
 from serrate.layouts.buffers import blank
 from serrate.layouts.coded import by_dictionary

@@ -10,13 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from serrate.backends.cpu.nplike import NUMPY
-from serrate.interop.arrow.arrays import (
-    Notes,
-    layout_from_arrow,
-    layout_to_arrow,
-    nat_as_none,
-    type_from_arrow,
-)
+from serrate.interop.arrow.arrays import Notes, layout_from_arrow, type_from_arrow
+from serrate.interop.arrow.exporting import layout_to_arrow, nat_as_none
 from serrate.layouts.layout import Layout, Option, Record
 from serrate.layouts.time_zones import TIME_ZONE
 from serrate.layouts.types import LeafType, OptionType, RecordType, Type, UnknownType, is_string

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 
 from serrate.array.operands import ArrayLike
-from serrate.interop.arrow.arrays import layout_to_arrow, nat_as_none
+from serrate.interop.arrow.exporting import layout_to_arrow, nat_as_none
 from serrate.layouts.move import to_host
 from serrate.operations.conversion._shared import eager_layout
 from serrate.operations.registration import operation
